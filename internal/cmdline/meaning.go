@@ -1,0 +1,84 @@
+package cmdline
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+)
+
+// NeedsNoProject reports whether the command works whatever the configuration and the pins say.
+func (c *Call) NeedsNoProject() bool {
+	return c.Command == "" || c.Command == Version || c.Command == Fmt || c.Command == Help
+}
+
+// Silent reports whether the call is machine-readable or a rescue, so that tofuw must add nothing to it.
+func (c *Call) Silent() bool {
+	return c.NeedsNoProject() || c.Command == Output || c.Command == StatePull || c.Command == ForceUnlock ||
+		c.Is("json", true) || c.Is("raw", true)
+}
+
+// Applies reports whether the call can change or destroy infrastructure.
+func (c *Call) Applies() bool { return c.Command == Apply || c.Command == Destroy }
+
+// Destroys reports whether the command line asks to destroy everything.
+func (c *Call) Destroys() bool {
+	return c.Command == Destroy || c.Command == Apply && c.Is("destroy", true)
+}
+
+// Upgrades reports whether the call is init -upgrade.
+func (c *Call) Upgrades() bool { return c.Command == Init && c.Is("upgrade", true) }
+
+// ReplacesModules reports whether the call downloads every module again.
+func (c *Call) ReplacesModules() bool {
+	return c.Upgrades() && !c.Is("get", false) || c.Command == Get && c.Is("update", true)
+}
+
+// LockFileReadOnly reports whether the call is init -lockfile=readonly.
+func (c *Call) LockFileReadOnly() bool {
+	mode, _ := c.Value("lockfile")
+	return c.Command == Init && mode == "readonly"
+}
+
+// RewritesPins reports whether the call rewrites the lock file while meaning to keep its versions.
+func (c *Call) RewritesPins() bool {
+	return c.Command == ProvidersLock || c.Command == Init && !c.Upgrades() && !c.LockFileReadOnly()
+}
+
+// PlanFile is the saved plan that apply or show is given, or "". For show it may be a state file.
+func (c *Call) PlanFile() string {
+	if file, given := c.Value("plan"); given && c.Command == Show {
+		return c.Path(file)
+	}
+	if len(c.Operands) > 0 && (c.Command == Apply || c.Command == Show) {
+		return c.Path(c.Operands[0])
+	}
+	return ""
+}
+
+// TestDirectory is where test files are, beside those in the root module.
+func (c *Call) TestDirectory() string {
+	dir, _ := c.Value("test-directory")
+	return cmp.Or(dir, "tests")
+}
+
+// DataDir is OpenTofu's data directory, normally .terraform.
+func (c *Call) DataDir(getenv func(string) string) string {
+	return c.Path(cmp.Or(getenv("TF_DATA_DIR"), ".terraform"))
+}
+
+// Path locates a path that OpenTofu will take relative to its working directory.
+func (c *Call) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Dir, path)
+}
+
+// WithFlag returns the arguments with a boolean flag right after the command. It declines if the
+// user set that flag, or if a variable supplies an operand, which the flag would come after.
+func (c *Call) WithFlag(name string) ([]string, bool) {
+	if c.Has(name) || c.variableOperand || c.Garbled {
+		return c.Args, false
+	}
+	return slices.Insert(slices.Clone(c.Args), c.commandEnd, "-"+name), true
+}

@@ -1,0 +1,21 @@
+//go:build unix
+
+package memo
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func stampOf(path string) (stamp, error) {
+	var info unix.Stat_t
+	err := unix.Stat(path, &info)
+	if err == nil && info.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = ErrNotRegular
+	}
+	if err != nil {
+		return stamp{}, &os.PathError{Op: "read", Path: path, Err: err}
+	}
+	return stamp{size: info.Size, modified: info.Mtim.Nano(), changed: info.Ctim.Nano(), inode: info.Ino}, nil
+}

@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package release
+
+func macOSVersion() string { return "" }
