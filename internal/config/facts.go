@@ -1,0 +1,231 @@
+// Package config loads a configuration as each OpenTofu release would read it.
+//
+// Every file is reduced to facts that depend on nothing but its bytes, and only those are
+// remembered. Load then applies what a file cannot know: masking, overrides and module calls.
+// The package validates nothing: what OpenTofu would reject for its own reasons is passed over.
+package config
+
+import (
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+	"tofuw/internal/syntax"
+	"tofuw/internal/wire"
+)
+
+// Facts is all that is kept of one file.
+type Facts struct {
+	Fault       syntax.Fault
+	Constraints []Constraint
+	Calls       []Call
+	Names       []Name
+	Backends    []BackendBlock
+	// Replaces lists the owners (see Owner) that an override file sets.
+	Replaces []string
+	Ignores  []Ignore
+
+	// Marks and Includes come from the Scanner.
+	Marks    []Mark
+	Includes []Include
+}
+
+// Constraint is a required_version, or the opentofu argument of a language block.
+type Constraint struct {
+	Language bool
+	Text     string
+	// Invalid says why the constraint cannot be read. Allowed is then empty.
+	Invalid string
+	Allowed release.Set
+	Span    syntax.Span
+}
+
+// Call is a module block, or the module of a test's run block.
+type Call struct {
+	Name   string
+	Source Pattern
+	// Version is empty if the call sets none. Versions is what it admits.
+	Version  string
+	Versions release.Set
+	// Optional is set when count, for_each or enabled may leave the module out.
+	Optional bool
+}
+
+// Name is something that a file declares: "var.x", "local.x", "module.x", "aws_vpc.x",
+// "data.aws_vpc.x", "provider.aws", "provider.aws.alias" or "required_providers.aws".
+type Name struct {
+	Text string
+	// Source is the source of a required provider; Alias the aliased provider that a resource asks for.
+	Source, Alias string
+	Traits        Traits
+}
+
+// Traits is what the rules need to know of a declaration. Values themselves are not kept.
+type Traits uint16
+
+// The traits.
+const (
+	Sensitive Traits = 1 << iota
+	Ephemeral
+	Const
+	DefaultsToNull
+	ObjectTyped
+	// Truthy is a local value written as true or as a collection with items; Falsy is its opposite.
+	Truthy
+	Falsy
+	// Kept is a resource with destroy = false.
+	Kept
+	// Configured is a provider block that sets arguments.
+	Configured
+)
+
+// Has reports whether any of the traits is present.
+func (t Traits) Has(traits Traits) bool { return t&traits != 0 }
+
+// BackendBlock is a backend or cloud block, or a -backend-config file, which has no type.
+type BackendBlock struct {
+	Type     string
+	Span     syntax.Span
+	Settings []Setting
+}
+
+// Setting is one argument of a backend. The keys of an object follow it as "name.key".
+type Setting struct {
+	Name string
+	// Known is set for a constant. Value is kept only for settings that are never secret.
+	Known, Empty bool
+	Value        string
+	Place        finding.Place
+}
+
+// Ignore is a "tofuw:ignore RULE" comment and the lines that it covers.
+type Ignore struct {
+	Rule     string
+	From, To int
+}
+
+// Reach says how surely OpenTofu evaluates an expression.
+type Reach uint8
+
+const (
+	// Evaluated is certain, given the guard's Local if it names one.
+	Evaluated Reach = iota
+	// Possible depends on values.
+	Possible
+	// Sheltered is inside try or can, which swallow a failure.
+	Sheltered
+	// Unreached is never evaluated.
+	Unreached
+)
+
+// Guard is what stands between an expression and its evaluation.
+type Guard struct {
+	Reach Reach
+	// Local names a local value that has to be Truthy, or Falsy if Negated.
+	Local   string
+	Negated bool
+	// Owner is the argument or nested block that holds the expression.
+	Owner string
+}
+
+// Mark is a construct that a rule applies to.
+type Mark struct {
+	Row int
+	// Subject is what messages name; Related is a declaration that the rule will look up.
+	Subject, Related string
+	Span             syntax.Span
+	Guard            Guard
+	Edits            []finding.Edit
+}
+
+// Include is a call to templatefile.
+type Include struct {
+	Path  Pattern
+	Guard Guard
+}
+
+func (f *Facts) code(c *wire.Coder) {
+	wire.String(&f.Fault.Text, c)
+	codeSpan(&f.Fault.Span, c)
+	wire.Bool(&f.Fault.Syntax, c)
+	wire.Slice(&f.Constraints, c, (*Constraint).code)
+	wire.Slice(&f.Calls, c, (*Call).code)
+	wire.Slice(&f.Names, c, (*Name).code)
+	wire.Slice(&f.Backends, c, (*BackendBlock).code)
+	wire.Slice(&f.Replaces, c, wire.String)
+	wire.Slice(&f.Ignores, c, (*Ignore).code)
+	wire.Slice(&f.Marks, c, (*Mark).code)
+	wire.Slice(&f.Includes, c, (*Include).code)
+}
+
+func codeSpan(s *syntax.Span, c *wire.Coder) {
+	wire.Number(&s.Line, c)
+	wire.Number(&s.Column, c)
+	wire.Number(&s.Length, c)
+}
+
+func (k *Constraint) code(c *wire.Coder) {
+	wire.Bool(&k.Language, c)
+	wire.String(&k.Text, c)
+	wire.String(&k.Invalid, c)
+	wire.Slice(&k.Allowed, c, wire.Number)
+	codeSpan(&k.Span, c)
+}
+
+func (m *Call) code(c *wire.Coder) {
+	wire.String(&m.Name, c)
+	wire.String(&m.Source, c)
+	wire.String(&m.Version, c)
+	wire.Slice(&m.Versions, c, wire.Number)
+	wire.Bool(&m.Optional, c)
+}
+
+func (n *Name) code(c *wire.Coder) {
+	wire.String(&n.Text, c)
+	wire.String(&n.Source, c)
+	wire.String(&n.Alias, c)
+	wire.Number(&n.Traits, c)
+}
+
+func (b *BackendBlock) code(c *wire.Coder) {
+	wire.String(&b.Type, c)
+	codeSpan(&b.Span, c)
+	wire.Slice(&b.Settings, c, (*Setting).code)
+}
+
+func (s *Setting) code(c *wire.Coder) {
+	wire.String(&s.Name, c)
+	wire.Bool(&s.Known, c)
+	wire.Bool(&s.Empty, c)
+	wire.String(&s.Value, c)
+	codeSpan(&s.Place.Span, c)
+}
+
+func (i *Ignore) code(c *wire.Coder) {
+	wire.String(&i.Rule, c)
+	wire.Number(&i.From, c)
+	wire.Number(&i.To, c)
+}
+
+func (g *Guard) code(c *wire.Coder) {
+	wire.Number(&g.Reach, c)
+	wire.String(&g.Local, c)
+	wire.Bool(&g.Negated, c)
+	wire.String(&g.Owner, c)
+}
+
+func (m *Mark) code(c *wire.Coder) {
+	wire.Number(&m.Row, c)
+	wire.String(&m.Subject, c)
+	wire.String(&m.Related, c)
+	codeSpan(&m.Span, c)
+	m.Guard.code(c)
+	wire.Slice(&m.Edits, c, func(e *finding.Edit, c *wire.Coder) {
+		wire.Number(&e.Offset, c)
+		wire.String(&e.Old, c)
+		wire.String(&e.New, c)
+	})
+}
+
+func (i *Include) code(c *wire.Coder) {
+	wire.String(&i.Path, c)
+	i.Guard.code(c)
+}

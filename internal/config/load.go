@@ -1,0 +1,280 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/release"
+)
+
+// Request says which configuration to load, and for what.
+type Request struct {
+	// Dir is the root module, with links resolved. DataDir and TestDir are located already.
+	Dir, DataDir, TestDir string
+	// Installing is set when init or get is about to run, and may replace downloaded modules.
+	// Replacing is set when it will replace them all.
+	Installing, Replacing bool
+	// BackendConfig is the -backend-config flags.
+	BackendConfig []cmdline.Flag
+}
+
+// RequestFor describes the configuration that a call will load.
+func RequestFor(call *cmdline.Call, getenv func(string) string) Request {
+	request := Request{
+		Dir: call.Dir, DataDir: call.DataDir(getenv), TestDir: call.Path(call.TestDirectory()),
+		Installing: call.Command == cmdline.Init || call.Command == cmdline.Get, Replacing: call.ReplacesModules(),
+	}
+	for _, flag := range call.Flags {
+		if flag.Name == "backend-config" {
+			request.BackendConfig = append(request.BackendConfig, flag)
+		}
+	}
+	return request
+}
+
+// Config is a root module and all that it calls, as each release sees it, newest releases first.
+// It has one view, or two if .tofu files make 1.6 and 1.7 see something else.
+type Config []*View
+
+// View is the configuration as some releases read it.
+type View struct {
+	Readers release.Set
+	// Modules starts with the root.
+	Modules []*Module
+	// Tests is the root's test files; SkippedTests the paths of those that these releases do not read.
+	Tests        []*File
+	SkippedTests []string
+	// TestFolder is the test directory.
+	TestFolder *Folder
+	Backend    Backend
+	// Unchecked is the addresses of the module calls whose files are not at hand.
+	Unchecked []string
+}
+
+// For returns the view of one release.
+func (c Config) For(v release.Version) *View {
+	if c[0].Readers.Contains(v) {
+		return c[0]
+	}
+	return c.Terraform()
+}
+
+// Terraform returns the view that leaves .tofu files out.
+func (c Config) Terraform() *View { return c[len(c)-1] }
+
+// Root is the root module.
+func (v *View) Root() *Module { return v.Modules[0] }
+
+// Empty reports whether the root module has no file for any release.
+func (c Config) Empty() bool { return len(c[0].Root().Files) == 0 }
+
+// Files lists the module and test files.
+func (v *View) Files() []*File {
+	var files []*File
+	for _, module := range v.Modules {
+		files = append(files, module.Files...)
+	}
+	return append(files, v.Tests...)
+}
+
+// Kept lists the addresses of the resources that have destroy = false.
+func (v *View) Kept() []string {
+	var addresses []string
+	for _, module := range v.Modules {
+		for name := range module.Names() {
+			if name.Traits.Has(Kept) && !module.ForTests {
+				addresses = append(addresses, module.Address+name.Text)
+			}
+		}
+	}
+	return addresses
+}
+
+// ProviderSources lists every source in required_providers.
+func (v *View) ProviderSources() []string {
+	var sources []string
+	for _, module := range v.Modules {
+		for name := range module.Names() {
+			if name.Source != "" {
+				sources = append(sources, name.Source)
+			}
+		}
+	}
+	return sources
+}
+
+// Load reads a configuration. It does not fail: what cannot be read is missing, or has a Fault.
+func (l *Loader) Load(request Request) Config {
+	installed := &manifest{request: request}
+	modern := l.view(request, installed, true)
+	if !slices.ContainsFunc(modern.Files(), func(file *File) bool { return file.Tofu }) {
+		modern.Readers = release.All()
+		return Config{modern}
+	}
+	legacy := l.view(request, installed, false)
+	modern.Readers = release.ReadsTofuFiles.Set()
+	legacy.Readers = release.All().Without(modern.Readers)
+	return Config{modern, legacy}
+}
+
+// walk follows module calls breadth first, so that each level is parsed as one batch.
+type walk struct {
+	*Loader
+	*View
+	request   Request
+	installed *manifest
+	readsTofu bool
+	seen      map[walkKey]*Module
+	// queue holds the modules whose calls are still to follow; repeats those reached before under another key.
+	queue, repeats []step
+}
+
+type walkKey struct {
+	dir  string
+	role Role
+}
+
+// step is a module under one key, the dotted call path by which the manifest knows it.
+type step struct {
+	module *Module
+	key    string
+}
+
+func (l *Loader) view(request Request, installed *manifest, readsTofu bool) *View {
+	root := &Module{Folder: l.folder(request.Dir, readsTofu), Role: Root}
+	w := &walk{
+		Loader: l, View: &View{Modules: []*Module{root}}, request: request, installed: installed, readsTofu: readsTofu,
+		seen: map[walkKey]*Module{}, queue: []step{{module: root}},
+	}
+	w.chooseTests()
+	w.drain()
+	for _, test := range w.Tests {
+		for _, call := range test.Calls {
+			w.follow(step{root, testKey(request.Dir, test.Path)}, call, Tested)
+		}
+	}
+	w.drain()
+	for _, module := range w.Modules {
+		w.includeTemplates(module)
+	}
+	w.Backend = l.backend(root.Folder, request)
+	l.read()
+	return w.View
+}
+
+func (w *walk) chooseTests() {
+	for _, dir := range slices.Compact([]string{w.request.Dir, w.request.TestDir}) {
+		w.TestFolder = &Folder{Dir: dir, entries: w.list(dir)}
+		w.Tests = append(w.Tests, w.choose(w.TestFolder, TestFile, w.readsTofu)...)
+		w.SkippedTests = append(w.SkippedTests, w.TestFolder.Skipped...)
+	}
+}
+
+func testKey(root, path string) string {
+	relative, _ := filepath.Rel(root, path)
+	return "test." + strings.ReplaceAll(strings.TrimSuffix(relative, ".tftest.hcl"), string(filepath.Separator), ".") + "."
+}
+
+func (w *walk) drain() {
+	for len(w.queue) > 0 {
+		w.read()
+		level := w.queue
+		w.queue = nil
+		for _, parent := range level {
+			for _, call := range parent.module.calls() {
+				w.follow(parent, call, Child)
+			}
+		}
+		if len(w.queue) == 0 {
+			// Each call of a module gets its own copies of what that module downloads. Following
+			// only the keys that lead to one keeps cycles and diamonds from multiplying the walk.
+			w.queue = slices.DeleteFunc(w.repeats, func(s step) bool { return !w.installed.leadsToDownload(s.key) })
+			w.repeats = nil
+		}
+	}
+}
+
+func (w *walk) follow(parent step, call Call, role Role) {
+	key := parent.key + call.Name
+	address := parent.module.Address + "module." + call.Name
+	source, known := call.Source.expand(func(symbol string) Pattern { return w.local(parent.module.Folder, symbol) })
+	dir, downloaded := "", parent.module.Downloaded
+	if known && IsLocalSource(source) {
+		dir = filepath.Join(parent.module.Dir, strings.ReplaceAll(source, `\`, "/"))
+	} else if record, ok := w.installed.find(key, call, source, known); ok {
+		dir, downloaded = within(w.request.Dir, record.Dir), downloaded || !IsLocalSource(record.Source)
+	}
+	if dir != "" {
+		dir = w.resolveLinks(dir)
+	}
+	if dir == "" {
+		w.Unchecked = append(w.Unchecked, address)
+		return
+	}
+
+	module, seen := w.seen[walkKey{dir, role}]
+	optional := parent.module.Optional || call.Optional
+	if seen {
+		module.Optional = module.Optional && optional
+		w.repeats = append(w.repeats, step{module, key + "."})
+	} else {
+		module = &Module{
+			Folder: w.folder(dir, w.readsTofu), Role: role, Address: address + ".",
+			Downloaded: downloaded || InDataDir(dir), ForTests: parent.module.ForTests || role == Tested, Optional: optional,
+		}
+		w.seen[walkKey{dir, role}] = module
+		w.Modules = append(w.Modules, module)
+		w.queue = append(w.queue, step{module, key + "."})
+	}
+	if role == Child {
+		if parent.module.Callees == nil {
+			parent.module.Callees = map[string]*Folder{}
+		}
+		parent.module.Callees[call.Name] = module.Folder
+	}
+}
+
+// IsLocalSource reports whether a module source is a relative path.
+func IsLocalSource(source string) bool {
+	rest, dotted := strings.CutPrefix(source, ".")
+	rest = strings.TrimPrefix(rest, ".")
+	return dotted && (strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, `\`))
+}
+
+// InDataDir reports whether a path lies among the modules that some init downloaded.
+func InDataDir(path string) bool {
+	return strings.Contains("/"+filepath.ToSlash(path), "/.terraform/modules/")
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func (w *walk) includeTemplates(module *Module) {
+	lookup := func(symbol string) Pattern {
+		switch symbol {
+		case "path.root":
+			return "."
+		case "path.module":
+			if relative, err := filepath.Rel(w.request.Dir, module.Dir); err == nil {
+				return Pattern(relative)
+			}
+			absolute, _ := filepath.Abs(module.Dir)
+			return Pattern(absolute)
+		}
+		return w.local(module.Folder, symbol)
+	}
+	for _, file := range module.Files {
+		for _, include := range file.Includes {
+			if path, ok := include.Path.expand(lookup); ok {
+				template := w.file(within(w.request.Dir, path), TemplateFile)
+				module.Templates = append(module.Templates, Template{File: template, Caller: file, Guard: include.Guard})
+			}
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package syntax
+
+import (
+	"bytes"
+	"fmt"
+)
+
+type levelKind uint8
+
+const (
+	inBody     levelKind = iota // A line end finishes an expression.
+	inBrackets                  // Only a comma does.
+	inQuotes
+	inHeredoc
+	inDirective // Between %{if} or %{for} and its end.
+)
+
+type level struct {
+	kind      levelKind
+	text      levelKind // For inDirective, the kind of template around it.
+	marker    []byte    // What ends the heredoc.
+	operators int
+}
+
+// gauge follows the nesting of a file without building anything. hcl's own scanner would need
+// a hundred bytes for each bracket before it could say that there are too many.
+type gauge struct {
+	source    []byte
+	json      bool
+	at        int
+	levels    []level
+	operators int
+}
+
+// excess returns the first place at which source is past a limit, and what the limit is.
+func excess(source []byte, form Form) (offset int, text string) {
+	g := gauge{source: source, json: form == JSON, levels: []level{{kind: inBody}}}
+	if form == Template {
+		g.levels[0].kind = inHeredoc
+	}
+	for g.at < len(source) {
+		offset = g.at
+		top := &g.levels[len(g.levels)-1]
+		if top.kind == inBody || top.kind == inBrackets {
+			g.code(top)
+		} else {
+			g.template(*top)
+		}
+		if len(g.levels) > MaxNesting+1 {
+			return offset, fmt.Sprintf("nesting deeper than %d levels", MaxNesting)
+		}
+		if g.operators > MaxOperators {
+			return offset, fmt.Sprintf("more than %d operators in one expression", MaxOperators)
+		}
+	}
+	return 0, ""
+}
+
+func (g *gauge) code(top *level) {
+	c := g.source[g.at]
+	g.at++
+	switch c {
+	case '"':
+		g.push(level{kind: inQuotes})
+	case '{':
+		if bytes.HasPrefix(bytes.TrimLeft(g.rest(), " \t\r\n"), []byte("for ")) {
+			g.push(level{kind: inBrackets})
+		} else {
+			g.push(level{kind: inBody})
+		}
+	case '[':
+		g.count(top)
+		g.push(level{kind: inBrackets})
+	case '(':
+		g.push(level{kind: inBrackets})
+	case '}', ']', ')':
+		g.pop()
+	case ',', '\n':
+		if c == ',' || top.kind == inBody {
+			g.operators -= top.operators
+			top.operators = 0
+		}
+	case '#':
+		g.skipTo("\n")
+	case '/':
+		switch {
+		case g.accept("/"):
+			g.skipTo("\n")
+		case g.accept("*"):
+			g.skipTo("*/")
+			g.accept("*/")
+		default:
+			g.count(top)
+		}
+	case '<':
+		if !g.heredoc() {
+			g.count(top)
+		}
+	case '!', '-', '+', '*', '%', '?', '>', '=', '&', '|':
+		g.count(top)
+	}
+}
+
+func (g *gauge) heredoc() bool {
+	rest, doubled := bytes.CutPrefix(g.rest(), []byte("<"))
+	if !doubled {
+		return false
+	}
+	rest = bytes.TrimPrefix(rest, []byte("-"))
+	after := bytes.TrimLeftFunc(rest, func(r rune) bool {
+		return r == '_' || r == '-' || r > 0x7f || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z'
+	})
+	if len(after) == len(rest) || !bytes.HasPrefix(bytes.TrimPrefix(after, []byte("\r")), []byte("\n")) {
+		return false
+	}
+	g.at = len(g.source) - len(after)
+	g.push(level{kind: inHeredoc, marker: rest[:len(rest)-len(after)]})
+	return true
+}
+
+func (g *gauge) template(top level) {
+	if top.kind != inDirective {
+		top.text = top.kind
+	}
+	c := g.source[g.at]
+	g.at++
+	switch {
+	case top.text == inQuotes && c == '\\':
+		g.at = min(g.at+1, len(g.source))
+	case top.text == inQuotes && c == '"':
+		g.endTemplate()
+	case c == '\n' && top.marker != nil:
+		if line, _, _ := bytes.Cut(g.rest(), []byte("\n")); bytes.Equal(bytes.TrimSpace(line), top.marker) {
+			g.at += len(line)
+			g.endTemplate()
+		}
+	case g.json:
+	case c == '$' && !g.accept("${") && g.accept("{"):
+		g.push(level{kind: inBrackets})
+	case c == '%' && !g.accept("%{") && g.accept("{"):
+		switch keyword := bytes.TrimLeft(g.rest(), "~ \t\r\n"); {
+		case bytes.HasPrefix(keyword, []byte("end")):
+			if top.kind == inDirective {
+				g.pop()
+			}
+		case !bytes.HasPrefix(keyword, []byte("else")):
+			g.push(level{kind: inDirective, text: top.text, marker: top.marker})
+		}
+		g.push(level{kind: inBrackets})
+	}
+}
+
+func (g *gauge) endTemplate() {
+	for g.levels[len(g.levels)-1].kind == inDirective {
+		g.pop()
+	}
+	g.pop()
+}
+
+func (g *gauge) rest() []byte { return g.source[g.at:] }
+
+func (g *gauge) accept(text string) bool {
+	found := bytes.HasPrefix(g.rest(), []byte(text))
+	if found {
+		g.at += len(text)
+	}
+	return found
+}
+
+func (g *gauge) skipTo(text string) {
+	skipped, _, _ := bytes.Cut(g.rest(), []byte(text))
+	g.at += len(skipped)
+}
+
+func (g *gauge) count(top *level) {
+	top.operators++
+	g.operators++
+}
+
+func (g *gauge) push(l level) { g.levels = append(g.levels, l) }
+
+func (g *gauge) pop() {
+	if last := len(g.levels) - 1; last > 0 {
+		g.operators -= g.levels[last].operators
+		g.levels = g.levels[:last]
+	}
+}

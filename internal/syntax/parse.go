@@ -1,0 +1,177 @@
+// Package syntax parses native HCL, JSON and template files into one kind of tree, within fixed limits.
+package syntax
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sort"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// The limits past which a file is not read. hcl's parser recurses, and no program survives a stack overflow.
+const (
+	MaxSize    = 32 << 20
+	MaxNesting = 500
+	// MaxOperators bounds a chain such as a+b+c or !!!a, which nests without brackets.
+	MaxOperators = 10_000
+)
+
+// Form is the syntax that a file is written in.
+type Form uint8
+
+// The forms.
+const (
+	Native Form = iota
+	JSON
+	Template
+)
+
+// Span is a stretch of one line. Lines and columns start at 1 and count code points.
+type Span struct{ Line, Column, Length int }
+
+// Fault is why a file was not read in full.
+type Fault struct {
+	Text string
+	Span Span
+	// Syntax is set when OpenTofu will report the fault too, and unset when the limit is tofuw's.
+	Syntax bool
+}
+
+// File is a parsed file. After a fault it holds what could be made out.
+type File struct {
+	Source   []byte
+	Form     Form
+	Body     *hclsyntax.Body
+	Template hclsyntax.Expression
+	Fault    Fault
+
+	lineStarts []int
+	last       struct{ offset, line, column int }
+}
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+// Parse reads source. The result always has a Body.
+func Parse(source []byte, form Form) *File {
+	f := &File{Source: source, Form: form, Body: &hclsyntax.Body{}}
+	if offset, text := excess(source, form); text != "" {
+		f.Fault = Fault{Text: text, Span: f.Span(hcl.Range{Start: hcl.Pos{Byte: offset}, End: hcl.Pos{Byte: offset + 1}})}
+		return f
+	}
+	var diags hcl.Diagnostics
+	switch form {
+	case Native:
+		var parsed *hcl.File
+		parsed, diags = hclsyntax.ParseConfig(source, "", hcl.InitialPos)
+		f.Body = parsed.Body.(*hclsyntax.Body)
+	case JSON:
+		f.Body, diags = parseJSON(source)
+	case Template:
+		f.Template, diags = hclsyntax.ParseTemplate(source, "", hcl.InitialPos)
+	}
+	if i := slices.IndexFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError }); i >= 0 {
+		f.Fault = Fault{Text: fmt.Sprintf("%s. %s", diags[i].Summary, diags[i].Detail), Span: Span{Line: 1, Column: 1}, Syntax: true}
+		if diags[i].Subject != nil {
+			f.Fault.Span = f.Span(*diags[i].Subject)
+		}
+	}
+	return f
+}
+
+// Span locates a range by its byte offsets. hcl's own line numbers drift inside JSON strings that hold escapes.
+func (f *File) Span(r hcl.Range) Span {
+	if f.lineStarts == nil {
+		f.lineStarts = []int{len(f.Source) - len(bytes.TrimPrefix(f.Source, []byte(byteOrderMark)))}
+		for i, b := range f.Source {
+			if b == '\n' {
+				f.lineStarts = append(f.lineStarts, i+1)
+			}
+		}
+	}
+	start := min(max(r.Start.Byte, f.lineStarts[0]), len(f.Source))
+	line := sort.SearchInts(f.lineStarts, start+1)
+	end := min(max(r.End.Byte, start), len(f.Source))
+	if line < len(f.lineStarts) {
+		end = min(end, f.lineStarts[line]-1)
+	}
+	// Counting on from the last answer keeps a file that is one long line linear.
+	if f.last.line != line {
+		f.last.offset, f.last.line, f.last.column = f.lineStarts[line-1], line, 1
+	}
+	if start >= f.last.offset {
+		f.last.column += utf8.RuneCount(f.Source[f.last.offset:start])
+	} else {
+		f.last.column -= utf8.RuneCount(f.Source[start:f.last.offset])
+	}
+	f.last.offset = start
+	return Span{Line: line, Column: f.last.column, Length: utf8.RuneCount(f.Source[start:end])}
+}
+
+// Attributes lists a body's arguments in the order of the source.
+func Attributes(body *hclsyntax.Body) []*hclsyntax.Attribute {
+	list := make([]*hclsyntax.Attribute, 0, len(body.Attributes))
+	for _, attribute := range body.Attributes {
+		list = append(list, attribute)
+	}
+	slices.SortFunc(list, func(a, b *hclsyntax.Attribute) int { return a.NameRange.Start.Byte - b.NameRange.Start.Byte })
+	return list
+}
+
+// Blocks lists the blocks that a path of block types leads to.
+func Blocks(body *hclsyntax.Body, path ...string) []*hclsyntax.Block {
+	var found []*hclsyntax.Block
+	for _, block := range body.Blocks {
+		switch {
+		case block.Type != path[0] || block.Body == nil:
+		case len(path) == 1:
+			found = append(found, block)
+		default:
+			found = append(found, Blocks(block.Body, path[1:]...)...)
+		}
+	}
+	return found
+}
+
+// Argument returns the expression of a block's argument, or nil. The path may pass through nested blocks.
+func Argument(block *hclsyntax.Block, path ...string) hclsyntax.Expression {
+	if len(path) == 1 {
+		if attribute := block.Body.Attributes[path[0]]; attribute != nil {
+			return attribute.Expr
+		}
+		return nil
+	}
+	for _, nested := range Blocks(block.Body, path[0]) {
+		if expr := Argument(nested, path[1:]...); expr != nil {
+			return expr
+		}
+	}
+	return nil
+}
+
+// Label returns a block's first label, or "".
+func Label(block *hclsyntax.Block) string {
+	if len(block.Labels) == 0 {
+		return ""
+	}
+	return block.Labels[0]
+}
+
+// Header is where a finding about a block points: its type and labels, or in JSON its key.
+func (f *File) Header(block *hclsyntax.Block) hcl.Range {
+	if f.Form == JSON {
+		return block.TypeRange
+	}
+	return block.DefRange()
+}
+
+// LabelledHeader is Header for a finding about the block's first label, which JSON gives a key of its own.
+func (f *File) LabelledHeader(block *hclsyntax.Block) hcl.Range {
+	if f.Form == JSON && len(block.LabelRanges) > 0 {
+		return block.LabelRanges[0]
+	}
+	return f.Header(block)
+}
