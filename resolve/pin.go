@@ -1,0 +1,101 @@
+package resolve
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"tofuw/internal/release"
+)
+
+// Wish is which end of its releases a pin asks for.
+type Wish uint8
+
+// The wishes.
+const (
+	Any Wish = iota
+	Newest
+	Oldest
+)
+
+// Pin narrows the choice of release. The zero value admits everything.
+type Pin struct {
+	// Text is as written, and Place where.
+	Text, Place string
+	// Exact is set if the pin names one release.
+	Exact release.Version
+	Wish  Wish
+
+	excluded release.Set
+	pattern  *regexp.Regexp
+}
+
+// IsZero reports whether there is no pin.
+func (p Pin) IsZero() bool { return p.Text == "" }
+
+// Admits reports whether the pin leaves room for v.
+func (p Pin) Admits(v release.Version) bool {
+	if !p.Exact.IsZero() {
+		return v == p.Exact
+	}
+	return !p.excluded.Contains(v) && (p.pattern == nil || p.pattern.MatchString(v.String()))
+}
+
+// ParsePin reads an exact version, a line, a constraint or a keyword.
+func ParsePin(text, place string) (Pin, error) {
+	pin := Pin{Text: strings.TrimSpace(text), Place: place}
+	keyword, expression, hasExpression := strings.Cut(pin.Text, ":")
+	if exact, err := release.Parse(pin.Text); err == nil {
+		return pin.exactly(exact)
+	}
+	if line, ok := release.ParseLine(pin.Text); ok {
+		pin.Wish, pin.excluded = Newest, release.All().Without(line)
+		return pin, nil
+	}
+	switch {
+	case pin.Text == "latest" || pin.Text == "latest-stable" || pin.Text == "latest-allowed":
+		pin.Wish = Newest
+	case pin.Text == "min-required":
+		pin.Wish = Oldest
+	case hasExpression && (keyword == "latest" || keyword == "min"):
+		if pin.Wish = Newest; keyword == "min" {
+			pin.Wish = Oldest
+		}
+		var err error
+		if pin.pattern, err = regexp.Compile(expression); err != nil {
+			return Pin{}, fmt.Errorf("%s: the pin's regular expression does not compile: %w", place, err)
+		}
+	default:
+		constraint, err := parseConstraintPin(pin.Text, place)
+		if err != nil {
+			return Pin{}, fmt.Errorf("%s: %.40q is not a pin\nWrite a version (1.12.6), a line (1.12), a constraint (~> 1.11), latest or min-required", place, pin.Text)
+		}
+		return constraint, nil
+	}
+	return pin, nil
+}
+
+// parseConstraintPin reads a constraint, in which 1.8 means exactly 1.8.0.
+func parseConstraintPin(text, place string) (Pin, error) {
+	pin := Pin{Text: text, Place: place}
+	if exact, err := release.Parse(strings.TrimLeft(text, "= ")); err == nil {
+		return pin.exactly(exact)
+	}
+	allowed, err := release.ParseConstraint(text)
+	if err != nil {
+		return Pin{}, fmt.Errorf("%s: %w", place, err)
+	}
+	if exact, single := allowed.Single(); single {
+		return pin.exactly(exact)
+	}
+	pin.excluded = release.All().Without(allowed)
+	return pin, nil
+}
+
+func (p Pin) exactly(v release.Version) (Pin, error) {
+	if !release.Since(release.First).Contains(v) {
+		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nChange the pin", p.Place, v, release.First)
+	}
+	p.Exact = v
+	return p, nil
+}
