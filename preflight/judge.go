@@ -1,0 +1,208 @@
+package preflight
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+)
+
+// Target is the release to judge, and its circumstances.
+type Target struct {
+	Release release.Version
+	// Previous is the release that the directory last ran on, if known.
+	Previous release.Version
+	Platform release.Platform
+	Today    time.Time
+}
+
+// Run is one command on its way to OpenTofu.
+type Run struct {
+	Call *cmdline.Call
+	// Thorough asks for every warning, as at init.
+	Thorough bool
+	// Pinned is set when an exact pin chose the release.
+	Pinned bool
+	// Stateless reports whether there is certainly no state yet, so that apply creates every resource.
+	Stateless func() bool
+}
+
+// Check reports everything about one release. What any command would certainly fail on is an error.
+func (a *Analysis) Check(target Target) []finding.Finding {
+	uses := slices.Clone(a.uses)
+	for _, command := range []string{"init", "validate", "plan", "apply", "destroy", "test"} {
+		call := cmdline.Parse([]string{command}, a.getenv)
+		// TF_CLI_ARGS reaches every command, and is rarely meant for all. It is judged for plan.
+		call.Flags = slices.DeleteFunc(call.Flags, func(flag cmdline.Flag) bool {
+			return flag.Origin == cmdline.GeneralVariable && call.Command != cmdline.Plan
+		})
+		uses = append(uses, a.commandUses(&call, a.config.For(target.Release))...)
+	}
+	var findings []finding.Finding
+	for i := range uses {
+		if u := &uses[i]; u.Rule != encryptedPlan && u.applies(target) {
+			findings = u.report(findings, target.Release, u.fails(target.Release))
+		}
+	}
+	return finding.Sorted(append(findings, a.advisories(target)...))
+}
+
+// Gate reports what one command should be told. Its errors are what that very command would certainly fail on.
+func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
+	v, call := target.Release, run.Call
+	view := a.config.For(v)
+	stages := reach(call, &view.Backend, v)
+
+	var findings []finding.Finding
+	for _, uses := range [][]use{a.uses, a.commandUses(call, view)} {
+		for i := range uses {
+			u := &uses[i]
+			if !u.applies(target) {
+				continue
+			}
+			stops := u.fails(v) && u.stage&stages != 0 && (u.stage != Apply || run.Stateless())
+			if stops || u.worthSaying(run, target, stages) {
+				findings = u.report(findings, v, stops)
+			}
+		}
+	}
+	if run.Thorough {
+		findings = append(findings, a.advisories(target)...)
+	}
+	if stages&Load != 0 {
+		for _, fault := range faults(view, false) {
+			fault.Severity, fault.Title = finding.Warning, "Not checked: "+fault.Title
+			findings = append(findings, fault)
+		}
+	}
+	return finding.Sorted(findings)
+}
+
+// Portable reports what Terraform refuses in the files that it reads.
+func (a *Analysis) Portable() []finding.Finding {
+	var findings []finding.Finding
+	for i := range a.uses {
+		u := &a.uses[i]
+		if u.Effect != Refused || u.terraform || u.title != "" || !u.readers.Contains(release.First) || !u.certain && u.ignored() {
+			continue
+		}
+		f := finding.Finding{
+			Rule: u.ID, Severity: finding.Warning, Place: u.place, Release: finding.Terraform, Subject: u.subject + " on Terraform",
+			Title: "Terraform does not support " + u.fill(u.What, ""),
+			Fix:   "Keep it in a .tofu file, beside a .tf file of the same name that does without.",
+		}
+		if u.certain {
+			f.Severity = finding.Error
+		}
+		if u.Accepts == release.Always {
+			f.Fix = u.Fix
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// Faults lists the files that a release reads and that could not be checked.
+func (a *Analysis) Faults(v release.Version) []finding.Finding { return faults(a.config.For(v), true) }
+
+func faults(view *config.View, syntaxErrors bool) []finding.Finding {
+	var findings []finding.Finding
+	for _, file := range view.Files() {
+		if fault := file.Fault; fault.Text != "" && (syntaxErrors || !fault.Syntax) {
+			findings = append(findings, finding.Finding{
+				Rule: finding.Unreadable, Severity: finding.Error, Place: file.At(fault.Span), Title: strings.TrimRight(fault.Text, ". "), Brief: !fault.Syntax,
+			})
+		}
+	}
+	return findings
+}
+
+// applies reports whether the use is a problem on the target.
+func (u *use) applies(target Target) bool {
+	accepted := u.accepts.Contains(target.Release)
+	switch {
+	case !u.readers.Contains(target.Release) || u.Effect == Advisory:
+		return false
+	case u.Effect != Crossing:
+		return !accepted
+	case target.Previous.IsZero():
+		return accepted && u.is(unprompted)
+	}
+	return accepted != u.accepts.Contains(target.Previous)
+}
+
+// fails reports whether the release certainly refuses the use, once it reaches its stage.
+func (u *use) fails(v release.Version) bool {
+	unmeasured := u.accepts.Empty() && u.title == "" && release.Unmeasured.Contains(v) || u.is(defect) && !release.Known(v)
+	return u.Effect == Refused && u.certain && !unmeasured
+}
+
+// worthSaying decides on a use that does not stop the command.
+func (u *use) worthSaying(run Run, target Target, stages Stage) bool {
+	call := run.Call
+	switch {
+	case u.Rule == encryptedPlan:
+		return call.Command == cmdline.Plan && call.Has("out") && !run.Pinned
+	case u.stage == Backend && call.Is("backend", false):
+		return false
+	case run.Thorough:
+		return true
+	case u.Effect == Refused:
+		return u.stage == Apply && stages&Apply != 0 // It would fail halfway, after creating the resource.
+	case u.is(danger) && u.Stage == Test:
+		return call.Command == cmdline.Test
+	case call.Command != cmdline.Plan && !call.Applies():
+		return false
+	}
+	moved := !target.Previous.IsZero() && (u.Effect == Crossing || u.accepts.Contains(target.Previous))
+	return moved || u.is(danger)
+}
+
+// report adds the use's finding, unless it is a warning that a directive silences.
+func (u *use) report(findings []finding.Finding, v release.Version, stops bool) []finding.Finding {
+	if !stops && u.ignored() {
+		return findings
+	}
+	f := finding.Finding{
+		Rule: u.ID, Severity: finding.Warning, Place: u.place, Release: v.String(), Subject: u.subject,
+		Title: u.fill(u.What, v.String()), Fix: u.fill(u.Fix, v.String()), Unsafe: u.is(unsafeFix),
+	}
+	if stops {
+		f.Severity = finding.Error
+	}
+	if !u.downloaded {
+		f.Edits = u.edits
+	}
+	if u.Effect == Refused {
+		f.Title = u.fill(cmp.Or(u.title, "OpenTofu {release} does not support "+u.What), v.String())
+		f.Accepts, f.Detail = u.accepts.String(), u.detail(v)
+		if f.Fix == "" && !u.accepts.Empty() {
+			f.Fix = "Do without it, or use a release that has it."
+		}
+	}
+	return append(findings, f)
+}
+
+func (u *use) detail(v release.Version) string {
+	command := strings.ToUpper(u.stage.String()[:1]) + u.stage.String()[1:]
+	if u.stage != CommandLine {
+		command = "tofu " + u.stage.String()
+	}
+	switch {
+	case u.fails(v):
+		return command + " fails on it."
+	case u.certain:
+		return command + " fails on it, unless this release, which is newer than tofuw's rules, has changed that."
+	}
+	return command + " may fail on it, depending on what tofuw cannot see."
+}
+
+// fill completes a rule's text. The subject goes in last, so that it is never taken for a placeholder.
+func (u *use) fill(text, version string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "{release}", version), "{}", u.subject)
+}

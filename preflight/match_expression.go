@@ -1,0 +1,131 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tofuw/internal/config"
+	"tofuw/internal/syntax"
+)
+
+func isNative(s *site) bool { return s.Form == syntax.Native }
+
+// parsedOnUse is for what fails as soon as its argument is looked at, whatever surrounds it in the expression.
+func (s *site) parsedOnUse() bool {
+	return s.doubt(s.reach != config.Evaluated || s.kind == config.TestFile)
+}
+
+// operand returns a call's nth argument, or nil.
+func (s *site) operand(n int) hclsyntax.Expression {
+	if n >= len(s.call.Args) || s.call.ExpandFinal {
+		return nil
+	}
+	return s.call.Args[n]
+}
+
+// ifKnown allows for a function not being called at all while an argument is unknown.
+func (s *site) ifKnown(collection hclsyntax.Expression) bool {
+	if _, written := syntax.Bare(collection).(*hclsyntax.TupleConsExpr); !written {
+		s.mark.Guard = guard{Guard: s.mark.Guard}.onLocal(collection, false).Guard
+	}
+	return true
+}
+
+// convertsByKeyword allows for a release without convert taking "string" for a reference, which nothing shelters.
+func convertsByKeyword(s *site) bool {
+	if target := s.operand(1); target != nil && s.kind != config.TemplateFile && len(target.Variables()) > 0 {
+		s.mark.Guard = config.Guard{}
+		return s.parsedOnUse()
+	}
+	return true
+}
+
+func (s *site) provider() string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(s.mark.Subject, "provider::"), "::")
+	return name
+}
+
+func (s *site) inModule() bool { return s.kind == config.ModuleFile || s.kind == config.OverrideFile }
+
+func callsBuiltIn(s *site) bool {
+	s.mark.Related = "required_providers.terraform"
+	return s.inModule() && s.provider() == "terraform"
+}
+
+func builtInIsDeclared(c scope, m *config.Mark) certainty {
+	declared, found := c.Lookup(m.Related)
+	return certainIf(found && (declared.Source == "" || strings.HasSuffix(declared.Source, "builtin/terraform")), absent)
+}
+
+// whollyParenthesised follows the defect: before 1.10.7, OpenTofu found no functions in an outermost pair of parentheses.
+func whollyParenthesised(s *site) bool {
+	if !s.inModule() || s.path() != "locals" && s.path() != "output" {
+		return false
+	}
+	_, wrapped := s.argument.Expr.(*hclsyntax.ParenthesesExpr)
+	return wrapped
+}
+
+func callsInImport(s *site) bool {
+	s.mark.Related = s.provider()
+	return s.within("import") && s.doubt(s.argument.Name != "for_each" && config.Optional(s.top()))
+}
+
+// providerIsIdle follows the defect: the call works by luck if something else has started the provider first.
+func providerIsIdle(c scope, m *config.Mark) certainty {
+	for name := range c.Names() {
+		resourceType := strings.TrimPrefix(strings.TrimPrefix(name.Text, "data."), "ephemeral.")
+		if strings.HasPrefix(resourceType, m.Related+"_") || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
+			return possible
+		}
+	}
+	return certain
+}
+
+func extendsWidely(s *site) bool {
+	prefix, known := syntax.Text(s.operand(0))
+	return len(s.call.Args) > 1 && (!known || strings.Contains(prefix, ":")) && s.doubt(!known) &&
+		slices.ContainsFunc(s.call.Args[1:], func(argument hclsyntax.Expression) bool {
+			bits, _ := syntax.Number(argument)
+			return bits > 32
+		})
+}
+
+func countsByResource(s *site) bool {
+	if len(s.blocks) != 1 || s.argument.Name != "count" && s.argument.Name != "for_each" {
+		return false
+	}
+	return strings.Contains(syntax.AddressOf(s.operand(0)).Prefix(1), "_")
+}
+
+// guardsNull matches "x != null && x.a" and "x == null || x.a", where x is a variable.
+func guardsNull(s *site) bool {
+	logical := s.expr.(*hclsyntax.BinaryOpExpr)
+	test, ok := syntax.Bare(logical.LHS).(*hclsyntax.BinaryOpExpr)
+	wanted := hclsyntax.OpNotEqual
+	if logical.Op == hclsyntax.OpLogicalOr {
+		wanted = hclsyntax.OpEqual
+	}
+	return ok && test.Op == wanted && syntax.IsNull(test.RHS) && s.mark.Guard.Reach == config.Evaluated &&
+		s.relate(symbolOf(test.LHS, "var.")) && failsOnNull(logical.RHS, s.mark.Subject)
+}
+
+// failsOnNull reports whether expr plainly reads into the variable, or hands it to a function that refuses null.
+func failsOnNull(expr hclsyntax.Expression, variable string) bool {
+	switch e := syntax.Bare(expr).(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		return len(e.Traversal) > 2 && syntax.AddressOf(e).Prefix(2) == variable
+	case *hclsyntax.BinaryOpExpr:
+		ordered := e.Op != hclsyntax.OpEqual && e.Op != hclsyntax.OpNotEqual && syntax.Symbol(e.LHS) == variable
+		return ordered || failsOnNull(e.LHS, variable) || failsOnNull(e.RHS, variable)
+	case *hclsyntax.UnaryOpExpr:
+		return failsOnNull(e.Val, variable)
+	case *hclsyntax.FunctionCallExpr:
+		return e.Name != "try" && e.Name != "can" && slices.ContainsFunc(e.Args, func(argument hclsyntax.Expression) bool {
+			return failsOnNull(argument, variable) || (e.Name == "length" || e.Name == "contains") && syntax.Symbol(argument) == variable
+		})
+	}
+	return false
+}

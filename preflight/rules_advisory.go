@@ -1,0 +1,127 @@
+package preflight
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"tofuw/internal/finding"
+	"tofuw/internal/memo"
+	"tofuw/internal/release"
+)
+
+// advisoryRules finds what exposes a configuration to an advisory. support.tsv lists the advisories
+// of each, and under "support" those that nothing in a configuration points to.
+var advisoryRules = []*Rule{
+	ociAdvisory,
+	{ID: "advisory-git", on: "module.source", Effect: Advisory, What: "a hostile git module source can read local files",
+		match: func(s *site) bool { return s.startsWith("git::", "git@", "github.com/", "bitbucket.org/") }},
+	{ID: "advisory-ssh", on: connections, Effect: Advisory, What: "a hostile SSH server can hang provisioners or send raw bytes to the terminal",
+		match: func(s *site) bool { return s.connectsBy("ssh") }},
+	openBaoAdvisory,
+	{ID: "advisory-tar", on: "module.source", Effect: Advisory, What: "a crafted tar module package can exhaust memory",
+		match: func(s *site) bool { return s.isArchive("tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tar.tbz2") }},
+	{ID: "advisory-zip", on: "module.source", Effect: Advisory, What: "a crafted zip module package can stall init",
+		match: func(s *site) bool { return s.isArchive("zip") }},
+	supportRule,
+}
+
+var (
+	ociAdvisory = &Rule{ID: "advisory-oci", on: "module.source", Effect: Advisory, What: "OCI registry credentials can follow a redirect to another host",
+		match: func(s *site) bool { return s.startsWith("oci://") }}
+	openBaoAdvisory = &Rule{ID: "advisory-openbao", on: keyProvider + "[openbao]", Effect: Advisory, traits: rootOnly,
+		What: "a crafted reply can crash or hang the OpenBao key provider"}
+	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, or lacks other security fixes"}
+)
+
+func (s *site) isArchive(formats ...string) bool {
+	path, query, _ := strings.Cut(s.text(), "?")
+	return !strings.HasPrefix(path, ".") && slices.ContainsFunc(formats, func(format string) bool {
+		return strings.HasSuffix(path, "."+format) || strings.Contains(path, "."+format+"//") || strings.Contains(query, "archive="+format)
+	})
+}
+
+// environmentExposure finds what exposes a run from outside the module files.
+func (a *Analysis) environmentExposure() []use {
+	var uses []use
+	if strings.Contains(a.getenv("TF_ENCRYPTION"), `"openbao"`) {
+		uses = append(uses, use{Rule: openBaoAdvisory, place: finding.Place{File: "TF_ENCRYPTION"}})
+	}
+	files := []string{cmp.Or(a.getenv("TF_CLI_CONFIG_FILE"), a.getenv("TERRAFORM_CONFIG"))}
+	if home := a.getenv("HOME"); files[0] == "" && home != "" {
+		xdg := cmp.Or(a.getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+		files = []string{filepath.Join(home, ".tofurc"), filepath.Join(xdg, "opentofu", "tofurc"), filepath.Join(home, ".terraformrc")}
+	}
+	for _, path := range files {
+		text, _ := memo.ReadSmall(path, 1<<20) // OpenTofu reports a file that it cannot read.
+		for i, line := range strings.Split(string(text), "\n") {
+			if strings.HasPrefix(strings.TrimSpace(line), "oci_mirror") {
+				place := finding.WholeFile(path)
+				place.Line, place.Private = i+1, true
+				uses = append(uses, use{Rule: ociAdvisory, place: place})
+			}
+		}
+	}
+	return uses
+}
+
+// unfixed lists a rule's advisories that a release lacks the fix for, and narrows fixed to the releases that have them all.
+func unfixed(rule *Rule, v release.Version, fixed *release.Set) []string {
+	var names []string
+	for advisory := range rule.Table() {
+		if set := advisory.Accepts.Set(); !set.Contains(v) {
+			names, *fixed = append(names, advisory.Name), fixed.And(set)
+		}
+	}
+	return names
+}
+
+// advisories gives one line for each exposure, and one for all the rest.
+func (a *Analysis) advisories(target Target) []finding.Finding {
+	v := target.Release
+	exposures := append(slices.DeleteFunc(slices.Clone(a.uses), func(u use) bool {
+		return u.Effect != Advisory || !u.readers.Contains(v)
+	}), a.environmentExposure()...)
+
+	var findings []finding.Finding
+	others, allFixed := 0, release.All()
+	for _, rule := range advisoryRules {
+		i := slices.IndexFunc(exposures, func(u use) bool { return u.Rule == rule && !u.ignored() })
+		if i < 0 || a.disabled(rule) {
+			others += len(unfixed(rule, v, &allFixed))
+			continue
+		}
+		fixed := release.All()
+		if names := unfixed(rule, v, &fixed); len(names) > 0 {
+			patch, _ := fixed.Next(v)
+			findings = append(findings, finding.Finding{
+				Rule: rule.ID, Severity: finding.Warning, Place: exposures[i].place, Release: v.String(), Brief: true, Accepts: fixed.String(),
+				Title: "On OpenTofu " + v.String() + ", " + rule.What + " (" + strings.Join(names, ", ") + ")", Fix: "Fixed in " + patch.String() + ".",
+			})
+		}
+	}
+	if text := supportNote(target, others, allFixed); text != "" && !a.disabled(supportRule) {
+		findings = append(findings, finding.Finding{Rule: supportRule.ID, Release: v.String(), Subject: v.String(), Brief: true, Title: text})
+	}
+	return findings
+}
+
+func supportNote(target Target, missing int, fixed release.Set) string {
+	v := target.Release
+	var parts []string
+	if line, known := release.LineOf(v); known && line.SupportEnds < target.Today.Format(time.DateOnly) {
+		parts = append(parts, "is out of support")
+	}
+	if patch, found := fixed.Next(v); found && missing > 0 {
+		parts = append(parts, "lacks "+finding.Plural(missing, "security update")+" that "+patch.String()+" has")
+	}
+	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {
+		parts = append(parts, "is of the last line that is built for "+target.Platform.String())
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "OpenTofu " + v.String() + " " + strings.Join(parts, " and ")
+}

@@ -1,0 +1,139 @@
+package preflight
+
+import (
+	"slices"
+	"strconv"
+
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+	"tofuw/internal/syntax"
+)
+
+const backendArguments = "terraform.backend.* terraform.backend.workspaces.* terraform.cloud.* terraform.cloud.workspaces.*"
+
+// backendRules is about the root module's effective backend.
+var backendRules = []*Rule{
+	{ID: "backend-expression", on: backendArguments, What: "a variable, local value or function in a backend's {}", Accepts: "1.8+", Stage: Backend, traits: rootOnly,
+		Fix:   "Write it out or pass it with -backend-config, or use a release that evaluates it.",
+		match: func(s *site) bool { return isNative(s) && needsScope(s) }},
+	{ID: "backend-expression", on: backendArguments, Effect: Differs, Accepts: "1.8+", traits: rootOnly | danger,
+		What:  "OpenTofu {release} takes ${...} in a JSON backend's {} literally, and so looks for other state than 1.8 and later",
+		Fix:   "Write it out, or pass it with -backend-config.",
+		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
+	{ID: "backend-expression", on: backendArguments, Effect: Crossing, Accepts: "1.8+", traits: rootOnly | unprompted,
+		What:  "From 1.8, ${...} in a JSON backend's {} is evaluated, so the state is elsewhere than on 1.7 and Terraform",
+		Fix:   "Check that the next plan finds the existing resources.",
+		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
+	{ID: "static-sensitive", on: backendArguments, What: "a sensitive variable in a backend, here {}", Accepts: "1.8", Stage: Backend, traits: rootOnly,
+		Fix: sensitiveFix, match: interpolatesVariable, when: relatedHas(config.Sensitive)},
+	{ID: "cloud-key-value-tags", on: "terraform.cloud.workspaces.tags", What: "key-value workspace tags", Accepts: release.Never, Terraform: true, Stage: Backend,
+		traits: rootOnly, Fix: "Use a list of tags.", match: func(s *site) bool { return len(syntax.Items(s.expr)) > 0 }},
+	{ID: "cloud-hostname", on: "terraform.cloud", What: "a cloud block without hostname", Accepts: release.Never, Terraform: true, Stage: Backend, traits: rootOnly,
+		Fix: `Add hostname = "app.terraform.io", or set TF_CLOUD_HOSTNAME.`, edit: addHostname,
+		when: func(c scope, _ *config.Mark) certainty {
+			_, given := c.view.Backend.Given("hostname")
+			return certainIf(!given && c.getenv("TF_CLOUD_HOSTNAME") == "", absent)
+		}},
+	unsupportedBackend, backendArgument, backendArgumentRemoved, s3UseLockfile, s3Region, s3IgnoredKey, s3Credentials,
+	remoteHostname, azureConflict, azureIgnoredEndpoint, azureIdentity, pgLocking,
+}
+
+// These rules see -backend-config too, so backendUses raises them.
+var (
+	unsupportedBackend = &Rule{ID: "unsupported-backend", What: "the oci backend", Accepts: release.Never, Terraform: true, Stage: Backend, Fix: ociFix}
+
+	backendArgument = &Rule{ID: "backend-argument", What: "the backend argument {}", Stage: Backend, traits: tabled,
+		Fix: "Delete it, or use a release that has it."}
+	backendArgumentRemoved = &Rule{ID: "backend-argument-removed", What: "the backend argument {}", Stage: Backend, traits: tabled | steersDown,
+		Fix: "Delete it."}
+	s3UseLockfile = &Rule{ID: "s3-use-lockfile", What: "the backend argument {}", Stage: Backend, traits: tabled,
+		Fix: "Lock with dynamodb_table, or use a release that has it."}
+	s3Region = &Rule{ID: "backend-s3-region", What: "the region {} in the s3 backend", Stage: Backend, traits: tabled,
+		Fix: "Set skip_region_validation = true."}
+	s3IgnoredKey = &Rule{ID: "backend-nested-argument-ignored", Effect: Differs, Accepts: release.Never,
+		What: "OpenTofu drops the s3 backend's {} without a word", Fix: "Set it in the AWS profile, or delete it."}
+	s3Credentials = &Rule{ID: "backend-s3-credentials", Effect: Crossing, Accepts: "1.7+",
+		What: "From 1.7, the s3 backend's {} beats the AWS_ credentials in the environment", Fix: "Check which identity reaches the state."}
+
+	remoteHostname = &Rule{ID: "backend-remote-hostname", What: "a remote backend without hostname", Accepts: release.Never, Terraform: true, Stage: Backend,
+		Fix: `Add hostname = "app.terraform.io".`}
+
+	azureConflict = &Rule{ID: "backend-azurerm-environment-and-host", What: "environment together with metadata_host in the azurerm backend",
+		Accepts: "1.6-1.10", Terraform: true, Stage: Backend, Fix: "Keep one of them."}
+	azureIgnoredEndpoint = &Rule{ID: "backend-azurerm-ignored-endpoint", Effect: Differs, Accepts: "1.6-1.10",
+		What: "OpenTofu {release} ignores the azurerm backend's {}, and may reach another endpoint or identity",
+		Fix:  "Use metadata_host, then run init -reconfigure (not -migrate-state)."}
+	azureIdentity = &Rule{ID: "backend-azurerm-msi-client", Effect: Crossing, Accepts: "1.6-1.10,1.11.5+",
+		What: "1.11.0 to 1.11.4 ignore client_id under use_msi, and other releases honour it", Fix: "Check which identity reaches the state."}
+
+	pgLocking = &Rule{ID: "backend-pg-locking", Effect: Crossing, Accepts: "1.10+", traits: unprompted,
+		What: "The pg backend locks differently from 1.10, so older and newer releases do not keep each other out and can lose state",
+		Fix:  "Move everyone who shares this database at once, and pin the release."}
+)
+
+func (c scope) backendUses() {
+	backend := &c.view.Backend
+	raise := func(rule *Rule, subject string, place finding.Place, sure bool) {
+		u := use{Rule: rule, subject: subject, place: place, stage: Backend, certain: sure}
+		if place.File == backend.File.Path {
+			u.file = backend.File
+		} else {
+			u.fromFlag = true
+		}
+		c.add(u)
+	}
+	ifGiven := func(rule *Rule, names ...string) {
+		for _, name := range names {
+			if setting, given := backend.Given(name); given {
+				raise(rule, name, setting.Place, setting.Known)
+			}
+		}
+	}
+	for _, setting := range backend.Settings {
+		for _, rule := range []*Rule{backendArgument, backendArgumentRemoved, s3UseLockfile} {
+			raise(rule, backend.Type+" "+setting.Name, setting.Place, true)
+		}
+	}
+
+	switch backend.Type {
+	case "oci":
+		raise(unsupportedBackend, "", backend.Place, true)
+	case "pg":
+		raise(pgLocking, "", backend.Place, true)
+	case "remote":
+		if _, given := backend.Effective("hostname"); !given {
+			// Without an organization, the block is plainly waiting for -backend-config.
+			_, complete := backend.Given("organization")
+			raise(remoteHostname, "", backend.Place, complete && !backend.Partial)
+		}
+	case "s3":
+		region, _ := backend.Given("region")
+		if _, listed := s3Region.support(region.Value); listed {
+			skip, skipGiven := backend.Effective("skip_region_validation")
+			if effective, _ := backend.Effective("region"); !isTrue(skip) {
+				raise(s3Region, region.Value, region.Place, effective.Value == region.Value && !backend.Partial && (!skipGiven || skip.Known))
+			}
+		}
+		ifGiven(s3IgnoredKey, "assume_role.source_identity", "endpoints.sso")
+		if c.getenv("AWS_ACCESS_KEY_ID") != "" {
+			ifGiven(s3Credentials, "profile", "shared_credentials_file", "shared_credentials_files", "shared_config_files")
+		}
+	case "azurerm":
+		if host, given := backend.Given("metadata_host"); given && host.Known {
+			ifGiven(azureConflict, "environment")
+		}
+		ifGiven(azureIgnoredEndpoint, "endpoint", "msi_endpoint")
+		for _, variable := range slices.DeleteFunc([]string{"ARM_ENDPOINT", "ARM_MSI_ENDPOINT"}, func(name string) bool { return c.getenv(name) == "" }) {
+			raise(azureIgnoredEndpoint, variable, backend.Place, true)
+		}
+		if msi, _ := backend.Given("use_msi"); isTrue(msi) {
+			ifGiven(azureIdentity, "client_id")
+		}
+	}
+}
+
+func isTrue(setting config.Setting) bool {
+	value, _ := strconv.ParseBool(setting.Value)
+	return value
+}

@@ -1,0 +1,163 @@
+package preflight
+
+import (
+	"strings"
+
+	"tofuw/internal/config"
+	"tofuw/internal/release"
+	"tofuw/internal/syntax"
+)
+
+// blockRules is about the blocks and arguments of module files.
+var blockRules = []*Rule{
+	// Top-level blocks.
+	{ID: "action-block", on: "action", What: "action blocks", Accepts: release.Never, Terraform: true, Stage: Load,
+		Fix: "Use a terraform_data resource with a provisioner, or hide the file behind a .tofu file of the same name."},
+	{ID: "ephemeral-resource", on: "ephemeral", What: "ephemeral blocks", Accepts: "1.11+", Terraform: true, Stage: Load},
+	{ID: "language-block", on: "language", What: "language blocks", Accepts: "1.12+", Stage: Load,
+		Fix: "Use a release that has them, or state the version with required_version in a .tofu file."},
+	{ID: "language-block", on: "language", What: "a language block in an override file", Accepts: release.Never, Stage: Load,
+		Fix: "Move the block to an ordinary file.", match: func(s *site) bool { return s.kind == config.OverrideFile }},
+	{ID: "language-without-opentofu", on: "language.compatible_with", What: "compatible_with without an opentofu argument",
+		Accepts: release.Never, Stage: Load, traits: defect, Fix: `Add opentofu = ">= 1.12"; without it OpenTofu crashes.`,
+		match: func(s *site) bool { return s.expr == nil && syntax.Argument(s.enclosing(0), "opentofu") == nil }},
+	{ID: "language-experiment", on: "language.experiments", What: "language experiments", Accepts: "1.13+", Stage: Load, match: hasItems},
+
+	// The terraform block.
+	{ID: "terraform-experiments", on: "terraform.experiments", What: "the experiments argument", Accepts: "1.12+", Stage: Load,
+		Fix: "Delete it: every experiment has concluded, and 1.12 ignores the argument."},
+	{ID: "state-store-block", on: "terraform.state_store", What: "state_store blocks", Accepts: release.Never, Stage: Load, Fix: "Use a backend block."},
+
+	// Variables and outputs.
+	{ID: "ephemeral-variable", on: "variable.ephemeral", What: "ephemeral on a variable", Accepts: "1.11+", Terraform: true, Stage: Load},
+	{ID: "ephemeral-output", on: "output.ephemeral", What: "ephemeral on an output", Accepts: "1.11+", Terraform: true, Stage: Load},
+	{ID: "variable-const", on: "variable.const", What: "const on a variable", Accepts: "1.12+", Terraform: true, Stage: Load},
+	{ID: "deprecated-argument", on: "variable.deprecated output.deprecated", What: "deprecated on a variable or output",
+		Accepts: "1.10+", Terraform: true, Stage: Load, Fix: "Delete the argument, or use a release that has it.", edit: deleteArgument},
+	{ID: "deprecated-argument", on: "output.deprecated", What: "deprecated on an output of the root module", Accepts: release.Always,
+		Stage: Validate, traits: rootOnly, Fix: "Delete the argument.", edit: deleteArgument},
+	{ID: "output-type", on: "output.type", What: "type on an output", Accepts: release.Never, Terraform: true, Stage: Load, traits: unsafeFix,
+		Fix: "Delete it, and convert the value yourself where the type did.", edit: deleteArgument},
+	{ID: "validation-reference", on: "variable.validation.condition variable.validation.error_message",
+		What: "a validation that refers to anything but its own variable, here {}", Accepts: "1.9+", Terraform: true, Stage: Load,
+		Fix: "Move the check to a precondition, or use a release that allows it.", match: refersBeyondVariable},
+
+	// Resources.
+	{ID: "action-trigger", on: "resource.lifecycle.action_trigger", What: "action_trigger", Accepts: release.Never, Terraform: true, Stage: Load,
+		Fix: "Use a provisioner."},
+	{ID: "lifecycle-destroy", on: "resource.lifecycle.destroy", What: "destroy in a resource's lifecycle", Accepts: release.Forgets, Stage: Load},
+	{ID: "lifecycle-destroy-saved-plan", on: "resource.lifecycle.destroy", Effect: Differs, Accepts: "1.6-1.11,1.12.4+",
+		What: "On OpenTofu {release}, plan -out fails when it replaces a resource that has destroy = false", Fix: "Use 1.12.4 or later.",
+		match: func(s *site) bool { return syntax.Is(s.expr, false) }},
+	{ID: "lifecycle-enabled", on: "resource.lifecycle.enabled data.lifecycle.enabled ephemeral.lifecycle.enabled module.lifecycle.enabled",
+		What: "enabled in a lifecycle block", Accepts: "1.11+", Stage: Load, Fix: "Use count, or a release that has it."},
+	{ID: "lifecycle-enabled-provider", on: "module.lifecycle.enabled", What: "enabled on a module that configures its own provider",
+		Accepts: "1.11.0-1.11.3", Stage: Modules, Fix: "Configure the provider in the caller and pass it in.", match: relateToCall, when: calleeConfiguresProvider},
+	{ID: "prevent-destroy-expression", on: "resource.lifecycle.prevent_destroy", What: "a variable or function in prevent_destroy", Accepts: "1.12+", Stage: Load,
+		Fix:   "Write true or false, or use a release that evaluates it.",
+		match: func(s *site) bool { return s.Form == syntax.Native && needsScope(s) }},
+	{ID: "prevent-destroy-expression-json", on: "resource.lifecycle.prevent_destroy", What: "an interpolation in prevent_destroy, in JSON syntax",
+		Accepts: release.Never, Stage: Validate, traits: defect, Fix: "Write true or false, or move the resource to native syntax.",
+		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
+	{ID: "replace-triggered-by-unknown-attribute", on: "resource.lifecycle.replace_triggered_by", Accepts: "1.6-1.11", Terraform: true, Stage: Validate,
+		What: "replace_triggered_by on an attribute that terraform_data does not have, here {}", Fix: "Refer to the resource, or to its output.",
+		match: triggersOnUnknownAttribute},
+	{ID: "replace-triggered-by-replacement", on: "resource.lifecycle.replace_triggered_by", Effect: Crossing, Accepts: "1.12+",
+		What: "From 1.12, replace_triggered_by also fires when the resource that it names is replaced", Fix: "Read the next plan for more replacements."},
+	{ID: "terraform-data-store", on: "resource[terraform_data].store", What: "store in terraform_data", Accepts: release.Never, Stage: Validate, Fix: "Use input."},
+	{ID: "write-only-attribute", on: "resource.**", What: "write-only arguments, which {} appears to be", Accepts: "1.11+", Terraform: true, Stage: Validate,
+		traits: unsure, Fix: "Leave it null and use the ordinary argument, or use a release that has them.",
+		match: setsWriteOnly, when: unlessDefaultsToNull},
+	{ID: "connection-winrm", on: connections, What: "WinRM connections", Accepts: "1.6-1.12", Terraform: true, Stage: Apply, traits: steersDown | perInstance,
+		Fix: "Connect over SSH, or stay on 1.12.", match: func(s *site) bool { return s.connectsBy("winrm") }},
+	{ID: "count-ephemeral", on: "resource.count data.count", What: "an ephemeral variable in count, here {}", Accepts: "1.11", Stage: Validate,
+		Fix: "Decide count by a value that is not ephemeral.", match: relateToVariable, when: relatedHas(config.Ephemeral)},
+	{ID: "conditional-sensitive", on: "output.value", What: "an output that is not sensitive and whose unused branch is, here {}", Accepts: "1.6-1.9",
+		Stage: Plan, traits: rootOnly, Fix: "Mark the output sensitive, or wrap the result in nonsensitive.", match: hasUnusedBranch, when: relatedHas(config.Sensitive)},
+	{ID: "conditional-sensitive", on: "resource.for_each data.for_each module.for_each", What: "a for_each chosen by a sensitive condition, here {}",
+		Accepts: "1.6-1.9", Stage: Plan, traits: perInstance, Fix: "Wrap the condition in nonsensitive.", match: comparesLocal, when: relatedHas(config.Sensitive)},
+	{ID: "unsupported-backend", on: "data[terraform_remote_state].backend", What: "reading state from the oci backend", Accepts: release.Never, Terraform: true,
+		Stage: Validate, Fix: ociFix, match: func(s *site) bool { return s.isText("oci") }},
+
+	// Providers.
+	{ID: "provider-for-each", on: "provider.for_each", What: "for_each on a provider", Accepts: "1.9+", Stage: Load,
+		Fix: "Write one aliased provider block for each instance, or use a release that has it."},
+	{ID: "provider-instance-key-json", on: "resource.provider data.provider", What: "a computed provider instance key in JSON syntax", Accepts: "1.11+", Stage: Load,
+		Fix:   "Move the resource to native syntax, or use a release that reads it.",
+		match: func(s *site) bool { return s.Form == syntax.JSON && syntax.AddressOf(s.expr).Computed }},
+	{ID: "validate-configuration-aliases", on: "terraform.required_providers.*", Accepts: "1.11+", Stage: Validate, traits: rootOnly,
+		What: "validating on its own a module that expects {} configurations from its caller", Fix: "Validate a configuration that calls the module.",
+		match: declaresAliases, when: usesUnconfiguredAlias},
+
+	// Module calls.
+	{ID: "module-source-expression", on: "module.source module.version", What: "a variable, local value or function in a module's {}", Accepts: "1.8+",
+		Terraform: true, Stage: Load, Fix: "Write it out, or use a release that evaluates it.",
+		match: func(s *site) bool { return s.Form == syntax.Native && needsScope(s) }},
+	{ID: "module-source-expression", on: "module.source module.version", What: "an interpolation in a module's {}, in JSON syntax", Accepts: "1.8+",
+		Terraform: true, Stage: Modules, Fix: "Write it out, or use a release that evaluates it.",
+		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
+	{ID: "module-source-expression", on: "module.source module.version", What: "a variable without const in a module's source or version, here {}",
+		Accepts: release.Always, Stage: Modules, Fix: "Declare the variable with const = true.", match: interpolatesVariable,
+		when: func(c scope, m *config.Mark) certainty {
+			return certainIf(!c.Traits(m.Related).Has(config.Const), absent)
+		}},
+	{ID: "static-sensitive", on: "module.source module.version", What: "a sensitive variable in a module's source or version, here {}", Accepts: "1.8",
+		Stage: Modules, Fix: sensitiveFix, match: interpolatesVariable, when: relatedHas(config.Sensitive)},
+	{ID: "static-sensitive", on: "module.source module.version " + backendArguments, Effect: Differs, Accepts: "1.6-1.7,1.9+", Fix: sensitiveFix,
+		What: "OpenTofu {release} writes the sensitive {} to disk in the clear", match: interpolatesVariable, when: relatedHas(config.Sensitive)},
+	{ID: "module-version-null", on: "module.version", What: "version = null on a local module", Accepts: "1.10+", Terraform: true, Stage: Modules,
+		Fix: "Delete the argument.", edit: deleteArgument, match: func(s *site) bool {
+			source, _ := syntax.Text(syntax.Argument(s.top(), "source"))
+			return syntax.IsNull(s.expr) && config.IsLocalSource(source)
+		}},
+	{ID: "module-ignore-nested-deprecations", on: "module.ignore_nested_deprecations", What: "ignore_nested_deprecations", Accepts: release.Never,
+		Terraform: true, Stage: Validate, Fix: "Delete it, and pass -deprecation=module:local.", match: relateToCall, when: calleeLacksVariable},
+	{ID: "module-source-oci", on: "module.source", What: "oci:// module sources", Accepts: "1.10+", Stage: Fetch,
+		match: func(s *site) bool { return relateToCall(s) && s.startsWith("oci://") },
+		when:  func(c scope, m *config.Mark) certainty { return certainIf(c.Callees[m.Related] == nil, possible) }},
+	{ID: "module-source-s3-credentials", on: "module.source", Effect: Crossing, Accepts: "1.11+",
+		What: "From 1.11, modules in S3 are fetched with the credentials that the AWS CLI would find", Fix: "Check which identity init runs as.",
+		match: func(s *site) bool {
+			return s.startsWith("s3::") || strings.Contains(s.text(), ".amazonaws.com/") && !s.startsWith("git::", "oci://")
+		}},
+	{ID: "module-source-s3-http", on: "module.source", Effect: Differs, Accepts: "1.6-1.11",
+		What: "OpenTofu {release} fetches an s3::http:// source over plain HTTP, unless the host is AWS", Fix: "Write s3::https://.",
+		match: func(s *site) bool {
+			return s.startsWith("s3::http://") && !strings.Contains(s.text(), ".amazonaws.com")
+		}},
+
+	// Refactoring blocks.
+	{ID: "import-for-each", on: "import.for_each", What: "for_each in an import block", Accepts: "1.7+", Terraform: true, Stage: Load},
+	{ID: "import-identity", on: "import.identity", What: "identity in an import block", Accepts: "1.12+", Terraform: true, Stage: Load,
+		Fix: "Name the object by id, or use a release that has it."},
+	{ID: "import-to-expression", on: "import.to", What: "a computed instance key in an import target", Accepts: "1.7+", Terraform: true, Stage: Load,
+		match: func(s *site) bool { return syntax.AddressOf(s.expr).Computed }},
+	{ID: "import-to-expression", on: "import.to", What: "a variable in an import target", Accepts: release.Always, Stage: Plan,
+		Fix: "Give the block a for_each, and use each.key.", match: keyedByVariable},
+	{ID: "import-in-child-module", on: "import", What: "import blocks in a called module", Accepts: release.Never, Terraform: true, Stage: Modules,
+		Fix:  "Move the block to the root module, and prefix its target with the module's address.",
+		when: func(c scope, _ *config.Mark) certainty { return certainIf(c.Role == config.Child, absent) }},
+	{ID: "import-target-missing", on: "import.to", What: "an import into {}, which is not called", Accepts: "1.6", Stage: Plan, traits: rootOnly,
+		Fix: "Delete the block, or correct its target.", match: importsIntoModule, when: relatedIsMissing},
+	{ID: "import-target-missing", on: "import.to", Effect: Differs, Accepts: "1.7+", traits: rootOnly, Fix: "Delete the block, or correct its target.",
+		What: "OpenTofu {release} ignores an import into {}, which is not called", match: importsIntoModule, when: relatedIsMissing},
+	{ID: "address-resource-prefix", on: "moved.from moved.to import.to removed.from", What: "the resource. prefix in an address", Accepts: release.Never,
+		Terraform: true, Stage: Load, Fix: "Delete the prefix.", match: hasResourcePrefix, edit: deleteResourcePrefix},
+	{ID: "moved-across-types", on: "moved", What: "a move between resource types, here {}", Accepts: "1.10+", Terraform: true, Stage: Plan,
+		Fix: "Forget the old resource and import the new one, or use a release that has it.", match: movesAcrossTypes},
+	{ID: "removed-block", on: "removed", What: "removed blocks", Accepts: "1.7+", Terraform: true, Stage: Load, Fix: "Run state rm, or use a release that has them."},
+	{ID: "removed-lifecycle", on: "removed.lifecycle removed.provisioner", What: "{} in a removed block", Accepts: "1.10+", Terraform: true, Stage: Load,
+		traits: unsafeFix, edit: deleteForgettingLifecycle,
+		Fix: "Use a release that has it. A bare removed block forgets on 1.7 to 1.9, but Terraform destroys."},
+	{ID: "removed-connection", on: "removed.connection", What: "connection directly in a removed block", Accepts: release.Never, Terraform: true, Stage: Load,
+		Fix: "Move it into the provisioner block."},
+	{ID: "removed-without-lifecycle", on: "removed", Effect: Differs, Accepts: release.Never,
+		What: "OpenTofu forgets what a removed block without lifecycle names, where Terraform destroys it",
+		Fix:  "To destroy it, delete the block. From 1.10, lifecycle { destroy = ... } says which you mean.", match: lacksLifecycle},
+}
+
+const (
+	connections  = "resource.connection resource.provisioner.connection"
+	sensitiveFix = "Keep secrets out of it: pass them through the environment."
+	ociFix       = "Use the s3 backend against Oracle's S3-compatible endpoint."
+)

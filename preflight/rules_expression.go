@@ -1,0 +1,112 @@
+package preflight
+
+import (
+	"strings"
+
+	"tofuw/internal/config"
+	"tofuw/internal/release"
+	"tofuw/internal/syntax"
+)
+
+// expressionRules is about functions, references and operators.
+var expressionRules = []*Rule{
+	// Functions that a release lacks.
+	function("function"),
+	function("ephemeralasnull-function"),
+	function("issensitive-function"),
+	function("templatestring-function"),
+	{ID: "convert-function", on: "call:{}", What: "the convert function", Stage: Validate, traits: lazy | tabled,
+		Fix: "Use tostring, tonumber or tobool, or a release that has it.", match: convertsByKeyword, edit: rewriteConvert},
+	functionInsideTry,
+	{ID: "function-core-namespace", on: "call:core::", What: "the core:: prefix", Accepts: "1.7+", Terraform: true, Stage: Load,
+		Fix: "Delete the prefix.", match: isNative, edit: deleteCorePrefix},
+	{ID: "function-core-namespace", on: "call:core::", What: "the core:: prefix in JSON or a template file", Accepts: "1.7+", Terraform: true, Stage: Validate,
+		Fix: "Delete the prefix.", match: func(s *site) bool { return !isNative(s) && s.parsedOnUse() }},
+	{ID: "templatefile-nested", on: "call:templatefile", What: "templatefile inside a template file", Accepts: "1.7+", Stage: Validate, traits: lazy,
+		Fix:   "Render the inner template first and pass the result in, or use a release that allows it.",
+		match: func(s *site) bool { return s.kind == config.TemplateFile }},
+
+	// Provider functions.
+	{ID: "provider-function", on: "call:provider::", What: "provider functions", Accepts: "1.7+", Terraform: true, Stage: Load, match: isNative},
+	{ID: "provider-function", on: "call:provider::", What: "provider functions in JSON syntax", Accepts: "1.7+", Terraform: true, Stage: Validate,
+		match: func(s *site) bool { return s.Form == syntax.JSON && s.parsedOnUse() }},
+	{ID: "provider-function-in-template", on: "call:provider::", What: "provider functions in a template file", Accepts: release.Never, Terraform: true,
+		Stage: Validate, traits: lazy, Fix: "Call it in the module, and pass the result in as a template variable.",
+		match: func(s *site) bool { return s.kind == config.TemplateFile }},
+	{ID: "builtin-provider-function", on: "call:provider::", What: "the built-in provider's {}", Accepts: "1.10+", Terraform: true, Stage: Plan,
+		traits: lazy | perInstance, match: func(s *site) bool {
+			if s.mark.Guard.Reach == config.Sheltered {
+				s.mark.Guard.Reach = config.Possible // try does not catch a crash.
+			}
+			return callsBuiltIn(s) && s.doubt(config.Optional(s.top()))
+		}, when: builtInIsDeclared},
+	{ID: "builtin-provider-undeclared", on: "call:provider::", What: "{} in a module that does not declare the provider", Accepts: release.Never, Stage: Validate,
+		Fix:   `Add terraform = { source = "terraform.io/builtin/terraform" } to this module's required_providers.`,
+		match: func(s *site) bool { return callsBuiltIn(s) && s.doubt(s.within("provider") || s.within("terraform")) }, when: relatedIsMissing},
+	{ID: "provider-function-in-parentheses", on: "call:provider::", What: "a provider function in a value that is wholly in parentheses",
+		Accepts: "1.10.7+", Terraform: true, Stage: Validate, traits: lazy, Fix: "Delete the outer parentheses.", match: whollyParenthesised},
+	{ID: "provider-function-in-import", on: "call:provider::", What: "a provider function in an import block", Accepts: "1.10.10-1.10,1.11.6+", Terraform: true,
+		Stage: Plan, traits: lazy, Fix: "Move the call to a local value.", match: callsInImport, when: providerIsIdle},
+	{ID: "provider-function-in-dynamic", on: "call:provider::", What: "a provider function in a dynamic block's for_each", Accepts: "1.10.7+", Terraform: true,
+		Stage: Validate, traits: unsure, Fix: "Move the call to a local value.",
+		match: func(s *site) bool {
+			return len(s.blocks) > 1 && s.enclosing(0).Type == "dynamic" && s.argument.Name == "for_each"
+		}},
+	{ID: "provider-function-patch", on: "call:provider::", What: "provider functions in variables and outputs", Accepts: "1.6,1.7.2+", Terraform: true,
+		Stage: Validate, traits: unsure, match: func(s *site) bool { return s.within("variable") || s.within("output") }},
+	{ID: "provider-function-patch", on: "call:provider::", What: "provider functions in called modules", Accepts: "1.6,1.7.4-1.7,1.8.4+", Terraform: true,
+		Stage: Validate, traits: unsure, when: func(c scope, _ *config.Mark) certainty { return certainIf(c.Role == config.Child, absent) }},
+
+	// References, which are checked whether or not they are evaluated.
+	reference("terraform-applying", "terraform.applying", "1.11+", true, ""),
+	reference("tofu-applying", "tofu.applying", "1.11+", false, "Write terraform.applying, which needs 1.11 too."),
+	reference("tofu-object", "tofu.workspace", "1.9+", false, "Write terraform.workspace."),
+
+	// Values that a function or operator came to accept.
+	{ID: "element-negative-index", on: "call:element", What: "a negative index in element", Accepts: "1.10+", Terraform: true, Stage: Validate, traits: lazy,
+		Fix: "Count from the length: element(list, length(list) - 1).", match: func(s *site) bool {
+			index, _ := syntax.Number(s.operand(1))
+			return index < 0 && s.ifKnown(s.operand(0))
+		}},
+	{ID: "contains-null", on: "call:contains", What: "looking for null with contains", Accepts: "1.13+", Stage: Validate, traits: lazy,
+		Fix: "Write anytrue([for item in list : item == null]).", match: func(s *site) bool { return syntax.IsNull(s.operand(1)) && s.ifKnown(s.operand(0)) }},
+	{ID: "nonsensitive-plain-value", on: "call:nonsensitive", What: "nonsensitive on a value that is not sensitive", Accepts: "1.7+", Terraform: true,
+		Stage: Validate, traits: lazy, Fix: "Delete the call.", match: func(s *site) bool {
+			_, constant := syntax.Constant(s.operand(0))
+			return constant
+		}},
+	{ID: "cidrsubnets-wide-ipv6", on: "call:cidrsubnets", What: "extending a prefix by more than 32 bits in cidrsubnets", Accepts: "1.13+", Stage: Validate,
+		traits: lazy, Fix: "Extend it in two steps.", match: extendsWidely},
+	{ID: "merge-null-object", on: "call:merge", What: "merge of a null object alone, which {} is by default", Accepts: "1.13+", Stage: Plan, traits: lazy | unsure,
+		Fix: "Add an empty object as a second argument.", when: relatedHas(config.DefaultsToNull | config.ObjectTyped),
+		match: func(s *site) bool {
+			return len(s.call.Args) == 1 && !s.call.ExpandFinal && s.mark.Guard.Reach == config.Evaluated && s.relate(symbolOf(s.operand(0), "var."))
+		}},
+	{ID: "issensitive-unknown-count", on: "call:issensitive", What: "count or for_each decided by issensitive of a value that is unknown until apply",
+		Accepts: "1.7-1.10", Stage: Plan, traits: lazy | unsure, Fix: "Decide by a value that is known while planning.", match: countsByResource},
+	{ID: "logical-short-circuit", on: "op:logical", What: "guarding against a null {} with && or ||", Accepts: shortCircuits, Terraform: true,
+		Stage: Plan, traits: lazy | unsure, Fix: "Use a conditional: both operands are always evaluated before 1.10.",
+		match: guardsNull, when: relatedHas(config.DefaultsToNull)},
+	{ID: "base64gzip-result", on: "call:base64gzip", Effect: Crossing, Accepts: "1.13+", traits: unprompted,
+		What:  "base64gzip gives other bytes from 1.13 than before it and on Terraform, which can replace resources",
+		Fix:   "Read the next plan for replacements; ignore_changes can spare them.",
+		match: func(s *site) bool { return s.kind != config.TestFile },
+		when: func(c scope, m *config.Mark) certainty {
+			return certainIf(c.Role != config.Root || !strings.HasPrefix(m.Guard.Owner, "output."), absent)
+		}},
+}
+
+// functionInsideTry stands in for a lazy rule whose construct is sheltered.
+var functionInsideTry = &Rule{ID: "function-inside-try", Effect: Differs, Accepts: release.Never,
+	What: "OpenTofu {release} cannot evaluate this call to {}, so try or can quietly takes the fallback",
+	Fix:  "Use a release that can, or make sure that the fallback is what you want."}
+
+func function(id string) *Rule {
+	return &Rule{ID: id, on: "call:{}", What: "the {} function", Stage: Validate, traits: lazy | tabled}
+}
+
+func reference(id, symbol string, accepts release.Spec, terraform bool, fix string) *Rule {
+	root, _, _ := strings.Cut(symbol, ".")
+	return &Rule{ID: id, on: "ref:" + root, What: symbol, Accepts: accepts, Terraform: terraform, Stage: Validate, Fix: fix,
+		match: func(s *site) bool { return s.mark.Subject == symbol && s.parsedOnUse() }}
+}

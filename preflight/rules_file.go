@@ -1,0 +1,121 @@
+package preflight
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+)
+
+// fileRules is about version constraints, and about files and variables that a release passes over.
+var fileRules = []*Rule{
+	requiredVersion, tofuRequiredVersion, languageConstraint, tofuFile, onlyTofuFiles, tofuTestFile, testDirectoryValues,
+	queryFile, stacksFile, encryptionEnvironment,
+}
+
+var (
+	requiredVersion = &Rule{ID: "required-version", What: "an unmet required_version in a .tf file", Accepts: release.IgnoresTerraformVersion, Terraform: true,
+		Stage: CoreVersion, title: "OpenTofu {release} does not meet {}",
+		Fix: "Use a release that meets it, or 1.12 or later, which take it for Terraform's. A .tofu file of the same name can state OpenTofu's."}
+	tofuRequiredVersion = &Rule{ID: "tofu-file-required-version", What: "an unmet required_version in a .tofu file", Accepts: release.Never, Terraform: true,
+		Stage: CoreVersion, title: "OpenTofu {release} does not meet {}", Fix: "Use a release that meets it, or change it."}
+	languageConstraint = &Rule{ID: "language-constraint", What: "an unmet compatible_with in a language block", Accepts: release.Never, Terraform: true,
+		Stage: Load, title: "OpenTofu {release} does not meet {}", Fix: "Use a release that meets it, or change it."}
+
+	tofuFile = &Rule{ID: "tofu-file", Effect: Differs, Accepts: release.ReadsTofuFiles, traits: danger,
+		What: "OpenTofu {release} skips this file, and would destroy resources that only it declares", Fix: "Use 1.8 or later."}
+	onlyTofuFiles = &Rule{ID: "tofu-file", What: "a root module that has only .tofu files", Accepts: release.ReadsTofuFiles, Stage: Plan}
+	tofuTestFile  = &Rule{ID: "tofutest-file", Effect: Differs, Accepts: release.ReadsTofuFiles,
+		What: "OpenTofu {release} skips this file, so test passes without running it", Fix: "Use 1.8 or later."}
+	testDirectoryValues = &Rule{ID: "test-directory-tfvars", Effect: Differs, Accepts: "1.7+",
+		What: "OpenTofu {release} does not read variables from the test directory", Fix: "Pass the file with -var-file, or use 1.7 or later."}
+	queryFile = &Rule{ID: "query-file", Effect: Differs, Accepts: release.Never,
+		What: "OpenTofu ignores query files", Fix: "Run the query with Terraform, or delete the file."}
+	stacksFile = &Rule{ID: "stacks-file", Effect: Differs, Accepts: release.Never,
+		What: "OpenTofu ignores Stacks files", Fix: "Run each component as a root module."}
+	encryptionEnvironment = &Rule{ID: "encryption-environment", Effect: Differs, Accepts: "1.7+", traits: danger,
+		What: "OpenTofu {release} ignores TF_ENCRYPTION, and writes state in plain text", Fix: "Use 1.7 or later."}
+)
+
+func (c scope) constraintUses() {
+	recent := release.IgnoresTerraformVersion.Set()
+	for _, requirement := range c.Requirements() {
+		rule, subject := requiredVersion, "required_version "
+		if requirement.Language {
+			rule, subject = languageConstraint, "compatible_with "
+		} else if requirement.File.Tofu {
+			rule = tofuRequiredVersion
+		}
+		accepts := release.All().Without(requirement.Enforcers.Without(requirement.Allowed))
+		if release.Since(release.First).Without(accepts).Empty() {
+			continue
+		}
+		subject += strconv.Quote(requirement.Text)
+		if requirement.Invalid != "" {
+			subject = "this constraint: " + requirement.Invalid
+		}
+		u := use{Rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
+		u.binding = requirement.ForOpenTofu()
+		// From 1.12 the check is part of loading, which more commands do.
+		u.stage, u.readers = c.stage(CoreVersion), c.view.Readers.Without(recent)
+		c.keep(u)
+		u.stage, u.readers = c.stage(Load), c.view.Readers.And(recent)
+		c.keep(u)
+	}
+}
+
+func (c scope) skippedFileUses() {
+	for _, path := range c.Skipped {
+		c.add(use{Rule: tofuFile, place: finding.WholeFile(path), file: c.fileAt(path), certain: true})
+	}
+	if c.Role == config.Root && len(c.Files) == 0 && len(c.Skipped) > 0 {
+		c.add(use{Rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0]), stage: Plan, certain: true})
+	}
+}
+
+// fileAt finds a file that only the newer releases read, for its directives.
+func (c scope) fileAt(path string) *config.File {
+	files := c.config[0].Files()
+	if i := slices.IndexFunc(files, func(file *config.File) bool { return file.Path == path }); i >= 0 {
+		return files[i]
+	}
+	return nil
+}
+
+func (c scope) rootFileUses() {
+	raise := func(rule *Rule, path string) { c.add(use{Rule: rule, place: finding.WholeFile(path), certain: true}) }
+	for _, path := range c.view.SkippedTests {
+		raise(tofuTestFile, path)
+	}
+	for _, name := range c.FileNames() {
+		stem, native := strings.CutSuffix(name, ".hcl")
+		if !native {
+			stem = strings.TrimSuffix(name, ".json")
+		}
+		switch extension := filepath.Ext(stem); {
+		case stem == name || stem == extension:
+		case extension == ".tfquery":
+			raise(queryFile, filepath.Join(c.Dir, name))
+		case extension == ".tfcomponent", extension == ".tfdeploy", extension == ".tfstack":
+			raise(stacksFile, filepath.Join(c.Dir, name))
+		}
+	}
+	if tests := c.view.TestFolder; tests.Dir != c.Dir && len(c.view.Tests) > 0 {
+		for _, name := range tests.FileNames() {
+			if stem := strings.TrimSuffix(name, ".json"); stem == "terraform.tfvars" || strings.HasSuffix(stem, ".auto.tfvars") {
+				raise(testDirectoryValues, filepath.Join(tests.Dir, name))
+			}
+		}
+	}
+	if settings := c.getenv("TF_ENCRYPTION"); strings.TrimSpace(settings) != "" {
+		environment := finding.Place{File: "TF_ENCRYPTION"}
+		c.add(use{Rule: encryptionEnvironment, place: environment, certain: true})
+		if encryptsPlans(settings) {
+			c.add(use{Rule: encryptedPlan, place: environment, certain: true})
+		}
+	}
+}

@@ -1,0 +1,266 @@
+package preflight
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tofuw/internal/config"
+	"tofuw/internal/syntax"
+)
+
+// node is one step of the paths that rules wait for.
+type node struct {
+	rows []int
+	next map[string]*node
+	// deep nodes stay active at every depth below them.
+	deep bool
+}
+
+type triggerIndex struct {
+	module, test node
+	// expression is keyed by trigger, in module and template files, then in test files.
+	expression [2]map[string][]int
+}
+
+// triggers indexes the "on" field of every rule. A trigger is one of:
+//
+//	variable.ephemeral       a path of block types that ends in a block or an argument;
+//	resource[terraform_data] a step may name the first label, be * for any, or ** for any depth
+//	call:convert             a function; also call:* for any, call:provider:: and call:core::
+//	call:{}                  each function that support.tsv lists for the rule
+//	ref:terraform            a reference that starts with that name
+//	op:logical               && and ||
+//
+// A path is for module files and an expression for all files; the prefix test: makes either for test files.
+var triggers = sync.OnceValue(func() *triggerIndex {
+	index := &triggerIndex{expression: [2]map[string][]int{{}, {}}}
+	for row, rule := range Rules {
+		for trigger := range strings.FieldsSeq(rule.on) {
+			if trigger != "call:{}" {
+				index.add(trigger, row)
+				continue
+			}
+			for function := range rule.Table() {
+				index.add("call:"+function.Name, row)
+			}
+		}
+	}
+	return index
+})
+
+func (index *triggerIndex) add(trigger string, row int) {
+	trigger, testOnly := strings.CutPrefix(trigger, "test:")
+	if strings.Contains(trigger, ":") {
+		if index.expression[1][trigger] = append(index.expression[1][trigger], row); !testOnly {
+			index.expression[0][trigger] = append(index.expression[0][trigger], row)
+		}
+		return
+	}
+	at := &index.module
+	if testOnly {
+		at = &index.test
+	}
+	for step := range strings.SplitSeq(trigger, ".") {
+		if at.next == nil {
+			at.next = map[string]*node{}
+		}
+		if at.next[step] == nil {
+			at.next[step] = &node{deep: step == "**"}
+		}
+		at = at.next[step]
+	}
+	at.rows = append(at.rows, row)
+}
+
+// scanner walks one file, native or JSON alike.
+type scanner struct {
+	*syntax.File
+	kind       config.Kind
+	expression map[string][]int
+
+	// blocks encloses the place being looked at, outermost first; argument too, if it is in one.
+	blocks   []*hclsyntax.Block
+	argument *hclsyntax.Attribute
+	// reach says how surely that argument is looked at.
+	reach config.Reach
+	// symbols is the names that enclosing loops bind; calls counts enclosing function calls.
+	symbols []string
+	calls   int
+
+	runs     *testRuns
+	marks    []config.Mark
+	includes []config.Include
+}
+
+// site is one construct, shown to a rule.
+type site struct {
+	*scanner
+	// expr is the call or reference, or the argument's value. It is nil for a block, which is then the last of blocks.
+	expr hclsyntax.Expression
+	call *hclsyntax.FunctionCallExpr
+	at   hcl.Range
+	mark config.Mark
+}
+
+// Scan finds the constructs that rules apply to. It is a config.Scanner.
+func Scan(file *syntax.File, kind config.Kind) ([]config.Mark, []config.Include) {
+	index := triggers()
+	s := &scanner{File: file, kind: kind, expression: index.expression[0]}
+	root := &index.module
+	if kind == config.TestFile {
+		root, s.expression = &index.test, index.expression[1]
+	}
+	s.body(file.Body, []*node{root}, config.Guard{})
+	if file.Template != nil && file.Fault.Text == "" {
+		s.walk(file.Template, guard{})
+	}
+	return s.marks, s.includes
+}
+
+// advance returns the nodes that a step leads to.
+func advance(active []*node, step string, wildcards bool) []*node {
+	var reached []*node
+	for _, at := range active {
+		if next := at.next[step]; next != nil {
+			reached = append(reached, next)
+		}
+		if !wildcards {
+			continue
+		}
+		if at.deep {
+			reached = append(reached, at)
+		}
+		for _, wildcard := range [...]string{"*", "**"} {
+			if next := at.next[wildcard]; next != nil {
+				reached = append(reached, next)
+			}
+		}
+	}
+	return reached
+}
+
+func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Guard) {
+	for _, argument := range syntax.Attributes(body) {
+		if len(s.blocks) == 0 {
+			break // No release takes an argument outside a block.
+		}
+		s.argument, s.reach = argument, guard{Guard: outer}.settled()
+		for _, at := range advance(active, argument.Name, true) {
+			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, mark: config.Mark{Subject: argument.Name}}, guard{Guard: outer})
+		}
+		s.walk(argument.Expr, guard{Guard: outer})
+	}
+	s.argument = nil
+	for _, block := range body.Blocks {
+		if block.Body != nil {
+			s.block(block, active, outer)
+		}
+	}
+}
+
+func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Guard) {
+	symbols := len(s.symbols)
+	blockType := block.Type
+	if len(s.blocks) > 0 {
+		blockType = config.NestedType(block)
+	}
+	s.blocks = append(s.blocks, block)
+	inner := s.enter(block, outer)
+
+	plain := advance(active, blockType, true)
+	for _, at := range plain {
+		s.offer(at.rows, site{at: s.Header(block), mark: config.Mark{Subject: blockType}}, guard{Guard: inner})
+	}
+	labelled := advance(active, blockType+"["+syntax.Label(block)+"]", false)
+	for _, at := range labelled {
+		s.offer(at.rows, site{at: s.LabelledHeader(block), mark: config.Mark{Subject: syntax.Label(block)}}, guard{Guard: inner})
+	}
+	s.body(block.Body, append(plain, labelled...), inner)
+	s.blocks, s.symbols = s.blocks[:len(s.blocks)-1], s.symbols[:symbols]
+}
+
+// enter says how surely the expressions of a block are evaluated.
+func (s *scanner) enter(block *hclsyntax.Block, outer config.Guard) config.Guard {
+	g := guard{Guard: outer}
+	switch s.path() {
+	case "provider", "terraform", "removed", "action", "check.data", "mock_provider":
+		return g.under(config.Possible).Guard
+	case "resource.connection":
+		if len(syntax.Blocks(s.top().Body, "provisioner")) == 0 {
+			return g.under(config.Possible).Guard
+		}
+	}
+	if len(s.blocks) < 3 || block.Type != "content" || s.enclosing(1).Type != "dynamic" {
+		return outer
+	}
+	dynamic := s.enclosing(1)
+	iterator := syntax.AddressOf(syntax.Argument(dynamic, "iterator")).Prefix(1)
+	s.symbols = append(s.symbols, syntax.Label(dynamic), iterator)
+	collection := syntax.Argument(dynamic, "for_each")
+	if strings.HasPrefix(syntax.Symbol(collection), "var.") {
+		return outer // Validation expands an unknown collection once.
+	}
+	return g.ifAny(collection).Guard
+}
+
+// offer shows a construct to the rules that wait for it.
+func (s *scanner) offer(rows []int, construct site, g guard) {
+	for _, row := range rows {
+		rule, at := Rules[row], construct
+		at.scanner, at.mark.Row = s, row
+		if rule.is(lazy) {
+			at.mark.Guard = g.on(rule, at.mark.Subject)
+		}
+		if rule.match != nil && !rule.match(&at) || at.mark.Guard.Reach == config.Unreached {
+			continue
+		}
+		at.mark.Guard.Owner = s.owner()
+		at.mark.Span = s.Span(at.at)
+		if rule.edit != nil && s.Form == syntax.Native && s.Fault.Text == "" {
+			at.mark.Edits = rule.edit(&at)
+		}
+		s.marks = append(s.marks, at.mark)
+	}
+}
+
+func (s *scanner) owner() string {
+	switch {
+	case len(s.blocks) > 1:
+		return config.Owner(s.top(), config.NestedType(s.blocks[1]))
+	case s.argument != nil:
+		return config.Owner(s.top(), s.argument.Name)
+	}
+	return ""
+}
+
+func (s *scanner) top() *hclsyntax.Block { return s.blocks[0] }
+
+// enclosing returns the innermost block for 0, its parent for 1, and so on.
+func (s *scanner) enclosing(n int) *hclsyntax.Block { return s.blocks[len(s.blocks)-1-n] }
+
+// within reports whether the outermost block has the type.
+func (s *scanner) within(blockType string) bool {
+	return len(s.blocks) > 0 && s.top().Type == blockType
+}
+
+// path joins the types of the enclosing blocks. Past two it is of no interest, and empty.
+func (s *scanner) path() string {
+	switch len(s.blocks) {
+	case 1:
+		return s.top().Type
+	case 2:
+		return s.top().Type + "." + s.blocks[1].Type
+	}
+	return ""
+}
+
+// doubt makes the mark a warning if the condition holds, and reports true for use in a match.
+func (s *site) doubt(condition bool) bool {
+	if condition {
+		s.mark.Guard.Reach = max(s.mark.Guard.Reach, config.Possible)
+	}
+	return true
+}

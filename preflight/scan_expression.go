@@ -1,0 +1,212 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tofuw/internal/config"
+	"tofuw/internal/release"
+	"tofuw/internal/syntax"
+)
+
+const shortCircuits release.Spec = "1.10+"
+
+// guard is config.Guard while the walk is under way.
+type guard struct {
+	config.Guard
+	// logical is set in an operand of && or ||, whose failure the other operand can hide from 1.10.
+	logical bool
+}
+
+func (g guard) under(reach config.Reach) guard {
+	g.Reach = max(g.Reach, reach)
+	return g
+}
+
+// settled is the reach without help from other files.
+func (g guard) settled() config.Reach {
+	if g.Local != "" {
+		return g.under(config.Possible).Reach
+	}
+	return g.Reach
+}
+
+// on settles the guard for one rule.
+func (g guard) on(rule *Rule, subject string) config.Guard {
+	if !g.logical {
+		return g.Guard
+	}
+	if support, _ := rule.support(subject); !shortCircuits.Set().Without(support.Accepts.Set()).Empty() {
+		return g.under(config.Possible).Guard
+	}
+	return g.Guard
+}
+
+// onLocal defers the decision to a local value, which may be in another file.
+func (g guard) onLocal(expr hclsyntax.Expression, negated bool) guard {
+	symbol := syntax.Symbol(expr)
+	if g.Local != "" || !strings.HasPrefix(symbol, "local.") {
+		return g.under(config.Possible)
+	}
+	g.Local, g.Negated = symbol, negated
+	return g
+}
+
+// ifAny guards what is evaluated once for each item of a collection.
+func (g guard) ifAny(collection hclsyntax.Expression) guard {
+	switch n, written := syntax.Length(collection); {
+	case !written:
+		return g.onLocal(collection, false)
+	case n == 0:
+		return g.under(config.Unreached)
+	}
+	return g
+}
+
+// branches guards the two results of a conditional.
+func (g guard) branches(condition hclsyntax.Expression) (yes, no guard) {
+	switch condition := syntax.Bare(condition).(type) {
+	case *hclsyntax.UnaryOpExpr:
+		if condition.Op == hclsyntax.OpLogicalNot {
+			no, yes = g.branches(condition.Val)
+			return yes, no
+		}
+	case *hclsyntax.LiteralValueExpr:
+		if syntax.Is(condition, true) {
+			return g, g.under(config.Unreached)
+		}
+		if syntax.Is(condition, false) {
+			return g.under(config.Unreached), g
+		}
+	}
+	return g.onLocal(condition, false), g.onLocal(condition, true)
+}
+
+func (s *scanner) walkAll(g guard, exprs ...hclsyntax.Expression) {
+	for _, expr := range exprs {
+		s.walk(expr, g)
+	}
+}
+
+func (s *scanner) walk(expr hclsyntax.Expression, g guard) {
+	switch e := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		s.reference(e, g)
+	case *hclsyntax.FunctionCallExpr:
+		s.call(e, g)
+	case *hclsyntax.ConditionalExpr:
+		yes, no := g.branches(e.Condition)
+		s.walk(e.Condition, g)
+		s.walk(e.TrueResult, yes)
+		s.walk(e.FalseResult, no)
+	case *hclsyntax.ForExpr:
+		s.loop(e, g)
+	case *hclsyntax.BinaryOpExpr:
+		if e.Op == hclsyntax.OpLogicalAnd || e.Op == hclsyntax.OpLogicalOr {
+			s.offer(s.expression["op:logical"], site{expr: e, at: e.Range()}, g)
+			g.logical = true
+		}
+		s.walkAll(g, e.LHS, e.RHS)
+	case *hclsyntax.ObjectConsExpr:
+		for _, item := range e.Items {
+			s.walk(item.KeyExpr, g)
+			s.walk(item.ValueExpr, s.underKey(item.KeyExpr, g))
+		}
+	case *hclsyntax.ObjectConsKeyExpr:
+		if e.ForceNonLiteral || hcl.ExprAsKeyword(e.Wrapped) == "" {
+			s.walk(e.Wrapped, g)
+		}
+	case *hclsyntax.SplatExpr:
+		s.walk(e.Source, g)
+		s.walk(e.Each, g.under(config.Possible))
+	case *hclsyntax.TupleConsExpr:
+		s.walkAll(g, e.Exprs...)
+	case *hclsyntax.TemplateExpr:
+		s.walkAll(g, e.Parts...)
+	case *hclsyntax.IndexExpr:
+		s.walkAll(g, e.Collection, e.Key)
+	case *hclsyntax.TemplateWrapExpr:
+		s.walk(e.Wrapped, g)
+	case *hclsyntax.TemplateJoinExpr:
+		s.walk(e.Tuple, g)
+	case *hclsyntax.ParenthesesExpr:
+		s.walk(e.Expression, g)
+	case *hclsyntax.RelativeTraversalExpr:
+		s.walk(e.Source, g)
+	case *hclsyntax.UnaryOpExpr:
+		s.walk(e.Val, g)
+	}
+}
+
+// underKey allows for JSON, where a dynamic block inside a provider's nested block looks like an object.
+func (s *scanner) underKey(key hclsyntax.Expression, g guard) guard {
+	if s.Form == syntax.JSON {
+		if name, _ := syntax.Text(key); name == "dynamic" {
+			return g.under(config.Possible)
+		}
+	}
+	return g
+}
+
+func (s *scanner) loop(e *hclsyntax.ForExpr, g guard) {
+	s.walk(e.CollExpr, g)
+	s.symbols = append(s.symbols, e.KeyVar, e.ValVar)
+	g = g.ifAny(e.CollExpr)
+	if e.CondExpr != nil {
+		s.walk(e.CondExpr, g)
+		g, _ = g.branches(e.CondExpr)
+	}
+	s.walkAll(g, e.KeyExpr, e.ValExpr)
+	s.symbols = s.symbols[:len(s.symbols)-2]
+}
+
+func (s *scanner) reference(e *hclsyntax.ScopeTraversalExpr, g guard) {
+	root := e.Traversal.RootName()
+	// In a template file, every name is one of the template's own variables.
+	if rows := s.expression["ref:"+root]; rows != nil && s.kind != config.TemplateFile && !slices.Contains(s.symbols, root) {
+		s.offer(rows, site{expr: e, at: e.Range(), mark: config.Mark{Subject: syntax.AddressOf(e).Prefix(2)}}, g)
+	}
+}
+
+func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g guard) {
+	name, core := strings.CutPrefix(e.Name, "core::")
+	construct := site{expr: e, call: e, at: e.NameRange, mark: config.Mark{Subject: name}}
+	if core {
+		s.offer(s.expression["call:core::"], construct, g)
+	}
+	if strings.HasPrefix(name, "provider::") {
+		s.offer(s.expression["call:provider::"], construct, g)
+	}
+	s.offer(s.expression["call:"+name], construct, g)
+	s.offer(s.expression["call:*"], construct, g)
+	if name == "templatefile" && len(e.Args) == 2 && s.kind != config.TemplateFile {
+		s.include(e, g)
+	}
+
+	s.calls++
+	for i, argument := range e.Args {
+		switch {
+		case name == "can", name == "try" && i < len(e.Args)-1:
+			s.walk(argument, g.under(config.Sheltered))
+		case name == "try" && i > 0:
+			s.walk(argument, g.under(config.Possible)) // Only if all before it fail.
+		default:
+			s.walk(argument, g)
+		}
+	}
+	s.calls--
+}
+
+func (s *scanner) include(e *hclsyntax.FunctionCallExpr, g guard) {
+	// A template is rendered only once its variables are known, which an object that is written out always is.
+	if _, written := syntax.Length(e.Args[1]); !written || g.logical {
+		g = g.under(config.Possible)
+	}
+	if g.Reach != config.Unreached {
+		g.Owner = s.owner()
+		s.includes = append(s.includes, config.Include{Path: config.PatternOf(e.Args[0]), Guard: g.Guard})
+	}
+}
