@@ -1,0 +1,199 @@
+// Package cache is what tofuw keeps on disk between runs.
+//
+//	releases/<platform>/<version>/tofu      a verified binary
+//	releases/<platform>/<version>/receipt   its size, time and CRC; the file's own time is the last use
+//	locks/<platform>-<version>              an OS lock, held while installing or removing
+//	index/<hash>                            a mirror's list of releases
+//	results/<hash>                          remembered results, private to their writer
+//
+// Reading never fails: whatever is missing, damaged or not ours to read is a miss.
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"tofuw/internal/memo"
+	"tofuw/internal/release"
+)
+
+// Cache is a cache directory, seen from one platform. With an empty Dir it holds nothing and takes nothing.
+type Cache struct {
+	Dir      string
+	Platform release.Platform
+}
+
+const (
+	receiptName = "receipt"
+	day         = 24 * time.Hour
+)
+
+func (c Cache) releasesDir() string { return filepath.Join(c.Dir, "releases", c.Platform.String()) }
+
+func (c Cache) binaryPath(v release.Version) string {
+	return filepath.Join(c.releasesDir(), v.String(), c.Platform.Executable("tofu"))
+}
+
+func receiptPath(binary string) string { return filepath.Join(filepath.Dir(binary), receiptName) }
+
+// receipt guards against damage, not against an attacker: whoever can write the binary can write this too.
+type receipt struct {
+	size, modified int64
+	crc            uint32
+}
+
+const receiptFormat = "%d %d %x\n"
+
+// Binary returns the path of an installed release that is still as it was installed, and notes its use.
+func (c Cache) Binary(v release.Version) (string, bool) {
+	if c.Dir == "" {
+		return "", false
+	}
+	path := c.binaryPath(v)
+	info, err := os.Stat(path)
+	if err != nil || c.Platform.OS != "windows" && info.Mode()&0o111 == 0 {
+		return "", false
+	}
+	var want receipt
+	text, _ := memo.ReadSmall(receiptPath(path), 128)
+	if _, err := fmt.Sscanf(string(text), receiptFormat, &want.size, &want.modified, &want.crc); err != nil || want.size != info.Size() {
+		return "", false
+	}
+	if info.ModTime().Unix() != want.modified {
+		// It was overwritten, or only copied with the cache.
+		if crc, err := checksum(path); err != nil || crc != want.crc {
+			return "", false
+		}
+		_ = os.Chtimes(path, time.Time{}, time.Unix(want.modified, 0)) // A read-only cache is checked again next time.
+	}
+	if used, err := os.Stat(receiptPath(path)); err == nil && time.Since(used.ModTime()) > day {
+		_ = os.Chtimes(receiptPath(path), time.Time{}, time.Now()) // Only prune cares.
+	}
+	return path, true
+}
+
+func checksum(path string) (uint32, error) {
+	file, err := memo.OpenRegular(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	hash := crc32.NewIEEE()
+	_, err = io.Copy(hash, file)
+	return hash.Sum32(), err
+}
+
+func (c Cache) versions() []release.Version {
+	if c.Dir == "" {
+		return nil
+	}
+	var versions []release.Version
+	entries, _ := os.ReadDir(c.releasesDir())
+	for _, entry := range entries {
+		if v, err := release.Parse(entry.Name()); err == nil && v.String() == entry.Name() {
+			versions = append(versions, v)
+		}
+	}
+	return release.Sorted(versions)
+}
+
+// Installed lists the releases that have a binary, oldest first.
+func (c Cache) Installed() []release.Version {
+	var installed []release.Version
+	for _, v := range c.versions() {
+		if _, err := os.Stat(c.binaryPath(v)); err == nil {
+			installed = append(installed, v)
+		}
+	}
+	return installed
+}
+
+func (c Cache) lock(v release.Version) (*flock.Flock, error) {
+	dir := filepath.Join(c.Dir, "locks")
+	return flock.New(filepath.Join(dir, c.Platform.String()+"-"+v.String()), flock.SetPermissions(0o644)), os.MkdirAll(dir, 0o755)
+}
+
+// Fetcher writes a verified binary to a file. It may use the file's directory for scratch.
+type Fetcher func(ctx context.Context, binary *os.File) error
+
+// Install makes sure that a release is in the cache. One process fetches it while the others wait.
+func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (string, error) {
+	if path, ok := c.Binary(v); ok {
+		return path, nil
+	}
+	if c.Dir == "" {
+		return "", errors.New("there is no cache directory, because HOME is not set\nSet TOFUW_CACHE_DIR")
+	}
+	lock, err := c.lock(v)
+	if err == nil {
+		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
+	}
+	if err != nil {
+		return "", c.writeError(err)
+	}
+	defer lock.Close()
+	if path, ok := c.Binary(v); ok {
+		return path, nil
+	}
+
+	// Under the lock, whatever is here was left by a process that died, or has been damaged.
+	path := c.binaryPath(v)
+	dir := filepath.Dir(path)
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+		return "", c.writeError(err)
+	}
+	if err := place(ctx, path, fetch); err != nil {
+		_ = os.RemoveAll(dir) // The next install would do it too.
+		if pathError, ok := errors.AsType[*os.PathError](err); ok && filepath.Dir(pathError.Path) == dir {
+			err = c.writeError(pathError)
+		}
+		return "", err
+	}
+	return path, nil
+}
+
+// place makes the binary appear last, by a rename, so that its existence means "complete".
+func place(ctx context.Context, path string, fetch Fetcher) error {
+	partial, err := os.OpenFile(path+".partial", os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	defer partial.Close()
+	if err := fetch(ctx, partial); err != nil {
+		return err
+	}
+	synced := make(chan error, 1)
+	go func() { synced <- partial.Sync() }()
+	crc, crcErr := checksum(partial.Name())
+	if err := errors.Join(<-synced, crcErr, partial.Close(), os.Chmod(partial.Name(), 0o755)); err != nil {
+		return err
+	}
+	info, err := os.Stat(partial.Name())
+	if err != nil {
+		return err
+	}
+	// An earlier time than any later write can give it.
+	modified := info.ModTime().Add(-time.Minute)
+	if err := os.Chtimes(partial.Name(), time.Time{}, modified); err != nil {
+		return err
+	}
+	if err := os.WriteFile(receiptPath(path), fmt.Appendf(nil, receiptFormat, info.Size(), modified.Unix(), crc), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(partial.Name(), path)
+}
+
+func (c Cache) writeError(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("cannot write to the cache %s: %w\nMake it writable, free some space, or set TOFUW_CACHE_DIR", c.Dir, err)
+}

@@ -1,0 +1,94 @@
+package cache
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"tofuw/internal/release"
+)
+
+// Entry is an installed release.
+type Entry struct {
+	Version release.Version
+	Path    string
+	Size    int64
+	// LastUsed is accurate to a day.
+	LastUsed time.Time
+}
+
+func (c Cache) entry(v release.Version) (Entry, bool) {
+	entry := Entry{Version: v, Path: c.binaryPath(v)}
+	binary, err := os.Stat(entry.Path)
+	if err != nil {
+		return entry, false
+	}
+	entry.Size = binary.Size()
+	if used, err := os.Stat(receiptPath(entry.Path)); err == nil {
+		entry.LastUsed = used.ModTime()
+	}
+	return entry, true
+}
+
+// List describes the installed releases, oldest first, and the size of all that is remembered.
+func (c Cache) List() (entries []Entry, remembered int64) {
+	for _, v := range c.versions() {
+		if entry, installed := c.entry(v); installed {
+			entries = append(entries, entry)
+		}
+	}
+	for _, shelf := range []Shelf{Index, Results} {
+		for _, info := range c.blobs(shelf) {
+			remembered += info.Size()
+		}
+	}
+	return entries, remembered
+}
+
+// Prune removes what was last used before the cutoff, and whatever a killed install left. It skips a release that is being installed.
+func (c Cache) Prune(cutoff time.Time) (removed []Entry, freed int64, err error) {
+	for _, v := range c.versions() {
+		entry, gone, pruneErr := c.pruneRelease(v, cutoff)
+		if err = errors.Join(err, pruneErr); gone {
+			removed, freed = append(removed, entry), freed+entry.Size
+		}
+	}
+	for _, shelf := range []Shelf{Index, Results} {
+		for _, info := range c.blobs(shelf) {
+			if info.ModTime().Before(cutoff) {
+				if removeErr := os.Remove(filepath.Join(c.Dir, string(shelf), info.Name())); removeErr == nil {
+					freed += info.Size()
+				} else if !errors.Is(removeErr, fs.ErrNotExist) {
+					err = errors.Join(err, removeErr)
+				}
+			}
+		}
+	}
+	if err != nil {
+		err = c.writeError(err)
+	}
+	return removed, freed, err
+}
+
+func (c Cache) pruneRelease(v release.Version, cutoff time.Time) (entry Entry, gone bool, err error) {
+	if entry, installed := c.entry(v); installed && !entry.LastUsed.Before(cutoff) {
+		return entry, false, nil
+	}
+	lock, err := c.lock(v)
+	if err != nil {
+		return entry, false, err
+	}
+	defer lock.Close()
+	if locked, err := lock.TryLock(); !locked {
+		return entry, false, err
+	}
+	// An install may have finished since the first look.
+	entry, installed := c.entry(v)
+	if installed && !entry.LastUsed.Before(cutoff) {
+		return entry, false, nil
+	}
+	err = os.RemoveAll(filepath.Dir(entry.Path))
+	return entry, installed && err == nil, err
+}

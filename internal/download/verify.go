@@ -1,0 +1,134 @@
+package download
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/opentofu/tofudl/branding"
+
+	"tofuw/internal/memo"
+	"tofuw/internal/release"
+)
+
+const (
+	maxSmallFile = 1 << 20
+	// maxArchive bounds an archive, packed and unpacked. Real binaries are a quarter of it.
+	maxArchive = 512 << 20
+)
+
+// checksums is a release's SHA256SUMS file, after its signature has been verified.
+type checksums struct {
+	version         release.Version
+	text, signature []byte
+}
+
+func sumsName(v release.Version) string { return "tofu_" + v.String() + "_SHA256SUMS" }
+
+const signatureSuffix = ".gpgsig"
+
+func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, error) {
+	keys, keyName := []byte(branding.DefaultGPGKey), "OpenTofu's key"
+	var err error
+	if s.KeyFile != "" {
+		keyName = "TOFUW_SIGNING_KEY (" + s.KeyFile + ")"
+		if keys, err = memo.ReadSmall(s.KeyFile, maxSmallFile); err != nil {
+			return checksums{}, fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w\nPoint it at a file of armoured public keys", err)
+		}
+	}
+	sums := checksums{version: v}
+	file := artifact{v, sumsName(v), maxSmallFile}
+	if sums.text, err = s.read(ctx, file); errors.Is(err, ErrNotFound) {
+		return sums, fmt.Errorf("%w\nCheck that the release exists, and that the mirror holds it", err)
+	} else if err != nil {
+		return sums, fmt.Errorf("%w\n%s", err, ReachAdvice)
+	}
+	if sums.signature, err = s.read(ctx, artifact{v, file.name + signatureSuffix, maxSmallFile}); err != nil {
+		return sums, fmt.Errorf("no signature: %w\nNothing is installed unverified; add the file to the mirror", err)
+	}
+	if err := VerifySignature(keys, sums.text, sums.signature); err != nil {
+		return sums, fmt.Errorf("%s: the signature does not verify with %s: %w\nDo not trust this source until you know why", s.locate(file), keyName, err)
+	}
+	return sums, nil
+}
+
+// ReachAdvice is the next step after a source could not be read.
+const ReachAdvice = "Check the network, TOFUW_MIRROR and its credentials, or set TOFUW_OFFLINE=1 to use only installed releases"
+
+// VerifySignature checks a detached signature against armoured keys. Each block is tried
+// by itself, so that a renewed key counts even after its expired self.
+func VerifySignature(keys, signed, signature []byte) error {
+	const begin = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
+	err := errors.New("it holds no armoured public key")
+	for _, block := range strings.Split(string(keys), begin)[1:] {
+		var ring openpgp.EntityList
+		if ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(begin + block)); err == nil {
+			if _, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(signed), bytes.NewReader(signature), nil); err == nil {
+				return nil
+			}
+		}
+	}
+	return err
+}
+
+// sum finds a file's checksum. The name holds the version, which is what stops an old release passing for a new one.
+func (c checksums) sum(name string) ([]byte, bool) {
+	for line := range strings.Lines(string(c.text)) {
+		if fields := strings.Fields(line); len(fields) == 2 && strings.TrimPrefix(fields[1], "*") == name {
+			sum, err := hex.DecodeString(fields[0])
+			return sum, err == nil && len(sum) == sha256.Size
+		}
+	}
+	return nil, false
+}
+
+var errAltered = errors.New("it does not match its signed checksum\nDo not trust this source until you know why")
+
+// archive hands consume the first archive that the source has for a platform. It succeeds only
+// if every byte matches the signed checksum, so nothing that consume made may be used before then.
+func (s *Source) archive(ctx context.Context, sums checksums, platform release.Platform, consume func(name string, body io.Reader) error) error {
+	err := fmt.Errorf("the signed checksums of %s list no archive of that release for %s\nChoose another release, or repair the mirror", sums.version, platform)
+	for _, format := range archiveFormats {
+		name := archiveName(sums.version, platform, format)
+		want, listed := sums.sum(name)
+		if !listed {
+			continue
+		}
+		err = s.fetch(ctx, artifact{sums.version, name, maxArchive}, func(body io.Reader, size int64) error {
+			hash := sha256.New()
+			hashed := io.TeeReader(body, io.MultiWriter(hash, &meter{name: name, total: size, report: s.Progress}))
+			consumeErr := consume(name, hashed)
+			if _, err := io.Copy(io.Discard, hashed); err != nil {
+				return err
+			}
+			if !bytes.Equal(hash.Sum(nil), want) {
+				return errAltered
+			}
+			return consumeErr
+		})
+		if !errors.Is(err, ErrNotFound) {
+			break
+		}
+		err = fmt.Errorf("%w\nAdd this platform to the mirror: tofuw mirror -platform %s DIR %s", err, platform, sums.version)
+	}
+	return err
+}
+
+type meter struct {
+	name        string
+	done, total int64
+	report      func(name string, done, total int64)
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	if m.done += int64(len(p)); m.report != nil {
+		m.report(m.name, m.done, m.total)
+	}
+	return len(p), nil
+}
