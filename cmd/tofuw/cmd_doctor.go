@@ -1,0 +1,217 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"tofuw/internal/finding"
+	"tofuw/internal/memo"
+	"tofuw/internal/onpath"
+	"tofuw/internal/settings"
+	"tofuw/lockfile"
+	"tofuw/preflight"
+	"tofuw/resolve"
+)
+
+// version is set by the release build.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// ownPath prefers the path that tofuw was started by: a package manager's link outlives the versioned file behind it.
+func ownPath() (string, error) {
+	if path, err := osexec.LookPath(os.Args[0]); err == nil && onpath.IsSelf(path) {
+		return filepath.Abs(path)
+	}
+	return os.Executable()
+}
+
+// firstOnPath returns what the name tofu leads to, and a sentence if that is not tofuw.
+func firstOnPath() (path, advice string) {
+	path, err := osexec.LookPath("tofu")
+	switch {
+	case err != nil:
+		return "", "PATH has no tofu, so Terragrunt and editors will not find tofuw; run tofuw shim with a directory on PATH"
+	case !onpath.IsSelf(path):
+		return path, "PATH finds " + path + " first, which is not this tofuw; put the shim's directory before it"
+	}
+	return path, ""
+}
+
+func defineShim(*flag.FlagSet) action {
+	return func(a *app, dir string, operands []string) error {
+		self, err := ownPath()
+		if err := cmp.Or(atMost(1, operands), err); err != nil {
+			return err
+		}
+		home := filepath.Dir(self)
+		if len(operands) == 1 {
+			home = within(dir, operands[0])
+		}
+		shim := filepath.Join(home, a.cache.Platform.Executable("tofu"))
+		if !onpath.IsSelf(shim) {
+			if err = os.MkdirAll(home, 0o755); err == nil {
+				err = link(self, shim)
+			}
+			if errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("%s exists, and is not this tofuw\nRemove it, or name a directory that comes before it on PATH", shim)
+			}
+			if err != nil {
+				return fmt.Errorf("%w\nName a directory that you can write to", err)
+			}
+		}
+		fmt.Printf("%s runs tofuw\n", shim)
+		if _, advice := firstOnPath(); advice != "" {
+			a.sayf("warning: %s does not come first on PATH yet", home)
+		}
+		return nil
+	}
+}
+
+// link makes a hard link on Windows, where a symbolic one needs a privilege.
+func link(target, name string) error {
+	if runtime.GOOS == "windows" {
+		return os.Link(target, name)
+	}
+	return os.Symlink(target, name)
+}
+
+type doctorReport struct {
+	Version        string      `json:"version"`
+	Platform       string      `json:"platform"`
+	Path           string      `json:"path"`
+	FirstTofu      string      `json:"first_tofu_on_path"`
+	FirstIsTofuw   bool        `json:"first_tofu_is_tofuw"`
+	RealTofu       string      `json:"opentofu_on_path,omitempty"`
+	Pin            string      `json:"pin,omitempty"`
+	DefaultVersion string      `json:"default_version,omitempty"`
+	Source         string      `json:"source"`
+	HasToken       bool        `json:"mirror_token_set"`
+	SigningKey     string      `json:"signing_key"`
+	Offline        bool        `json:"offline"`
+	Preflight      string      `json:"preflight"`
+	Disabled       []string    `json:"disabled"`
+	Cache          cacheReport `json:"cache"`
+	Problems       []string    `json:"problems"`
+	Advice         []string    `json:"advice"`
+}
+
+func defineDoctor(flags *flag.FlagSet) action {
+	asJSON := flags.Bool("json", false, "print the report as JSON")
+	return func(a *app, dir string, operands []string) error {
+		if err := atMost(0, operands); err != nil {
+			return err
+		}
+		report := a.examine(dir)
+		if !*asJSON {
+			report.print()
+		} else if err := finding.WriteJSON(os.Stdout, report); err != nil {
+			return err
+		}
+		if len(report.Problems) > 0 {
+			return exitError{code: 1}
+		}
+		return nil
+	}
+}
+
+func (a *app) examine(dir string) doctorReport {
+	r := doctorReport{
+		Version: buildVersion(), Platform: a.cache.Platform.String(), DefaultVersion: a.DefaultVersion, HasToken: a.MirrorToken != "",
+		SigningKey: cmp.Or(a.SigningKey, "built in"), Offline: a.Offline, Preflight: string(a.Preflight), Disabled: append([]string{}, a.Disable...),
+		Cache: a.cacheContents(), Problems: []string{}, Advice: []string{},
+	}
+	sound := func(err error) bool {
+		if err != nil {
+			r.Problems = append(r.Problems, strings.ReplaceAll(err.Error(), "\n", ". "))
+		}
+		return err == nil
+	}
+	r.Path, _ = ownPath()
+	_, err := settings.Read(os.Getenv)
+	sound(err)
+	if source, err := a.source(); sound(err) {
+		r.Source = source.String()
+	}
+	if pin, err := resolve.FindPin(physical(dir), os.Args[0], os.Getenv); sound(err) && !pin.IsZero() {
+		r.Pin = pin.Text + " (" + pin.Place + ")"
+	}
+	if a.DefaultVersion != "" {
+		_, err := resolve.ParsePin(a.DefaultVersion, "TOFUW_DEFAULT_VERSION")
+		sound(err)
+	}
+	if _, err := memo.ReadSmall(a.SigningKey, 1<<20); a.SigningKey != "" && err != nil {
+		sound(fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w", err))
+	}
+	if found := a.onPath(); found.Path != "" {
+		r.RealTofu = found.Version.String() + " (" + found.Path + ")"
+	}
+	var advice string
+	r.FirstTofu, advice = firstOnPath()
+	if r.FirstIsTofuw = advice == ""; !r.FirstIsTofuw {
+		r.Advice = append(r.Advice, advice)
+	}
+	if a.CacheDir == "" {
+		r.Advice = append(r.Advice, "there is no cache directory, so nothing can be installed; set TOFUW_CACHE_DIR")
+	}
+	for _, id := range a.Disable {
+		if !canDisable(id) {
+			r.Advice = append(r.Advice, "TOFUW_DISABLE names "+id+", which is no rule")
+		}
+	}
+	return r
+}
+
+func canDisable(id string) bool {
+	others := []string{settings.LockCarry, settings.DestroyExitCode, skipDestroyRule, wrongEngineRule, terragruntDirRule, lockfile.Rule, lockfile.ReadOnlyRule}
+	return slices.Contains(others, id) || slices.ContainsFunc(preflight.Rules, func(rule *preflight.Rule) bool { return rule.ID == id })
+}
+
+func (r doctorReport) print() {
+	var installed []string
+	for _, entry := range r.Cache.Releases {
+		installed = append(installed, entry.Version)
+	}
+	if r.FirstIsTofuw {
+		r.FirstTofu += " (tofuw)"
+	}
+	if r.HasToken {
+		r.Source += " (with a token)"
+	}
+	if r.Offline {
+		r.Source += " (offline)"
+	}
+	row := func(label, value string) { fmt.Printf("%-17s %s\n", label, finding.Printable(cmp.Or(value, "none"))) }
+	row("tofuw", r.Version+" for "+r.Platform+" ("+r.Path+")")
+	row("tofu on PATH", r.FirstTofu)
+	row("OpenTofu on PATH", r.RealTofu)
+	row("Pin", r.Pin)
+	row("Default version", r.DefaultVersion)
+	row("Source", r.Source)
+	row("Signing key", r.SigningKey)
+	row("Preflight", r.Preflight)
+	row("Disabled", strings.Join(r.Disabled, ", "))
+	row("Cache", r.Cache.Dir+" ("+megabytes(r.Cache.Bytes)+")")
+	row("Installed", strings.Join(installed, ", "))
+	for _, advice := range r.Advice {
+		row("Advice", advice)
+	}
+	for _, problem := range r.Problems {
+		row("Problem", problem)
+	}
+}

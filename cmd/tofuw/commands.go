@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"tofuw/exec"
+	"tofuw/internal/cmdline"
+)
+
+// command is one of tofuw's own.
+type command struct {
+	name, operands, summary string
+	about, example          string
+	// failure is the exit status when it cannot do its job.
+	failure int
+	// define declares the flags, and returns the action that uses them.
+	define func(flags *flag.FlagSet) action
+}
+
+// action runs a command. dir is "." or the value of -chdir.
+type action func(a *app, dir string, operands []string) error
+
+func commands() []command {
+	return []command{
+		{"resolve", "[-json] [DIR]", "Print the release that init would run, and why",
+			"The version goes to stdout and the reasons to stderr. Nothing is installed.", "tofuw resolve -json envs/prod", 1, defineResolve},
+		{"preflight", "[FLAGS] [DIR...]", "Check configurations, with no binary and no network",
+			"Exits 0 if clean, 1 on errors (with -strict, on warnings too), and 2 if something could not be checked.",
+			"tofuw preflight -recursive -opentofu-version 1.11 .", 2, definePreflight},
+		{"install", "[-json] [VERSION...]", "Install releases ahead of time",
+			"A VERSION is anything that a pin can be. With none, it installs what resolve picks.", "tofuw install 1.11 1.12.6", 1, defineInstall},
+		{"pin", "[VERSION]", "Write .opentofu-version, so that every machine agrees",
+			"It writes one exact release: the one that resolve picks, within VERSION if that is given.", "tofuw pin 1.12", 1, definePin},
+		{"cache", "list|prune [FLAGS]", "Show or free the disk that tofuw uses",
+			"prune removes what has not been used for a while. It is safe while other runs are under way.", "tofuw cache prune -days 7", 1, defineCache},
+		{"mirror", "[-platform P]... DIR VERSION...", "Fill a verified static mirror for a fleet or an air gap",
+			"Serve DIR with any file server, or name it directly in TOFUW_MIRROR. Running it again adds to it.",
+			"tofuw mirror -platform linux_amd64 -platform darwin_arm64 /srv/tofu 1.11 1.12", 1, defineMirror},
+		{"shim", "[DIR]", "Put tofu on PATH, as a link to tofuw",
+			"DIR defaults to tofuw's own directory. Nothing is overwritten.", "tofuw shim ~/.local/bin", 1, defineShim},
+		{"doctor", "[-json]", "Show tofuw's version, settings and cache, and which tofu PATH finds",
+			"Exits 1 if a setting or the pin is at fault. It makes no request.", "tofuw doctor", 1, defineDoctor},
+	}
+}
+
+// runOwn runs one of tofuw's commands. Only doctor and -help get past faulty settings.
+func (a *app) runOwn(c command, call *cmdline.Call, settingsErr error) error {
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	run := c.define(flags)
+	operands, err := parseInterspersed(flags, call.Rest[1:])
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		c.help(flags)
+		return nil
+	case err != nil:
+		err = usageError{err.Error()}
+	case settingsErr != nil && c.name != "doctor":
+		err = settingsErr
+	default:
+		err = run(a, call.Dir, operands)
+	}
+	if usage, ok := errors.AsType[usageError](err); ok {
+		err = fmt.Errorf("%w\nUsage: tofuw %s %s; see tofuw %s -help", usage, c.name, c.operands, c.name)
+	}
+	if _, settled := errors.AsType[exitError](err); err != nil && !settled {
+		err = exitError{c.failure, err}
+	}
+	return err
+}
+
+type usageError struct{ text string }
+
+func (e usageError) Error() string { return e.text }
+
+func atMost(n int, operands []string) error {
+	if len(operands) > n {
+		return usageError{fmt.Sprintf("unexpected argument %q", operands[n])}
+	}
+	return nil
+}
+
+func parseInterspersed(flags *flag.FlagSet, args []string) ([]string, error) {
+	var operands, literal []string
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, literal = args[:i], args[i+1:]
+	}
+	for {
+		if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
+			return append(operands, literal...), err
+		}
+		operands, args = append(operands, flags.Arg(0)), flags.Args()[1:]
+	}
+}
+
+func (c command) help(flags *flag.FlagSet) {
+	var defaults strings.Builder
+	flags.SetOutput(&defaults)
+	flags.PrintDefaults()
+	fmt.Printf("Usage: tofuw %s %s\n\n%s.\n%s\n", c.name, c.operands, c.summary, c.about)
+	if defaults.Len() > 0 {
+		fmt.Print("\nFlags:\n", defaults.String())
+	}
+	fmt.Printf("\nExample:\n  %s\n", c.example)
+}
+
+// asksForOverview reports whether tofuw was started alone, or with only -help.
+func asksForOverview(call *cmdline.Call) bool {
+	return len(call.Args) == 0 && call.Command == "" || len(call.Args) == 1 && call.Command == cmdline.Help && call.Args[0] != "help"
+}
+
+func (a *app) overview(call *cmdline.Call) exec.Result {
+	fmt.Print("tofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
+		"says what it will refuse, and hands over to it. Every command is OpenTofu's, except:\n\n")
+	for _, c := range commands() {
+		fmt.Printf("  %-10s %s\n", c.name, c.summary)
+	}
+	fmt.Print("\nRun tofuw COMMAND -help for one of these.\n")
+	if binary, found := a.installedFor(call); found {
+		fmt.Println()
+		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()}) // The overview stands by itself.
+	}
+	return exec.Result{}
+}
+
+// installedFor returns the best binary that needs no download.
+func (a *app) installedFor(call *cmdline.Call) (string, bool) {
+	a.silent = true
+	call.Command = cmdline.Help
+	if p, err := a.open(call); err == nil {
+		choice, _ := a.choose(p, useInstalled)
+		p.save()
+		if binary, found := a.atHand(choice.Version); found {
+			return binary, true
+		}
+	}
+	for _, v := range slices.Backward(a.cache.Installed()) {
+		if binary, found := a.cache.Binary(v); found {
+			return binary, true
+		}
+	}
+	return a.onPath().Path, a.onPath().Path != ""
+}

@@ -1,0 +1,13 @@
+//go:build unix && !linux
+
+package exec
+
+import (
+	"os"
+	osexec "os/exec"
+)
+
+// dieWithParent is left to the witness.
+func dieWithParent(*osexec.Cmd) {}
+
+func selfPath() (string, error) { return os.Executable() }
