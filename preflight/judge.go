@@ -128,6 +128,8 @@ func (u *use) applies(target Target) bool {
 	switch {
 	case !u.readers.Contains(target.Release) || u.Effect == Advisory:
 		return false
+	case u.Rule == tofuFile && !u.file.Substantial:
+		return false // It steers, but nothing is lost by skipping it.
 	case u.Effect != Crossing:
 		return !accepted
 	case target.Previous.IsZero():

@@ -125,3 +125,14 @@ func supportNote(target Target, missing int, fixed release.Set) string {
 	}
 	return "OpenTofu " + v.String() + " " + strings.Join(parts, " and ")
 }
+
+// OnceEach keeps the first of the findings that many root modules give about one advisory and release.
+func OnceEach(findings []finding.Finding) []finding.Finding {
+	seen := map[[2]string]bool{}
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
+		key := [2]string{f.Rule, f.Release}
+		repeated := seen[key]
+		seen[key] = slices.ContainsFunc(advisoryRules, func(rule *Rule) bool { return rule.ID == f.Rule })
+		return repeated
+	})
+}

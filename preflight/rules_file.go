@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +26,7 @@ var (
 		Stage: Load, title: "OpenTofu {release} does not meet {}", Fix: "Use a release that meets it, or change it."}
 
 	tofuFile = &Rule{ID: "tofu-file", Effect: Differs, Accepts: release.ReadsTofuFiles, traits: danger,
-		What: "OpenTofu {release} skips this file, and would destroy resources that only it declares", Fix: "Use 1.8 or later."}
+		What: "OpenTofu {release} skips this file, and would destroy any resource that only it declares", Fix: "Use 1.8 or later."}
 	onlyTofuFiles = &Rule{ID: "tofu-file", What: "a root module that has only .tofu files", Accepts: release.ReadsTofuFiles, Stage: Plan}
 	tofuTestFile  = &Rule{ID: "tofutest-file", Effect: Differs, Accepts: release.ReadsTofuFiles,
 		What: "OpenTofu {release} skips this file, so test passes without running it", Fix: "Use 1.8 or later."}
@@ -69,27 +68,18 @@ func (c scope) constraintUses() {
 }
 
 func (c scope) skippedFileUses() {
-	for _, path := range c.Skipped {
-		c.add(use{Rule: tofuFile, place: finding.WholeFile(path), file: c.fileAt(path), certain: true})
+	for _, file := range c.Skipped {
+		c.add(use{Rule: tofuFile, place: finding.WholeFile(file.Path), file: file, certain: true})
 	}
 	if c.Role == config.Root && len(c.Files) == 0 && len(c.Skipped) > 0 {
-		c.add(use{Rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0]), stage: Plan, certain: true})
+		c.add(use{Rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0].Path), stage: Plan, certain: true})
 	}
-}
-
-// fileAt finds a file that only the newer releases read, for its directives.
-func (c scope) fileAt(path string) *config.File {
-	files := c.config[0].Files()
-	if i := slices.IndexFunc(files, func(file *config.File) bool { return file.Path == path }); i >= 0 {
-		return files[i]
-	}
-	return nil
 }
 
 func (c scope) rootFileUses() {
 	raise := func(rule *Rule, path string) { c.add(use{Rule: rule, place: finding.WholeFile(path), certain: true}) }
-	for _, path := range c.view.SkippedTests {
-		raise(tofuTestFile, path)
+	for _, file := range c.view.SkippedTests {
+		c.add(use{Rule: tofuTestFile, place: finding.WholeFile(file.Path), file: file, certain: true})
 	}
 	for _, name := range c.FileNames() {
 		stem, native := strings.CutSuffix(name, ".hcl")

@@ -155,7 +155,7 @@ func (c *check) report(dirs []string) *finding.Report {
 		}
 	}
 	for i, v := range lines {
-		findings := finding.Sorted(byLine[i])
+		findings := preflight.OnceEach(finding.Sorted(byLine[i]))
 		line := finding.Line{Line: v.Line(), Release: v.String(), HeldBackBy: []string{}, Warnings: finding.Count(findings, finding.Warning)}
 		for _, f := range findings {
 			if f.Severity == finding.Error {
@@ -166,7 +166,7 @@ func (c *check) report(dirs []string) *finding.Report {
 		line.Runs = len(line.HeldBackBy) == 0
 		report.Lines = append(report.Lines, line)
 	}
-	report.Findings = finding.Sorted(report.Findings)
+	report.Findings = preflight.OnceEach(finding.Sorted(report.Findings))
 	return report
 }
 

@@ -94,6 +94,10 @@ func callsFunction(expr hclsyntax.Expression, name string) bool {
 
 func (e *extractor) block(block *hclsyntax.Block) {
 	labels := strings.Join(block.Labels, ".")
+	e.Substantial = e.Substantial || block.Type != "terraform" && block.Type != "language" ||
+		slices.ContainsFunc(block.Body.Blocks, func(nested *hclsyntax.Block) bool {
+			return nested.Type == "backend" || nested.Type == "cloud" || nested.Type == "encryption"
+		})
 	switch block.Type {
 	case "terraform":
 		e.terraform(block)

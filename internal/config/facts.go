@@ -14,7 +14,9 @@ import (
 
 // Facts is all that is kept of one file.
 type Facts struct {
-	Fault       syntax.Fault
+	Fault syntax.Fault
+	// Substantial is set if the file does more than state versions.
+	Substantial bool
 	Constraints []Constraint
 	Calls       []Call
 	Names       []Name
@@ -146,6 +148,7 @@ func (f *Facts) code(c *wire.Coder) {
 	wire.String(&f.Fault.Text, c)
 	codeSpan(&f.Fault.Span, c)
 	wire.Bool(&f.Fault.Syntax, c)
+	wire.Bool(&f.Substantial, c)
 	wire.Slice(&f.Constraints, c, (*Constraint).code)
 	wire.Slice(&f.Calls, c, (*Call).code)
 	wire.Slice(&f.Names, c, (*Name).code)

@@ -43,9 +43,8 @@ type View struct {
 	Readers release.Set
 	// Modules starts with the root.
 	Modules []*Module
-	// Tests is the root's test files; SkippedTests the paths of those that these releases do not read.
-	Tests        []*File
-	SkippedTests []string
+	// Tests is the root's test files, and SkippedTests those that these releases do not read.
+	Tests, SkippedTests []*File
 	// TestFolder is the test directory.
 	TestFolder *Folder
 	Backend    Backend

@@ -83,13 +83,13 @@ func (l *Loader) choose(folder *Folder, want Kind, readsTofu bool) []*File {
 		if kind != want || entry.IsDir() {
 			continue
 		}
-		tofu := hiddenBy == ""
-		switch {
-		case tofu && !readsTofu:
-			folder.Skipped = append(folder.Skipped, filepath.Join(folder.Dir, entry.Name()))
-		case tofu || !readsTofu || !folder.entries.hasFile(hiddenBy):
-			file := l.file(filepath.Join(folder.Dir, entry.Name()), kind)
-			file.Tofu = tofu
+		if readsTofu && hiddenBy != "" && folder.entries.hasFile(hiddenBy) {
+			continue
+		}
+		file := l.file(filepath.Join(folder.Dir, entry.Name()), kind)
+		if file.Tofu = hiddenBy == ""; file.Tofu && !readsTofu {
+			folder.Skipped = append(folder.Skipped, file)
+		} else {
 			files = append(files, file)
 		}
 	}

@@ -13,8 +13,8 @@ type Folder struct {
 	Dir string
 	// Files has override files last, in the order in which they apply.
 	Files []*File
-	// Skipped is the paths of the .tofu files that this release does not read.
-	Skipped []string
+	// Skipped is the .tofu files that this release does not read.
+	Skipped []*File
 
 	entries  listing
 	names    map[string]declaration

@@ -1,0 +1,180 @@
+//go:build unix
+
+package main
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tofuw/internal/testmirror"
+)
+
+func (b *bench) small() string {
+	dir := b.path("small", "pinned")
+	write(filepath.Join(dir, ".opentofu-version"), stubRelease+"\n")
+	write(filepath.Join(dir, "main.tf"), "terraform {\n  required_version = \">= 1.6\"\n}\n"+fmt.Sprintf(sample, "a"))
+	time.Sleep(100 * time.Millisecond)
+	return dir
+}
+
+func (b *bench) warm() {
+	fmt.Print("\nWarm plan: time added to a program that does nothing\n\n",
+		"| Module | tofuw | bare Go exec | ratio | tenv | ratio |\n|---|---|---|---|---|---|\n")
+	installed := b.path("tenv", "OpenTofu", stubRelease, "tofu")
+	check(os.MkdirAll(filepath.Dir(installed), 0o755))
+	check(os.WriteFile(installed, must(os.ReadFile(b.noop)), 0o755))
+	for _, dir := range append([]string{b.small()}, b.trees...) {
+		b.wrapper(dir, "init").run()
+		jobs := []job{
+			process{dir: dir, args: []string{b.noop, "plan"}}.job(), b.wrapper(dir, "plan").job(), process{dir: dir, args: []string{b.bare, b.noop, "plan"}}.job(),
+		}
+		if b.tenv != "" {
+			jobs = append(jobs, process{dir: dir, args: []string{filepath.Join(b.tenv, "tofu"), "plan"}, env: []string{
+				"PATH=" + b.tenv, "HOME=" + b.scratch, "TENV_ROOT=" + b.path("tenv"), "TENV_AUTO_INSTALL=false",
+				"TOFUENV_REMOTE=" + b.mirrorURL, "TOFUENV_LIST_URL=" + b.mirrorURL,
+			}}.job())
+		}
+		ms := race(b.runs, jobs...)
+		ours, bare, tenv := ms[1]-ms[0], ms[2]-ms[0], "not given | "
+		if b.tenv != "" {
+			tenv = fmt.Sprintf("%.2f ms | %.2f", ms[3]-ms[0], ours/(ms[3]-ms[0]))
+		}
+		fmt.Printf("| %s (%s files) | %.2f ms | %.2f ms | %.2f | %s |\n", label(dir), b.loaded(dir)[0], ours, bare, ours/bare, tenv)
+	}
+
+	dir := filepath.Join(b.generate("edited", 1, 25), "root0")
+	b.wrapper(dir, "init").run()
+	write(filepath.Join(dir, "..", "modules", "r0m3", "file3.tf"), fmt.Sprintf(sample, "edited"))
+	counts := b.loaded(dir)
+	fmt.Printf("\nAfter one of %s files is edited, %s is parsed again.\n", counts[0], counts[1])
+}
+
+// loaded returns how many files a plan reads, and how many of them it parses.
+func (b *bench) loaded(dir string) []string {
+	p := b.wrapper(dir, "plan")
+	p.env = append(p.env, "TOFUW_LOG=debug")
+	return regexp.MustCompile(`(\d+) files, (\d+) parsed`).FindStringSubmatch(string(must(p.command().CombinedOutput())))[1:]
+}
+
+func configFiles(top string) []string {
+	var paths []string
+	check(filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		if strings.HasSuffix(path, ".tf") || strings.HasSuffix(path, ".tofu") {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	return paths
+}
+
+func (b *bench) recursive(top string, flags ...string) process {
+	p := b.wrapper(top, append([]string{"preflight", "-recursive"}, flags...)...)
+	p.failing = true
+	return p
+}
+
+func (b *bench) cold() {
+	fmt.Print("\nFirst sight: preflight -recursive with nothing remembered\n\n",
+		"| Repository | tofuw | hcl alone, one thread | ratio | tflint, one rule | times faster |\n|---|---|---|---|---|---|\n")
+	for _, top := range b.monorepos {
+		files := configFiles(top)
+		jobs := []job{{b.forget, b.recursive(top).run}, {run: func() {
+			for _, path := range files {
+				source, _ := os.ReadFile(path) // A dangling link parses as nothing.
+				_, _ = hclsyntax.ParseConfig(source, path, hcl.InitialPos)
+			}
+		}}}
+		ms := race(b.runs/15, jobs...)
+		tflint := "not given | "
+		if b.tflint != "" {
+			write(b.path("tflint.hcl"), "")
+			args := []string{b.tflint, "--recursive", "--only=terraform_required_version", "--config=" + b.path("tflint.hcl")}
+			pair := race(b.runs/100, jobs[0], process{dir: top, args: args, env: []string{"HOME=" + b.scratch}, failing: true}.job())
+			tflint = fmt.Sprintf("%.0f ms | %.0f", pair[1], pair[1]/pair[0])
+		}
+		fmt.Printf("| %s (%d files) | %.0f ms | %.0f ms | %.2f | %s |\n", filepath.Base(top), len(files), ms[0], ms[1], ms[0]/ms[1], tflint)
+	}
+}
+
+func (b *bench) scale() {
+	one, ten := b.generate("scale1", 10, 8), b.generate("scale10", 100, 8)
+	ms := race(b.runs/40, job{b.forget, b.recursive(one).run}, job{b.forget, b.recursive(ten).run})
+	b.forget()
+	fmt.Printf("\nTen times the modules: %d files take %.0f ms and %d take %.0f ms, %.1f times as long, in %s.\n",
+		len(configFiles(one)), ms[0], len(configFiles(ten)), ms[1], ms[1]/ms[0], b.peak(b.recursive(ten)))
+}
+
+func (b *bench) install() {
+	if b.realTofu == "" {
+		fmt.Println("\nInstall: not measured; name a real binary with -tofu.")
+		return
+	}
+	const version = "1.11.5"
+	binary := must(os.ReadFile(b.realTofu))
+	check(b.mirror.Publish(version, binary))
+	archive := "v" + version + "/" + testmirror.ArchiveName(version, ".tar.gz")
+	installer := b.wrapper(b.scratch, "install", version)
+	uninstall := func() { check(os.RemoveAll(b.path("cache", "releases"))) }
+	ms := race(b.runs/30, job{uninstall, installer.run}, job{run: func() {
+		response := must(http.Get(b.mirrorURL + "/" + archive))
+		must(io.Copy(io.Discard, response.Body))
+		check(response.Body.Close())
+	}}, job{run: func() {
+		file := must(os.Open(filepath.Join(b.mirror.Dir, archive)))
+		must(io.Copy(io.Discard, must(gzip.NewReader(file))))
+		check(file.Close())
+	}})
+	uninstall()
+	fmt.Printf("\nInstalling a %d MB binary: %.0f ms, against %.0f ms to download and %.0f ms to decompress alone: ratio %.2f, in %s.\n",
+		len(binary)/1e6, ms[0], ms[1], ms[2], ms[0]/max(ms[1], ms[2]), b.peak(installer))
+}
+
+func (b *bench) commands() {
+	dirs := append([]string{b.small()}, b.trees...)
+	fmt.Print("\nOther commands, warm: whole time in ms, with a program that does nothing as OpenTofu\n\n| Command |")
+	for _, dir := range dirs {
+		b.wrapper(dir, "init").run()
+		fmt.Printf(" %s |", label(dir))
+	}
+	fmt.Print("\n|---|", strings.Repeat("---|", len(dirs)), "\n")
+	for _, line := range []string{
+		"version", "fmt", "completion", "init", "resolve", "preflight", "preflight -format json", "preflight -format sarif", "preflight -format github",
+		"preflight -format markdown", "preflight -opentofu-version all", "preflight -diff", "doctor", "cache list",
+	} {
+		var jobs []job
+		for _, dir := range dirs {
+			p := b.wrapper(dir, strings.Fields(line)...)
+			if p.failing = strings.HasPrefix(line, "preflight"); line == "completion" {
+				p.env = append(p.env, "COMP_LINE=tofu pl")
+			}
+			jobs = append(jobs, p.job())
+		}
+		fmt.Printf("| `%s` |", line)
+		for _, ms := range race(b.runs/5, jobs...) {
+			fmt.Printf(" %.1f |", ms)
+		}
+		fmt.Println()
+	}
+
+	dir := b.path("fixable")
+	ms := race(b.runs/30, job{func() {
+		for i := range 200 {
+			write(filepath.Join(dir, fmt.Sprint(i, ".tf")), fmt.Sprintf(sample+"output \"%[1]s\" {\n  value = convert(1, string)\n}\n", fmt.Sprint("v", i)))
+		}
+	}, b.wrapper(dir, "preflight", "-fix", "-opentofu-version", stubRelease).run})
+	fmt.Printf("\npreflight -fix rewrites 200 files in %.0f ms.\n", ms[0])
+}
