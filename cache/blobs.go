@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"tofuw/internal/memo"
 )
@@ -46,7 +47,9 @@ func (c Cache) Recall(shelf Shelf, name, salt string) string {
 	if err != nil || len(stored) < crc32.Size || binary.BigEndian.Uint32(stored) != crc32.ChecksumIEEE(stored[crc32.Size:]) {
 		return ""
 	}
-	if data, ours := strings.CutPrefix(string(stored[crc32.Size:]), header(name, salt)); ours {
+	// Nothing else holds the bytes, and a copy would cost a large tree a page fault every four kilobytes.
+	text := unsafe.String(unsafe.SliceData(stored), len(stored))
+	if data, ours := strings.CutPrefix(text[crc32.Size:], header(name, salt)); ours {
 		return data
 	}
 	return ""

@@ -35,7 +35,7 @@ type Analysis struct {
 	getenv func(string) string
 	skip   []string
 	rules  []*Rule
-	uses   []use
+	uses   []*use
 }
 
 // scope is one module of one view, as rules see it.
@@ -165,6 +165,7 @@ func (c scope) addSheltered(u use) {
 func (c scope) keep(u use) {
 	if !c.disabled(u.Rule) {
 		u.downloaded = c.Downloaded || config.InDataDir(u.place.File)
-		c.uses = append(c.uses, u)
+		kept := u // Only the uses that are kept go to the heap.
+		c.uses = append(c.uses, &kept)
 	}
 }

@@ -44,8 +44,8 @@ func (a *Analysis) Check(target Target) []finding.Finding {
 		uses = append(uses, a.commandUses(&call, a.config.For(target.Release))...)
 	}
 	var findings []finding.Finding
-	for i := range uses {
-		if u := &uses[i]; u.Rule != encryptedPlan && u.applies(target) {
+	for _, u := range uses {
+		if u.Rule != encryptedPlan && u.applies(target) {
 			findings = u.report(findings, target.Release, u.fails(target.Release))
 		}
 	}
@@ -59,16 +59,13 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 	stages := reach(call, &view.Backend, v)
 
 	var findings []finding.Finding
-	for _, uses := range [][]use{a.uses, a.commandUses(call, view)} {
-		for i := range uses {
-			u := &uses[i]
-			if !u.applies(target) {
-				continue
-			}
-			stops := u.fails(v) && u.stage&stages != 0 && (u.stage != Apply || run.Stateless())
-			if stops || u.worthSaying(run, target, stages) {
-				findings = u.report(findings, v, stops)
-			}
+	for _, u := range append(a.commandUses(call, view), a.uses...) {
+		if !u.applies(target) {
+			continue
+		}
+		stops := u.fails(v) && u.stage&stages != 0 && (u.stage != Apply || run.Stateless())
+		if stops || u.worthSaying(run, target, stages) {
+			findings = u.report(findings, v, stops)
 		}
 	}
 	if run.Thorough {
@@ -86,8 +83,7 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 // Portable reports what Terraform refuses in the files that it reads.
 func (a *Analysis) Portable() []finding.Finding {
 	var findings []finding.Finding
-	for i := range a.uses {
-		u := &a.uses[i]
+	for _, u := range a.uses {
 		if u.Effect != Refused || u.terraform || u.title != "" || !u.readers.Contains(release.First) || !u.certain && u.ignored() {
 			continue
 		}

@@ -166,7 +166,7 @@ func declaresAliases(s *site) bool {
 
 func usesUnconfiguredAlias(c scope, m *config.Mark) certainty {
 	for name := range c.Names() {
-		if strings.HasPrefix(name.Alias, m.Subject+".") && c.Lacks("provider."+name.Alias) && !c.HasOverrides() {
+		if strings.HasPrefix(name.Provider, m.Subject+".") && c.Lacks("provider."+name.Provider) && !c.HasOverrides() {
 			return certain
 		}
 	}

@@ -56,7 +56,7 @@ func callsBuiltIn(s *site) bool {
 
 func builtInIsDeclared(c scope, m *config.Mark) certainty {
 	declared, found := c.Lookup(m.Related)
-	return certainIf(found && (declared.Source == "" || strings.HasSuffix(declared.Source, "builtin/terraform")), absent)
+	return certainIf(found && (declared.Provider == "" || strings.HasSuffix(declared.Provider, "builtin/terraform")), absent)
 }
 
 // whollyParenthesised follows the defect: before 1.10.7, OpenTofu found no functions in an outermost pair of parentheses.

@@ -12,8 +12,7 @@ import (
 // Needs says what the configuration asks of the release that runs it. previous may be zero.
 func (a *Analysis) Needs(previous release.Version) []resolve.Need {
 	var needs []resolve.Need
-	for i := range a.uses {
-		u := &a.uses[i]
+	for _, u := range a.uses {
 		strength, allowed := resolve.Feature, u.accepts
 		switch {
 		case u.binding:
@@ -72,7 +71,7 @@ func (a *Analysis) preferences() []resolve.Need {
 
 // SpeaksOfOpenTofu reports whether the configuration holds anything that only OpenTofu reads.
 func (a *Analysis) SpeaksOfOpenTofu() bool {
-	return len(a.config) > 1 || slices.ContainsFunc(a.uses, func(u use) bool {
+	return len(a.config) > 1 || slices.ContainsFunc(a.uses, func(u *use) bool {
 		return u.Effect == Refused && u.certain && !u.terraform && u.title == "" && !u.accepts.Empty()
 	})
 }

@@ -8,6 +8,7 @@ import (
 	_ "embed"
 	"iter"
 	"slices"
+	"sort"
 	"strings"
 
 	"tofuw/internal/config"
@@ -114,6 +115,7 @@ var Rules = slices.Concat(blockRules, encryptionRules, expressionRules, testRule
 
 // supportTable has a row for each function, backend argument, region, command and flag that some
 // release or Terraform lacks, and for each advisory. What it does not list is never an error.
+// The rows are sorted bytewise.
 //
 //go:embed support.tsv
 var supportTable string
@@ -135,24 +137,30 @@ func parseSupport(row string) Support {
 	return Support{Name: name, Accepts: release.Spec(accepts), Terraform: strings.HasPrefix(terraform, "yes")}
 }
 
+// rowsFrom returns support.tsv from its first row that starts with prefix, or would.
+// It searches the text in place, since building an index would cost every run more than all its look-ups.
+func rowsFrom(prefix string) string {
+	lineStart := func(offset int) int { return strings.LastIndexByte(supportTable[:offset], '\n') + 1 }
+	return supportTable[sort.Search(len(supportTable), func(offset int) bool { return supportTable[lineStart(offset):] >= prefix }):]
+}
+
 // support says where the rule's construct works for one subject.
 func (r *Rule) support(subject string) (Support, bool) {
 	if !r.is(tabled) {
 		return Support{Accepts: r.Accepts, Terraform: r.Terraform}, true
 	}
-	i := strings.Index(supportTable, "\n"+r.ID+"\t"+subject+"\t")
-	if i < 0 {
-		return Support{}, false
+	key := r.ID + "\t" + subject + "\t"
+	if row := rowsFrom(key); strings.HasPrefix(row, key) {
+		return parseSupport(row[len(r.ID)+1:]), true
 	}
-	return parseSupport(supportTable[i+len(r.ID)+2:]), true
+	return Support{}, false
 }
 
 // Table yields the rule's rows of support.tsv, if it has any.
 func (r *Rule) Table() iter.Seq[Support] {
 	return func(yield func(Support) bool) {
-		rest, found := supportTable, r.is(tabled) || r.Effect == Advisory
-		for found {
-			if _, rest, found = strings.Cut(rest, "\n"+r.ID+"\t"); found && !yield(parseSupport(rest)) {
+		for row := range strings.Lines(rowsFrom(r.ID + "\t")) {
+			if row, ours := strings.CutPrefix(row, r.ID+"\t"); !ours || !yield(parseSupport(row)) {
 				return
 			}
 		}

@@ -44,10 +44,10 @@ func (s *site) isArchive(formats ...string) bool {
 }
 
 // environmentExposure finds what exposes a run from outside the module files.
-func (a *Analysis) environmentExposure() []use {
-	var uses []use
+func (a *Analysis) environmentExposure() []*use {
+	var uses []*use
 	if strings.Contains(a.getenv("TF_ENCRYPTION"), `"openbao"`) {
-		uses = append(uses, use{Rule: openBaoAdvisory, place: finding.Place{File: "TF_ENCRYPTION"}})
+		uses = append(uses, &use{Rule: openBaoAdvisory, place: finding.Place{File: "TF_ENCRYPTION"}})
 	}
 	files := []string{cmp.Or(a.getenv("TF_CLI_CONFIG_FILE"), a.getenv("TERRAFORM_CONFIG"))}
 	if home := a.getenv("HOME"); files[0] == "" && home != "" {
@@ -60,7 +60,7 @@ func (a *Analysis) environmentExposure() []use {
 			if strings.HasPrefix(strings.TrimSpace(line), "oci_mirror") {
 				place := finding.WholeFile(path)
 				place.Line, place.Private = i+1, true
-				uses = append(uses, use{Rule: ociAdvisory, place: place})
+				uses = append(uses, &use{Rule: ociAdvisory, place: place})
 			}
 		}
 	}
@@ -81,14 +81,14 @@ func unfixed(rule *Rule, v release.Version, fixed *release.Set) []string {
 // advisories gives one line for each exposure, and one for all the rest.
 func (a *Analysis) advisories(target Target) []finding.Finding {
 	v := target.Release
-	exposures := append(slices.DeleteFunc(slices.Clone(a.uses), func(u use) bool {
+	exposures := append(slices.DeleteFunc(slices.Clone(a.uses), func(u *use) bool {
 		return u.Effect != Advisory || !u.readers.Contains(v)
 	}), a.environmentExposure()...)
 
 	var findings []finding.Finding
 	others, allFixed := 0, release.All()
 	for _, rule := range advisoryRules {
-		i := slices.IndexFunc(exposures, func(u use) bool { return u.Rule == rule && !u.ignored() })
+		i := slices.IndexFunc(exposures, func(u *use) bool { return u.Rule == rule && !u.ignored() })
 		if i < 0 || a.disabled(rule) {
 			others += len(unfixed(rule, v, &allFixed))
 			continue

@@ -37,7 +37,7 @@ func isViewFlag(name string) bool {
 }
 
 // commandUses is kept apart from the configuration's uses, so that one analysis can serve many calls.
-func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []use {
+func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []*use {
 	c := scope{&Analysis{skip: a.skip}, view.Root(), view}
 	raise := func(rule *Rule, subject, origin string) {
 		c.add(use{Rule: rule, subject: subject, place: finding.Place{File: origin}, stage: CommandLine, certain: true, fromFlag: true})

@@ -50,7 +50,8 @@ func (c scope) constraintUses() {
 			rule = tofuRequiredVersion
 		}
 		accepts := release.All().Without(requirement.Enforcers.Without(requirement.Allowed))
-		if release.Since(release.First).Without(accepts).Empty() {
+		refusing := c.view.Readers.Without(accepts).And(release.Since(release.First))
+		if refusing.Empty() {
 			continue
 		}
 		subject += strconv.Quote(requirement.Text)
@@ -60,10 +61,12 @@ func (c scope) constraintUses() {
 		u := use{Rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
 		u.binding = requirement.ForOpenTofu()
 		// From 1.12 the check is part of loading, which more commands do.
-		u.stage, u.readers = c.stage(CoreVersion), c.view.Readers.Without(recent)
-		c.keep(u)
-		u.stage, u.readers = c.stage(Load), c.view.Readers.And(recent)
-		c.keep(u)
+		if u.stage, u.readers = c.stage(CoreVersion), refusing.Without(recent); !u.readers.Empty() {
+			c.keep(u)
+		}
+		if u.stage, u.readers = c.stage(Load), refusing.And(recent); !u.readers.Empty() {
+			c.keep(u)
+		}
 	}
 }
 

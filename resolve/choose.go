@@ -225,8 +225,21 @@ func (c *chooser) narrow(strength Strength) {
 
 func (c *chooser) explain(strength Strength, reasons []Reason) {
 	verb := [...]string{Reader: "needed for ", Constraint: "bound by ", Safety: "needed for ", Feature: "needed for ", Preference: "preferred for ", Habit: "held for "}[strength]
+	// The modules of one repository tend to repeat one constraint.
+	repeats := map[string]int{}
 	for _, reason := range reasons {
-		c.Reasons = append(c.Reasons, Reason{reason.Place, verb + reason.Text})
+		repeats[reason.Text]++
+	}
+	for _, reason := range reasons {
+		text := verb + reason.Text
+		switch others := repeats[reason.Text] - 1; {
+		case others < 0:
+			continue
+		case others > 2:
+			text += fmt.Sprintf(", as in %d other places", others)
+			delete(repeats, reason.Text)
+		}
+		c.Reasons = append(c.Reasons, Reason{reason.Place, text})
 	}
 }
 

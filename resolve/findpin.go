@@ -40,8 +40,11 @@ var pinFiles = []struct {
 	{"root.hcl.json", readTerragrunt},
 }
 
-// FindPin returns the pin for a directory: from the environment, the name that the program was started under, or the nearest file.
-func FindPin(dir, program string, getenv func(string) string) (Pin, error) {
+// PinFinder looks for pins. It searches a directory that has none only once, however many roots lie below it.
+type PinFinder struct{ barren map[string]bool }
+
+// Find returns the pin for a directory: from the environment, the name that the program was started under, or the nearest file.
+func (f *PinFinder) Find(dir, program string, getenv func(string) string) (Pin, error) {
 	for _, variable := range []string{"TOFUW_VERSION", "TOFUENV_TOFU_VERSION"} {
 		if text := getenv(variable); strings.TrimSpace(text) != "" {
 			return ParsePin(text, variable)
@@ -54,19 +57,33 @@ func FindPin(dir, program string, getenv func(string) string) (Pin, error) {
 		}
 	}
 	for dir := range usersDirs(dir) {
-		for _, file := range pinFiles {
-			path := filepath.Join(dir, file.name)
-			text, err := readText(path)
-			if err != nil {
-				// The other files belong to other tools, and may well say nothing about OpenTofu.
-				if file.name == PinFile && exists(path) {
-					return Pin{}, fmt.Errorf("cannot %w\nMake it a readable text file, or delete it", err)
-				}
-				continue
+		if f.barren[dir] {
+			continue
+		}
+		if pin, err := pinIn(dir); err != nil || !pin.IsZero() {
+			return pin, err
+		}
+		if f.barren == nil {
+			f.barren = map[string]bool{}
+		}
+		f.barren[dir] = true
+	}
+	return Pin{}, nil
+}
+
+func pinIn(dir string) (Pin, error) {
+	for _, file := range pinFiles {
+		path := filepath.Join(dir, file.name)
+		text, err := readText(path)
+		if err != nil {
+			// The other files belong to other tools, and may well say nothing about OpenTofu.
+			if file.name == PinFile && exists(path) {
+				return Pin{}, fmt.Errorf("cannot %w\nMake it a readable text file, or delete it", err)
 			}
-			if pin, err := file.read(text, path); err != nil || !pin.IsZero() {
-				return pin, err
-			}
+			continue
+		}
+		if pin, err := file.read(text, path); err != nil || !pin.IsZero() {
+			return pin, err
 		}
 	}
 	return Pin{}, nil

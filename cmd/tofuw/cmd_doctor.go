@@ -148,7 +148,7 @@ func (a *app) examine(dir string) doctorReport {
 	if source, err := a.source(); sound(err) {
 		r.Source = source.String()
 	}
-	if pin, err := resolve.FindPin(physical(dir), os.Args[0], os.Getenv); sound(err) && !pin.IsZero() {
+	if pin, err := new(resolve.PinFinder).Find(physical(dir), os.Args[0], os.Getenv); sound(err) && !pin.IsZero() {
 		r.Pin = pin.Text + " (" + pin.Place + ")"
 	}
 	if a.DefaultVersion != "" {

@@ -171,7 +171,7 @@ func definePin(*flag.FlagSet) action {
 			return fmt.Errorf("cannot write %s: %w", path, err)
 		}
 		fmt.Printf("Pinned OpenTofu %s in %s\n", choice.Version, filepath.ToSlash(path))
-		if now, err := resolve.FindPin(dir, os.Args[0], os.Getenv); err == nil && now.Exact != choice.Version {
+		if now, err := new(resolve.PinFinder).Find(dir, os.Args[0], os.Getenv); err == nil && now.Exact != choice.Version {
 			a.sayf("warning: %s comes first, and pins %s", now.Place, now.Text)
 		}
 		return nil

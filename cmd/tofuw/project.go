@@ -42,6 +42,7 @@ type workspace struct {
 	dir    string
 	memory *memory
 	loader *config.Loader
+	pins   resolve.PinFinder
 }
 
 func (w *workspace) files() *config.Loader {
@@ -87,7 +88,7 @@ func (w *workspace) open(call *cmdline.Call) (*project, error) {
 		p.plan = planfile.Read(file)
 	}
 	var err error
-	p.pin, err = resolve.FindPin(call.Dir, os.Args[0], os.Getenv)
+	p.pin, err = w.pins.Find(call.Dir, os.Args[0], os.Getenv)
 	return p, err
 }
 

@@ -23,7 +23,7 @@ func (b *bench) generate(name string, roots, modulesEach int) string {
 			for file := range filesPerModule {
 				var text strings.Builder
 				for block := range 2 + random.IntN(12) {
-					fmt.Fprintf(&text, sample, fmt.Sprintf("f%db%d", file, block))
+					fmt.Fprintf(&text, sample, fmt.Sprintf("r%dm%df%db%d", root, module, file, block))
 				}
 				write(filepath.Join(top, dir, fmt.Sprintf("file%d.tf", file)), text.String())
 			}

@@ -11,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
@@ -81,6 +83,21 @@ func configFiles(top string) []string {
 	return paths
 }
 
+// parseAlone only reads and parses, in a process that is running already, on so many threads for it and its collector.
+func parseAlone(files []string, threads int) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+	var workers sync.WaitGroup
+	for first := range threads {
+		workers.Go(func() {
+			for i := first; i < len(files); i += threads {
+				source, _ := os.ReadFile(files[i]) // A dangling link parses as nothing.
+				_, _ = hclsyntax.ParseConfig(source, files[i], hcl.InitialPos)
+			}
+		})
+	}
+	workers.Wait()
+}
+
 func (b *bench) recursive(top string, flags ...string) process {
 	p := b.wrapper(top, append([]string{"preflight", "-recursive"}, flags...)...)
 	p.failing = true
@@ -89,15 +106,10 @@ func (b *bench) recursive(top string, flags ...string) process {
 
 func (b *bench) cold() {
 	fmt.Print("\nFirst sight: preflight -recursive with nothing remembered\n\n",
-		"| Repository | tofuw | hcl alone, one thread | ratio | tflint, one rule | times faster |\n|---|---|---|---|---|---|\n")
+		"| Repository | tofuw | hcl alone, one thread | ratio | hcl alone, all cores | tflint, one rule | times faster |\n|---|---|---|---|---|---|---|\n")
 	for _, top := range b.monorepos {
 		files := configFiles(top)
-		jobs := []job{{b.forget, b.recursive(top).run}, {run: func() {
-			for _, path := range files {
-				source, _ := os.ReadFile(path) // A dangling link parses as nothing.
-				_, _ = hclsyntax.ParseConfig(source, path, hcl.InitialPos)
-			}
-		}}}
+		jobs := []job{{b.forget, b.recursive(top).run}, {run: func() { parseAlone(files, 1) }}, {run: func() { parseAlone(files, runtime.NumCPU()) }}}
 		ms := race(b.runs/15, jobs...)
 		tflint := "not given | "
 		if b.tflint != "" {
@@ -106,7 +118,7 @@ func (b *bench) cold() {
 			pair := race(b.runs/100, jobs[0], process{dir: top, args: args, env: []string{"HOME=" + b.scratch}, failing: true}.job())
 			tflint = fmt.Sprintf("%.0f ms | %.0f", pair[1], pair[1]/pair[0])
 		}
-		fmt.Printf("| %s (%d files) | %.0f ms | %.0f ms | %.2f | %s |\n", filepath.Base(top), len(files), ms[0], ms[1], ms[0]/ms[1], tflint)
+		fmt.Printf("| %s (%d files) | %.0f ms | %.0f ms | %.2f | %.0f ms | %s |\n", filepath.Base(top), len(files), ms[0], ms[1], ms[0]/ms[1], ms[2], tflint)
 	}
 }
 

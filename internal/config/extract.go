@@ -120,7 +120,7 @@ func (e *extractor) block(block *hclsyntax.Block) {
 		e.call(labels, block)
 	case "resource", "data", "ephemeral":
 		e.Names = append(e.Names, Name{
-			Text: strings.TrimPrefix(block.Type+"."+labels, "resource."), Alias: syntax.Symbol(syntax.Argument(block, "provider")),
+			Text: strings.TrimPrefix(block.Type+"."+labels, "resource."), Provider: syntax.Symbol(syntax.Argument(block, "provider")),
 			Traits: trait(Kept, syntax.Is(syntax.Argument(block, "lifecycle", "destroy"), false)),
 		})
 	case "provider":
@@ -173,7 +173,7 @@ func (e *extractor) terraform(block *hclsyntax.Block) {
 			name := Name{Text: "required_providers." + provider.Name}
 			for _, item := range syntax.Items(provider.Expr) {
 				if key, _ := syntax.Text(item.KeyExpr); key == "source" {
-					name.Source, _ = syntax.Text(item.ValueExpr)
+					name.Provider, _ = syntax.Text(item.ValueExpr)
 				}
 			}
 			e.Names = append(e.Names, name)

@@ -55,9 +55,9 @@ type Call struct {
 // "data.aws_vpc.x", "provider.aws", "provider.aws.alias" or "required_providers.aws".
 type Name struct {
 	Text string
-	// Source is the source of a required provider; Alias the aliased provider that a resource asks for.
-	Source, Alias string
-	Traits        Traits
+	// Provider is the source of a required provider, or the aliased provider that a resource asks for.
+	Provider string
+	Traits   Traits
 }
 
 // Traits is what the rules need to know of a declaration. Values themselves are not kept.
@@ -183,8 +183,7 @@ func (m *Call) code(c *wire.Coder) {
 
 func (n *Name) code(c *wire.Coder) {
 	wire.String(&n.Text, c)
-	wire.String(&n.Source, c)
-	wire.String(&n.Alias, c)
+	wire.String(&n.Provider, c)
 	wire.Number(&n.Traits, c)
 }
 

@@ -56,26 +56,32 @@ var extensions = [...]struct {
 	{".tftest.json", ".tofutest.json", TestFile},
 }
 
-// Classify says what OpenTofu takes a file name for. The kind is empty for a name that it skips.
-// hiddenBy is the name that would be read in its place, and is empty for OpenTofu's own extensions.
-func Classify(name string) (kind Kind, hiddenBy string) {
+// fileName is what OpenTofu takes a file's name for.
+type fileName struct {
+	// kind is empty for a name that it skips.
+	kind Kind
+	// hiddenBy is the extension that would be read in its place. OpenTofu's own extensions have none.
+	stem, hiddenBy string
+}
+
+func classify(name string) fileName {
 	if strings.HasPrefix(name, ".") {
-		return "", ""
+		return fileName{}
 	}
 	for _, extension := range extensions {
-		stem, found := strings.CutSuffix(name, extension.tofu)
-		if !found {
-			if stem, found = strings.CutSuffix(name, extension.shared); !found {
-				continue
-			}
-			hiddenBy = stem + extension.tofu
+		result := fileName{kind: extension.kind}
+		var found bool
+		if result.stem, found = strings.CutSuffix(name, extension.shared); found {
+			result.hiddenBy = extension.tofu
+		} else if result.stem, found = strings.CutSuffix(name, extension.tofu); !found {
+			continue
 		}
-		if extension.kind == ModuleFile && (stem == "override" || strings.HasSuffix(stem, "_override")) {
-			return OverrideFile, hiddenBy
+		if result.kind == ModuleFile && (result.stem == "override" || strings.HasSuffix(result.stem, "_override")) {
+			result.kind = OverrideFile
 		}
-		return extension.kind, hiddenBy
+		return result
 	}
-	return "", ""
+	return fileName{}
 }
 
 // listing is a directory's entries, sorted by name.

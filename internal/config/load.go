@@ -96,8 +96,8 @@ func (v *View) ProviderSources() []string {
 	var sources []string
 	for _, module := range v.Modules {
 		for name := range module.Names() {
-			if name.Source != "" {
-				sources = append(sources, name.Source)
+			if name.Provider != "" && strings.HasPrefix(name.Text, "required_providers.") {
+				sources = append(sources, name.Provider)
 			}
 		}
 	}
@@ -166,7 +166,7 @@ func (l *Loader) view(request Request, installed *manifest, readsTofu bool) *Vie
 func (w *walk) chooseTests() {
 	for _, dir := range slices.Compact([]string{w.request.Dir, w.request.TestDir}) {
 		w.TestFolder = &Folder{Dir: dir, entries: w.list(dir)}
-		w.Tests = append(w.Tests, w.choose(w.TestFolder, TestFile, w.readsTofu)...)
+		w.Tests = append(w.Tests, w.choose(w.TestFolder, true, w.readsTofu)...)
 		w.SkippedTests = append(w.SkippedTests, w.TestFolder.Skipped...)
 	}
 }
@@ -244,7 +244,7 @@ func IsLocalSource(source string) bool {
 
 // InDataDir reports whether a path lies among the modules that some init downloaded.
 func InDataDir(path string) bool {
-	return strings.Contains("/"+filepath.ToSlash(path), "/.terraform/modules/")
+	return strings.Contains(filepath.ToSlash(path), ".terraform/modules/")
 }
 
 func within(dir, path string) string {

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +28,14 @@ type Loader struct {
 	files    map[memo.Key]*File
 	physical map[string]string
 	unread   []*File
+	// byContent maps a contentKey to its answer.
+	byContent sync.Map
+}
+
+type contentKey struct {
+	sum      [sha256.Size]byte
+	form     syntax.Form
+	question string
 }
 
 type folderKey struct {
@@ -39,7 +47,7 @@ type folderKey struct {
 func NewLoader(scan Scanner, table *memo.Table) *Loader {
 	return &Loader{
 		scan: scan, table: table, listings: map[string]listing{}, folders: map[folderKey]*Folder{},
-		files: map[memo.Key]*File{}, physical: map[string]string{},
+		files: make(map[memo.Key]*File, table.Len()), physical: map[string]string{},
 	}
 }
 
@@ -71,23 +79,23 @@ func (l *Loader) folder(dir string, readsTofu bool) *Folder {
 	}
 	folder := &Folder{Dir: dir, entries: l.list(dir)}
 	l.folders[key] = folder
-	folder.Files = l.choose(folder, ModuleFile, readsTofu)
-	folder.Files = append(folder.Files, l.choose(folder, OverrideFile, readsTofu)...)
+	folder.Files = l.choose(folder, false, readsTofu)
+	slices.SortStableFunc(folder.Files, func(a, b *File) int { return strings.Compare(string(a.Kind), string(b.Kind)) }) // Overrides last.
 	return folder
 }
 
-func (l *Loader) choose(folder *Folder, want Kind, readsTofu bool) []*File {
+// choose picks a folder's test files, or its module files.
+func (l *Loader) choose(folder *Folder, tests, readsTofu bool) []*File {
 	var files []*File
+	prefix := strings.TrimSuffix(filepath.Join(folder.Dir, "_"), "_") // Cleaned once, not for each file.
 	for _, entry := range folder.entries {
-		kind, hiddenBy := Classify(entry.Name())
-		if kind != want || entry.IsDir() {
+		name := classify(entry.Name())
+		if name.kind == "" || (name.kind == TestFile) != tests || entry.IsDir() ||
+			readsTofu && name.hiddenBy != "" && folder.entries.hasFile(name.stem+name.hiddenBy) {
 			continue
 		}
-		if readsTofu && hiddenBy != "" && folder.entries.hasFile(hiddenBy) {
-			continue
-		}
-		file := l.file(filepath.Join(folder.Dir, entry.Name()), kind)
-		if file.Tofu = hiddenBy == ""; file.Tofu && !readsTofu {
+		file := l.file(prefix+entry.Name(), name.kind)
+		if file.Tofu = name.hiddenBy == ""; file.Tofu && !readsTofu {
 			folder.Skipped = append(folder.Skipped, file)
 		} else {
 			files = append(files, file)
@@ -154,8 +162,8 @@ func (l *Loader) ask(file *File, question string, answer func(*syntax.File) stri
 		if size > syntax.MaxSize {
 			return "", fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
 		}
-		source := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		if _, err := source.ReadFrom(io.LimitReader(contents, syntax.MaxSize)); err != nil {
+		source, err := memo.ReadAll(io.LimitReader(contents, syntax.MaxSize), size)
+		if err != nil {
 			return "", err
 		}
 		// A fault in the analysis must cost one file's facts, not the user's command.
@@ -164,7 +172,14 @@ func (l *Loader) ask(file *File, question string, answer func(*syntax.File) stri
 				err = fmt.Errorf("the analysis failed: %v", cause)
 			}
 		}()
-		return answer(syntax.Parse(source.Bytes(), file.form())), nil
+		// Repositories repeat files, and init downloads a module once for each call.
+		key := contentKey{sha256.Sum256(source), file.form(), question}
+		if known, found := l.byContent.Load(key); found {
+			return known.(string), nil
+		}
+		result = answer(syntax.Parse(source, key.form))
+		l.byContent.Store(key, result)
+		return result, nil
 	})
 }
 
@@ -172,8 +187,11 @@ func (l *Loader) ask(file *File, question string, answer func(*syntax.File) stri
 // so that the only values ever remembered are those that make up a path.
 func (l *Loader) local(folder *Folder, symbol string) Pattern {
 	name, isLocal := strings.CutPrefix(symbol, "local.")
-	declared, found := folder.declarations()[symbol]
-	if !isLocal || !found {
+	if !isLocal {
+		return computed
+	}
+	declared, found := folder.find(symbol)
+	if !found {
 		return computed
 	}
 	answer, err := l.ask(declared.file, symbol, func(parsed *syntax.File) string {

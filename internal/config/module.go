@@ -17,12 +17,13 @@ type Folder struct {
 	Skipped []*File
 
 	entries  listing
+	lookups  int
 	names    map[string]declaration
 	replaced map[string]*File
 }
 
 type declaration struct {
-	Name
+	*Name
 	file *File
 }
 
@@ -58,29 +59,45 @@ type Template struct {
 	Guard        Guard
 }
 
-func (f *Folder) declarations() map[string]declaration {
-	if f.names == nil {
+// find returns the last declaration of a name, which is the one in force.
+func (f *Folder) find(text string) (declaration, bool) {
+	// Most modules are asked only a few times, which costs less than indexing them.
+	const worthIndexing = 64
+	if f.lookups++; f.lookups == worthIndexing {
 		f.names = map[string]declaration{}
 		for _, file := range f.Files {
-			for _, name := range file.Names {
-				if file.Kind == OverrideFile {
-					name.Traits |= f.names[name.Text].Traits & Kept
-				}
-				f.names[name.Text] = declaration{name, file}
+			for i := range file.Names {
+				f.names[file.Names[i].Text] = declaration{&file.Names[i], file}
 			}
 		}
 	}
-	return f.names
+	if f.names != nil {
+		declared, found := f.names[text]
+		return declared, found
+	}
+	for _, file := range slices.Backward(f.Files) {
+		for i := len(file.Names) - 1; i >= 0; i-- {
+			if file.Names[i].Text == text {
+				return declaration{&file.Names[i], file}, true
+			}
+		}
+	}
+	return declaration{}, false
 }
 
 // Lookup finds a declaration.
 func (f *Folder) Lookup(text string) (Name, bool) {
-	declared, found := f.declarations()[text]
-	return declared.Name, found
+	if declared, found := f.find(text); found {
+		return *declared.Name, true
+	}
+	return Name{}, false
 }
 
 // Traits returns a declaration's traits, or none if there is no such declaration.
-func (f *Folder) Traits(text string) Traits { return f.declarations()[text].Traits }
+func (f *Folder) Traits(text string) Traits {
+	name, _ := f.Lookup(text)
+	return name.Traits
+}
 
 // Lacks reports whether the module certainly has no such declaration.
 func (f *Folder) Lacks(text string) bool {
@@ -119,6 +136,9 @@ func (f *Folder) HasOverrides() bool {
 
 // Replaced reports whether a later override file replaces what file sets for an owner.
 func (f *Folder) Replaced(file *File, owner string) bool {
+	if !f.HasOverrides() {
+		return false
+	}
 	if f.replaced == nil {
 		f.replaced = map[string]*File{}
 		for _, override := range f.Files {

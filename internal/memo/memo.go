@@ -6,12 +6,12 @@
 package memo
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 
 	"tofuw/internal/wire"
@@ -29,6 +29,8 @@ type entry struct {
 	settled bool // A later write cannot leave the stamp as it is.
 	sum     string
 	answer  string
+	// confirmed is set once this run has seen that the file is as the entry says. It is not stored.
+	confirmed bool
 }
 
 func (e *entry) code(c *wire.Coder) {
@@ -71,11 +73,18 @@ func (t *Table) Save() (data string, changed bool) {
 	t.changed = false
 	var current []entry
 	for _, e := range t.entries {
-		if now, err := stampOf(e.Path); err == nil && now == e.stamp {
+		if e.confirmed || e.holds() {
 			current = append(current, *e)
 		}
 	}
 	return wire.Encode(func(c *wire.Coder) { wire.Slice(&current, c, (*entry).code) }), true
+}
+
+// Len counts the answers.
+func (t *Table) Len() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.entries)
 }
 
 // Derived counts the answers that had to be worked out.
@@ -97,8 +106,12 @@ func (t *Table) Recall(key Key) (string, bool) {
 	if e == nil || !e.settled {
 		return "", false
 	}
-	now, err := stampOf(key.Path)
-	return e.answer, err == nil && now == e.stamp
+	return e.answer, e.holds()
+}
+
+func (e *entry) holds() bool {
+	now, err := stampOf(e.Path)
+	return err == nil && now == e.stamp
 }
 
 // Answer returns the remembered answer, or else what derive makes of the file's contents.
@@ -112,18 +125,18 @@ func (t *Table) Answer(key Key, derive func(contents io.Reader, size int64) (str
 	if err != nil {
 		return "", err
 	}
-	file, err := OpenRegular(key.Path)
+	file, err := open(key.Path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	fresh := &entry{Key: key, stamp: now, settled: now.settledAt(started)}
+	fresh := &entry{Key: key, stamp: now, settled: now.settledAt(started), confirmed: true}
 
 	hash := sha256.New()
 	if old := t.entry(key); old != nil && old.stamp.size == now.size {
 		if _, err := io.Copy(hash, io.NewSectionReader(file, 0, now.size)); err == nil && string(hash.Sum(nil)) == old.sum {
 			fresh.sum, fresh.answer = old.sum, old.answer
-			t.store(fresh, *fresh != *old, 0)
+			t.store(fresh, fresh.stamp != old.stamp || fresh.settled != old.settled, 0)
 			return fresh.answer, nil
 		}
 		hash.Reset()
@@ -155,7 +168,7 @@ func OpenRegular(path string) (*os.File, error) {
 	if _, err := stampOf(path); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return open(path)
 }
 
 // ErrTooLarge is the answer for a file past the reader's limit.
@@ -170,7 +183,19 @@ func ReadSmall(path string, limit int64) ([]byte, error) {
 	if now.size > limit {
 		return nil, &os.PathError{Op: "read", Path: path, Err: ErrTooLarge}
 	}
-	return os.ReadFile(path)
+	file, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadAll(io.LimitReader(file, limit), now.size)
+}
+
+// ReadAll reads to the end, into a buffer of the expected size.
+func ReadAll(contents io.Reader, size int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := buffer.ReadFrom(contents)
+	return buffer.Bytes(), err
 }
 
 // Build identifies the running executable, so that no build trusts another's answers.

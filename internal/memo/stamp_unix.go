@@ -19,3 +19,12 @@ func stampOf(path string) (stamp, error) {
 	}
 	return stamp{size: info.Size, modified: info.Mtim.Nano(), changed: info.Ctim.Nano(), inode: info.Ino}, nil
 }
+
+// open is os.Open without the attempt to register a regular file with the poller, which costs five system calls.
+func open(path string) (*os.File, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return os.Open(path) // It retries an interrupted call, and words the error.
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}

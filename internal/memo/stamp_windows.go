@@ -13,3 +13,5 @@ func stampOf(path string) (stamp, error) {
 	}
 	return stamp{size: info.Size(), modified: info.ModTime().UnixNano()}, nil
 }
+
+func open(path string) (*os.File, error) { return os.Open(path) }

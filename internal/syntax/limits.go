@@ -39,6 +39,10 @@ func excess(source []byte, form Form) (offset int, text string) {
 		g.levels[0].kind = inHeredoc
 	}
 	for g.at < len(source) {
+		if c := source[g.at]; c == ' ' || c == '_' || c == '.' || c|0x20-'a' < 26 {
+			g.at++ // Most of a file, and nothing in any mode.
+			continue
+		}
 		offset = g.at
 		top := &g.levels[len(g.levels)-1]
 		if top.kind == inBody || top.kind == inBrackets {
