@@ -114,8 +114,12 @@ func supportNote(target Target, missing int, fixed release.Set) string {
 	if line, known := release.LineOf(v); known && line.SupportEnds < target.Today.Format(time.DateOnly) {
 		parts = append(parts, "is out of support")
 	}
-	if patch, found := fixed.Next(v); found && missing > 0 {
-		parts = append(parts, "lacks "+finding.Plural(missing, "security update")+" that "+patch.String()+" has")
+	if missing > 0 {
+		lacks := "lacks " + finding.Plural(missing, "security update")
+		if patch, found := fixed.Next(v); found && patch.Line() == v.Line() {
+			lacks += " that " + patch.String() + " has"
+		}
+		parts = append(parts, lacks)
 	}
 	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {
 		parts = append(parts, "is of the last line that is built for "+target.Platform.String())

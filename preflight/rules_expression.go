@@ -40,9 +40,11 @@ var expressionRules = []*Rule{
 			}
 			return callsBuiltIn(s) && s.doubt(config.Optional(s.top()))
 		}, when: builtInIsDeclared},
-	{ID: "builtin-provider-undeclared", on: "call:provider::", What: "{} in a module that does not declare the provider", Accepts: release.Never, Stage: Validate,
-		Fix:   `Add terraform = { source = "terraform.io/builtin/terraform" } to this module's required_providers.`,
-		match: func(s *site) bool { return callsBuiltIn(s) && s.doubt(s.within("provider") || s.within("terraform")) }, when: relatedIsMissing},
+	{ID: "builtin-provider-undeclared", on: "call:provider::", What: "{} in a module that does not declare the provider, even inside try",
+		Accepts: release.Never, Terraform: true, Stage: Validate, Fix: declareBuiltIn, when: relatedIsMissing,
+		match: func(s *site) bool { return callsBuiltIn(s) && s.doubt(s.within("provider") || s.within("terraform")) }},
+	{ID: "builtin-provider-undeclared", on: "call:provider::", What: "evaluating {} in a module that does not declare the provider",
+		Accepts: release.Always, Stage: Validate, traits: lazy, Fix: declareBuiltIn, match: callsBuiltIn, when: relatedIsMissing},
 	{ID: "provider-function-in-parentheses", on: "call:provider::", What: "a provider function in a value that is wholly in parentheses",
 		Accepts: "1.10.7+", Terraform: true, Stage: Validate, traits: lazy, Fix: "Delete the outer parentheses.", match: whollyParenthesised},
 	{ID: "provider-function-in-import", on: "call:provider::", What: "a provider function in an import block", Accepts: "1.10.10-1.10,1.11.6+", Terraform: true,
@@ -95,6 +97,8 @@ var expressionRules = []*Rule{
 			return certainIf(c.Role != config.Root || !strings.HasPrefix(m.Guard.Owner, "output."), absent)
 		}},
 }
+
+const declareBuiltIn = `Add terraform = { source = "terraform.io/builtin/terraform" } to this module's required_providers.`
 
 // functionInsideTry stands in for a lazy rule whose construct is sheltered.
 var functionInsideTry = &Rule{ID: "function-inside-try", Effect: Differs, Accepts: release.Never,

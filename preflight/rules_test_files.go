@@ -88,7 +88,7 @@ var testRules = []*Rule{
 	{ID: "test-assert-run-output", on: "test:ref:run", What: "a run's output in an assertion", Accepts: release.Never, Terraform: true, Stage: Test,
 		Fix: "Pass it in through the run's variables.", match: func(s *site) bool { return s.path() == "run.assert" }},
 	{ID: "test-assert-provider-function", on: "test:call:provider::", What: "a provider function in an assertion", Accepts: "1.7-1.11", Terraform: true, Stage: Test,
-		traits: lazy | defect, Fix: "Call it in an output, and assert on that.", match: func(s *site) bool { return s.path() == "run.assert" }},
+		traits: defect, Fix: "Call it in an output, and assert on that.", match: func(s *site) bool { return s.path() == "run.assert" }},
 
 	{ID: "test-prevent-destroy", on: "resource.lifecycle.prevent_destroy", Effect: Differs, Accepts: release.Never, Stage: Test, traits: rootOnly | danger,
 		What: "A test that applies this resource leaves it running, and still passes", Fix: "Test it with command = plan, or override it.",

@@ -48,6 +48,9 @@ func (a *app) choose(p *project, how reach) (resolve.Choice, error) {
 			choice, err = a.chooseFrom(in, how)
 		}
 	}
+	if old := p.previous; !old.IsZero() && old != choice.Version && !release.Known(old) && !slices.Contains(a.knownReleases(), old) {
+		p.previous = release.Version{} // The record names no release, so nothing moves.
+	}
 	for _, reason := range choice.Reasons {
 		a.debugf("OpenTofu %s: %s", choice.Version, reason)
 	}

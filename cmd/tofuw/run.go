@@ -35,7 +35,7 @@ func (a *app) run(call *cmdline.Call) (exec.Result, error) {
 	if err != nil {
 		return exec.Result{}, err
 	}
-	if err := a.guardState(p, choice, binary); err != nil {
+	if err := a.guardState(p, choice.Version); err != nil {
 		return exec.Result{}, err
 	}
 	args := a.withDestroyExitCode(p, choice.Version)

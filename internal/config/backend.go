@@ -98,7 +98,12 @@ func (l *Loader) backend(root *Folder, request Request) Backend {
 			}
 		}
 	}
-	backend.saved = sync.OnceValue(func() map[string]json.RawMessage { return savedBackend(request.DataDir, backend.Type) })
+	backend.saved = sync.OnceValue(func() map[string]json.RawMessage {
+		if saved := ReadSavedBackend(request.DataDir); saved.Type == backend.Type {
+			return saved.Config
+		}
+		return nil
+	})
 	return backend
 }
 
@@ -110,16 +115,18 @@ func (f *File) placed(settings []Setting) []Setting {
 	return settings
 }
 
-func savedBackend(dataDir, wantType string) map[string]json.RawMessage {
-	var stored struct {
-		Backend struct {
-			Type   string
-			Config map[string]json.RawMessage
-		}
-	}
+// SavedBackend is the backend as the last init configured it, with variables and -backend-config worked in.
+type SavedBackend struct {
+	Type   string                     `json:"type"`
+	Config map[string]json.RawMessage `json:"config"`
+}
+
+// ReadSavedBackend returns the zero value if the directory has none.
+func ReadSavedBackend(dataDir string) SavedBackend {
+	var stored struct{ Backend SavedBackend }
 	data, err := memo.ReadSmall(filepath.Join(dataDir, "terraform.tfstate"), syntax.MaxSize)
-	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Backend.Type != wantType {
-		return nil
+	if err != nil || json.Unmarshal(data, &stored) != nil {
+		return SavedBackend{}
 	}
-	return stored.Backend.Config
+	return stored.Backend
 }

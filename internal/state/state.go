@@ -2,15 +2,11 @@
 package state
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
-	"path/filepath"
 	"strings"
 
-	"tofuw/internal/cmdline"
-	"tofuw/internal/config"
 	"tofuw/internal/memo"
 )
 
@@ -126,28 +122,4 @@ func KeptInFile(table *memo.Table, path string) ([]string, error) {
 		return nil, ErrEncrypted
 	}
 	return strings.FieldsFunc(answer, func(r rune) bool { return r == '\n' }), err
-}
-
-// LocalPath returns the state file that a call will use. It is empty for another backend, or a path that only OpenTofu can work out.
-func LocalPath(call *cmdline.Call, backend *config.Backend, getenv func(string) string) string {
-	if !backend.Local() {
-		return ""
-	}
-	if path, given := call.Value("state"); given && call.Command != cmdline.Show {
-		return call.Path(path)
-	}
-	workspace := getenv("TF_WORKSPACE")
-	if workspace == "" {
-		selected, _ := memo.ReadSmall(filepath.Join(call.DataDir(getenv), "environment"), 4096) // Without it, the workspace is the default.
-		workspace = strings.TrimSpace(string(selected))
-	}
-	name, fallback, below := "path", "terraform.tfstate", ""
-	if workspace != "" && workspace != "default" {
-		name, fallback, below = "workspace_dir", "terraform.tfstate.d", filepath.Join(workspace, "terraform.tfstate")
-	}
-	setting, given := backend.Effective(name)
-	if given && !setting.Known {
-		return ""
-	}
-	return call.Path(filepath.Join(cmp.Or(setting.Value, fallback), below))
 }

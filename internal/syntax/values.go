@@ -143,6 +143,9 @@ func AddressOf(expr hclsyntax.Expression) Address {
 	case *hclsyntax.ScopeTraversalExpr:
 		return Address{}.then(expr.Traversal)
 	case *hclsyntax.RelativeTraversalExpr:
+		if IsNull(expr.Source) { // The provider that is called null.
+			return Address{Names: []string{"null"}}.then(expr.Traversal)
+		}
 		return AddressOf(expr.Source).then(expr.Traversal)
 	case *hclsyntax.IndexExpr:
 		a := AddressOf(expr.Collection)
