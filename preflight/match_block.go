@@ -80,6 +80,11 @@ func refersBeyondVariable(s *site) bool {
 	return false
 }
 
+func ignoresOwnVariable(s *site) bool {
+	own := "var." + syntax.Label(s.top())
+	return s.expr != nil && !syntax.Opaque(s.expr) && !slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(2) == own })
+}
+
 func triggersOnUnknownAttribute(s *site) bool {
 	list, ok := s.expr.(*hclsyntax.TupleConsExpr)
 	return ok && slices.ContainsFunc(list.Exprs, func(item hclsyntax.Expression) bool {

@@ -70,7 +70,7 @@ func whollyParenthesised(s *site) bool {
 
 func callsInImport(s *site) bool {
 	s.mark.Related = s.provider()
-	return s.within("import") && s.doubt(s.argument.Name != "for_each" && config.Optional(s.top()))
+	return s.within("import")
 }
 
 // providerIsIdle follows the defect: the call works by luck if something else has started the provider first.

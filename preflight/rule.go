@@ -81,20 +81,6 @@ const (
 
 func (r *Rule) is(t traits) bool { return r.traits&t != 0 }
 
-// Repair says which kind of mechanical fix the rule has: "", "safe" or "unsafe".
-func (r *Rule) Repair() string {
-	switch {
-	case r.edit == nil:
-		return ""
-	case r.is(unsafeFix):
-		return "unsafe"
-	}
-	return "safe"
-}
-
-// CanStop reports whether a finding of the rule can be an error.
-func (r *Rule) CanStop() bool { return r.Effect == Refused && !r.is(unsure) }
-
 type certainty uint8
 
 const (

@@ -41,6 +41,8 @@ var blockRules = []*Rule{
 	{ID: "validation-reference", on: "variable.validation.condition variable.validation.error_message",
 		What: "a validation that refers to anything but its own variable, here {}", Accepts: "1.9+", Terraform: true, Stage: Load,
 		Fix: "Move the check to a precondition, or use a release that allows it.", match: refersBeyondVariable},
+	{ID: "validation-own-variable", on: "variable.validation.condition", What: "a validation whose condition does not refer to its own variable",
+		Accepts: release.Never, Stage: Load, Fix: "Refer to the variable, or move the check to a precondition.", match: ignoresOwnVariable},
 
 	// Resources.
 	{ID: "action-trigger", on: "resource.lifecycle.action_trigger", What: "action_trigger", Accepts: release.Never, Terraform: true, Stage: Load,

@@ -147,11 +147,17 @@ func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Guard)
 		if len(s.blocks) == 0 {
 			break // No release takes an argument outside a block.
 		}
-		s.argument, s.reach = argument, guard{Guard: outer}.settled()
-		for _, at := range advance(active, argument.Name, true) {
-			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, mark: config.Mark{Subject: argument.Name}}, guard{Guard: outer})
+		g := guard{Guard: outer}
+		if collection := body.Attributes["for_each"]; collection != nil && collection != argument && s.within("import") {
+			g = g.ifAny(collection.Expr) // Unlike a resource, an import is not validated once whatever its instances.
 		}
-		s.walk(argument.Expr, guard{Guard: outer})
+		s.argument, s.reach = argument, g.settled()
+		for _, at := range advance(active, argument.Name, true) {
+			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, mark: config.Mark{Subject: argument.Name}}, g)
+		}
+		if argument.Name != "ignore_changes" { // It lists attribute paths, not references.
+			s.walk(argument.Expr, g)
+		}
 	}
 	s.argument = nil
 	for _, block := range body.Blocks {

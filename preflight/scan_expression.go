@@ -193,6 +193,8 @@ func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g guard) {
 			s.walk(argument, g.under(config.Sheltered))
 		case name == "try" && i > 0:
 			s.walk(argument, g.under(config.Possible)) // Only if all before it fail.
+		case e.ExpandFinal && i < len(e.Args)-1:
+			s.walk(argument, g.under(config.Possible)) // Only if the list to expand is known.
 		default:
 			s.walk(argument, g)
 		}
@@ -201,8 +203,9 @@ func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g guard) {
 }
 
 func (s *scanner) include(e *hclsyntax.FunctionCallExpr, g guard) {
-	// A template is rendered only once its variables are known, which an object that is written out always is.
-	if _, written := syntax.Length(e.Args[1]); !written || g.logical {
+	// A template is rendered only once its variables are known, as an object is whose keys are written out.
+	computedKey := slices.ContainsFunc(syntax.Items(e.Args[1]), func(item hclsyntax.ObjectConsItem) bool { return syntax.NeedsScope(item.KeyExpr) })
+	if _, written := syntax.Bare(e.Args[1]).(*hclsyntax.ObjectConsExpr); !written || computedKey || g.logical {
 		g = g.under(config.Possible)
 	}
 	if g.Reach != config.Unreached {

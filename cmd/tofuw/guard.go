@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -92,8 +93,8 @@ func (a *app) keptInPulledState(p *project) ([]string, error) {
 }
 
 func (a *app) pull(command exec.Command) (kept []string, err error) {
-	// Where there is no state yet, nothing is printed, and nothing is kept.
-	result, err := exec.Capture(command, func(stdout io.Reader) { kept, _ = state.Kept(stdout) })
+	var readErr error
+	result, err := exec.Capture(command, func(stdout io.Reader) { kept, readErr = state.KeptInOutput(stdout) })
 	a.debugf("state pull by %s exited %d, and shows %d kept resources", command.Path, result.Code, len(kept))
 	switch {
 	case result.Interrupted:
@@ -101,7 +102,7 @@ func (a *app) pull(command exec.Command) (kept []string, err error) {
 	case err == nil && result.Code != 0:
 		err = errors.New("state pull failed")
 	}
-	return kept, err
+	return kept, cmp.Or(err, readErr)
 }
 
 func withoutVariables(env []string, prefix string) []string {

@@ -144,10 +144,11 @@ func (u *user) with112() *user {
 	return u.with("PATH=" + dir + ":/usr/bin:/bin")
 }
 
+const keptResource = "resource \"terraform_data\" \"kept\" {\n  lifecycle {\n    destroy = false\n  }\n}\n"
+
 func TestRealForgetting(t *testing.T) {
 	t.Parallel()
-	const kept = "resource \"terraform_data\" \"kept\" {\n  lifecycle {\n    destroy = false\n  }\n}\n"
-	u := newRealUser(t, "main.tf", kept).with112()
+	u := newRealUser(t, "main.tf", keptResource).with112()
 	create := func() { u.run("apply", "-auto-approve").exits(0, "1 added") }
 	create()
 	u.with("TOFUW_DISABLE=destroy-exit-code").run("destroy", "-auto-approve").exits(1, "forgotten instances")
@@ -160,6 +161,25 @@ func TestRealForgetting(t *testing.T) {
 	create()
 	testtools.Write(t, u.dir, "main.tf", "locals {}\n")
 	u.with("TOFUW_VERSION=1.11.5").run("apply", "-auto-approve").exits(1, "terraform_data.kept").lacks("destroyed")
+}
+
+func TestRealGuardReadsEncryptedState(t *testing.T) {
+	t.Parallel()
+	const encryption = `variable "phrase" {}
+		terraform {
+		  encryption {
+		    key_provider "pbkdf2" "k" { passphrase = var.phrase }
+		    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+		    state { method = method.aes_gcm.m }
+		  }
+		}`
+	const phrase = "-var=phrase=sixteen-or-more-characters"
+	// The missing settings file makes 1.12 print a warning on stdout, ahead of the state.
+	u := newRealUser(t, "encryption.tf", encryption, "main.tf", keptResource).with112().with("TF_CLI_CONFIG_FILE=missing")
+	u.run("init", phrase).exits(0)
+	u.run("apply", "-auto-approve", phrase).exits(0)
+	testtools.Write(t, u.dir, "main.tf", "")
+	u.with("TOFUW_VERSION=1.11.5").run("apply", "-auto-approve", phrase).exits(1, "marks as kept: terraform_data.kept")
 }
 
 func TestRealGuardReadsRemoteState(t *testing.T) {

@@ -22,6 +22,7 @@ func (a *app) run(call *cmdline.Call) (exec.Result, error) {
 	if err != nil {
 		return exec.Result{}, err
 	}
+	defer p.save()
 	choice, err := a.choose(p, useIndex)
 	if err != nil {
 		return exec.Result{}, err
@@ -39,7 +40,7 @@ func (a *app) run(call *cmdline.Call) (exec.Result, error) {
 		return exec.Result{}, err
 	}
 	args := a.withDestroyExitCode(p, choice.Version)
-	p.save()
+	p.save() // Nothing deferred runs once the process is replaced.
 	if call.Command != cmdline.Init && call.Command != cmdline.ProvidersLock {
 		return a.handOver(exec.Replace, choice.Version, binary, args)
 	}
@@ -75,7 +76,6 @@ func (a *app) finishInit(p *project, choice resolve.Choice, result exec.Result, 
 	}
 	if len(p.load().For(choice.Version).Unchecked) > 0 || p.config.Empty() { // Empty before init -from-module.
 		p.reload(choice.Version)
-		defer p.save()
 		next, err := a.choose(p, useIndex)
 		switch moves := err == nil && next.Conflict == nil && next.Version != choice.Version; {
 		case moves && result.Code != 0:

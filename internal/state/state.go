@@ -2,6 +2,7 @@
 package state
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"io"
@@ -42,6 +43,23 @@ func Kept(state io.Reader) ([]string, error) {
 		return nil, ErrEncrypted
 	}
 	return kept, nil
+}
+
+// KeptInOutput is Kept for what state pull prints. From 1.12 a warning may come before the state, and there may be no state yet.
+func KeptInOutput(stdout io.Reader) ([]string, error) {
+	lines := bufio.NewReader(stdout)
+	for {
+		switch first, _ := lines.Peek(1); string(first) {
+		case "":
+			return nil, nil
+		case "{":
+			return Kept(lines)
+		case "\x1b":
+			_, _ = lines.ReadSlice('m') // A colour code, which may stand on the state's own line.
+		default:
+			_, _ = lines.ReadSlice('\n')
+		}
+	}
 }
 
 type reader struct{ *json.Decoder }

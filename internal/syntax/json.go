@@ -182,6 +182,12 @@ func jsonString(text string, start hcl.Pos, kind stringKind) hclsyntax.Expressio
 	return parsed
 }
 
+// Opaque reports whether expr stands for a JSON string that could not be parsed.
+func Opaque(expr hclsyntax.Expression) bool {
+	literal, ok := expr.(*hclsyntax.LiteralValueExpr)
+	return ok && !literal.Val.IsKnown()
+}
+
 func unknown(at hcl.Range) hclsyntax.Expression {
 	return &hclsyntax.LiteralValueExpr{Val: cty.DynamicVal, SrcRange: at}
 }

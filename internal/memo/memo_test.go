@@ -1,0 +1,68 @@
+package memo
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"tofuw/internal/testtools"
+)
+
+func TestAnswersAreNeverStale(t *testing.T) {
+	dir, saved := t.TempDir(), ""
+	path, past := filepath.Join(dir, "a"), time.Unix(1e9, 0)
+	// Each step is a new run, which starts from what the last one saved.
+	step := func(what, want string, wantDerived int) {
+		t.Helper()
+		table := Open(saved)
+		got, err := table.Answer(Key{path, "q"}, func(contents io.Reader, _ int64) (string, error) {
+			first := make([]byte, 3)
+			_, err := io.ReadFull(contents, first)
+			return string(first), err
+		})
+		if got != want || err != nil || table.Derived() != wantDerived {
+			t.Errorf("%s: got %q, %v, derived %d", what, got, err, table.Derived())
+		}
+		if data, changed := table.Save(); changed {
+			saved = data
+		}
+	}
+	write := func(name, text string) {
+		testtools.Write(t, dir, name, text)
+		testtools.Must(t, os.Chtimes(filepath.Join(dir, name), past, past))
+	}
+	write("a", "one")
+	step("first sight", "one", 1)
+	step("at once again", "one", 0)
+	write("a", "two")
+	step("an edit within the clock's tick", "two", 1)
+	time.Sleep(60 * time.Millisecond)
+	step("settled", "two", 0)
+	write("a", "six")
+	step("an edit that keeps size and time", "six", 1)
+	write("a", "six")
+	step("a rewrite with the same bytes", "six", 0)
+	write("b", "ten")
+	testtools.Must(t, os.Rename(filepath.Join(dir, "b"), path))
+	step("another file in its place", "ten", 1)
+	saved = saved[:len(saved)-1]
+	step("a damaged table", "ten", 1)
+}
+
+func TestSaveDropsDeletedFiles(t *testing.T) {
+	dir := t.TempDir()
+	testtools.Write(t, dir, "a", "1", "b", "2")
+	ask := func(table *Table, name string) string {
+		_, err := table.Answer(Key{Path: filepath.Join(dir, name)}, func(io.Reader, int64) (string, error) { return name, nil })
+		testtools.Must(t, err)
+		data, _ := table.Save()
+		return data
+	}
+	saved := ask(Open(""), "a")
+	testtools.Must(t, os.Remove(filepath.Join(dir, "a")))
+	if n := Open(ask(Open(saved), "b")).Len(); n != 1 {
+		t.Errorf("%d entries are left", n)
+	}
+}

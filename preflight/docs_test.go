@@ -1,0 +1,154 @@
+package preflight
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tofuw/internal/release"
+	"tofuw/internal/testtools"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated pages in docs")
+
+const generated = "<!-- Generated from the rule table: go test ./preflight -run Docs -update -->\n"
+
+func TestDocsMatchTheTable(t *testing.T) {
+	for name, want := range map[string]string{"rules.md": rulesPage(), "matrix.md": matrixPage()} {
+		path := filepath.Join(testtools.Top(), "docs", name)
+		if *update {
+			testtools.Must(t, os.WriteFile(path, []byte(want), 0o644))
+		}
+		if testtools.Read(t, path) != want {
+			t.Errorf("docs/%s has drifted from the rule table; run go test ./preflight -run Docs -update", name)
+		}
+	}
+}
+
+func sortedRules(effects ...Effect) []*Rule {
+	rules := slices.DeleteFunc(slices.Clone(Rules), func(rule *Rule) bool { return rule.ID == "" || !slices.Contains(effects, rule.Effect) })
+	slices.SortStableFunc(rules, func(a, b *Rule) int { return cmp.Compare(a.ID, b.ID) })
+	return rules
+}
+
+func cell(text string) string {
+	return strings.NewReplacer(", here {}", "", "{}", "NAME", "OpenTofu {release}", "Such a release", "{release}", "such a release",
+		"|", `\|`, "$", `\$`, "*", `\*`).Replace(text)
+}
+
+func (r *Rule) acceptedBy() string {
+	switch {
+	case r.is(tabled):
+		return "[by name](matrix.md#" + r.ID + ")"
+	case r.title != "":
+		return "those that meet it"
+	case r.Accepts == release.Always:
+		return "every release; only `-portable` reports it"
+	}
+	return r.Accepts.Set().String()
+}
+
+func rulesPage() string {
+	var page strings.Builder
+	page.WriteString(generated + "# Rules\n\n[The preflight](preflight.md) says when a finding is an error. " +
+		"[Settings](settings.md#what-can-be-disabled) lists the few checks that are not in this table.\n")
+
+	page.WriteString("\n## Refusals\n\n| Rule | Construct | Accepted by | First refused at | Fix |\n|---|---|---|---|---|\n")
+	for _, rule := range sortedRules(Refused) {
+		stage, fix := rule.Stage.String(), cell(rule.Fix)
+		if rule.is(unsure) {
+			stage += " (always a warning)"
+		}
+		if rule.edit != nil {
+			fix += map[bool]string{false: " `-fix`", true: " `-fix -unsafe-fixes`"}[rule.is(unsafeFix)]
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s | %s | %s |\n", rule.ID, cell(rule.What), rule.acceptedBy(), stage, fix)
+	}
+
+	page.WriteString("\n## Runs, but differently\n\n| Rule | Releases | What happens | Fix |\n|---|---|---|---|\n")
+	for _, rule := range sortedRules(Differs) {
+		affected := release.All().Without(rule.Accepts.Set()).String()
+		if rule == functionInsideTry {
+			affected = "those without the function"
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, strings.ReplaceAll(cell(rule.What), "On Such", "On such"), cell(rule.Fix))
+	}
+
+	page.WriteString("\n## Changes between lines\n\nThese are reported when a directory moves across the change. " +
+		"Those marked † are also reported on the newer side when the previous release is unknown.\n\n| Rule | What changes | Fix |\n|---|---|---|\n")
+	for _, rule := range sortedRules(Crossing) {
+		fmt.Fprintf(&page, "| `%s`%s | %s | %s |\n", rule.ID, map[bool]string{true: " †"}[rule.is(unprompted)], cell(rule.What), cell(rule.Fix))
+	}
+
+	page.WriteString("\n## Advisories\n\nThe names are CVE, GHSA and Go identifiers, or OpenTofu's own pull requests and issues. " +
+		"A release counts as affected unless a changelog or its Go version shows the fix.\n\n| Rule | Exposure | Advisory | Not affected |\n|---|---|---|---|\n")
+	for _, rule := range sortedRules(Advisory) {
+		what := cell(rule.What)
+		for row := range rule.Table() {
+			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, what, row.Name, row.Accepts.Set())
+			what = ""
+		}
+	}
+	return page.String()
+}
+
+func matrixRow(name string, accepts release.Spec, terraform bool) string {
+	row := "| " + name + " |"
+	for _, line := range release.Lines {
+		whole, _ := release.ParseLine(line.Newest.Line())
+		switch within := whole.And(accepts.Set()); {
+		case within.Empty():
+			row += " – |"
+		case slices.Equal(within, whole):
+			row += " ✓ |"
+		default:
+			row += " " + within.String() + " |"
+		}
+	}
+	return row + map[bool]string{false: " – |\n", true: " ✓ |\n"}[terraform]
+}
+
+func matrixPage() string {
+	header := "| |"
+	for _, line := range release.Lines {
+		header += " " + line.Newest.Line() + " |"
+	}
+	header += " Terraform 1.15 |\n" + strings.Repeat("|---", len(release.Lines)+2) + "|\n"
+
+	var page strings.Builder
+	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every line and on Terraform, as far as is known.\n")
+	page.WriteString("\n## Configuration and command line\n\n" + header)
+	rules := sortedRules(Refused)
+	for _, rule := range rules {
+		if !rule.is(tabled) && rule.title == "" {
+			page.WriteString(matrixRow(cell(rule.What)+" (`"+rule.ID+"`)", rule.Accepts, rule.Terraform))
+		}
+	}
+	for _, rule := range rules {
+		if !rule.is(tabled) {
+			continue
+		}
+		page.WriteString("\n## " + rule.ID + "\n\n" + header)
+		// One row serves all the commands or backends in which a name has the same support.
+		var groups []Support
+		owners := map[Support][]string{}
+		for row := range rule.Table() {
+			owner := ""
+			if i := strings.LastIndex(row.Name, " "); i >= 0 && rule != unknownCommand {
+				owner, row.Name = row.Name[:i], row.Name[i+1:]
+			}
+			if owners[row] = append(owners[row], owner); len(owners[row]) == 1 {
+				groups = append(groups, row)
+			}
+		}
+		for _, row := range groups {
+			page.WriteString(matrixRow(strings.TrimSuffix("`"+row.Name+"` in "+strings.Join(owners[row], ", "), " in "), row.Accepts, row.Terraform))
+		}
+	}
+	return page.String()
+}
