@@ -18,8 +18,9 @@ import (
 const (
 	// Name is the lock file's name in a root module.
 	Name = ".terraform.lock.hcl"
-	// Rule and ReadOnlyRule identify the findings.
-	Rule         = "lock-file-terraform-registry"
+	// Rule identifies a mismatch.
+	Rule = "lock-file-terraform-registry"
+	// ReadOnlyRule identifies one that init may not mend.
 	ReadOnlyRule = "lock-file-terraform-registry-readonly"
 
 	terraformHost = "registry.terraform.io"

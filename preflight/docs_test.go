@@ -97,28 +97,28 @@ func rulesPage() string {
 	return page.String()
 }
 
+func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
 func matrixRow(name string, accepts release.Spec, terraform bool) string {
-	row := "| " + name + " |"
+	marks := map[bool]string{false: "–", true: "✓"}
+	cells := []string{name}
 	for _, line := range release.Lines {
 		whole, _ := release.ParseLine(line.Newest.Line())
-		switch within := whole.And(accepts.Set()); {
-		case within.Empty():
-			row += " – |"
-		case slices.Equal(within, whole):
-			row += " ✓ |"
-		default:
-			row += " " + within.String() + " |"
+		if within := whole.And(accepts.Set()); within.Empty() || slices.Equal(within, whole) {
+			cells = append(cells, marks[!within.Empty()])
+		} else {
+			cells = append(cells, within.String())
 		}
 	}
-	return row + map[bool]string{false: " – |\n", true: " ✓ |\n"}[terraform]
+	return tableRow(append(cells, marks[terraform])...)
 }
 
 func matrixPage() string {
-	header := "| |"
+	titles := []string{""}
 	for _, line := range release.Lines {
-		header += " " + line.Newest.Line() + " |"
+		titles = append(titles, line.Newest.Line())
 	}
-	header += " Terraform 1.15 |\n" + strings.Repeat("|---", len(release.Lines)+2) + "|\n"
+	header := tableRow(append(titles, "Terraform 1.15")...) + strings.Repeat("|---", len(titles)+1) + "|\n"
 
 	var page strings.Builder
 	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every line and on Terraform, as far as is known.\n")

@@ -95,11 +95,11 @@ func TestSupportNote(t *testing.T) {
 		"": on("1.12.6"), "OpenTofu 1.12.6 is out of support": later, "OpenTofu 1.13.1 is of the last line that is built for linux_arm": arm,
 		"OpenTofu 1.12.5 lacks 2 security updates that 1.12.6 has": on("1.12.5"),
 	} {
-		got := ""
+		var titles []string
 		for _, f := range analysis.Check(target) {
-			got += f.Title
+			titles = append(titles, f.Title)
 		}
-		if got != want {
+		if got := strings.Join(titles, "; "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -32,8 +32,6 @@ const (
 	Test
 	// CommandLine parses the arguments.
 	CommandLine
-
-	everyStage = CommandLine<<1 - 1
 )
 
 // String names the first command that reaches the stage.

@@ -115,25 +115,23 @@ func asksForOverview(call *cmdline.Call) bool {
 	return len(call.Args) == 0 && call.Command == "" || len(call.Args) == 1 && call.Command == cmdline.Help && call.Args[0] != "help"
 }
 
-func (a *app) overview(call *cmdline.Call) exec.Result {
+func (a *app) overview() {
 	fmt.Print("tofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
 		"says what it will refuse, and hands over to it. Every command is OpenTofu's, except:\n\n")
 	for _, c := range commands() {
 		fmt.Printf("  %-10s %s\n", c.name, c.summary)
 	}
 	fmt.Print("\nRun tofuw COMMAND -help for one of these.\n")
-	if binary, found := a.installedFor(call); found {
+	if binary, found := a.installedBinary(); found {
 		fmt.Println()
 		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()}) // The overview stands by itself.
 	}
-	return exec.Result{}
 }
 
-// installedFor returns the best binary that needs no download.
-func (a *app) installedFor(call *cmdline.Call) (string, bool) {
+// installedBinary returns the best binary for this directory that needs no download.
+func (a *app) installedBinary() (string, bool) {
 	a.silent = true
-	call.Command = cmdline.Help
-	if p, err := a.open(call); err == nil {
+	if p, err := a.open(&cmdline.Call{Dir: ".", Command: cmdline.Help}); err == nil {
 		choice, _ := a.choose(p, useInstalled)
 		p.save()
 		if binary, found := a.atHand(choice.Version); found {

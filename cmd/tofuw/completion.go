@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"tofuw/exec"
-	"tofuw/internal/cmdline"
 	"tofuw/internal/safefile"
 )
 
@@ -20,13 +19,10 @@ const (
 )
 
 // complete answers the shell's Tab key through an installed release. It never downloads, and never complains.
-func (a *app) complete(call *cmdline.Call) exec.Result {
-	args := call.Args
-	typed := cmdline.Call{Dir: "."}
-	if binary, found := a.installedFor(&typed); found {
+func (a *app) complete(args []string) {
+	if binary, found := a.installedBinary(); found {
 		_, _ = exec.Replace(exec.Command{Path: binary, Args: args, Env: os.Environ()})
 	}
-	return exec.Result{}
 }
 
 // registerCompletion does what OpenTofu's flag does, but for the wrapper. Forwarded, the flag would tie completion to one cached binary.

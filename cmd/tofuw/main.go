@@ -43,11 +43,13 @@ func dispatch(args []string) (result exec.Result) {
 	own := slices.IndexFunc(commands(), func(c command) bool { return len(call.Rest) > 0 && c.name == call.Rest[0] })
 	switch {
 	case os.Getenv("COMP_LINE") != "":
-		return a.complete(&call)
+		a.complete(args)
+		return exec.Result{}
 	case own >= 0:
 		err = a.runOwn(commands()[own], &call, err)
 	case asksForOverview(&call):
-		return a.overview(&call)
+		a.overview()
+		return exec.Result{}
 	case err != nil:
 	case call.Command == "" && call.Has(installCompletion, uninstallCompletion):
 		err = a.registerCompletion(call.Has(installCompletion))

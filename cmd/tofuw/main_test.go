@@ -141,22 +141,20 @@ func (o outcome) exits(code int, texts ...string) outcome {
 	return o
 }
 
-func (o outcome) lacks(texts ...string) outcome {
+func (o outcome) lacks(texts ...string) {
 	o.t.Helper()
 	for _, text := range texts {
 		if strings.Contains(o.stdout+o.stderr, text) {
 			o.t.Errorf("output holds %q\nstdout: %s\nstderr: %s", text, o.stdout, o.stderr)
 		}
 	}
-	return o
 }
 
-func (o outcome) silently() outcome {
+func (o outcome) silently() {
 	o.t.Helper()
 	if o.stderr != "" {
 		o.t.Errorf("stderr is not empty: %s", o.stderr)
 	}
-	return o
 }
 
 // onPathAsTofu returns a PATH on which tofu is tofuw.

@@ -78,7 +78,7 @@ func (a *app) finishInit(p *project, choice resolve.Choice, result exec.Result, 
 		p.reload(choice.Version)
 		next, err := a.choose(p, useIndex)
 		switch moves := err == nil && next.Conflict == nil && next.Version != choice.Version; {
-		case moves && result.Code != 0:
+		case moves && result.Code != 0 && !p.call.Has("from-module"): // That one needs an empty directory.
 			a.sayf("the downloaded modules need another release; running init again on OpenTofu %s (%s)", next.Version, next.Cause())
 			binary, err := a.binary(next.Version)
 			if err != nil {

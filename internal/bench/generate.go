@@ -16,10 +16,10 @@ const filesPerModule = 8
 func (b *bench) generate(name string, roots, modulesEach int) string {
 	top, random := b.path(name), rand.New(rand.NewPCG(1, 2))
 	for root := range roots {
-		main := "terraform {\n  required_version = \">= 1.6\"\n}\n"
+		main := []byte("terraform {\n  required_version = \">= 1.6\"\n}\n")
 		for module := range modulesEach {
 			dir := fmt.Sprintf("modules/r%dm%d", root, module)
-			main += fmt.Sprintf("module \"m%d\" {\n  source = \"../%s\"\n}\n", module, dir)
+			main = fmt.Appendf(main, "module \"m%d\" {\n  source = \"../%s\"\n}\n", module, dir)
 			for file := range filesPerModule {
 				var text strings.Builder
 				for block := range 2 + random.IntN(12) {
@@ -28,7 +28,7 @@ func (b *bench) generate(name string, roots, modulesEach int) string {
 				write(filepath.Join(top, dir, fmt.Sprintf("file%d.tf", file)), text.String())
 			}
 		}
-		write(filepath.Join(top, fmt.Sprint("root", root), "main.tf"), main)
+		write(filepath.Join(top, fmt.Sprint("root", root), "main.tf"), string(main))
 	}
 	time.Sleep(100 * time.Millisecond) // Until then tofuw does not trust the files' times.
 	return top

@@ -98,8 +98,8 @@ func parseAlone(files []string, threads int) {
 	workers.Wait()
 }
 
-func (b *bench) recursive(top string, flags ...string) process {
-	p := b.wrapper(top, append([]string{"preflight", "-recursive"}, flags...)...)
+func (b *bench) recursive(top string) process {
+	p := b.wrapper(top, "preflight", "-recursive")
 	p.failing = true
 	return p
 }
@@ -142,7 +142,8 @@ func (b *bench) install() {
 	installer := b.wrapper(b.scratch, "install", version)
 	uninstall := func() { check(os.RemoveAll(b.path("cache", "releases"))) }
 	ms := race(b.runs/30, job{uninstall, installer.run}, job{run: func() {
-		response := must(http.Get(b.mirrorURL + "/" + archive))
+		response, err := http.Get(b.mirrorURL + "/" + archive)
+		check(err)
 		must(io.Copy(io.Discard, response.Body))
 		check(response.Body.Close())
 	}}, job{run: func() {

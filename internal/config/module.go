@@ -59,7 +59,7 @@ type Template struct {
 	Guard        Guard
 }
 
-// find returns the last declaration of a name, which is the one in force.
+// find returns the declaration of a name that is in force: that of the last file to have one.
 func (f *Folder) find(text string) (declaration, bool) {
 	// Most modules are asked only a few times, which costs less than indexing them.
 	const worthIndexing = 64
@@ -76,7 +76,7 @@ func (f *Folder) find(text string) (declaration, bool) {
 		return declared, found
 	}
 	for _, file := range slices.Backward(f.Files) {
-		for i := len(file.Names) - 1; i >= 0; i-- {
+		for i := range file.Names {
 			if file.Names[i].Text == text {
 				return declaration{&file.Names[i], file}, true
 			}

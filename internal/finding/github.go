@@ -18,7 +18,7 @@ func (r *Report) github(w io.Writer) {
 			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(r.fromTop(f.Place.File)), f.Place.Line, f.Place.Column)
 		}
 		command := [...]string{Note: "notice", Warning: "warning", Error: "error"}[f.Severity]
-		fmt.Fprintf(w, "::%s %stitle=%s::%s\n", command, place, property.Replace("tofuw "+f.Rule), data.Replace(Printable(f.message())))
+		fmt.Fprintf(w, "::%s %stitle=%s::%s\n", command, place, property.Replace("tofuw "+f.Rule), data.Replace(Printable(f.Message())))
 	}
 	fmt.Fprintln(w, r.summary())
 }
@@ -75,7 +75,7 @@ func (r *Report) markdown(w io.Writer) {
 			if f.Severity != severity {
 				continue
 			}
-			row := "| " + severity.String() + " | " + markdownText(f.Place.String()) + " | " + markdownText(f.message())
+			row := "| " + severity.String() + " | " + markdownText(f.Place.String()) + " | " + markdownText(f.Message())
 			if line, ok := source.at(f.Place); ok && !f.Brief {
 				row += "<br><code>" + markdownText(line.String()) + "</code>"
 			}

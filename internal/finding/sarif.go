@@ -69,7 +69,7 @@ func (r *Report) sarif() sarifLog {
 	literal := strings.NewReplacer("{", "{{", "}", "}}", "[", `\[`, "]", `\]`)
 	for _, f := range r.Findings {
 		notice := sarifNotice{Level: f.Severity.String()}
-		notice.Message.Text = literal.Replace(Printable(f.message()))
+		notice.Message.Text = literal.Replace(Printable(f.Message()))
 		// Code scanning refuses a whole upload over one result that has no file.
 		if f.Place.Line == 0 {
 			invocation.Notifications = append(invocation.Notifications, notice)

@@ -154,7 +154,7 @@ func (f *Finding) remedy() string {
 	return "Fix: " + f.Fix + " (tofuw preflight -fix)"
 }
 
-// message is the whole finding as plain sentences.
-func (f *Finding) message() string {
+// Message is the whole finding as plain sentences.
+func (f *Finding) Message() string {
 	return strings.Join(strings.Fields(f.Title+". "+f.explanation()+" "+f.remedy()), " ")
 }

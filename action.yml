@@ -1,0 +1,46 @@
+name: Set up tofuw
+description: Puts tofuw on PATH as tofu, and can run the preflight with annotations and a job summary.
+
+inputs:
+  preflight:
+    description: Set to true to run tofuw preflight.
+    default: "false"
+  directory:
+    description: What the preflight checks.
+    default: .
+  recursive:
+    description: Check every root module below the directory.
+    default: "true"
+  opentofu-version:
+    description: The release that the preflight judges. By default, the one that would run.
+    default: ""
+  strict:
+    description: Fail on warnings too.
+    default: "false"
+  portable:
+    description: Also report what Terraform refuses.
+    default: "false"
+
+outputs:
+  report:
+    description: The path of the preflight's Markdown report.
+    value: ${{ steps.tofuw.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version: "1.26"
+        cache: false
+    - id: tofuw
+      shell: bash
+      # Inputs travel as variables, so none of them is ever read as shell code.
+      env:
+        INPUT_PREFLIGHT: ${{ inputs.preflight }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_RECURSIVE: ${{ inputs.recursive }}
+        INPUT_OPENTOFU_VERSION: ${{ inputs.opentofu-version }}
+        INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_PORTABLE: ${{ inputs.portable }}
+      run: bash "$GITHUB_ACTION_PATH/integrations/github/action.sh"

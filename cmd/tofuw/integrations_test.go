@@ -1,0 +1,48 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tofuw/internal/testtools"
+)
+
+func TestTheActionsScript(t *testing.T) {
+	t.Parallel()
+	const directory = `-x $(touch injected); "live"`
+	u, runner := newUser(t, directory+"/main.tf", "action \"a\" \"b\" {}\n"), t.TempDir()
+	// The script builds tofuw, so it needs this machine's Go and its caches.
+	u.env = append(os.Environ(), "TOFUW_CACHE_DIR="+u.cache, "TOFUW_OFFLINE=1", "RUNNER_TEMP="+runner, "GITHUB_ACTION_PATH="+testtools.Top(),
+		"GITHUB_PATH="+runner+"/path", "GITHUB_OUTPUT="+runner+"/output", "GITHUB_STEP_SUMMARY="+runner+"/summary", "GITHUB_WORKSPACE="+u.dir,
+		"INPUT_DIRECTORY="+directory, "INPUT_RECURSIVE=true", "INPUT_STRICT=false", "INPUT_PORTABLE=false", "INPUT_OPENTOFU_VERSION=1.12")
+	action := func(env ...string) outcome {
+		return u.capture(u.with(env...).program("bash", filepath.Join(testtools.Top(), "integrations", "github", "action.sh")))
+	}
+
+	action("INPUT_PREFLIGHT=false").exits(0).silently()
+	u.capture(u.program(filepath.Join(strings.TrimSpace(testtools.Read(t, runner, "path")), "tofu"), "-help")).exits(0, "preflight")
+
+	action("INPUT_PREFLIGHT=true").exits(1, "::error file="+directory+"/main.tf,line=1,")
+	summary := testtools.Read(t, runner, "summary")
+	if report := strings.TrimSpace(strings.TrimPrefix(testtools.Read(t, runner, "output"), "report=")); !strings.Contains(summary, "action-block") || testtools.Read(t, report) != summary {
+		t.Errorf("the summary: %s", summary)
+	}
+	action("INPUT_PREFLIGHT=true", "INPUT_OPENTOFU_VERSION=$(touch injected)").exits(2, "is not a pin")
+	if _, err := os.Stat(filepath.Join(u.dir, "injected")); err == nil {
+		t.Error("an input was run as shell code")
+	}
+}
+
+func TestTheWorkflowsPassActionlint(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, ".git/HEAD", "", ".github/actions/tofuw/action.yml", testtools.Read(t, testtools.Top(), "action.yml"))
+	workflows, _ := filepath.Glob(filepath.Join(testtools.Top(), "integrations", "github", "*.yml"))
+	for _, path := range workflows {
+		testtools.Write(t, filepath.Join(u.dir, ".github", "workflows"), filepath.Base(path), testtools.Read(t, path))
+	}
+	u.capture(u.program(testtools.Need(t, "actionlint"), "-verbose")).exits(0, "Found 0 errors in 2 files")
+}

@@ -1,0 +1,146 @@
+// Command tflint-ruleset-tofuw offers tofuw's preflight rules to tflint. It is a module of its own, so that tofuw links none of the SDK.
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/terraform-linters/tflint-plugin-sdk/hclext"
+	"github.com/terraform-linters/tflint-plugin-sdk/plugin"
+	"github.com/terraform-linters/tflint-plugin-sdk/tflint"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/memo"
+	"tofuw/internal/release"
+	"tofuw/preflight"
+	"tofuw/resolve"
+)
+
+func main() {
+	set := &ruleSet{BuiltinRuleSet: tflint.BuiltinRuleSet{Name: "tofuw", Version: "0.1.0"}}
+	var ids []string
+	for _, r := range preflight.Rules {
+		if r.ID != "" && !slices.Contains(ids, r.ID) {
+			ids, set.Rules = append(ids, r.ID), append(set.Rules, &rule{id: r.ID, set: set})
+		}
+	}
+	plugin.Serve(&plugin.ServeOpts{RuleSet: set})
+}
+
+type ruleSet struct {
+	tflint.BuiltinRuleSet
+	settings struct {
+		Version  string `hclext:"opentofu_version,optional"`
+		Portable bool   `hclext:"portable,optional"`
+	}
+
+	once     sync.Once
+	findings []finding.Finding
+	err      error
+}
+
+func (s *ruleSet) ConfigSchema() *hclext.BodySchema { return hclext.ImpliedBodySchema(&s.settings) }
+
+func (s *ruleSet) ApplyConfig(content *hclext.BodyContent) error {
+	if diags := hclext.DecodeBody(content, nil, &s.settings); diags.HasErrors() {
+		return diags
+	}
+	return nil
+}
+
+// check runs the preflight on the module in the working directory, with paths as tflint spells them: from where it was started.
+func (s *ruleSet) check(runner tflint.Runner) ([]finding.Finding, error) {
+	call := cmdline.Parse([]string{string(cmdline.Init)}, os.Getenv)
+	started, err := runner.GetOriginalwd()
+	if err != nil {
+		return nil, err
+	}
+	module, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if call.Dir, err = filepath.Rel(started, module); err != nil {
+		return nil, err
+	}
+	if err := os.Chdir(started); err != nil {
+		return nil, err
+	}
+	request := config.RequestFor(&call, os.Getenv)
+	analysis := preflight.Analyze(config.NewLoader(preflight.Scan, memo.Open("")).Load(request), os.Getenv, nil)
+
+	in := resolve.Input{Releases: release.BuiltIn(), Final: true, Init: true, OnPath: func() release.Version { return release.Version{} }}
+	if s.settings.Version != "" {
+		in.Pin, err = resolve.ParsePin(s.settings.Version, "opentofu_version")
+	} else {
+		in.Recorded = resolve.Recorded(request.DataDir)
+		in.Needs = analysis.Needs(in.Recorded)
+		in.Pin, err = new(resolve.PinFinder).Find(call.Dir, "", os.Getenv)
+	}
+	if err != nil {
+		return nil, err
+	}
+	choice, err := resolve.Choose(in)
+	if err != nil {
+		return nil, err
+	}
+	findings := analysis.Check(preflight.Target{Release: choice.Version, Previous: in.Recorded, Today: time.Now()})
+	if s.settings.Portable {
+		findings = append(findings, analysis.Portable()...)
+	}
+	return findings, nil
+}
+
+// rule is one rule ID. It reports its share of the one check that the rule set makes.
+type rule struct {
+	tflint.DefaultRule
+	id       string
+	severity tflint.Severity
+	set      *ruleSet
+}
+
+func (r *rule) Name() string              { return "tofuw_" + strings.ReplaceAll(r.id, "-", "_") }
+func (r *rule) Enabled() bool             { return true }
+func (r *rule) Severity() tflint.Severity { return r.severity }
+
+func (r *rule) Check(runner tflint.Runner) error {
+	// tofuw follows module calls itself.
+	if path, err := runner.GetModulePath(); err != nil || !path.IsRoot() {
+		return err
+	}
+	set := r.set
+	set.once.Do(func() { set.findings, set.err = set.check(runner) })
+	for _, f := range set.findings {
+		if f.Rule != r.id || f.Place.Line == 0 {
+			continue
+		}
+		reported := &rule{id: r.id, severity: tflint.WARNING}
+		if f.Severity == finding.Error {
+			reported.severity = tflint.ERROR
+		}
+		if err := runner.EmitIssue(reported, finding.Printable(f.Message()), rangeOf(f.Place)); err != nil {
+			return err
+		}
+	}
+	return set.err
+}
+
+// rangeOf adds the byte offsets by which tflint underlines.
+func rangeOf(place finding.Place) hcl.Range {
+	source, _ := os.ReadFile(place.File) // Then there is nothing to underline.
+	lines := bytes.SplitAfterN(source, []byte("\n"), place.Line)
+	rest := lines[len(lines)-1]
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	position := func(column int) hcl.Pos {
+		runes := bytes.Runes(line)
+		return hcl.Pos{Line: place.Line, Column: column, Byte: len(source) - len(rest) + len(string(runes[:min(column-1, len(runes))]))}
+	}
+	return hcl.Range{Filename: place.File, Start: position(place.Column), End: position(place.Column + place.Length)}
+}
