@@ -32,6 +32,7 @@ type File struct {
 	path       string
 	source     []byte
 	mismatches []mismatch
+	fault      syntax.Fault
 	// carried is the contents after Carry.
 	carried []byte
 }
@@ -53,7 +54,7 @@ func Read(dir string, sources func() []string) *File {
 		return f
 	}
 	parsed := syntax.Parse(f.source, syntax.Native)
-	if parsed.Fault.Text != "" {
+	if f.fault = parsed.Fault; f.fault.Text != "" {
 		return f
 	}
 	versions := map[string]string{}
@@ -81,6 +82,14 @@ func isProviderName(name string) bool {
 
 // KnowsOpenTofu reports whether OpenTofu has ever written the file.
 func (f *File) KnowsOpenTofu() bool { return bytes.Contains(f.source, []byte(openTofuHost)) }
+
+// Faults reports a file that names Terraform's registry and does not parse.
+func (f *File) Faults() []finding.Finding {
+	if f.fault.Text == "" {
+		return nil
+	}
+	return []finding.Finding{finding.OfFault(f.path, f.fault)}
+}
 
 // Outlook is what is about to happen to the file.
 type Outlook uint8

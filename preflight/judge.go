@@ -110,9 +110,7 @@ func faults(view *config.View, syntaxErrors bool) []finding.Finding {
 	var findings []finding.Finding
 	for _, file := range view.Files() {
 		if fault := file.Fault; fault.Text != "" && (syntaxErrors || !fault.Syntax) {
-			findings = append(findings, finding.Finding{
-				Rule: finding.Unreadable, Severity: finding.Error, Place: file.At(fault.Span), Title: strings.TrimRight(fault.Text, ". "), Brief: !fault.Syntax,
-			})
+			findings = append(findings, finding.OfFault(file.Path, fault))
 		}
 	}
 	return findings

@@ -146,7 +146,7 @@ func readText(path string) ([]byte, error) {
 func statements(text []byte, path string) iter.Seq2[string, string] {
 	return func(yield func(statement, place string) bool) {
 		number := 0
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n")) {
 			number++
 			line, _, _ = strings.Cut(line, "#")
 			if line = strings.TrimSpace(line); line != "" && !yield(line, placeOf(path, number)) {

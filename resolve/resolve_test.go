@@ -22,6 +22,7 @@ func TestPinFilesAsPeopleSaveThem(t *testing.T) {
 		{PinFile, `min:^1\.1`, "1.10.0"},
 		{PinFile, "latest-allowed", "1.13.1"},
 		{".tool-versions", "terraform 1.5.7\r\nopentofu\t1.9.1 1.8.0\r\n", "1.9.1"},
+		{".tool-versions", "nodejs 22.1.0\ropentofu 1.9.1\r", "1.9.1"},
 		{".tool-versions", "opentofu prefix:1.9", "1.9.4"},
 		{"terragrunt.hcl", "\ufeffterraform_version_constraint = \"1.9\"\r\n", "1.9.0"},
 		{"terragrunt.hcl", "# terraform_version_constraint = \"1.9\"\n", "1.13.1"},

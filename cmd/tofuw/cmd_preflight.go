@@ -207,12 +207,12 @@ func (c *check) checkRoot(w *workspace, dir string, report *finding.Report, line
 	root := finding.Root{Dir: filepath.ToSlash(dir), Unchecked: p.config.For(v).Unchecked}
 	report.Findings = append(report.Findings, analysis.Faults(v)...)
 	if c.portable {
-		report.Findings = slices.Concat(report.Findings, analysis.Portable(), analysis.Faults(release.First))
+		report.Findings = append(append(report.Findings, analysis.Portable()...), analysis.Faults(release.First)...)
 	}
 	if lines == nil {
 		root.Release = v.String()
-		lock := c.enabled(p.lockFile(v).Findings(lockfile.Untouched, false))
-		report.Findings = append(append(report.Findings, analysis.Check(p.target(v))...), lock...)
+		lock := p.lockFile(v)
+		report.Findings = append(report.Findings, slices.Concat(analysis.Check(p.target(v)), lock.Faults(), c.enabled(lock.Findings(lockfile.Untouched, false)))...)
 	}
 	for i, line := range lines {
 		byLine[i] = append(byLine[i], analysis.Check(p.target(line))...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tofuw/internal/syntax"
@@ -18,7 +19,7 @@ func ignores(file *syntax.File) []Ignore {
 		return nil
 	}
 	lastLines := map[int]int{}
-	extents(file.Body, lastLines)
+	extents(file, file.Body, lastLines)
 
 	var found []Ignore
 	waiting, number := 0, 0
@@ -41,16 +42,17 @@ func ignores(file *syntax.File) []Ignore {
 }
 
 // extents maps the first line of each argument and block to its last.
-func extents(body *hclsyntax.Body, lastLines map[int]int) {
-	for _, attribute := range body.Attributes {
-		first := attribute.SrcRange.Start.Line
-		lastLines[first] = max(lastLines[first], attribute.SrcRange.End.Line)
+func extents(file *syntax.File, body *hclsyntax.Body, lastLines map[int]int) {
+	note := func(r hcl.Range) {
+		first := file.Span(r).Line
+		lastLines[first] = max(lastLines[first], file.Span(hcl.Range{Start: r.End}).Line)
+	}
+	for _, attribute := range syntax.Attributes(body) {
+		note(attribute.SrcRange)
 	}
 	for _, block := range body.Blocks {
-		first := block.TypeRange.Start.Line
-		lastLines[first] = max(lastLines[first], block.CloseBraceRange.End.Line)
-		if block.Body != nil {
-			extents(block.Body, lastLines)
+		if note(block.Range()); block.Body != nil {
+			extents(file, block.Body, lastLines)
 		}
 	}
 }

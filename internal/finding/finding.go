@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tofuw/internal/syntax"
 )
@@ -65,6 +66,11 @@ type Finding struct {
 	// Edits is the mechanical fix, if there is one. Unsafe marks one that can change the meaning.
 	Edits  []Edit
 	Unsafe bool
+}
+
+// OfFault is the finding about a file that could not be read in full.
+func OfFault(path string, fault syntax.Fault) Finding {
+	return Finding{Rule: Unreadable, Severity: Error, Place: Place{File: path, Span: fault.Span}, Title: strings.TrimRight(fault.Text, ". "), Brief: !fault.Syntax}
 }
 
 // Sorted orders findings by place, and keeps the most severe of those that say the same thing.

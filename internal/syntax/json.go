@@ -172,7 +172,7 @@ func jsonString(text string, start hcl.Pos, kind stringKind) hclsyntax.Expressio
 	if form == Native {
 		source = []byte("(" + text) // Line ends mean nothing in a bare expression.
 	}
-	if _, limit := excess(source, form); limit != "" {
+	if _, _, limit := survey(source, form); limit != "" {
 		return unknown(hcl.Range{Start: start, End: start})
 	}
 	parsed, diags := parse([]byte(text), "", start)

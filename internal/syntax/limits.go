@@ -20,7 +20,11 @@ type level struct {
 	text      levelKind // For inDirective, the kind of template around it.
 	marker    []byte    // What ends the heredoc.
 	operators int
+	lines     int
 }
+
+// longTemplate is the number of lines after which a heredoc or template file counts as long.
+const longTemplate = 200
 
 // gauge follows the nesting of a file without building anything. hcl's own scanner would need
 // a hundred bytes for each bracket before it could say that there are too many.
@@ -30,10 +34,12 @@ type gauge struct {
 	at        int
 	levels    []level
 	operators int
+	// joined is a copy of source, if it has long templates, in which their later line ends are spaces.
+	joined []byte
 }
 
-// excess returns the first place at which source is past a limit, and what the limit is.
-func excess(source []byte, form Form) (offset int, text string) {
+// survey returns what to parse, or else the first place at which source is past a limit, and what the limit is.
+func survey(source []byte, form Form) (parseable []byte, offset int, limit string) {
 	g := gauge{source: source, json: form == JSON, levels: []level{{kind: inBody}}}
 	if form == Template {
 		g.levels[0].kind = inHeredoc
@@ -48,16 +54,30 @@ func excess(source []byte, form Form) (offset int, text string) {
 		if top.kind == inBody || top.kind == inBrackets {
 			g.code(top)
 		} else {
-			g.template(*top)
+			g.template(top)
 		}
 		if len(g.levels) > MaxNesting+1 {
-			return offset, fmt.Sprintf("nesting deeper than %d levels", MaxNesting)
+			return nil, offset, fmt.Sprintf("nesting deeper than %d levels", MaxNesting)
 		}
 		if g.operators > MaxOperators {
-			return offset, fmt.Sprintf("more than %d operators in one expression", MaxOperators)
+			return nil, offset, fmt.Sprintf("more than %d operators in one expression", MaxOperators)
 		}
 	}
-	return 0, ""
+	if g.joined != nil {
+		return g.joined, 0, ""
+	}
+	return source, 0, ""
+}
+
+// joinLine blanks the line end that was just passed. hcl takes time in the square of a template's
+// lines, 18 seconds for 100,000. No rule reads the text of a long one, and every offset stays as it is.
+func (g *gauge) joinLine() {
+	if g.joined == nil {
+		g.joined = bytes.Clone(g.source)
+	}
+	if g.joined[g.at-1] = ' '; g.joined[g.at-2] == '\r' {
+		g.joined[g.at-2] = ' '
+	}
 }
 
 func (g *gauge) code(top *level) {
@@ -122,7 +142,7 @@ func (g *gauge) heredoc() bool {
 	return true
 }
 
-func (g *gauge) template(top level) {
+func (g *gauge) template(top *level) {
 	if top.kind != inDirective {
 		top.text = top.kind
 	}
@@ -133,10 +153,13 @@ func (g *gauge) template(top level) {
 		g.at = min(g.at+1, len(g.source))
 	case top.text == inQuotes && c == '"':
 		g.endTemplate()
-	case c == '\n' && top.marker != nil:
-		if line, _, _ := bytes.Cut(g.rest(), []byte("\n")); bytes.Equal(bytes.TrimSpace(line), top.marker) {
+	case c == '\n' && top.text == inHeredoc:
+		top.lines++
+		if line, _, _ := bytes.Cut(g.rest(), []byte("\n")); top.marker != nil && bytes.Equal(bytes.TrimSpace(line), top.marker) {
 			g.at += len(line)
 			g.endTemplate()
+		} else if top.lines > longTemplate {
+			g.joinLine()
 		}
 	case g.json:
 	case c == '$' && !g.accept("${") && g.accept("{"):

@@ -58,8 +58,9 @@ const byteOrderMark = "\xef\xbb\xbf"
 // Parse reads source. The result always has a Body.
 func Parse(source []byte, form Form) *File {
 	f := &File{Source: source, Form: form, Body: &hclsyntax.Body{}}
-	if offset, text := excess(source, form); text != "" {
-		f.Fault = Fault{Text: text, Span: f.Span(hcl.Range{Start: hcl.Pos{Byte: offset}, End: hcl.Pos{Byte: offset + 1}})}
+	source, offset, limit := survey(source, form)
+	if limit != "" {
+		f.Fault = Fault{Text: limit, Span: f.Span(hcl.Range{Start: hcl.Pos{Byte: offset}, End: hcl.Pos{Byte: offset + 1}})}
 		return f
 	}
 	var diags hcl.Diagnostics
@@ -82,7 +83,7 @@ func Parse(source []byte, form Form) *File {
 	return f
 }
 
-// Span locates a range by its byte offsets. hcl's own line numbers drift inside JSON strings that hold escapes.
+// Span locates a range by its byte offsets. hcl's own line numbers drift in JSON strings with escapes, and after long templates.
 func (f *File) Span(r hcl.Range) Span {
 	if f.lineStarts == nil {
 		f.lineStarts = []int{len(f.Source) - len(bytes.TrimPrefix(f.Source, []byte(byteOrderMark)))}

@@ -56,6 +56,22 @@ func TestSpansCountCodePointsAndSkipTheMark(t *testing.T) {
 	}
 }
 
+func TestLongTemplatesKeepTheirCallsAndPlaces(t *testing.T) {
+	const lines = 5 * longTemplate
+	text := strings.Repeat("costs $\r\n{ E\r\n", lines/2) + "${f()}\r\n"
+	for form, source := range map[Form]string{Native: "a = <<E\r\n" + text + "E\r\n", Template: "\n" + text} {
+		file := Parse([]byte(source), form)
+		template := file.Template
+		if form == Native {
+			template = file.Body.Attributes["a"].Expr
+		}
+		parts := template.(*hclsyntax.TemplateExpr).Parts
+		if got := file.Span(parts[len(parts)-2].Range()); file.Fault.Text != "" || got != (Span{Line: lines + 2, Column: 3, Length: 3}) {
+			t.Errorf("form %d: the call is at %+v; %+v", form, got, file.Fault)
+		}
+	}
+}
+
 func TestCostlyConstantsAreNotEvaluated(t *testing.T) {
 	for _, source := range []string{`"${1e9999999}x"`, `[for a in [1, 2] : a][0]`} {
 		if text, ok := Text(Parse([]byte("a = "+source), Native).Body.Attributes["a"].Expr); ok {
@@ -73,7 +89,7 @@ func FuzzGauge(f *testing.F) {
 		if Parse([]byte(source), Native).Fault.Text != "" {
 			return
 		}
-		if _, text := excess([]byte(source+"z = "+strings.Repeat("[", MaxNesting+1)), Native); text == "" {
+		if _, _, text := survey([]byte(source+"z = "+strings.Repeat("[", MaxNesting+1)), Native); text == "" {
 			t.Fatalf("after %q, deep nesting goes unseen", source)
 		}
 	})
