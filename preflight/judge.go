@@ -185,17 +185,17 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 }
 
 func (u *use) detail(v release.Version) string {
-	command := strings.ToUpper(u.stage.String()[:1]) + u.stage.String()[1:]
-	if u.stage != CommandLine {
-		command = "tofu " + u.stage.String()
+	when := " at " + u.stage.String()
+	if u.stage == CommandLine {
+		when = ""
 	}
 	switch {
 	case u.fails(v):
-		return command + " fails on it."
+		return "It is refused" + when + "."
 	case u.certain:
-		return command + " fails on it, unless this release, which is newer than tofuw's rules, has changed that."
+		return "It is refused" + when + ", unless that has changed in this release, which is newer than tofuw's rules."
 	}
-	return command + " may fail on it, depending on what tofuw cannot see."
+	return "It may be refused" + when + ", depending on what tofuw cannot see."
 }
 
 // fill completes a rule's text. The subject goes in last, so that it is never taken for a placeholder.

@@ -19,7 +19,7 @@ var fileRules = []*Rule{
 var (
 	requiredVersion = &Rule{ID: "required-version", What: "an unmet required_version in a .tf file", Accepts: release.IgnoresTerraformVersion, Terraform: true,
 		Stage: CoreVersion, title: "OpenTofu {release} does not meet {}",
-		Fix: "Use a release that meets it, or 1.12 or later, which take it for Terraform's. A .tofu file of the same name can state OpenTofu's."}
+		Fix: "Use one of those releases, or state OpenTofu's version in a .tofu file of the same name."}
 	tofuRequiredVersion = &Rule{ID: "tofu-file-required-version", What: "an unmet required_version in a .tofu file", Accepts: release.Never, Terraform: true,
 		Stage: CoreVersion, title: "OpenTofu {release} does not meet {}", Fix: "Use a release that meets it, or change it."}
 	languageConstraint = &Rule{ID: "language-constraint", What: "an unmet compatible_with in a language block", Accepts: release.Never, Terraform: true,

@@ -128,7 +128,8 @@ func defineInstall(flags *flag.FlagSet) action {
 			if err != nil {
 				return err
 			}
-			versions, obtain = append(versions, choice.Version), a.binary
+			versions = append(versions, choice.Version)
+			obtain = func(release.Version) (string, error) { return a.chosenBinary(choice) }
 		}
 		var installed []installReport
 		for _, v := range versions {

@@ -42,7 +42,7 @@ func (a *app) gate(p *project, choice resolve.Choice, lock *lockfile.File) ([]fi
 	chosen := fmt.Sprintf("OpenTofu %s (%s)", choice.Version, choice.Cause())
 	switch {
 	case fails && a.stops():
-		return nil, fmt.Errorf("%s would fail on %s, so it was not run\nTo run it anyway, set TOFUW_PREFLIGHT=warn", p.call.Spelled, chosen)
+		return nil, fmt.Errorf("%s was not run, because it would fail on %s\nTo run it anyway, set TOFUW_PREFLIGHT=warn", p.call.Spelled, chosen)
 	case a.Preflight == settings.Strict && finding.Count(findings, finding.Warning) > 0:
 		return nil, errors.New("TOFUW_PREFLIGHT=strict stops at warnings, so " + chosen + " was not run\nMend them, or silence one with # tofuw:ignore RULE or TOFUW_DISABLE=RULE")
 	}

@@ -13,6 +13,7 @@ import (
 	"tofuw/cache"
 	"tofuw/internal/download"
 	"tofuw/internal/release"
+	"tofuw/resolve"
 )
 
 const indexLifetime = time.Hour
@@ -120,6 +121,15 @@ func (a *app) binary(v release.Version) (string, error) {
 		return path, nil
 	}
 	return a.install(v)
+}
+
+// chosenBinary is binary, with the place that asked for a release that does not exist.
+func (a *app) chosenBinary(choice resolve.Choice) (string, error) {
+	path, err := a.binary(choice.Version)
+	if errors.Is(err, download.ErrNotFound) && choice.Exact() {
+		err = fmt.Errorf("%s: %w", choice.Reasons[len(choice.Reasons)-1].Place, err)
+	}
+	return path, err
 }
 
 func (a *app) install(v release.Version) (string, error) {

@@ -32,7 +32,7 @@ func (a *app) run(call *cmdline.Call) (exec.Result, error) {
 	if err != nil {
 		return exec.Result{}, err
 	}
-	binary, err := a.binary(choice.Version)
+	binary, err := a.chosenBinary(choice)
 	if err != nil {
 		return exec.Result{}, err
 	}

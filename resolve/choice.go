@@ -1,0 +1,106 @@
+// Package resolve decides which OpenTofu release runs, and says why. It downloads and prints nothing.
+package resolve
+
+import "tofuw/internal/release"
+
+// Strength is how hard a need holds. Needs apply in this order.
+type Strength uint8
+
+const (
+	// Reader keeps out the releases that would skip files, unless a pin leaves no other.
+	Reader Strength = iota
+	// Constraint is an OpenTofu version constraint. Nothing fits if these cannot be met.
+	Constraint
+	// Safety keeps out the releases that would destroy what the state marks as kept.
+	Safety
+	// Feature is something that a release would certainly fail on.
+	Feature
+	// Preference is the root's required_version in a .tf file, which may be meant for Terraform.
+	Preference
+	// Habit keeps a directory on its side of a harmful change, until init -upgrade.
+	Habit
+)
+
+// Need is one thing that a configuration asks of a release.
+type Need struct {
+	Strength    Strength
+	Allowed     release.Set
+	Place, What string
+}
+
+// Input is all that a choice depends on.
+type Input struct {
+	Pin, Default Pin
+	Needs        []Need
+	// Plan wrote the saved plan PlanFile, if there is one.
+	Plan     release.Version
+	PlanFile string
+	// Releases is what can be had for this platform, oldest first. Final is set when asking the index would add nothing.
+	Releases []release.Version
+	Final    bool
+	// Installed is in the cache; OnPath is asked only if the choice gets that far.
+	Installed []release.Version
+	OnPath    func() release.Version
+	Recorded  release.Version
+	// Init looks beyond the cache for the newest release; Upgrade also passes over the record.
+	Init, Upgrade bool
+}
+
+// Basis is the last step of a choice.
+type Basis string
+
+// The bases, in order of precedence.
+const (
+	BySavedPlan Basis = "saved-plan"
+	ByPin       Basis = "pin"
+	ByOldest    Basis = "oldest"
+	ByRecord    Basis = "record"
+	ByDefault   Basis = "default"
+	ByPath      Basis = "path"
+	ByCache     Basis = "cache"
+	ByNewest    Basis = "newest"
+)
+
+// Reason is one step of a choice. Place is a file and line or a variable, if the step has one.
+type Reason struct {
+	Place string `json:"place,omitempty"`
+	Text  string `json:"text"`
+}
+
+func (r Reason) String() string {
+	if r.Place == "" {
+		return r.Text
+	}
+	return r.Place + ": " + r.Text
+}
+
+// Choice is a release and the reasons for it. The last reason is the basis.
+type Choice struct {
+	Version release.Version
+	Basis   Basis
+	Reasons []Reason
+	// WantsIndex asks for another choice with final Releases.
+	WantsIndex bool
+	// Conflict is set when nothing fits. Version is then a best guess.
+	Conflict error
+	// PassedOver says why the root's required_version was not followed.
+	PassedOver string
+
+	// displaced is what ruled out the recorded release.
+	displaced Reason
+}
+
+// Cause says in a few words why the directory is on this release now.
+func (c Choice) Cause() string {
+	switch basis := c.Reasons[len(c.Reasons)-1]; {
+	case c.Basis == ByPin:
+		return "pinned by " + basis.Place
+	case c.displaced.Text != "":
+		return "for " + c.displaced.Text + " at " + c.displaced.Place
+	default:
+		return basis.String()
+	}
+}
+
+// Exact reports whether the choice had no freedom.
+func (c Choice) Exact() bool { return c.Basis == BySavedPlan || c.Basis == ByPin }
