@@ -17,8 +17,8 @@ var commandRules = []*Rule{
 
 var (
 	unknownCommand = &Rule{ID: "command", What: "the {} command", Stage: CommandLine, traits: tabled}
-	unknownFlag    = &Rule{ID: "flag", What: "{}", Stage: CommandLine, traits: tabled, Fix: "Leave the flag out, or use a release that has it."}
-	removedFlag    = &Rule{ID: "flag-removed", What: "{}", Stage: CommandLine, traits: tabled, Fix: "Leave the flag out: it never had an effect."}
+	unknownFlag    = &Rule{ID: "flag", What: "the flag in {}", Stage: CommandLine, traits: tabled, Fix: "Leave the flag out, or use a release that has it."}
+	removedFlag    = &Rule{ID: "flag-removed", What: "the flag in {}", Stage: CommandLine, traits: tabled, Fix: "Leave the flag out."}
 	lateFlag       = &Rule{ID: "flag-after-argument", What: "{} after the file name", Accepts: "1.13+", Stage: CommandLine, Fix: "Put the flag first."}
 
 	viewFlagSpelling = &Rule{ID: "flag-view-spelling", What: "the spelling {}", Accepts: "1.13+", Stage: CommandLine, Fix: "Write -compact-warnings."}

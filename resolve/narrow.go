@@ -136,7 +136,7 @@ func (c *chooser) pick() Choice {
 		return c.fromList(c.left[0], ByOldest, "the oldest release that fits")
 	}
 	if !c.Upgrade && c.fits(c.Recorded) {
-		if slices.Contains(c.left, c.Recorded) {
+		if slices.Contains(c.left, c.Recorded) || c.Recorded == c.OnPath() {
 			return c.settle(c.Recorded, ByRecord, Reason{Text: "this directory's release since its last init"})
 		}
 		c.WantsIndex = true // It may be newer than the list.

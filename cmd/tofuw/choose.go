@@ -32,7 +32,7 @@ func (a *app) choose(p *project, how reach) (resolve.Choice, error) {
 		Pin: p.pin, Plan: p.plan.Writer, PlanFile: call.PlanFile(), Recorded: p.keep, Init: call.Command == cmdline.Init, Upgrade: p.upgrade,
 	}
 	if p.pin.Exact.IsZero() || !call.Silent() {
-		in.Needs = p.analyse().Needs(p.previous)
+		in.Needs = p.analyse().Needs(p.keep)
 	}
 	choice, err := a.chooseFrom(in, how)
 	if errors.Is(err, resolve.ErrNoRelease) && call.NeedsNoProject() {

@@ -188,7 +188,7 @@ func TestABadSignatureIsNoReasonToFallBack(t *testing.T) {
 	other, err := testmirror.New(t.TempDir())
 	testtools.Must(t, err)
 	testtools.Must(t, other.Publish("1.13.1", stub("1.13.1")))
-	u := newUser(t, "bin/cosign", "exit 1")
+	u := newUser(t)
 	u.run("install", "1.12.6").exits(0)
 	u.with("TOFUW_MIRROR="+other.Dir).run("init").exits(1, "signature does not verify").lacks("ran ")
 }

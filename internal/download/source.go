@@ -47,7 +47,7 @@ const (
 
 // NewSource reads a mirror's URL or directory. With none, it gives the official source, which never sees the token.
 func NewSource(mirror, token string) (*Source, error) {
-	s := &Source{Stall: 15 * time.Second, Pause: 250 * time.Millisecond}
+	s := &Source{Stall: 10 * time.Second, Pause: 250 * time.Millisecond}
 	if !strings.Contains(mirror, "://") {
 		if user, _, found := strings.Cut(mirror, "@"); found && strings.Contains(user, ":") && !filepath.IsAbs(mirror) {
 			return nil, errMirrorForm // It looks like a URL that lost its scheme, password and all.
@@ -263,7 +263,11 @@ func (w *watchedBody) Read(p []byte) (int, error) {
 
 // read fetches a small file whole. A server that drips it cannot hold the run for ever.
 func (s *Source) read(ctx context.Context, a artifact) (data []byte, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, (tries+1)*s.Stall, errStalled)
+	patience := (tries + 1) * s.Stall
+	if a.name == indexName {
+		patience = 2 * s.Stall // A run can often do without it, and a firewall that drops packets should not cost a minute.
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errStalled)
 	defer cancel()
 	err = s.fetch(ctx, a, func(body io.Reader, _ int64) error {
 		data, err = io.ReadAll(body)
