@@ -205,6 +205,8 @@ func TestInputPastTheLimits(t *testing.T) {
 		"hidden.tf":     func() string { return "locals {\n  a = " + strings.Repeat(`["]",`, n/5) },
 		"unary.tf":      func() string { return "locals {\n  a = " + strings.Repeat("!", n) },
 		"chain.tf":      func() string { return "locals {\n  a = (" + strings.Repeat("a ? b :\n", n/8) },
+		"loop.tf":       func() string { return "locals {\n  a = { # x\nfor\tk in b : k =>" + strings.Repeat("!\n", n/2) },
+		"unmatched.tf":  func() string { return strings.Repeat("a {)\n", n/5) },
 		"directives.tf": func() string { return "locals {\n  a = <<E\n" + strings.Repeat("%{ if a }\n", n/10) },
 		"deep.tf.json":  func() string { return strings.Repeat(`{"a":`, n/5) },
 	} {

@@ -3,6 +3,7 @@ package syntax
 import (
 	"bytes"
 	"fmt"
+	"unicode/utf8"
 )
 
 type levelKind uint8
@@ -18,6 +19,7 @@ const (
 type level struct {
 	kind      levelKind
 	text      levelKind // For inDirective, the kind of template around it.
+	closer    byte      // The bracket that ends it.
 	marker    []byte    // What ends the heredoc.
 	operators int
 	lines     int
@@ -51,10 +53,16 @@ func survey(source []byte, form Form) (parseable []byte, offset int, limit strin
 		}
 		offset = g.at
 		top := &g.levels[len(g.levels)-1]
-		if top.kind == inBody || top.kind == inBrackets {
-			g.code(top)
-		} else {
+		switch r, size := utf8.DecodeRune(g.rest()); {
+		case top.kind != inBody && top.kind != inBrackets:
 			g.template(top)
+		case r == utf8.RuneError && size == 1:
+			// hcl may take the next byte into a name, even a quote, and the gauge would lose its place.
+			return nil, offset, "the text is not UTF-8"
+		case size > 1:
+			g.at += size
+		default:
+			g.code(top)
 		}
 		if len(g.levels) > MaxNesting+1 {
 			return nil, offset, fmt.Sprintf("nesting deeper than %d levels", MaxNesting)
@@ -87,33 +95,28 @@ func (g *gauge) code(top *level) {
 	case '"':
 		g.push(level{kind: inQuotes})
 	case '{':
-		if bytes.HasPrefix(bytes.TrimLeft(g.rest(), " \t\r\n"), []byte("for ")) {
-			g.push(level{kind: inBrackets})
+		if g.atLoop() {
+			g.push(level{kind: inBrackets, closer: '}'})
 		} else {
-			g.push(level{kind: inBody})
+			g.push(level{kind: inBody, closer: '}'})
 		}
 	case '[':
 		g.count(top)
-		g.push(level{kind: inBrackets})
+		g.push(level{kind: inBrackets, closer: ']'})
 	case '(':
-		g.push(level{kind: inBrackets})
+		g.push(level{kind: inBrackets, closer: ')'})
 	case '}', ']', ')':
-		g.pop()
+		if c == top.closer { // hcl goes on nesting after the wrong one.
+			g.pop()
+		}
 	case ',', '\n':
 		if c == ',' || top.kind == inBody {
 			g.operators -= top.operators
 			top.operators = 0
 		}
-	case '#':
-		g.skipTo("\n")
-	case '/':
-		switch {
-		case g.accept("/"):
-			g.skipTo("\n")
-		case g.accept("*"):
-			g.skipTo("*/")
-			g.accept("*/")
-		default:
+	case '#', '/':
+		if g.at--; !g.comment() {
+			g.at++
 			g.count(top)
 		}
 	case '<':
@@ -123,6 +126,29 @@ func (g *gauge) code(top *level) {
 	case '!', '-', '+', '*', '%', '?', '>', '=', '&', '|':
 		g.count(top)
 	}
+}
+
+// comment skips one comment, up to but not including a line end.
+func (g *gauge) comment() bool {
+	switch {
+	case g.accept("#"), g.accept("//"):
+		g.skipTo("\n")
+	case g.accept("/*"):
+		g.skipTo("*/")
+		g.accept("*/")
+	default:
+		return false
+	}
+	return true
+}
+
+// atLoop skips blanks and comments, and reports whether the keyword for comes next.
+func (g *gauge) atLoop() bool {
+	for more := true; more; more = g.comment() {
+		g.at = len(g.source) - len(bytes.TrimLeft(g.rest(), " \t\r\n"))
+	}
+	after, found := bytes.CutPrefix(g.rest(), []byte("for"))
+	return found && len(after) > 0 && bytes.IndexByte([]byte(" \t\r\n/#"), after[0]) >= 0
 }
 
 func (g *gauge) heredoc() bool {
@@ -163,7 +189,7 @@ func (g *gauge) template(top *level) {
 		}
 	case g.json:
 	case c == '$' && !g.accept("${") && g.accept("{"):
-		g.push(level{kind: inBrackets})
+		g.push(level{kind: inBrackets, closer: '}'})
 	case c == '%' && !g.accept("%{") && g.accept("{"):
 		switch keyword := bytes.TrimLeft(g.rest(), "~ \t\r\n"); {
 		case bytes.HasPrefix(keyword, []byte("end")):
@@ -173,7 +199,7 @@ func (g *gauge) template(top *level) {
 		case !bytes.HasPrefix(keyword, []byte("else")):
 			g.push(level{kind: inDirective, text: top.text, marker: top.marker})
 		}
-		g.push(level{kind: inBrackets})
+		g.push(level{kind: inBrackets, closer: '}'})
 	}
 }
 
