@@ -100,6 +100,13 @@ func pointsAt(c conformance.Case, f finding.Finding) bool {
 
 // TestGateAgreesWithRealBinaries plays every case on every recorded release, with no binary.
 func TestGateAgreesWithRealBinaries(t *testing.T) {
+	totals := map[string]int{}
+	count := func(name string, holds bool) {
+		if holds {
+			totals[name]++
+		}
+	}
+	defer func() { t.Log("totals:", totals) }()
 	eachCase(t, func(t *testing.T, c conformance.Case, results conformance.Record) {
 		enter(t, c)
 		missed, forwarded, warned := false, false, false
@@ -118,12 +125,16 @@ func TestGateAgreesWithRealBinaries(t *testing.T) {
 				reported = reported || slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity > finding.Note && pointsAt(c, f) })
 				if conformance.StepName(step) == result.Step {
 					missed, forwarded = missed || !reported, forwarded || !stopped
+					count("refusals", true)
+					count("reported", reported)
+					count("stopped", reported && stopped)
 					break
 				}
 				if stopped {
 					t.Errorf("%s accepts %v, but it is stopped: %+v", result.Binary, step, findings)
 				}
 			}
+			count("accepted", result.Step == "")
 			warned = warned || reported && result.Step == ""
 		}
 		if want := slices.Contains(undetected, c.Name); missed != want {
