@@ -6,7 +6,9 @@ import (
 	"bytes"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"io/fs"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -47,17 +49,17 @@ func (l *requestLog) total() int { return l.ending("") }
 // serve serves a mirror on loopback. intercept may answer in its place, and says whether it did.
 func serve(t *testing.T, dir string, intercept func(http.ResponseWriter, *http.Request) bool) (string, *requestLog) {
 	t.Helper()
-	log := &requestLog{counts: map[string]int{}}
+	requests := &requestLog{counts: map[string]int{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		log.mu.Lock()
-		log.counts[r.URL.Path]++
-		log.mu.Unlock()
+		requests.mu.Lock()
+		requests.counts[r.URL.Path]++
+		requests.mu.Unlock()
 		if intercept == nil || !intercept(w, r) {
 			http.FileServer(http.Dir(dir)).ServeHTTP(w, r)
 		}
 	}))
 	t.Cleanup(server.Close)
-	return server.URL, log
+	return server.URL, requests
 }
 
 func TestManyFirstRunsBesidePrune(t *testing.T) {
@@ -163,7 +165,9 @@ func TestProxyAndCertificateVariables(t *testing.T) {
 		t.Error("the archive did not come through the proxy")
 	}
 
-	server := httptest.NewTLSServer(http.FileServer(http.Dir(fixture.mirror.Dir)))
+	server := httptest.NewUnstartedServer(http.FileServer(http.Dir(fixture.mirror.Dir)))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // The first handshake is meant to fail.
+	server.StartTLS()
 	defer server.Close()
 	u := newUser(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))).with("TOFUW_MIRROR=" + server.URL)
 	u.run("plan").exits(1, "certificate")
@@ -207,15 +211,18 @@ func TestInputPastTheLimits(t *testing.T) {
 		"chain.tf":      func() string { return "locals {\n  a = (" + strings.Repeat("a ? b :\n", n/8) },
 		"loop.tf":       func() string { return "locals {\n  a = { # x\nfor\tk in b : k =>" + strings.Repeat("!\n", n/2) },
 		"unmatched.tf":  func() string { return strings.Repeat("a {)\n", n/5) },
+		"late.tf":       func() string { return strings.Repeat("\n", n) + "a = " + strings.Repeat("[", 1000) },
 		"directives.tf": func() string { return "locals {\n  a = <<E\n" + strings.Repeat("%{ if a }\n", n/10) },
 		"deep.tf.json":  func() string { return strings.Repeat(`{"a":`, n/5) },
 	} {
 		u := newUser(t, name, source()).with("TOFUW_VERSION=1.12.6")
-		capped := func(command string) outcome {
-			return u.capture(u.program("sh", "-c", `ulimit -d 524288 && exec "$@"`, "sh", fixture.tofuw, command))
+		capped := func(args ...string) outcome {
+			return u.capture(u.program("sh", append([]string{"-c", `ulimit -d 524288 && exec "$@"`, "sh", fixture.tofuw}, args...)...))
 		}
 		capped("plan").exits(0, name+":", "Not checked", "ran 1.12.6 plan")
-		capped("preflight").exits(2, "could not check "+name)
+		for _, format := range []string{"text", "markdown"} {
+			capped("preflight", "-format", format).exits(2, "could not check "+name)
+		}
 	}
 }
 

@@ -76,7 +76,7 @@ func (r *Report) markdown(w io.Writer) {
 				continue
 			}
 			row := "| " + severity.String() + " | " + markdownText(f.Place.String()) + " | " + markdownText(f.Message())
-			if line, ok := source.at(f.Place); ok && !f.Brief {
+			if line, ok := source.of(&f); ok {
 				row += "<br><code>" + markdownText(line.String()) + "</code>"
 			}
 			row += " | `" + f.Rule + "` |\n"

@@ -26,10 +26,10 @@ func Printable(text string) string {
 	return out.String()
 }
 
-// excerpts reads source lines. Findings come sorted, so it keeps one file at a time.
+// excerpts reads source lines. Findings come sorted, so it keeps one file at a time, and reads on through it.
 type excerpts struct {
 	path   string
-	lines  [][]byte
+	rest   []byte
 	number int
 	line   []rune
 }
@@ -39,19 +39,24 @@ type excerpt struct{ before, marked, after string }
 
 func (e excerpt) String() string { return strings.TrimSpace(e.before + e.marked + e.after) }
 
-func (x *excerpts) at(place Place) (excerpt, bool) {
-	if place.Private || place.Line == 0 || place.Length == 0 {
+func (x *excerpts) of(f *Finding) (excerpt, bool) {
+	place := f.Place
+	if f.Brief || place.Private || place.Line == 0 || place.Length == 0 {
 		return excerpt{}, false
 	}
-	if x.path != place.File {
+	if x.path != place.File || x.number > place.Line {
 		source, _ := memo.ReadSmall(place.File, syntax.MaxSize) // A finding stands without its excerpt.
-		*x = excerpts{path: place.File, lines: bytes.Split(bytes.TrimPrefix(source, []byte("\ufeff")), []byte("\n"))}
+		*x = excerpts{path: place.File, rest: bytes.TrimPrefix(source, []byte("\ufeff"))}
 	}
-	if place.Line > len(x.lines) {
-		return excerpt{}, false
-	}
-	if x.number != place.Line {
-		x.number, x.line = place.Line, bytes.Runes(bytes.TrimRight(x.lines[place.Line-1], "\r"))
+	for x.number < place.Line {
+		if len(x.rest) == 0 {
+			return excerpt{}, false
+		}
+		var line []byte
+		line, x.rest, _ = bytes.Cut(x.rest, []byte("\n"))
+		if x.number++; x.number == place.Line {
+			x.line = bytes.Runes(bytes.TrimRight(line, "\r"))
+		}
 	}
 	const margin = 80
 	start := min(place.Column-1, len(x.line))
@@ -103,7 +108,7 @@ func (t *Text) Write(w io.Writer, f *Finding) {
 	if f.Place.File != "" {
 		lines = append(lines, "  on "+Printable(f.Place.String()))
 	}
-	if source, ok := t.source.at(f.Place); ok {
+	if source, ok := t.source.of(f); ok {
 		before := fmt.Sprintf("%4d: ", f.Place.Line) + strings.ReplaceAll(source.before, "\t", "  ")
 		lines = append(lines, before+source.marked+source.after,
 			strings.Repeat(" ", utf8.RuneCountInString(before))+t.paint(colour, strings.Repeat("^", utf8.RuneCountInString(source.marked))))

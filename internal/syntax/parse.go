@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"sort"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
@@ -49,8 +48,8 @@ type File struct {
 	Template hclsyntax.Expression
 	Fault    Fault
 
-	lineStarts []int
-	last       struct{ offset, line, column int }
+	// cursor is the last place located, counted from 0.
+	cursor struct{ offset, line, column int }
 }
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -85,31 +84,25 @@ func Parse(source []byte, form Form) *File {
 
 // Span locates a range by its byte offsets. hcl's own line numbers drift in JSON strings with escapes, and after long templates.
 func (f *File) Span(r hcl.Range) Span {
-	if f.lineStarts == nil {
-		f.lineStarts = []int{len(f.Source) - len(bytes.TrimPrefix(f.Source, []byte(byteOrderMark)))}
-		for i, b := range f.Source {
-			if b == '\n' {
-				f.lineStarts = append(f.lineStarts, i+1)
-			}
-		}
+	text := bytes.TrimPrefix(f.Source, []byte(byteOrderMark))
+	skipped := len(f.Source) - len(text)
+	start := min(max(r.Start.Byte-skipped, 0), len(text))
+	firstLine, _, _ := bytes.Cut(text[start:min(max(r.End.Byte-skipped, start), len(text))], []byte("\n"))
+
+	// Moving on from the last answer needs no index of lines, and stays linear in a file that is one long line.
+	at, direction := &f.cursor, 1
+	if start < at.offset {
+		direction = -1
 	}
-	start := min(max(r.Start.Byte, f.lineStarts[0]), len(f.Source))
-	line := sort.SearchInts(f.lineStarts, start+1)
-	end := min(max(r.End.Byte, start), len(f.Source))
-	if line < len(f.lineStarts) {
-		end = min(end, f.lineStarts[line]-1)
-	}
-	// Counting on from the last answer keeps a file that is one long line linear.
-	if f.last.line != line {
-		f.last.offset, f.last.line, f.last.column = f.lineStarts[line-1], line, 1
-	}
-	if start >= f.last.offset {
-		f.last.column += utf8.RuneCount(f.Source[f.last.offset:start])
+	passed := text[min(start, at.offset):max(start, at.offset)]
+	if lines := bytes.Count(passed, []byte("\n")); lines > 0 {
+		at.line += direction * lines
+		at.column = utf8.RuneCount(text[bytes.LastIndexByte(text[:start], '\n')+1 : start])
 	} else {
-		f.last.column -= utf8.RuneCount(f.Source[start:f.last.offset])
+		at.column += direction * utf8.RuneCount(passed)
 	}
-	f.last.offset = start
-	return Span{Line: line, Column: f.last.column, Length: utf8.RuneCount(f.Source[start:end])}
+	at.offset = start
+	return Span{Line: at.line + 1, Column: max(at.column, 0) + 1, Length: utf8.RuneCount(firstLine)}
 }
 
 // Attributes lists a body's arguments in the order of the source.
