@@ -19,9 +19,6 @@ func All() Set { return Set{0} }
 // Since is v and every later release.
 func Since(v Version) Set { return Set{v.key()} }
 
-// Only is the set that holds just v.
-func Only(v Version) Set { return Set{v.key(), v.key() + 1} }
-
 // Spec spells a Set in tables: ranges joined by commas, each "1.11+", "1.8", or "1.6-1.9".
 // A two-part number stands for its whole line.
 type Spec string
