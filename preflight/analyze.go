@@ -34,8 +34,9 @@ type Analysis struct {
 	config config.Config
 	getenv func(string) string
 	skip   []string
-	rules  []*Rule
-	uses   []*use
+	// rules is Rules, which a rule's own functions cannot name without an initialisation cycle.
+	rules []*Rule
+	uses  []*use
 }
 
 // scope is one module of one view, as rules see it.

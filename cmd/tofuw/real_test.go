@@ -124,9 +124,9 @@ func TestRealProviderPinsSurviveTheMoveFromTerraform(t *testing.T) {
 func TestRealInitRunsAgainForADownloadedModule(t *testing.T) {
 	t.Parallel()
 	module := t.TempDir()
-	testtools.Write(t, module, "main.tf", "variable \"token\" {\n  default   = \"x\"\n  ephemeral = true\n}\n")
+	main := testmirror.Member{Name: "main.tf", Contents: []byte("variable \"token\" {\n  default   = \"x\"\n  ephemeral = true\n}\n")}
 	url, _ := serve(t, module, nil)
-	testtools.Write(t, module, "net.zip", string(testmirror.Zip(testmirror.Member{Name: "main.tf", Contents: []byte(testtools.Read(t, module, "main.tf"))})))
+	testtools.Write(t, module, "net.zip", string(testmirror.Zip(main)))
 	u := newRealUser(t, "main.tf", "module \"net\" {\n  source = \""+url+"/net.zip\"\n}\n").with("TOFUW_DEFAULT_VERSION=1.9.1")
 	u.run("init").exits(0, "running init again on OpenTofu 1.11.5")
 	u.run("plan").exits(0).silently()
