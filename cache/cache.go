@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -81,13 +80,8 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 }
 
 func checksum(path string) (uint32, error) {
-	file, err := memo.OpenRegular(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
 	hash := crc32.NewIEEE()
-	_, err = io.Copy(hash, file)
+	err := memo.Hash(hash, path)
 	return hash.Sum32(), err
 }
 

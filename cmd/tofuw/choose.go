@@ -48,7 +48,7 @@ func (a *app) choose(p *project, how reach) (resolve.Choice, error) {
 			choice, err = a.chooseFrom(in, how)
 		}
 	}
-	if old := p.previous; !old.IsZero() && old != choice.Version && !release.Known(old) && !slices.Contains(a.knownReleases(), old) {
+	if old := p.previous; !old.IsZero() && old != choice.Version && !a.isRelease(old) {
 		p.previous = release.Version{} // The record names no release, so nothing moves.
 	}
 	for _, reason := range choice.Reasons {
@@ -57,16 +57,22 @@ func (a *app) choose(p *project, how reach) (resolve.Choice, error) {
 	return choice, err
 }
 
+// defaultPin is the zero pin if no default is set.
+func (a *app) defaultPin() (resolve.Pin, error) {
+	if a.DefaultVersion == "" {
+		return resolve.Pin{}, nil
+	}
+	return resolve.ParsePin(a.DefaultVersion, "TOFUW_DEFAULT_VERSION")
+}
+
 // chooseFrom chooses from what is known already, and turns to the index only if that leaves a doubt.
 func (a *app) chooseFrom(in resolve.Input, how reach) (resolve.Choice, error) {
 	if !in.Pin.Exact.IsZero() && in.Plan.IsZero() {
 		return resolve.Choose(in)
 	}
-	if a.DefaultVersion != "" {
-		var err error
-		if in.Default, err = resolve.ParsePin(a.DefaultVersion, "TOFUW_DEFAULT_VERSION"); err != nil {
-			return resolve.Choice{}, err
-		}
+	var err error
+	if in.Default, err = a.defaultPin(); err != nil {
+		return resolve.Choice{}, err
 	}
 	in.OnPath = func() release.Version { return a.onPath().Version }
 	in.Installed = a.cache.Installed()

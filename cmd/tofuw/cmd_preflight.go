@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
@@ -31,6 +31,8 @@ type check struct {
 	// initFlags is passed on to the init that is being imagined.
 	initFlags []string
 	pin       resolve.Pin
+	// judgeable is the releases that -opentofu-version chooses from.
+	judgeable []release.Version
 }
 
 func definePreflight(flags *flag.FlagSet) action {
@@ -54,7 +56,7 @@ func definePreflight(flags *flag.FlagSet) action {
 			operands = []string{"."}
 		}
 		for i, operand := range operands {
-			operands[i] = within(dir, operand)
+			operands[i] = cmdline.Within(dir, operand)
 		}
 		return c.run(operands)
 	}
@@ -77,6 +79,9 @@ func (c *check) validate() (err error) {
 func (c *check) run(dirs []string) error {
 	if err := c.validate(); err != nil {
 		return err
+	}
+	if c.version != "" {
+		c.judgeable = release.Sorted(release.BuiltIn(), c.knownReleases())
 	}
 	c.silent = c.format != string(finding.AsText)
 	report := c.report(dirs)
@@ -140,7 +145,7 @@ func (c *check) report(dirs []string) *finding.Report {
 	defer w.save()
 	var lines []release.Version
 	if c.version == everyLine {
-		lines = newestOfEachLine(release.Sorted(release.BuiltIn(), c.knownReleases()))
+		lines = newestOfEachLine(c.judgeable)
 	}
 	byLine := make([][]finding.Finding, len(lines))
 	for _, dir := range dirs {
@@ -177,7 +182,7 @@ func unreadable(dir string, err error) finding.Finding {
 func (c *check) roots(w *workspace, dir string) ([]string, error) {
 	call, err := initCall(dir, c.initFlags...)
 	if err != nil {
-		return nil, cmp.Or(errors.Unwrap(err), errors.New("not a directory"))
+		return nil, errors.Unwrap(err) // The finding's place names the directory.
 	}
 	request := func(dir string) config.Request {
 		call.Dir = dir
@@ -232,7 +237,7 @@ func (c *check) openRoot(w *workspace, dir string) (*project, release.Version, e
 	p, pinErr := w.open(call)
 	p.request.Replacing = false
 	if c.version != "" {
-		v, err := c.pin.Among(release.Sorted(release.BuiltIn(), c.knownReleases()))
+		v, err := c.pin.Among(c.judgeable)
 		return p, v, err
 	}
 	if pinErr != nil {

@@ -16,8 +16,6 @@ import (
 	"tofuw/resolve"
 )
 
-func within(dir, path string) string { return (&cmdline.Call{Dir: dir}).Path(path) }
-
 // initCall is the init that tofuw's own commands reason about.
 func initCall(dir string, flags ...string) (*cmdline.Call, error) {
 	info, err := os.Stat(dir)
@@ -25,7 +23,7 @@ func initCall(dir string, flags ...string) (*cmdline.Call, error) {
 		return nil, fmt.Errorf("%s: %w", dir, errors.Unwrap(err))
 	}
 	if !info.IsDir() {
-		return nil, fmt.Errorf("%s: not a directory", dir)
+		return nil, fmt.Errorf("%s: %w", dir, errors.New("not a directory"))
 	}
 	call := cmdline.Parse(append([]string{string(cmdline.Init)}, flags...), os.Getenv)
 	call.Dir, call.Command = physical(dir), cmdline.Init
@@ -79,7 +77,7 @@ func defineResolve(flags *flag.FlagSet) action {
 			return err
 		}
 		if len(operands) == 1 {
-			dir = within(dir, operands[0])
+			dir = cmdline.Within(dir, operands[0])
 		}
 		a.silent = *asJSON
 		p, choice, err := a.resolveDir(dir, resolve.Pin{}, useIndexOrList)
@@ -181,7 +179,7 @@ func definePin(*flag.FlagSet) action {
 
 // confirmExists catches a mistyped version before it is committed. Without an index, it gives the benefit of the doubt.
 func (a *app) confirmExists(v release.Version) error {
-	if _, found := a.atHand(v); found || a.Offline || release.Known(v) || slices.Contains(a.knownReleases(), v) {
+	if _, found := a.atHand(v); found || a.Offline || a.isRelease(v) {
 		return nil
 	}
 	listed, err := a.currentReleases()

@@ -60,8 +60,9 @@ func (a *app) findings(p *project, choice resolve.Choice, lock *lockfile.File) [
 	findings := p.analyse().Gate(preflight.Run{
 		Call: call, Thorough: isInit || a.Preflight == settings.Strict && preflight.Evaluates(call), Pinned: choice.Exact(),
 		Stateless: func() bool {
-			_, err := os.Stat(p.statePath(v))
-			return p.statePath(v) != "" && os.IsNotExist(err)
+			path := p.statePath(v)
+			_, err := os.Stat(path)
+			return path != "" && os.IsNotExist(err)
 		},
 	}, p.target(v))
 

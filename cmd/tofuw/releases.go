@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -55,6 +56,11 @@ func (a *app) knownReleases() []release.Version {
 		return release.Runnable().Filter(release.BuiltIn())
 	}
 	return release.Runnable().Filter(a.releases.versions)
+}
+
+// isRelease reports whether v is known to exist, without asking the mirror.
+func (a *app) isRelease(v release.Version) bool {
+	return release.Known(v) || slices.Contains(a.knownReleases(), v)
 }
 
 func (a *app) indexIsFresh() bool {

@@ -67,11 +67,14 @@ func (c *Call) DataDir(getenv func(string) string) string {
 }
 
 // Path locates a path that OpenTofu will take relative to its working directory.
-func (c *Call) Path(path string) string {
+func (c *Call) Path(path string) string { return Within(c.Dir, path) }
+
+// Within locates a path as a program that runs in dir would.
+func Within(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(c.Dir, path)
+	return filepath.Join(dir, path)
 }
 
 // WithFlag returns the arguments with a boolean flag right after the command. It declines if the

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
 	"tofuw/internal/memo"
 	"tofuw/internal/syntax"
@@ -90,7 +91,7 @@ func (l *Loader) backend(root *Folder, request Request) Backend {
 		case isPair:
 			backend.Settings = append(backend.Settings, settingOf(strings.TrimSpace(name), value, finding.Place{File: flag.Origin}))
 		default:
-			file := l.file(within(request.Dir, flag.Value), BackendFile)
+			file := l.file(cmdline.Within(request.Dir, flag.Value), BackendFile)
 			if l.read(); file.Fault.Text != "" {
 				backend.Partial = true
 			} else {

@@ -57,11 +57,8 @@ func (c Config) For(v release.Version) *View {
 	if c[0].Readers.Contains(v) {
 		return c[0]
 	}
-	return c.Terraform()
+	return c[len(c)-1] // The view that leaves .tofu files out.
 }
-
-// Terraform returns the view that leaves .tofu files out.
-func (c Config) Terraform() *View { return c[len(c)-1] }
 
 // Root is the root module.
 func (v *View) Root() *Module { return v.Modules[0] }
@@ -203,7 +200,7 @@ func (w *walk) follow(parent step, call Call, role Role) {
 	if known && IsLocalSource(source) {
 		dir = filepath.Join(parent.module.Dir, strings.ReplaceAll(source, `\`, "/"))
 	} else if record, ok := w.installed.find(key, call, source, known); ok {
-		dir, downloaded = within(w.request.Dir, record.Dir), downloaded || !IsLocalSource(record.Source)
+		dir, downloaded = cmdline.Within(w.request.Dir, record.Dir), downloaded || !IsLocalSource(record.Source)
 	}
 	if dir != "" {
 		dir = w.resolveLinks(dir)
@@ -247,13 +244,6 @@ func InDataDir(path string) bool {
 	return strings.Contains(filepath.ToSlash(path), ".terraform/modules/")
 }
 
-func within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
 func (w *walk) includeTemplates(module *Module) {
 	lookup := func(symbol string) Pattern {
 		switch symbol {
@@ -271,7 +261,7 @@ func (w *walk) includeTemplates(module *Module) {
 	for _, file := range module.Files {
 		for _, include := range file.Includes {
 			if path, ok := include.Path.expand(lookup); ok {
-				template := w.file(within(w.request.Dir, path), TemplateFile)
+				template := w.file(cmdline.Within(w.request.Dir, path), TemplateFile)
 				module.Templates = append(module.Templates, Template{File: template, Caller: file, Guard: include.Guard})
 			}
 		}

@@ -68,13 +68,8 @@ func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksum
 }
 
 func hashOf(path string) []byte {
-	file, err := memo.OpenRegular(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
+	if err := memo.Hash(hash, path); err != nil {
 		return nil
 	}
 	return hash.Sum(nil)

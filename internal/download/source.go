@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -205,7 +204,7 @@ func openFile(path string) (io.ReadCloser, int64, error) {
 		return nil, 0, backoff.Permanent(errors.Unwrap(err))
 	}
 	size := int64(-1)
-	if info, err := os.Stat(path); err == nil {
+	if info, err := file.Stat(); err == nil {
 		size = info.Size()
 	}
 	return file, size, nil

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"tofuw/internal/memo"
+	"tofuw/internal/release"
 	"tofuw/internal/syntax"
 )
 
@@ -141,7 +142,7 @@ func (f *Finding) explanation() string {
 	switch f.Accepts {
 	case "":
 		return f.Detail
-	case "no release":
+	case release.NoRelease:
 		return strings.TrimSpace(f.Detail + " No known release accepts it.")
 	}
 	return strings.TrimSpace(f.Detail + " Accepted by: " + f.Accepts + ".")

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"hash"
 	"io"
 	"os"
 	"sync"
@@ -169,6 +170,17 @@ func OpenRegular(path string) (*os.File, error) {
 		return nil, err
 	}
 	return open(path)
+}
+
+// Hash feeds a regular file's contents to h.
+func Hash(h hash.Hash, path string) error {
+	file, err := OpenRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(h, file)
+	return err
 }
 
 // ErrTooLarge is the answer for a file past the reader's limit.

@@ -162,12 +162,15 @@ func (s Set) Filter(versions []Version) []Version {
 	return slices.DeleteFunc(slices.Clone(versions), func(v Version) bool { return !s.Contains(v) })
 }
 
+// NoRelease is how String describes an empty set.
+const NoRelease = "no release"
+
 // String describes the set for people, such as "1.6 to 1.7, 1.11 and later".
 func (s Set) String() string {
 	s = s.And(Since(First))
 	switch {
 	case s.Empty():
-		return "no release"
+		return NoRelease
 	case len(s) == 1 && s[0] == First.key():
 		return "every release"
 	}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"runtime"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/onpath"
+)
+
+// ownPath prefers the path that tofuw was started by: a package manager's link outlives the versioned file behind it.
+func ownPath() (string, error) {
+	if path, err := osexec.LookPath(os.Args[0]); err == nil && onpath.IsSelf(path) {
+		return filepath.Abs(path)
+	}
+	return os.Executable()
+}
+
+// firstOnPath returns what the name tofu leads to, and a sentence if that is not tofuw.
+func firstOnPath() (path, advice string) {
+	path, err := osexec.LookPath("tofu")
+	switch {
+	case err != nil:
+		return "", "PATH has no tofu, so Terragrunt and editors will not find tofuw; run tofuw shim with a directory on PATH"
+	case !onpath.IsSelf(path):
+		return path, "PATH finds " + path + " first, which is not this tofuw; put the shim's directory before it"
+	}
+	return path, ""
+}
+
+func defineShim(*flag.FlagSet) action {
+	return func(a *app, dir string, operands []string) error {
+		self, err := ownPath()
+		if err := cmp.Or(atMost(1, operands), err); err != nil {
+			return err
+		}
+		home := filepath.Dir(self)
+		if len(operands) == 1 {
+			home = cmdline.Within(dir, operands[0])
+		}
+		shim := filepath.Join(home, a.cache.Platform.Executable("tofu"))
+		if !onpath.IsSelf(shim) {
+			if err = os.MkdirAll(home, 0o755); err == nil {
+				err = link(self, shim)
+			}
+			if errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("%s exists, and is not this tofuw\nRemove it, or name a directory that comes before it on PATH", shim)
+			}
+			if err != nil {
+				return fmt.Errorf("%w\nName a directory that you can write to", err)
+			}
+		}
+		fmt.Printf("%s runs tofuw\n", shim)
+		if _, advice := firstOnPath(); advice != "" {
+			a.sayf("warning: %s does not come first on PATH yet", home)
+		}
+		return nil
+	}
+}
+
+// link makes a hard link on Windows, where a symbolic one needs a privilege.
+func link(target, name string) error {
+	if runtime.GOOS == "windows" {
+		return os.Link(target, name)
+	}
+	return os.Symlink(target, name)
+}
