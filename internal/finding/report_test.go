@@ -2,6 +2,7 @@ package finding
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -70,5 +71,26 @@ func TestMarkdownFitsOneCommentWithErrorsFirst(t *testing.T) {
 	report.Findings = append(report.Findings, Finding{Rule: "e", Severity: Error, Title: "The error"})
 	if out := write(t, report, AsMarkdown); len(out) > 65536 || !strings.Contains(out, "The error") || !strings.Contains(out, "findings left out") {
 		t.Errorf("%d bytes, ending in %q", len(out), out[len(out)-100:])
+	}
+}
+
+func TestExcerptHidesCredentialsWhereverItIsCut(t *testing.T) {
+	dir := t.TempDir()
+	padding := strings.Repeat("é", 90)
+	for _, secret := range []string{"ZZ", "Z:ZZ@ZZ", "Z:" + strings.Repeat("Z", 200)} {
+		line := padding + `"https://` + secret + `@host/x", "ssh://git@host"` + padding
+		testtools.Write(t, dir, "main.tf", line)
+		var source excerpts
+		for column := range len([]rune(line)) {
+			place := Place{File: filepath.Join(dir, "main.tf"), Span: syntax.Span{Line: 1, Column: column + 1, Length: 7}}
+			found, ok := source.of(&Finding{Place: place})
+			if !ok || strings.Contains(found.String(), "Z") {
+				t.Fatalf("column %d gives %q, %v", column+1, found, ok)
+			}
+			if strings.HasPrefix(string([]rune(line)[column:]), "@host/x") &&
+				(found.marked != "@host/x" || !strings.HasSuffix(found.before, "***") || !strings.Contains(found.after, "git@host")) {
+				t.Errorf("the mark after the secret is misplaced: %#v", found)
+			}
+		}
 	}
 }

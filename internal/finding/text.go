@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -56,14 +57,14 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 		var line []byte
 		line, x.rest, _ = bytes.Cut(x.rest, []byte("\n"))
 		if x.number++; x.number == place.Line {
-			x.line = bytes.Runes(bytes.TrimRight(line, "\r"))
+			x.line = hideCredentials(string(bytes.TrimRight(line, "\r")))
 		}
 	}
 	const margin = 80
 	start := min(place.Column-1, len(x.line))
 	end := min(start+min(place.Length, margin), len(x.line))
 	from, to := max(start-margin, 0), min(end+margin, len(x.line))
-	found := excerpt{hideCredentials(x.line[from:start]), hideCredentials(x.line[start:end]), hideCredentials(x.line[end:to])}
+	found := excerpt{shown(x.line[from:start]), shown(x.line[start:end]), shown(x.line[end:to])}
 	if from > 0 {
 		found.before = "…" + found.before
 	}
@@ -73,15 +74,38 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 	return found, true
 }
 
+// hidden stands for one character of a secret, so that columns stay where they are.
+const hidden rune = -1
+
 // hideCredentials blanks the user and password of any URL, as in a module source.
-func hideCredentials(line []rune) string {
-	parts := strings.Split(string(line), "://")
-	for i, part := range parts[1:] {
-		if at := strings.IndexAny(part, "@/\" "); at >= 0 && part[at] == '@' && part[:at] != "git" {
-			parts[i+1] = "***" + part[at:]
+// It needs the whole line: a piece of a URL cannot be recognised.
+func hideCredentials(line string) []rune {
+	var runes []rune
+	for i, part := range strings.SplitAfter(line, "://") {
+		authority := part
+		if end := strings.IndexAny(part, "/\" "); end >= 0 {
+			authority = part[:end]
+		}
+		if at := strings.LastIndexByte(authority, '@'); i > 0 && at >= 0 && part[:at] != "git" {
+			runes = append(runes, slices.Repeat([]rune{hidden}, utf8.RuneCountInString(part[:at]))...)
+			part = part[at:]
+		}
+		runes = append(runes, []rune(part)...)
+	}
+	return runes
+}
+
+// shown spells a piece of a line, with three stars for a secret of any length.
+func shown(piece []rune) string {
+	var out strings.Builder
+	for i, r := range piece {
+		if r != hidden {
+			out.WriteRune(r)
+		} else if i == 0 || piece[i-1] != hidden {
+			out.WriteString("***")
 		}
 	}
-	return Printable(strings.Join(parts, "://"))
+	return Printable(out.String())
 }
 
 // Text writes findings in the manner of OpenTofu's own diagnostics.
