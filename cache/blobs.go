@@ -13,7 +13,7 @@ import (
 	"time"
 	"unsafe"
 
-	"tofuw/internal/memo"
+	"tofuw/internal/safefile"
 )
 
 // Shelf is a kind of remembered bytes.
@@ -43,7 +43,7 @@ func (c Cache) Recall(shelf Shelf, name, salt string) string {
 	if c.Dir == "" {
 		return ""
 	}
-	stored, err := memo.ReadSmall(c.blobPath(shelf, name), maxBlobSize)
+	stored, err := safefile.Read(c.blobPath(shelf, name), maxBlobSize)
 	if err != nil || len(stored) < crc32.Size || binary.BigEndian.Uint32(stored) != crc32.ChecksumIEEE(stored[crc32.Size:]) {
 		return ""
 	}

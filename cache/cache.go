@@ -20,8 +20,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // Cache is a cache directory, seen from one platform. With an empty Dir it holds nothing and takes nothing.
@@ -62,7 +62,7 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 		return "", false
 	}
 	var want receipt
-	text, _ := memo.ReadSmall(receiptPath(path), 128)
+	text, _ := safefile.Read(receiptPath(path), 128)
 	if _, err := fmt.Sscanf(string(text), receiptFormat, &want.size, &want.modified, &want.crc); err != nil || want.size != info.Size() {
 		return "", false
 	}
@@ -81,7 +81,7 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 
 func checksum(path string) (uint32, error) {
 	hash := crc32.NewIEEE()
-	err := memo.Hash(hash, path)
+	err := safefile.Hash(hash, path)
 	return hash.Sum32(), err
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/memo"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
@@ -49,7 +48,7 @@ type mismatch struct {
 // Read loads dir's lock file. sources lists the provider sources of the configuration, and is called only if needed.
 func Read(dir string, sources func() []string) *File {
 	f := &File{path: filepath.Join(dir, Name)}
-	f.source, _ = memo.ReadSmall(f.path, syntax.MaxSize)
+	f.source, _ = safefile.Read(f.path, syntax.MaxSize)
 	if !bytes.Contains(f.source, []byte(terraformHost)) {
 		return f
 	}
@@ -176,7 +175,7 @@ func (f *File) Restore() (restored bool, err error) {
 	if f.carried == nil {
 		return false, nil
 	}
-	if now, _ := memo.ReadSmall(f.path, 2*syntax.MaxSize); !bytes.Equal(now, f.carried) {
+	if now, _ := safefile.Read(f.path, 2*syntax.MaxSize); !bytes.Equal(now, f.carried) {
 		return false, nil
 	}
 	return true, safefile.Rewrite(f.path, f.source)

@@ -19,9 +19,9 @@ type use struct {
 	// readers is the releases that see the construct, accepts those that take it.
 	readers, accepts release.Set
 	terraform        bool
-	stage            Stage
+	refusedAt        Stage
 	certain          bool
-	// binding marks an OpenTofu version constraint; fromFlag what came from the command line.
+	// binding is set for an OpenTofu version constraint; fromFlag what came from the command line.
 	binding, fromFlag bool
 	downloaded        bool
 	edits             []finding.Edit
@@ -55,15 +55,15 @@ func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Anal
 			c.constraintUses()
 			c.skippedFileUses()
 			for _, file := range module.Files {
-				c.markUses(file, file, config.Guard{})
+				c.sightingUses(file, file, config.Proviso{})
 			}
 			for _, template := range module.Templates {
-				c.markUses(template.File, template.Caller, template.Guard)
+				c.sightingUses(template.File, template.Caller, template.Proviso)
 			}
 		}
 		root := scope{a, view.Root(), view}
 		for _, test := range view.Tests {
-			root.markUses(test, test, config.Guard{})
+			root.sightingUses(test, test, config.Proviso{})
 		}
 		root.rootFileUses()
 		if view.Backend.File != nil {
@@ -75,35 +75,35 @@ func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Anal
 
 func (a *Analysis) disabled(rule *Rule) bool { return slices.Contains(a.skip, rule.ID) }
 
-// markUses judges a file's marks. For a template, holder is the file that renders it, under the guard outer.
-func (c scope) markUses(file, holder *config.File, outer config.Guard) {
+// sightingUses judges a file's sightings. For a template, holder is the file that renders it, under the proviso outer.
+func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
 	if file.Fault.Text != "" {
 		return // What a broken file seems to hold may be an artefact of the parser's recovery.
 	}
-	for i := range file.Marks {
-		mark := &file.Marks[i]
-		rule := c.rules[mark.Row]
-		owner := mark.Guard.Owner + outer.Owner
+	for i := range file.Sightings {
+		sighting := &file.Sightings[i]
+		rule := c.rules[sighting.Row]
+		owner := sighting.Proviso.Owner + outer.Owner
 		if rule.is(rootOnly) && c.Role != config.Root || rule.Stage != Load && c.Replaced(holder, owner) {
 			continue
 		}
-		reach := max(c.settle(mark.Guard), c.settle(outer))
+		reach := max(c.settle(sighting.Proviso), c.settle(outer))
 		sure := certainIf(reach == config.Evaluated, possible)
 		if rule.when != nil {
-			sure = min(sure, rule.when(c, mark))
+			sure = min(sure, rule.when(c, sighting))
 		}
 		if reach == config.Unreached || sure == absent {
 			continue
 		}
 
-		u := use{Rule: rule, subject: mark.Subject, place: file.At(mark.Span), file: file, stage: rule.Stage, certain: sure == certain, edits: mark.Edits}
+		u := use{Rule: rule, subject: sighting.Subject, place: file.At(sighting.Span), file: file, refusedAt: rule.Stage, certain: sure == certain, edits: sighting.Edits}
 		switch {
-		case file.Kind == config.TestFile && u.stage == Load:
-			u.stage = TestLoad
-		case file.Kind == config.TestFile && u.stage&(Validate|Plan) != 0:
-			u.stage, u.certain = Test, u.certain && strings.HasSuffix(owner, ".assert")
-		case u.stage == Validate && (strings.HasPrefix(owner, "import.") || strings.HasPrefix(owner, "check.")):
-			u.stage, u.certain = Plan, u.certain && !c.Optional
+		case file.Kind == config.TestFile && u.refusedAt == Load:
+			u.refusedAt = TestLoad
+		case file.Kind == config.TestFile && u.refusedAt&(Validate|Plan) != 0:
+			u.refusedAt, u.certain = Test, u.certain && strings.HasSuffix(owner, ".assert")
+		case u.refusedAt == Validate && (strings.HasPrefix(owner, "import.") || strings.HasPrefix(owner, "check.")):
+			u.refusedAt, u.certain = Plan, u.certain && !c.Optional
 		case rule.is(perInstance):
 			u.certain = u.certain && !c.Optional
 		}
@@ -115,8 +115,8 @@ func (c scope) markUses(file, holder *config.File, outer config.Guard) {
 	}
 }
 
-// settle decides a guard that waits for a local value.
-func (c scope) settle(g config.Guard) config.Reach {
+// settle decides a proviso that waits for a local value.
+func (c scope) settle(g config.Proviso) config.Reach {
 	if g.Local == "" {
 		return g.Reach
 	}
@@ -129,8 +129,8 @@ func (c scope) settle(g config.Guard) config.Reach {
 	return g.Reach
 }
 
-// stage moves a stage to where it falls for this module.
-func (c scope) stage(stage Stage) Stage {
+// shifted moves a stage to where it falls for this module.
+func (c scope) shifted(stage Stage) Stage {
 	switch {
 	case c.ForTests && stage&(Load|Modules) != 0:
 		return TestLoad
@@ -151,19 +151,19 @@ func (c scope) add(u use) {
 		return
 	}
 	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, c.view.Readers
-	u.certain = u.certain && !u.is(unsure) && (!c.ForTests || c.stage(u.stage) != Test)
-	u.stage = c.stage(u.stage)
-	c.keep(u)
+	u.certain = u.certain && !u.is(unsure) && (!c.ForTests || c.shifted(u.refusedAt) != Test)
+	u.refusedAt = c.shifted(u.refusedAt)
+	c.collect(u)
 }
 
 func (c scope) addSheltered(u use) {
 	if support, listed := u.support(u.subject); listed && !u.is(unsure) && !c.disabled(u.Rule) {
 		u.Rule, u.accepts, u.readers, u.edits = functionInsideTry, support.Accepts.Set(), c.view.Readers, nil
-		c.keep(u)
+		c.collect(u)
 	}
 }
 
-func (c scope) keep(u use) {
+func (c scope) collect(u use) {
 	if !c.disabled(u.Rule) {
 		u.downloaded = c.Downloaded || config.InDataDir(u.place.File)
 		kept := u // Only the uses that are kept go to the heap.

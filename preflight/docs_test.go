@@ -100,17 +100,17 @@ func rulesPage() string {
 func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
 func matrixRow(name string, accepts release.Spec, terraform bool) string {
-	marks := map[bool]string{false: "–", true: "✓"}
+	sightings := map[bool]string{false: "–", true: "✓"}
 	cells := []string{name}
 	for _, line := range release.Lines {
 		whole, _ := release.ParseLine(line.Newest.Line())
 		if within := whole.And(accepts.Set()); within.Empty() || slices.Equal(within, whole) {
-			cells = append(cells, marks[!within.Empty()])
+			cells = append(cells, sightings[!within.Empty()])
 		} else {
 			cells = append(cells, within.String())
 		}
 	}
-	return tableRow(append(cells, marks[terraform])...)
+	return tableRow(append(cells, sightings[terraform])...)
 }
 
 func matrixPage() string {

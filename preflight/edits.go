@@ -54,7 +54,7 @@ func deleteForgettingLifecycle(s *site) []finding.Edit {
 
 func deleteCorePrefix(s *site) []finding.Edit {
 	name := s.call.NameRange
-	return []finding.Edit{s.replace(name.Start.Byte, name.End.Byte, s.mark.Subject)}
+	return []finding.Edit{s.replace(name.Start.Byte, name.End.Byte, s.sighting.Subject)}
 }
 
 func deleteResourcePrefix(s *site) []finding.Edit {

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/memo"
+	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
 
@@ -31,7 +31,7 @@ func Repairs(findings []finding.Finding, unsafe bool) ([]Repair, error) {
 	}
 	var repairs []Repair
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
-		before, err := memo.ReadSmall(path, syntax.MaxSize)
+		before, err := safefile.Read(path, syntax.MaxSize)
 		if err != nil {
 			return nil, err
 		}

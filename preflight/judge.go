@@ -56,14 +56,14 @@ func (a *Analysis) Check(target Target) []finding.Finding {
 func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 	v, call := target.Release, run.Call
 	view := a.config.For(v)
-	stages := reach(call, &view.Backend, v)
+	stages := stagesFor(call, &view.Backend, v)
 
 	var findings []finding.Finding
 	for _, u := range append(a.commandUses(call, view), a.uses...) {
 		if !u.applies(target) {
 			continue
 		}
-		stops := u.fails(v) && u.stage&stages != 0 && (u.stage != Apply || run.Stateless())
+		stops := u.fails(v) && u.refusedAt&stages != 0 && (u.refusedAt != Apply || run.Stateless())
 		if stops || u.worthSaying(run, target, stages) {
 			findings = u.report(findings, v, stops)
 		}
@@ -144,12 +144,12 @@ func (u *use) worthSaying(run Run, target Target, stages Stage) bool {
 	switch {
 	case u.Rule == encryptedPlan:
 		return call.Command == cmdline.Plan && call.Has("out") && !run.Pinned
-	case u.stage == Backend && call.Is("backend", false):
+	case u.refusedAt == Backend && call.Is("backend", false):
 		return false
 	case run.Thorough:
 		return true
 	case u.Effect == Refused:
-		return u.stage == Apply && stages&Apply != 0 // It would fail halfway, after creating the resource.
+		return u.refusedAt == Apply && stages&Apply != 0 // It would fail halfway, after creating the resource.
 	case u.is(danger) && u.Stage == Test:
 		return call.Command == cmdline.Test
 	case call.Command != cmdline.Plan && !call.Applies():
@@ -185,8 +185,8 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 }
 
 func (u *use) detail(v release.Version) string {
-	when := " at " + u.stage.String()
-	if u.stage == CommandLine {
+	when := " at " + u.refusedAt.String()
+	if u.refusedAt == CommandLine {
 		when = ""
 	}
 	switch {

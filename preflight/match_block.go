@@ -30,12 +30,12 @@ func (s *site) startsWith(prefixes ...string) bool {
 }
 
 func (s *site) relate(name string) bool {
-	s.mark.Subject, s.mark.Related = name, name
+	s.sighting.Subject, s.sighting.Related = name, name
 	return name != ""
 }
 
 func relateToCall(s *site) bool {
-	s.mark.Related = syntax.Label(s.top())
+	s.sighting.Related = syntax.Label(s.top())
 	return true
 }
 
@@ -57,13 +57,13 @@ func interpolatesVariable(s *site) bool {
 	return relateToVariable(s)
 }
 
-func relatedHas(traits config.Traits) func(scope, *config.Mark) certainty {
-	return func(c scope, m *config.Mark) certainty {
+func relatedHas(traits config.Traits) func(scope, *config.Sighting) certainty {
+	return func(c scope, m *config.Sighting) certainty {
 		return certainIf(c.Traits(m.Related)&traits == traits, absent)
 	}
 }
 
-func relatedIsMissing(c scope, m *config.Mark) certainty {
+func relatedIsMissing(c scope, m *config.Sighting) certainty {
 	return certainIf(c.Lacks(m.Related), absent)
 }
 
@@ -73,7 +73,7 @@ func refersBeyondVariable(s *site) bool {
 	}
 	for _, reference := range syntax.References(s.expr) {
 		if name := reference.Prefix(2); name != "" && name != "var."+syntax.Label(s.top()) {
-			s.at, s.mark.Subject = reference.Range, name
+			s.at, s.sighting.Subject = reference.Range, name
 			return true
 		}
 	}
@@ -89,7 +89,7 @@ func triggersOnUnknownAttribute(s *site) bool {
 	list, ok := s.expr.(*hclsyntax.TupleConsExpr)
 	return ok && slices.ContainsFunc(list.Exprs, func(item hclsyntax.Expression) bool {
 		names := syntax.AddressOf(item).Names
-		s.at, s.mark.Subject = item.Range(), strings.Join(names, ".")
+		s.at, s.sighting.Subject = item.Range(), strings.Join(names, ".")
 		return len(names) > 2 && names[0] == "terraform_data" && !slices.Contains([]string{"id", "input", "output", "triggers_replace"}, names[2])
 	})
 }
@@ -125,16 +125,16 @@ func hasUnusedBranch(s *site) bool {
 		return false
 	}
 	// The branch is unused exactly when the other one is evaluated.
-	yes, no := guard{}.branches(conditional.Condition)
+	yes, no := proviso{}.branches(conditional.Condition)
 	switch {
 	case s.relate(symbolOf(conditional.TrueResult, "var.")):
-		s.mark.Guard = no.Guard
+		s.sighting.Proviso = no.Proviso
 	case s.relate(symbolOf(conditional.FalseResult, "var.")):
-		s.mark.Guard = yes.Guard
+		s.sighting.Proviso = yes.Proviso
 	default:
 		return false
 	}
-	return s.mark.Guard.Reach == config.Evaluated
+	return s.sighting.Proviso.Reach == config.Evaluated
 }
 
 func comparesLocal(s *site) bool {
@@ -149,15 +149,15 @@ func comparesLocal(s *site) bool {
 }
 
 func setsWriteOnly(s *site) bool {
-	if s.expr == nil || !strings.HasSuffix(s.mark.Subject, "_wo") {
+	if s.expr == nil || !strings.HasSuffix(s.sighting.Subject, "_wo") {
 		return false
 	}
-	s.mark.Related = syntax.Symbol(s.expr)
+	s.sighting.Related = syntax.Symbol(s.expr)
 	return !syntax.IsNull(s.expr)
 }
 
 // unlessDefaultsToNull spares a reusable module that only offers a write-only argument to those who want it.
-func unlessDefaultsToNull(c scope, m *config.Mark) certainty {
+func unlessDefaultsToNull(c scope, m *config.Sighting) certainty {
 	return certainIf(!c.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }
 
@@ -169,7 +169,7 @@ func declaresAliases(s *site) bool {
 	})
 }
 
-func usesUnconfiguredAlias(c scope, m *config.Mark) certainty {
+func usesUnconfiguredAlias(c scope, m *config.Sighting) certainty {
 	for name := range c.Names() {
 		if strings.HasPrefix(name.Provider, m.Subject+".") && c.Lacks("provider."+name.Provider) && !c.HasOverrides() {
 			return certain
@@ -178,7 +178,7 @@ func usesUnconfiguredAlias(c scope, m *config.Mark) certainty {
 	return absent
 }
 
-func calleeConfiguresProvider(c scope, m *config.Mark) certainty {
+func calleeConfiguresProvider(c scope, m *config.Sighting) certainty {
 	if callee := c.Callees[m.Related]; callee != nil {
 		for name := range callee.Names() {
 			if name.Traits.Has(config.Configured) {
@@ -189,7 +189,7 @@ func calleeConfiguresProvider(c scope, m *config.Mark) certainty {
 	return absent
 }
 
-func calleeLacksVariable(c scope, m *config.Mark) certainty {
+func calleeLacksVariable(c scope, m *config.Sighting) certainty {
 	if callee := c.Callees[m.Related]; callee != nil {
 		return certainIf(callee.Lacks("var."+m.Subject), absent)
 	}
@@ -229,7 +229,7 @@ func movesAcrossTypes(s *site) bool {
 		return names[len(names)-2]
 	}
 	from, to := typeOf("from"), typeOf("to")
-	s.mark.Subject = from + " to " + to
+	s.sighting.Subject = from + " to " + to
 	return from != "" && to != "" && from != to
 }
 

@@ -28,7 +28,7 @@ func (s *site) operand(n int) hclsyntax.Expression {
 // ifKnown allows for a function not being called at all while an argument is unknown.
 func (s *site) ifKnown(collection hclsyntax.Expression) bool {
 	if _, written := syntax.Bare(collection).(*hclsyntax.TupleConsExpr); !written {
-		s.mark.Guard = guard{Guard: s.mark.Guard}.onLocal(collection, false).Guard
+		s.sighting.Proviso = proviso{Proviso: s.sighting.Proviso}.onLocal(collection, false).Proviso
 	}
 	return true
 }
@@ -36,25 +36,25 @@ func (s *site) ifKnown(collection hclsyntax.Expression) bool {
 // convertsByKeyword allows for a release without convert taking "string" for a reference, which nothing shelters.
 func convertsByKeyword(s *site) bool {
 	if target := s.operand(1); target != nil && s.kind != config.TemplateFile && len(target.Variables()) > 0 {
-		s.mark.Guard = config.Guard{}
+		s.sighting.Proviso = config.Proviso{}
 		return s.parsedOnUse()
 	}
 	return true
 }
 
 func (s *site) provider() string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(s.mark.Subject, "provider::"), "::")
+	name, _, _ := strings.Cut(strings.TrimPrefix(s.sighting.Subject, "provider::"), "::")
 	return name
 }
 
 func (s *site) inModule() bool { return s.kind == config.ModuleFile || s.kind == config.OverrideFile }
 
 func callsBuiltIn(s *site) bool {
-	s.mark.Related = "required_providers.terraform"
+	s.sighting.Related = "required_providers.terraform"
 	return s.inModule() && s.provider() == "terraform"
 }
 
-func builtInIsDeclared(c scope, m *config.Mark) certainty {
+func builtInIsDeclared(c scope, m *config.Sighting) certainty {
 	declared, found := c.Lookup(m.Related)
 	return certainIf(found && (declared.Provider == "" || strings.HasSuffix(declared.Provider, "builtin/terraform")), absent)
 }
@@ -69,12 +69,12 @@ func whollyParenthesised(s *site) bool {
 }
 
 func callsInImport(s *site) bool {
-	s.mark.Related = s.provider()
+	s.sighting.Related = s.provider()
 	return s.within("import")
 }
 
 // providerIsIdle follows the defect: the call works by luck if something else has started the provider first.
-func providerIsIdle(c scope, m *config.Mark) certainty {
+func providerIsIdle(c scope, m *config.Sighting) certainty {
 	for name := range c.Names() {
 		resourceType := strings.TrimPrefix(strings.TrimPrefix(name.Text, "data."), "ephemeral.")
 		if strings.HasPrefix(resourceType, m.Related+"_") || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
@@ -108,8 +108,8 @@ func guardsNull(s *site) bool {
 	if logical.Op == hclsyntax.OpLogicalOr {
 		wanted = hclsyntax.OpEqual
 	}
-	return ok && test.Op == wanted && syntax.IsNull(test.RHS) && s.mark.Guard.Reach == config.Evaluated &&
-		s.relate(symbolOf(test.LHS, "var.")) && failsOnNull(logical.RHS, s.mark.Subject)
+	return ok && test.Op == wanted && syntax.IsNull(test.RHS) && s.sighting.Proviso.Reach == config.Evaluated &&
+		s.relate(symbolOf(test.LHS, "var.")) && failsOnNull(logical.RHS, s.sighting.Subject)
 }
 
 // failsOnNull reports whether expr plainly reads into the variable, or hands it to a function that refuses null.

@@ -23,7 +23,7 @@ func (a *Analysis) Needs(previous release.Version) []resolve.Need {
 			if strength = resolve.Habit; !allowed.Contains(previous) {
 				allowed = release.All().Without(allowed)
 			}
-		case u.Effect != Refused || u.fromFlag || u.stage == Test || allowed.Empty():
+		case u.Effect != Refused || u.fromFlag || u.refusedAt == Test || allowed.Empty():
 			continue
 		case u.is(steersDown):
 		case !u.certain:

@@ -177,12 +177,12 @@ func FuzzScan(f *testing.F) {
 		} {
 			file := syntax.Parse(source, form)
 			for _, kind := range kinds {
-				for _, mark := range config.Extract(file, kind, Scan).Marks {
-					if mark.Span.Line < 1 || mark.Span.Column < 1 {
-						t.Fatalf("%s is marked at %+v", Rules[mark.Row].ID, mark.Span)
+				for _, sighting := range config.Extract(file, kind, Scan).Sightings {
+					if sighting.Span.Line < 1 || sighting.Span.Column < 1 {
+						t.Fatalf("%s is marked at %+v", Rules[sighting.Row].ID, sighting.Span)
 					}
-					if _, err := repairFile(source, []finding.Finding{{Edits: mark.Edits}}); len(mark.Edits) > 0 && err != nil {
-						t.Fatalf("%s: %v", Rules[mark.Row].ID, err)
+					if _, err := repairFile(source, []finding.Finding{{Edits: sighting.Edits}}); len(sighting.Edits) > 0 && err != nil {
+						t.Fatalf("%s: %v", Rules[sighting.Row].ID, err)
 					}
 				}
 			}

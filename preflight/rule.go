@@ -47,10 +47,10 @@ type Rule struct {
 	title string
 	// on lists the triggers that make the scanner look; see triggers.
 	on string
-	// match narrows a trigger down by what the file shows, and may fill in the mark.
+	// match narrows a trigger down by what the file shows, and may fill in the sighting.
 	match func(*site) bool
 	// when decides by what only the whole configuration shows.
-	when func(scope, *config.Mark) certainty
+	when func(scope, *config.Sighting) certainty
 	edit func(*site) []finding.Edit
 }
 
@@ -96,8 +96,8 @@ func certainIf(condition bool, otherwise certainty) certainty {
 	return otherwise
 }
 
-// Rules is the whole table. A mark's Row is an index into it.
-var Rules = slices.Concat(blockRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules, advisoryRules)
+// Rules is the whole table. A sighting's Row is an index into it.
+var Rules = slices.Concat(blockRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules, advisoryRules, setupRules)
 
 // supportTable has a row for each function, backend argument, region, command and flag that some
 // release or Terraform lacks, and for each advisory. What it does not list is never an error.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // advisoryRules finds what exposes a configuration to an advisory. support.tsv lists the advisories
@@ -55,7 +55,7 @@ func (a *Analysis) environmentExposure() []*use {
 		files = []string{filepath.Join(home, ".tofurc"), filepath.Join(xdg, "opentofu", "tofurc"), filepath.Join(home, ".terraformrc")}
 	}
 	for _, path := range files {
-		text, _ := memo.ReadSmall(path, 1<<20) // OpenTofu reports a file that it cannot read.
+		text, _ := safefile.Read(path, 1<<20) // OpenTofu reports a file that it cannot read.
 		for i, line := range strings.Split(string(text), "\n") {
 			if strings.HasPrefix(strings.TrimSpace(line), "oci_mirror") {
 				place := finding.WholeFile(path)

@@ -31,7 +31,7 @@ var backendRules = []*Rule{
 		traits: rootOnly, Fix: "Use a list of tags.", match: func(s *site) bool { return len(syntax.Items(s.expr)) > 0 }},
 	{ID: "cloud-hostname", on: "terraform.cloud", What: "a cloud block without hostname", Accepts: release.Never, Terraform: true, Stage: Backend, traits: rootOnly,
 		Fix: `Add hostname = "app.terraform.io", or set TF_CLOUD_HOSTNAME.`, edit: addHostname,
-		when: func(c scope, _ *config.Mark) certainty {
+		when: func(c scope, _ *config.Sighting) certainty {
 			_, given := c.view.Backend.Given("hostname")
 			return certainIf(!given && c.getenv("TF_CLOUD_HOSTNAME") == "", absent)
 		}},
@@ -75,7 +75,7 @@ var (
 func (c scope) backendUses() {
 	backend := &c.view.Backend
 	raise := func(rule *Rule, subject string, place finding.Place, sure bool) {
-		u := use{Rule: rule, subject: subject, place: place, stage: Backend, certain: sure}
+		u := use{Rule: rule, subject: subject, place: place, refusedAt: Backend, certain: sure}
 		if place.File == backend.File.Path {
 			u.file = backend.File
 		} else {

@@ -74,7 +74,7 @@ var blockRules = []*Rule{
 	{ID: "count-ephemeral", on: "resource.count data.count", What: "an ephemeral variable in count, here {}", Accepts: "1.11", Stage: Validate,
 		Fix: "Decide count by a value that is not ephemeral.", match: relateToVariable, when: relatedHas(config.Ephemeral)},
 	{ID: "conditional-sensitive", on: "output.value", What: "an output that is not sensitive and whose unused branch is, here {}", Accepts: "1.6-1.9",
-		Stage: Plan, traits: rootOnly, Fix: "Mark the output sensitive, or wrap the result in nonsensitive.", match: hasUnusedBranch, when: relatedHas(config.Sensitive)},
+		Stage: Plan, traits: rootOnly, Fix: "Sighting the output sensitive, or wrap the result in nonsensitive.", match: hasUnusedBranch, when: relatedHas(config.Sensitive)},
 	{ID: "conditional-sensitive", on: "resource.for_each data.for_each module.for_each", What: "a for_each chosen by a sensitive condition, here {}",
 		Accepts: "1.6-1.9", Stage: Plan, traits: perInstance, Fix: "Wrap the condition in nonsensitive.", match: comparesLocal, when: relatedHas(config.Sensitive)},
 	{ID: "unsupported-backend", on: "data[terraform_remote_state].backend", What: "reading state from the oci backend", Accepts: release.Never, Terraform: true,
@@ -99,7 +99,7 @@ var blockRules = []*Rule{
 		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
 	{ID: "module-source-expression", on: "module.source module.version", What: "a variable without const in a module's source or version, here {}",
 		Accepts: release.Always, Stage: Modules, Fix: "Declare the variable with const = true.", match: interpolatesVariable,
-		when: func(c scope, m *config.Mark) certainty {
+		when: func(c scope, m *config.Sighting) certainty {
 			return certainIf(!c.Traits(m.Related).Has(config.Const), absent)
 		}},
 	{ID: "static-sensitive", on: "module.source module.version", What: "a sensitive variable in a module's source or version, here {}", Accepts: "1.8",
@@ -115,7 +115,7 @@ var blockRules = []*Rule{
 		Terraform: true, Stage: Validate, Fix: "Delete it, and pass -deprecation=module:local.", match: relateToCall, when: calleeLacksVariable},
 	{ID: "module-source-oci", on: "module.source", What: "oci:// module sources", Accepts: "1.10+", Stage: Fetch,
 		match: func(s *site) bool { return relateToCall(s) && s.startsWith("oci://") },
-		when:  func(c scope, m *config.Mark) certainty { return certainIf(c.Callees[m.Related] == nil, possible) }},
+		when:  func(c scope, m *config.Sighting) certainty { return certainIf(c.Callees[m.Related] == nil, possible) }},
 	{ID: "module-source-s3-credentials", on: "module.source", Effect: Crossing, Accepts: "1.11+",
 		What: "From 1.11, modules in S3 are fetched with the credentials that the AWS CLI would find", Fix: "Check which identity init runs as.",
 		match: func(s *site) bool {
@@ -137,7 +137,7 @@ var blockRules = []*Rule{
 		Fix: "Give the block a for_each, and use each.key.", match: keyedByVariable},
 	{ID: "import-in-child-module", on: "import", What: "import blocks in a called module", Accepts: release.Never, Terraform: true, Stage: Modules,
 		Fix:  "Move the block to the root module, and prefix its target with the module's address.",
-		when: func(c scope, _ *config.Mark) certainty { return certainIf(c.Role == config.Child, absent) }},
+		when: func(c scope, _ *config.Sighting) certainty { return certainIf(c.Role == config.Child, absent) }},
 	{ID: "import-target-missing", on: "import.to", What: "an import into {}, which is not called", Accepts: "1.6", Stage: Plan, traits: rootOnly,
 		Fix: "Delete the block, or correct its target.", match: importsIntoModule, when: relatedIsMissing},
 	{ID: "import-target-missing", on: "import.to", Effect: Differs, Accepts: "1.7+", traits: rootOnly, Fix: "Delete the block, or correct its target.",

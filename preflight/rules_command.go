@@ -40,7 +40,7 @@ func isViewFlag(name string) bool {
 func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []*use {
 	c := scope{&Analysis{skip: a.skip}, view.Root(), view}
 	raise := func(rule *Rule, subject, origin string) {
-		c.add(use{Rule: rule, subject: subject, place: finding.Place{File: origin}, stage: CommandLine, certain: true, fromFlag: true})
+		c.add(use{Rule: rule, subject: subject, place: finding.Place{File: origin}, refusedAt: CommandLine, certain: true, fromFlag: true})
 	}
 	command, _, _ := strings.Cut(string(call.Spelled), " ")
 	for _, name := range slices.Compact([]string{command, string(call.Spelled)}) {

@@ -18,7 +18,7 @@ var encryptionRules = []*Rule{
 	{ID: "encryption-block", on: "terraform.encryption", What: "encryption blocks", Accepts: "1.7+", Stage: Load},
 	{ID: "encryption-child-module", on: "terraform.encryption", Effect: Differs, Accepts: release.Never,
 		What: "An encryption block in a called module encrypts nothing", Fix: "Move it to the root module.",
-		when: func(c scope, _ *config.Mark) certainty { return certainIf(c.Role == config.Child, absent) }},
+		when: func(c scope, _ *config.Sighting) certainty { return certainIf(c.Role == config.Child, absent) }},
 	encryption("encryption-key-external", keyProvider+"[external]", "the external key provider", "1.10+", nil),
 	encryption("encryption-key-azure-vault", keyProvider+"[azure_vault]", "the azure_vault key provider", "1.11+", nil),
 	encryption("encryption-method-external", "terraform.encryption.method[external]", "the external encryption method", "1.10+", nil),
@@ -52,7 +52,9 @@ func encryption(id, on, what string, accepts release.Spec, match func(*site) boo
 		ID: id, on: on, What: what, Accepts: accepts, Stage: Backend, traits: rootOnly,
 		match: func(s *site) bool { return (match == nil || match(s)) && s.doubt(!s.encryptsSomething()) },
 		// TF_ENCRYPTION is merged over the block, and may replace any of it.
-		when: func(c scope, _ *config.Mark) certainty { return certainIf(c.getenv("TF_ENCRYPTION") == "", possible) },
+		when: func(c scope, _ *config.Sighting) certainty {
+			return certainIf(c.getenv("TF_ENCRYPTION") == "", possible)
+		},
 	}
 }
 

@@ -35,8 +35,8 @@ var expressionRules = []*Rule{
 		match: func(s *site) bool { return s.kind == config.TemplateFile }},
 	{ID: "builtin-provider-function", on: "call:provider::", What: "the built-in provider's {}", Accepts: "1.10+", Terraform: true, Stage: Plan,
 		traits: lazy | perInstance, match: func(s *site) bool {
-			if s.mark.Guard.Reach == config.Sheltered {
-				s.mark.Guard.Reach = config.Possible // try does not catch a crash.
+			if s.sighting.Proviso.Reach == config.Sheltered {
+				s.sighting.Proviso.Reach = config.Possible // try does not catch a crash.
 			}
 			return callsBuiltIn(s) && s.doubt(config.Optional(s.top()))
 		}, when: builtInIsDeclared},
@@ -57,7 +57,7 @@ var expressionRules = []*Rule{
 	{ID: "provider-function-patch", on: "call:provider::", What: "provider functions in variables and outputs", Accepts: "1.6,1.7.2+", Terraform: true,
 		Stage: Validate, traits: unsure, match: func(s *site) bool { return s.within("variable") || s.within("output") }},
 	{ID: "provider-function-patch", on: "call:provider::", What: "provider functions in called modules", Accepts: "1.6,1.7.4-1.7,1.8.4+", Terraform: true,
-		Stage: Validate, traits: unsure, when: func(c scope, _ *config.Mark) certainty { return certainIf(c.Role == config.Child, absent) }},
+		Stage: Validate, traits: unsure, when: func(c scope, _ *config.Sighting) certainty { return certainIf(c.Role == config.Child, absent) }},
 
 	// References, which are checked whether or not they are evaluated.
 	reference("terraform-applying", "terraform.applying", "1.11+", true, ""),
@@ -82,7 +82,7 @@ var expressionRules = []*Rule{
 	{ID: "merge-null-object", on: "call:merge", What: "merge of a null object alone, which {} is by default", Accepts: "1.13+", Stage: Plan, traits: lazy | unsure,
 		Fix: "Add an empty object as a second argument.", when: relatedHas(config.DefaultsToNull | config.ObjectTyped),
 		match: func(s *site) bool {
-			return len(s.call.Args) == 1 && !s.call.ExpandFinal && s.mark.Guard.Reach == config.Evaluated && s.relate(symbolOf(s.operand(0), "var."))
+			return len(s.call.Args) == 1 && !s.call.ExpandFinal && s.sighting.Proviso.Reach == config.Evaluated && s.relate(symbolOf(s.operand(0), "var."))
 		}},
 	{ID: "issensitive-unknown-count", on: "call:issensitive", What: "count or for_each decided by issensitive of a value that is unknown until apply",
 		Accepts: "1.7-1.10", Stage: Plan, traits: lazy | unsure, Fix: "Decide by a value that is known while planning.", match: countsByResource},
@@ -93,8 +93,8 @@ var expressionRules = []*Rule{
 		What:  "base64gzip gives other bytes from 1.13 than before it and on Terraform, which can replace resources",
 		Fix:   "Read the next plan for replacements; ignore_changes can spare them.",
 		match: func(s *site) bool { return s.kind != config.TestFile },
-		when: func(c scope, m *config.Mark) certainty {
-			return certainIf(c.Role != config.Root || !strings.HasPrefix(m.Guard.Owner, "output."), absent)
+		when: func(c scope, m *config.Sighting) certainty {
+			return certainIf(c.Role != config.Root || !strings.HasPrefix(m.Proviso.Owner, "output."), absent)
 		}},
 }
 
@@ -112,5 +112,5 @@ func function(id string) *Rule {
 func reference(id, symbol string, accepts release.Spec, terraform bool, fix string) *Rule {
 	root, _, _ := strings.Cut(symbol, ".")
 	return &Rule{ID: id, on: "ref:" + root, What: symbol, Accepts: accepts, Terraform: terraform, Stage: Validate, Fix: fix,
-		match: func(s *site) bool { return s.mark.Subject == symbol && s.parsedOnUse() }}
+		match: func(s *site) bool { return s.sighting.Subject == symbol && s.parsedOnUse() }}
 }

@@ -61,11 +61,11 @@ func (c scope) constraintUses() {
 		u := use{Rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
 		u.binding = requirement.ForOpenTofu()
 		// From 1.12 the check is part of loading, which more commands do.
-		if u.stage, u.readers = c.stage(CoreVersion), refusing.Without(recent); !u.readers.Empty() {
-			c.keep(u)
+		if u.refusedAt, u.readers = c.shifted(CoreVersion), refusing.Without(recent); !u.readers.Empty() {
+			c.collect(u)
 		}
-		if u.stage, u.readers = c.stage(Load), refusing.And(recent); !u.readers.Empty() {
-			c.keep(u)
+		if u.refusedAt, u.readers = c.shifted(Load), refusing.And(recent); !u.readers.Empty() {
+			c.collect(u)
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (c scope) skippedFileUses() {
 		c.add(use{Rule: tofuFile, place: finding.WholeFile(file.Path), file: file, certain: true})
 	}
 	if c.Role == config.Root && len(c.Files) == 0 && len(c.Skipped) > 0 {
-		c.add(use{Rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0].Path), stage: Plan, certain: true})
+		c.add(use{Rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0].Path), refusedAt: Plan, certain: true})
 	}
 }
 

@@ -44,7 +44,7 @@ var testRules = []*Rule{
 		}},
 	{ID: "test-only-directory", on: "test:run", What: "testing in a directory that has no configuration of its own", Accepts: release.Never, Terraform: true,
 		Stage: Test, Fix: "Add an empty main.tf.", match: func(s *site) bool { return len(syntax.Blocks(s.top().Body, "module")) > 0 },
-		when: func(c scope, _ *config.Mark) certainty { return certainIf(len(c.Files) == 0, absent) }},
+		when: func(c scope, _ *config.Sighting) certainty { return certainIf(len(c.Files) == 0, absent) }},
 	{ID: "test-provider-version", on: "test:provider.version", What: "version in a test file's provider block", Accepts: release.Always, Stage: TestLoad,
 		Fix: "Move it to the module's required_providers."},
 
@@ -93,7 +93,7 @@ var testRules = []*Rule{
 	{ID: "test-prevent-destroy", on: "resource.lifecycle.prevent_destroy", Effect: Differs, Accepts: release.Never, Stage: Test, traits: rootOnly | danger,
 		What: "A test that applies this resource leaves it running, and still passes", Fix: "Test it with command = plan, or override it.",
 		match: func(s *site) bool { return syntax.Is(s.expr, true) },
-		when:  func(c scope, _ *config.Mark) certainty { return certainIf(c.testsApply(), absent) }},
+		when:  func(c scope, _ *config.Sighting) certainty { return certainIf(c.testsApply(), absent) }},
 	applyingRun,
 }
 
@@ -106,7 +106,7 @@ const hideTest = "hide the file behind a .tofutest.hcl file of the same name."
 
 func (c scope) testsApply() bool {
 	return slices.ContainsFunc(c.view.Tests, func(test *config.File) bool {
-		return slices.ContainsFunc(test.Marks, func(m config.Mark) bool { return c.rules[m.Row] == applyingRun })
+		return slices.ContainsFunc(test.Sightings, func(m config.Sighting) bool { return c.rules[m.Row] == applyingRun })
 	})
 }
 
@@ -171,7 +171,7 @@ func testVariable(id, on, what string, accepts release.Spec, match func(*site) b
 	return &Rule{
 		ID: id, on: on, What: what, Accepts: accepts, Terraform: true, Stage: Test, traits: lazy,
 		match: func(s *site) bool { return s.inUsedVariable() && (match == nil || match(s)) },
-		when: func(c scope, m *config.Mark) certainty {
+		when: func(c scope, m *config.Sighting) certainty {
 			_, declared := c.Lookup(m.Related)
 			return certainIf(declared, possible)
 		},
@@ -180,9 +180,9 @@ func testVariable(id, on, what string, accepts release.Spec, match func(*site) b
 
 func (s *site) inUsedVariable() bool {
 	name := s.argument.Name
-	s.mark.Related = "var." + name
+	s.sighting.Related = "var." + name
 	s.doubt(s.calls > 0)
-	s.mark.Guard.Reach = min(s.mark.Guard.Reach, config.Possible) // try is itself a function.
+	s.sighting.Proviso.Reach = min(s.sighting.Proviso.Reach, config.Possible) // try is itself a function.
 	switch runs := s.testRuns(); s.path() {
 	case "variables":
 		return runs.setByAll[name] < runs.all && s.doubt(runs.setByRootRun[name] == runs.root)
@@ -193,13 +193,13 @@ func (s *site) inUsedVariable() bool {
 }
 
 func readsFileVariable(s *site) bool {
-	name := strings.TrimPrefix(s.mark.Subject, "var.")
+	name := strings.TrimPrefix(s.sighting.Subject, "var.")
 	return s.testRuns().fileVariables[name] && (name != s.argument.Name || s.within("run"))
 }
 
 func readsPlannedRun(s *site) bool {
 	runs := s.testRuns()
-	source := runs.byName[s.mark.Subject]
+	source := runs.byName[s.sighting.Subject]
 	// After an apply, a plan's outputs are those of the state that it found.
 	return source != nil && !runs.applies(source) && s.doubt(runs.firstApply >= 0)
 }

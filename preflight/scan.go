@@ -90,34 +90,34 @@ type scanner struct {
 	symbols []string
 	calls   int
 
-	runs     *testRuns
-	marks    []config.Mark
-	includes []config.Include
+	runs      *testRuns
+	sightings []config.Sighting
+	includes  []config.Include
 }
 
 // site is one construct, shown to a rule.
 type site struct {
 	*scanner
 	// expr is the call or reference, or the argument's value. It is nil for a block, which is then the last of blocks.
-	expr hclsyntax.Expression
-	call *hclsyntax.FunctionCallExpr
-	at   hcl.Range
-	mark config.Mark
+	expr     hclsyntax.Expression
+	call     *hclsyntax.FunctionCallExpr
+	at       hcl.Range
+	sighting config.Sighting
 }
 
 // Scan finds the constructs that rules apply to. It is a config.Scanner.
-func Scan(file *syntax.File, kind config.Kind) ([]config.Mark, []config.Include) {
+func Scan(file *syntax.File, kind config.Kind) ([]config.Sighting, []config.Include) {
 	index := triggers()
 	s := &scanner{File: file, kind: kind, expression: index.expression[0]}
 	root := &index.module
 	if kind == config.TestFile {
 		root, s.expression = &index.test, index.expression[1]
 	}
-	s.body(file.Body, []*node{root}, config.Guard{})
+	s.body(file.Body, []*node{root}, config.Proviso{})
 	if file.Template != nil && file.Fault.Text == "" {
-		s.walk(file.Template, guard{})
+		s.walk(file.Template, proviso{})
 	}
-	return s.marks, s.includes
+	return s.sightings, s.includes
 }
 
 // advance returns the nodes that a step leads to.
@@ -142,18 +142,18 @@ func advance(active []*node, step string, wildcards bool) []*node {
 	return reached
 }
 
-func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Guard) {
+func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Proviso) {
 	for _, argument := range syntax.Attributes(body) {
 		if len(s.blocks) == 0 {
 			break // No release takes an argument outside a block.
 		}
-		g := guard{Guard: outer}
+		g := proviso{Proviso: outer}
 		if collection := body.Attributes["for_each"]; collection != nil && collection != argument && s.within("import") {
 			g = g.ifAny(collection.Expr) // Unlike a resource, an import is not validated once whatever its instances.
 		}
 		s.argument, s.reach = argument, g.settled()
 		for _, at := range advance(active, argument.Name, true) {
-			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, mark: config.Mark{Subject: argument.Name}}, g)
+			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, sighting: config.Sighting{Subject: argument.Name}}, g)
 		}
 		if argument.Name != "ignore_changes" { // It lists attribute paths, not references.
 			s.walk(argument.Expr, g)
@@ -167,7 +167,7 @@ func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Guard)
 	}
 }
 
-func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Guard) {
+func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Proviso) {
 	symbols := len(s.symbols)
 	blockType := block.Type
 	if len(s.blocks) > 0 {
@@ -178,25 +178,25 @@ func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Gua
 
 	plain := advance(active, blockType, true)
 	for _, at := range plain {
-		s.offer(at.rows, site{at: s.Header(block), mark: config.Mark{Subject: blockType}}, guard{Guard: inner})
+		s.offer(at.rows, site{at: s.Header(block), sighting: config.Sighting{Subject: blockType}}, proviso{Proviso: inner})
 	}
 	labelled := advance(active, blockType+"["+syntax.Label(block)+"]", false)
 	for _, at := range labelled {
-		s.offer(at.rows, site{at: s.LabelledHeader(block), mark: config.Mark{Subject: syntax.Label(block)}}, guard{Guard: inner})
+		s.offer(at.rows, site{at: s.LabelledHeader(block), sighting: config.Sighting{Subject: syntax.Label(block)}}, proviso{Proviso: inner})
 	}
 	s.body(block.Body, append(plain, labelled...), inner)
 	s.blocks, s.symbols = s.blocks[:len(s.blocks)-1], s.symbols[:symbols]
 }
 
 // enter says how surely the expressions of a block are evaluated.
-func (s *scanner) enter(block *hclsyntax.Block, outer config.Guard) config.Guard {
-	g := guard{Guard: outer}
+func (s *scanner) enter(block *hclsyntax.Block, outer config.Proviso) config.Proviso {
+	g := proviso{Proviso: outer}
 	switch s.path() {
 	case "provider", "terraform", "removed", "action", "check.data", "mock_provider":
-		return g.under(config.Possible).Guard
+		return g.under(config.Possible).Proviso
 	case "resource.connection":
 		if len(syntax.Blocks(s.top().Body, "provisioner")) == 0 {
-			return g.under(config.Possible).Guard
+			return g.under(config.Possible).Proviso
 		}
 	}
 	if len(s.blocks) < 3 || block.Type != "content" || s.enclosing(1).Type != "dynamic" {
@@ -209,26 +209,26 @@ func (s *scanner) enter(block *hclsyntax.Block, outer config.Guard) config.Guard
 	if strings.HasPrefix(syntax.Symbol(collection), "var.") {
 		return outer // Validation expands an unknown collection once.
 	}
-	return g.ifAny(collection).Guard
+	return g.ifAny(collection).Proviso
 }
 
 // offer shows a construct to the rules that wait for it.
-func (s *scanner) offer(rows []int, construct site, g guard) {
+func (s *scanner) offer(rows []int, construct site, g proviso) {
 	for _, row := range rows {
 		rule, at := Rules[row], construct
-		at.scanner, at.mark.Row = s, row
+		at.scanner, at.sighting.Row = s, row
 		if rule.is(lazy) {
-			at.mark.Guard = g.on(rule, at.mark.Subject)
+			at.sighting.Proviso = g.on(rule, at.sighting.Subject)
 		}
-		if rule.match != nil && !rule.match(&at) || at.mark.Guard.Reach == config.Unreached {
+		if rule.match != nil && !rule.match(&at) || at.sighting.Proviso.Reach == config.Unreached {
 			continue
 		}
-		at.mark.Guard.Owner = s.owner()
-		at.mark.Span = s.Span(at.at)
+		at.sighting.Proviso.Owner = s.owner()
+		at.sighting.Span = s.Span(at.at)
 		if rule.edit != nil && s.Form == syntax.Native && s.Fault.Text == "" {
-			at.mark.Edits = rule.edit(&at)
+			at.sighting.Edits = rule.edit(&at)
 		}
-		s.marks = append(s.marks, at.mark)
+		s.sightings = append(s.sightings, at.sighting)
 	}
 }
 
@@ -263,10 +263,10 @@ func (s *scanner) path() string {
 	return ""
 }
 
-// doubt makes the mark a warning if the condition holds, and reports true for use in a match.
+// doubt makes the sighting a warning if the condition holds, and reports true for use in a match.
 func (s *site) doubt(condition bool) bool {
 	if condition {
-		s.mark.Guard.Reach = max(s.mark.Guard.Reach, config.Possible)
+		s.sighting.Proviso.Reach = max(s.sighting.Proviso.Reach, config.Possible)
 	}
 	return true
 }

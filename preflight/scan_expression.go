@@ -14,39 +14,39 @@ import (
 
 const shortCircuits release.Spec = "1.10+"
 
-// guard is config.Guard while the walk is under way.
-type guard struct {
-	config.Guard
+// proviso is config.Proviso while the walk is under way.
+type proviso struct {
+	config.Proviso
 	// logical is set in an operand of && or ||, whose failure the other operand can hide from 1.10.
 	logical bool
 }
 
-func (g guard) under(reach config.Reach) guard {
+func (g proviso) under(reach config.Reach) proviso {
 	g.Reach = max(g.Reach, reach)
 	return g
 }
 
 // settled is the reach without help from other files.
-func (g guard) settled() config.Reach {
+func (g proviso) settled() config.Reach {
 	if g.Local != "" {
 		return g.under(config.Possible).Reach
 	}
 	return g.Reach
 }
 
-// on settles the guard for one rule.
-func (g guard) on(rule *Rule, subject string) config.Guard {
+// on settles the proviso for one rule.
+func (g proviso) on(rule *Rule, subject string) config.Proviso {
 	if !g.logical {
-		return g.Guard
+		return g.Proviso
 	}
 	if support, _ := rule.support(subject); !shortCircuits.Set().Without(support.Accepts.Set()).Empty() {
-		return g.under(config.Possible).Guard
+		return g.under(config.Possible).Proviso
 	}
-	return g.Guard
+	return g.Proviso
 }
 
 // onLocal defers the decision to a local value, which may be in another file.
-func (g guard) onLocal(expr hclsyntax.Expression, negated bool) guard {
+func (g proviso) onLocal(expr hclsyntax.Expression, negated bool) proviso {
 	symbol := syntax.Symbol(expr)
 	if g.Local != "" || !strings.HasPrefix(symbol, "local.") {
 		return g.under(config.Possible)
@@ -56,7 +56,7 @@ func (g guard) onLocal(expr hclsyntax.Expression, negated bool) guard {
 }
 
 // ifAny guards what is evaluated once for each item of a collection.
-func (g guard) ifAny(collection hclsyntax.Expression) guard {
+func (g proviso) ifAny(collection hclsyntax.Expression) proviso {
 	switch n, written := syntax.Length(collection); {
 	case !written:
 		return g.onLocal(collection, false)
@@ -67,7 +67,7 @@ func (g guard) ifAny(collection hclsyntax.Expression) guard {
 }
 
 // branches guards the two results of a conditional.
-func (g guard) branches(condition hclsyntax.Expression) (yes, no guard) {
+func (g proviso) branches(condition hclsyntax.Expression) (yes, no proviso) {
 	switch condition := syntax.Bare(condition).(type) {
 	case *hclsyntax.UnaryOpExpr:
 		if condition.Op == hclsyntax.OpLogicalNot {
@@ -85,13 +85,13 @@ func (g guard) branches(condition hclsyntax.Expression) (yes, no guard) {
 	return g.onLocal(condition, false), g.onLocal(condition, true)
 }
 
-func (s *scanner) walkAll(g guard, exprs ...hclsyntax.Expression) {
+func (s *scanner) walkAll(g proviso, exprs ...hclsyntax.Expression) {
 	for _, expr := range exprs {
 		s.walk(expr, g)
 	}
 }
 
-func (s *scanner) walk(expr hclsyntax.Expression, g guard) {
+func (s *scanner) walk(expr hclsyntax.Expression, g proviso) {
 	switch e := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		s.reference(e, g)
@@ -142,7 +142,7 @@ func (s *scanner) walk(expr hclsyntax.Expression, g guard) {
 }
 
 // underKey allows for JSON, where a dynamic block inside a provider's nested block looks like an object.
-func (s *scanner) underKey(key hclsyntax.Expression, g guard) guard {
+func (s *scanner) underKey(key hclsyntax.Expression, g proviso) proviso {
 	if s.Form == syntax.JSON {
 		if name, _ := syntax.Text(key); name == "dynamic" {
 			return g.under(config.Possible)
@@ -151,7 +151,7 @@ func (s *scanner) underKey(key hclsyntax.Expression, g guard) guard {
 	return g
 }
 
-func (s *scanner) loop(e *hclsyntax.ForExpr, g guard) {
+func (s *scanner) loop(e *hclsyntax.ForExpr, g proviso) {
 	s.walk(e.CollExpr, g)
 	s.symbols = append(s.symbols, e.KeyVar, e.ValVar)
 	g = g.ifAny(e.CollExpr)
@@ -163,17 +163,17 @@ func (s *scanner) loop(e *hclsyntax.ForExpr, g guard) {
 	s.symbols = s.symbols[:len(s.symbols)-2]
 }
 
-func (s *scanner) reference(e *hclsyntax.ScopeTraversalExpr, g guard) {
+func (s *scanner) reference(e *hclsyntax.ScopeTraversalExpr, g proviso) {
 	root := e.Traversal.RootName()
 	// In a template file, every name is one of the template's own variables.
 	if rows := s.expression["ref:"+root]; rows != nil && s.kind != config.TemplateFile && !slices.Contains(s.symbols, root) {
-		s.offer(rows, site{expr: e, at: e.Range(), mark: config.Mark{Subject: syntax.AddressOf(e).Prefix(2)}}, g)
+		s.offer(rows, site{expr: e, at: e.Range(), sighting: config.Sighting{Subject: syntax.AddressOf(e).Prefix(2)}}, g)
 	}
 }
 
-func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g guard) {
+func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g proviso) {
 	name, core := strings.CutPrefix(e.Name, "core::")
-	construct := site{expr: e, call: e, at: e.NameRange, mark: config.Mark{Subject: name}}
+	construct := site{expr: e, call: e, at: e.NameRange, sighting: config.Sighting{Subject: name}}
 	if core {
 		s.offer(s.expression["call:core::"], construct, g)
 	}
@@ -202,7 +202,7 @@ func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g guard) {
 	s.calls--
 }
 
-func (s *scanner) include(e *hclsyntax.FunctionCallExpr, g guard) {
+func (s *scanner) include(e *hclsyntax.FunctionCallExpr, g proviso) {
 	// A template is rendered only once its variables are known, as an object is whose keys are written out.
 	computedKey := slices.ContainsFunc(syntax.Items(e.Args[1]), func(item hclsyntax.ObjectConsItem) bool { return syntax.NeedsScope(item.KeyExpr) })
 	if _, written := syntax.Bare(e.Args[1]).(*hclsyntax.ObjectConsExpr); !written || computedKey || g.logical {
@@ -210,6 +210,6 @@ func (s *scanner) include(e *hclsyntax.FunctionCallExpr, g guard) {
 	}
 	if g.Reach != config.Unreached {
 		g.Owner = s.owner()
-		s.includes = append(s.includes, config.Include{Path: config.PatternOf(e.Args[0]), Guard: g.Guard})
+		s.includes = append(s.includes, config.Include{Path: config.PatternOf(e.Args[0]), Proviso: g.Proviso})
 	}
 }

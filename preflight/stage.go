@@ -86,8 +86,8 @@ func stagesOf(command cmdline.Command) Stage {
 	}
 }
 
-// reach narrows a command's stages by its flags and its backend.
-func reach(call *cmdline.Call, backend *config.Backend, v release.Version) Stage {
+// stagesFor narrows a command's stages by its flags and its backend.
+func stagesFor(call *cmdline.Call, backend *config.Backend, v release.Version) Stage {
 	stages := stagesOf(call.Command)
 	switch {
 	case call.Garbled:

@@ -31,7 +31,9 @@ type Need struct {
 // Input is all that a choice depends on.
 type Input struct {
 	Pin, Default Pin
-	Needs        []Need
+	// Narrowing narrows within the pin, and yields to a pin that it contradicts. Require narrows every choice.
+	Narrowing, Require Pin
+	Needs              []Need
 	// Plan wrote the saved plan PlanFile, if there is one.
 	Plan     release.Version
 	PlanFile string

@@ -22,6 +22,9 @@ const (
 type Pin struct {
 	// Text is as written, and Place where.
 	Text, Place string
+	// File and Line are Place taken apart, for a pin in a file.
+	File string
+	Line int
 	// Exact is set if the pin names one release.
 	Exact release.Version
 	Wish  Wish
@@ -66,7 +69,7 @@ func ParsePin(text, place string) (Pin, error) {
 			return Pin{}, fmt.Errorf("%s: the pin's regular expression does not compile: %w", place, err)
 		}
 	default:
-		constraint, err := parseConstraintPin(pin.Text, place)
+		constraint, err := ParseConstraintPin(pin.Text, place)
 		if err != nil {
 			return Pin{}, fmt.Errorf("%s: %.40q is not a pin\nWrite a version (1.12.6), a line (1.12), a constraint (~> 1.11), latest or min-required", place, pin.Text)
 		}
@@ -75,8 +78,8 @@ func ParsePin(text, place string) (Pin, error) {
 	return pin, nil
 }
 
-// parseConstraintPin reads a constraint, in which 1.8 means exactly 1.8.0.
-func parseConstraintPin(text, place string) (Pin, error) {
+// ParseConstraintPin reads a constraint, in which 1.8 means exactly 1.8.0.
+func ParseConstraintPin(text, place string) (Pin, error) {
 	pin := Pin{Text: text, Place: place}
 	if exact, err := release.Parse(strings.TrimLeft(text, "= ")); err == nil {
 		return pin.exactly(exact)

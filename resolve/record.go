@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 )
@@ -16,7 +15,7 @@ const recordFile = "tofuw-release"
 // Recorded returns the release of the last successful init. A damaged or foreign record gives none.
 func Recorded(dataDir string) release.Version {
 	const longest = 64
-	text, _ := memo.ReadSmall(filepath.Join(dataDir, recordFile), longest)
+	text, _ := safefile.Read(filepath.Join(dataDir, recordFile), longest)
 	v, err := release.Parse(strings.TrimSpace(string(text)))
 	if err != nil || !release.Since(release.First).Contains(v) {
 		return release.Version{}

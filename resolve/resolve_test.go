@@ -4,58 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"tofuw/internal/release"
 	"tofuw/internal/testtools"
 )
-
-func TestPinFilesAsPeopleSaveThem(t *testing.T) {
-	for _, test := range []struct{ name, text, want string }{
-		{PinFile, "v1.9.1", "1.9.1"},
-		{PinFile, "\ufeff# generated\r\n\r\n  1.9.1\t# why\r\n\r\n", "1.9.1"},
-		{PinFile, "\xff\xfe1\x00.\x009\x00.\x001\x00\r\x00\n\x00", "1.9.1"},
-		{PinFile, "1.9", "1.9.4"},
-		{PinFile, "= 1.9", "1.9.0"},
-		{PinFile, "~> 1.8, < 1.10", "1.9.4"},
-		{PinFile, `min:^1\.1`, "1.10.0"},
-		{PinFile, "latest-allowed", "1.13.1"},
-		{".tool-versions", "terraform 1.5.7\r\nopentofu\t1.9.1 1.8.0\r\n", "1.9.1"},
-		{".tool-versions", "nodejs 22.1.0\ropentofu 1.9.1\r", "1.9.1"},
-		{".tool-versions", "opentofu prefix:1.9", "1.9.4"},
-		{"terragrunt.hcl", "\ufeffterraform_version_constraint = \"1.9\"\r\n", "1.9.0"},
-		{"terragrunt.hcl", "# terraform_version_constraint = \"1.9\"\n", "1.13.1"},
-		{"terragrunt.hcl", "terraform_version_constraint = local.wanted\n", "1.13.1"},
-		{"root.hcl.json", `{"terraform_version_constraint": "~> 1.9.0"}`, "1.9.4"},
-	} {
-		dir := t.TempDir()
-		testtools.Write(t, dir, test.name, test.text)
-		pin, err := pinIn(dir)
-		testtools.Must(t, err)
-		if got, err := pin.Among(release.BuiltIn()); err != nil || got.String() != test.want {
-			t.Errorf("%s %q: got %v, %v", test.name, test.text, got, err)
-		}
-	}
-}
-
-func FuzzPinFiles(f *testing.F) {
-	for _, seed := range []string{"1.9.1 # a", "opentofu latest:^1", "terraform_version_constraint = \">= 1, != 1.9.1\"", "../../bin", "~> 99999999999.1"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		for _, file := range pinFiles {
-			pin, err := file.read(text, file.name)
-			if err != nil {
-				if !strings.HasPrefix(err.Error(), file.name+":") {
-					t.Fatalf("the error names no place: %v", err)
-				}
-			} else if v, err := pin.Among(release.BuiltIn()); err == nil && (!pin.Admits(v) || strings.ContainsAny(v.String(), `/\`)) {
-				t.Fatalf("%q gives %v", text, v)
-			}
-		}
-	})
-}
 
 func randomInput(t *testing.T, random *rand.Rand) Input {
 	t.Helper()
@@ -114,14 +67,5 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 		if again, _ := Choose(in); again.Version != choice.Version {
 			t.Fatalf("round %d: %v in one order, %v in another", round, choice.Version, again.Version)
 		}
-	}
-}
-
-// TestTheStoredRecordStillOpens spells out what users have on disk. It may change only together with a migration.
-func TestTheStoredRecordStillOpens(t *testing.T) {
-	dir := t.TempDir()
-	testtools.Write(t, dir, "tofuw-release", "1.11.5\n")
-	if got := Recorded(dir).String(); got != "1.11.5" {
-		t.Errorf("got %s", got)
 	}
 }

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mattn/go-isatty"
-
 	"tofuw/cache"
+	"tofuw/internal/console"
 	"tofuw/internal/finding"
 	"tofuw/internal/memo"
 	"tofuw/internal/onpath"
@@ -100,17 +99,13 @@ func (a *app) debugf(format string, args ...any) {
 	}
 }
 
-func isTerminal(file *os.File) bool {
-	return isatty.IsTerminal(file.Fd()) || isatty.IsCygwinTerminal(file.Fd())
-}
-
 func (a *app) colours(file *os.File) bool {
-	return !a.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
+	return !a.noColor && console.ShowsColour(file)
 }
 
 // progressBar returns a function that draws a download's progress, and one that wipes it. Both do nothing off a terminal.
 func (a *app) progressBar() (draw func(name string, done, total int64), wipe func()) {
-	if a.silent || !isTerminal(os.Stderr) {
+	if a.silent || !console.IsTerminal(os.Stderr) {
 		return nil, func() {}
 	}
 	const width = 20

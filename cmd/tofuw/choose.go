@@ -106,7 +106,7 @@ func (a *app) chooseWithoutIndex(in resolve.Input, how reach, cause error) (reso
 		var err error
 		choice, err = resolve.Choose(in)
 		if unreachable && (err != nil || choice.Conflict == nil && how == useIndex) {
-			return choice, fmt.Errorf("no installed release fits, and the index is out of reach: %w\n%s", cause, download.ReachAdvice)
+			return choice, fmt.Errorf("no installed release fits, and the index is out of reach: %w\n%s", cause, download.NetworkAdvice)
 		}
 		if err != nil {
 			return choice, err

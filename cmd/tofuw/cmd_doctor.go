@@ -10,11 +10,10 @@ import (
 	"strings"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/memo"
+	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
 	"tofuw/lockfile"
 	"tofuw/preflight"
-	"tofuw/resolve"
 )
 
 // version is set by the release build.
@@ -84,12 +83,12 @@ func (a *app) examine(dir string) doctorReport {
 	if source, err := a.source(); sound(err) {
 		r.Source = source.String()
 	}
-	if pin, err := new(resolve.PinFinder).Find(physical(dir), os.Args[0], os.Getenv); sound(err) && !pin.IsZero() {
+	if pin, err := findPin(physical(dir)); sound(err) && !pin.IsZero() {
 		r.Pin = pin.Text + " (" + pin.Place + ")"
 	}
 	_, err = a.defaultPin()
 	sound(err)
-	if _, err := memo.ReadSmall(a.SigningKey, 1<<20); a.SigningKey != "" && err != nil {
+	if _, err := safefile.Read(a.SigningKey, 1<<20); a.SigningKey != "" && err != nil {
 		sound(fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w", err))
 	}
 	if found := a.onPath(); found.Path != "" {

@@ -12,6 +12,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/download"
 	"tofuw/internal/finding"
+	"tofuw/internal/pins"
 	"tofuw/internal/release"
 	"tofuw/resolve"
 )
@@ -165,12 +166,12 @@ func definePin(*flag.FlagSet) action {
 		if err := a.confirmExists(choice.Version); err != nil {
 			return err
 		}
-		path, err := resolve.WritePin(dir, choice.Version)
+		path, err := pins.WritePin(dir, choice.Version)
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, err)
 		}
 		fmt.Printf("Pinned OpenTofu %s in %s\n", choice.Version, filepath.ToSlash(path))
-		if now, err := new(resolve.PinFinder).Find(dir, os.Args[0], os.Getenv); err == nil && now.Exact != choice.Version {
+		if now, err := findPin(dir); err == nil && now.Exact != choice.Version {
 			a.sayf("warning: %s comes first, and pins %s", now.Place, now.Text)
 		}
 		return nil

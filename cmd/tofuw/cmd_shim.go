@@ -2,14 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	osexec "os/exec"
 	"path/filepath"
-	"runtime"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/onpath"
@@ -46,16 +43,8 @@ func defineShim(*flag.FlagSet) action {
 			home = cmdline.Within(dir, operands[0])
 		}
 		shim := filepath.Join(home, a.cache.Platform.Executable("tofu"))
-		if !onpath.IsSelf(shim) {
-			if err = os.MkdirAll(home, 0o755); err == nil {
-				err = link(self, shim)
-			}
-			if errors.Is(err, fs.ErrExist) {
-				return fmt.Errorf("%s exists, and is not this tofuw\nRemove it, or name a directory that comes before it on PATH", shim)
-			}
-			if err != nil {
-				return fmt.Errorf("%w\nName a directory that you can write to", err)
-			}
+		if err := onpath.Shim(self, shim); err != nil {
+			return err
 		}
 		fmt.Printf("%s runs tofuw\n", shim)
 		if _, advice := firstOnPath(); advice != "" {
@@ -63,12 +52,4 @@ func defineShim(*flag.FlagSet) action {
 		}
 		return nil
 	}
-}
-
-// link makes a hard link on Windows, where a symbolic one needs a privilege.
-func link(target, name string) error {
-	if runtime.GOOS == "windows" {
-		return os.Link(target, name)
-	}
-	return os.Symlink(target, name)
 }

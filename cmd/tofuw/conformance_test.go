@@ -10,12 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"tofuw/internal/cmdline"
 	"tofuw/internal/conformance"
 	"tofuw/internal/finding"
-	"tofuw/internal/release"
 	"tofuw/internal/testtools"
-	"tofuw/resolve"
 )
 
 // undetected is the refusals that tofuw does not see. docs/preflight.md gives the reasons.
@@ -71,21 +68,6 @@ func enter(t *testing.T, c conformance.Case) {
 	}
 }
 
-// openStep opens a step's project with no cache, as pinned to v.
-func openStep(t *testing.T, step []string, v release.Version) (*app, *project, resolve.Choice) {
-	t.Helper()
-	a, err := newApp()
-	testtools.Must(t, err)
-	a.cache.Dir = ""
-	call := cmdline.Parse(step, os.Getenv)
-	p, err := a.open(&call)
-	testtools.Must(t, err)
-	p.pin = resolve.Pin{Text: v.String(), Exact: v}
-	choice, err := a.choose(p, useList)
-	testtools.Must(t, err)
-	return a, p, choice
-}
-
 // pointsAt reports whether a finding is within two lines of one of the case's places.
 func pointsAt(c conformance.Case, f finding.Finding) bool {
 	if f.Place.Line == 0 {
@@ -116,11 +98,10 @@ func TestGateAgreesWithRealBinaries(t *testing.T) {
 			}
 			reported := false
 			for _, step := range c.Steps {
-				a, p, choice := openStep(t, step, result.Binary.Version())
-				if p.call.Silent() {
+				findings, silent := gateStep(t, step, result.Binary.Version())
+				if silent {
 					break
 				}
-				findings := a.findings(p, choice, p.lockFile(choice.Version))
 				stopped := finding.Count(findings, finding.Error) > 0
 				reported = reported || slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity > finding.Note && pointsAt(c, f) })
 				if conformance.StepName(step) == result.Step {
@@ -158,8 +139,7 @@ func TestPortableAgreesWithTerraform(t *testing.T) {
 			return
 		}
 		enter(t, c)
-		_, p, _ := openStep(t, c.Steps[0], release.First)
-		findings := p.analyse().Portable()
+		findings := analyseStep(t, c.Steps[0]).Portable()
 		if terraform.Step == "" && finding.Count(findings, finding.Error) > 0 {
 			t.Errorf("Terraform accepts it, but: %+v", findings)
 		}

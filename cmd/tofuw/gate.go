@@ -9,6 +9,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
+	"tofuw/internal/pins"
 	"tofuw/internal/release"
 	"tofuw/internal/settings"
 	"tofuw/lockfile"
@@ -100,12 +101,12 @@ func (a *app) setupFindings(p *project, lock *lockfile.File, v release.Version) 
 		findings = append(findings, finding.Finding{Rule: rule, Severity: finding.Warning, Place: place, Title: title, Fix: fix, Brief: true})
 	}
 	if p.previous.IsZero() && !lock.KnowsOpenTofu() && !p.analysis.SpeaksOfOpenTofu() {
-		if path, found := resolve.Nearest(p.call.Dir, ".terraform-version"); found {
+		if path, found := pins.Nearest(p.call.Dir, ".terraform-version"); found {
 			warn(wrongEngineRule, finding.WholeFile(path), "This project names a Terraform version, but OpenTofu "+v.String()+" is about to run",
 				"If that is right, run tofuw pin.")
 		}
 	}
-	if resolve.HiddenByTerragrunt(p.call.Dir) {
+	if pins.HiddenByTerragrunt(p.call.Dir) {
 		warn(terragruntDirRule, finding.Place{}, "Terragrunt's download directory is outside the unit, so no pin file of yours is in sight",
 			"Unset TG_DOWNLOAD_DIR, or set TOFUW_VERSION.")
 	}

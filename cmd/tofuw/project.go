@@ -11,6 +11,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
+	"tofuw/internal/pins"
 	"tofuw/internal/planfile"
 	"tofuw/internal/release"
 	"tofuw/internal/state"
@@ -42,7 +43,6 @@ type workspace struct {
 	dir    string
 	memory *memory
 	loader *config.Loader
-	pins   resolve.PinFinder
 }
 
 func (w *workspace) files() *config.Loader {
@@ -62,7 +62,7 @@ func (w *workspace) save() { w.memory.save() }
 // ballast keeps the collector from running every few megabytes while hcl parses. Its pages are never touched.
 var ballast = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
 
-func scan(file *syntax.File, kind config.Kind) ([]config.Mark, []config.Include) {
+func scan(file *syntax.File, kind config.Kind) ([]config.Sighting, []config.Include) {
 	ballast()
 	return preflight.Scan(file, kind)
 }
@@ -88,7 +88,7 @@ func (w *workspace) open(call *cmdline.Call) (*project, error) {
 		p.plan = planfile.Read(file)
 	}
 	var err error
-	p.pin, err = w.pins.Find(call.Dir, os.Args[0], os.Getenv)
+	p.pin, err = findPin(call.Dir)
 	return p, err
 }
 
@@ -150,4 +150,9 @@ func abridge(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+func findPin(dir string) (resolve.Pin, error) {
+	found, err := (&pins.Finder{Program: os.Args[0], Getenv: os.Getenv}).Find(dir)
+	return found.Pin, err
 }

@@ -19,6 +19,7 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/memo"
+	"tofuw/internal/pins"
 	"tofuw/internal/release"
 	"tofuw/preflight"
 	"tofuw/resolve"
@@ -82,7 +83,9 @@ func (s *ruleSet) check(runner tflint.Runner) ([]finding.Finding, error) {
 	} else {
 		in.Recorded = resolve.Recorded(request.DataDir)
 		in.Needs = analysis.Needs(in.Recorded)
-		in.Pin, err = new(resolve.PinFinder).Find(call.Dir, "", os.Getenv)
+		var found pins.Found
+		found, err = (&pins.Finder{Getenv: os.Getenv}).Find(call.Dir)
+		in.Pin = found.Pin
 	}
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
-	"tofuw/internal/memo"
+	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
 
@@ -125,7 +125,7 @@ type SavedBackend struct {
 // ReadSavedBackend returns the zero value if the directory has none.
 func ReadSavedBackend(dataDir string) SavedBackend {
 	var stored struct{ Backend SavedBackend }
-	data, err := memo.ReadSmall(filepath.Join(dataDir, "terraform.tfstate"), syntax.MaxSize)
+	data, err := safefile.Read(filepath.Join(dataDir, "terraform.tfstate"), syntax.MaxSize)
 	if err != nil || json.Unmarshal(data, &stored) != nil {
 		return SavedBackend{}
 	}

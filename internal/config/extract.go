@@ -13,7 +13,7 @@ import (
 )
 
 // Scanner finds the constructs that rules apply to. It must depend on nothing but its arguments.
-type Scanner func(file *syntax.File, kind Kind) ([]Mark, []Include)
+type Scanner func(file *syntax.File, kind Kind) ([]Sighting, []Include)
 
 type extractor struct {
 	*syntax.File
@@ -40,8 +40,8 @@ func Extract(file *syntax.File, kind Kind, scan Scanner) Facts {
 			e.replaces(block)
 		}
 	}
-	e.Ignores = ignores(file)
-	e.Marks, e.Includes = scan(file, kind)
+	e.Ignores = Ignores(file)
+	e.Sightings, e.Includes = scan(file, kind)
 	return e.Facts
 }
 

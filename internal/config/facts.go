@@ -25,9 +25,9 @@ type Facts struct {
 	Replaces []string
 	Ignores  []Ignore
 
-	// Marks and Includes come from the Scanner.
-	Marks    []Mark
-	Includes []Include
+	// Sightings and Includes come from the Scanner.
+	Sightings []Sighting
+	Includes  []Include
 }
 
 // Constraint is a required_version, or the opentofu argument of a language block.
@@ -108,7 +108,7 @@ type Ignore struct {
 type Reach uint8
 
 const (
-	// Evaluated is certain, given the guard's Local if it names one.
+	// Evaluated is certain, given the proviso's Local if it names one.
 	Evaluated Reach = iota
 	// Possible depends on values.
 	Possible
@@ -118,8 +118,8 @@ const (
 	Unreached
 )
 
-// Guard is what stands between an expression and its evaluation.
-type Guard struct {
+// Proviso is what stands between an expression and its evaluation.
+type Proviso struct {
 	Reach Reach
 	// Local names a local value that has to be Truthy, or Falsy if Negated.
 	Local   string
@@ -128,20 +128,20 @@ type Guard struct {
 	Owner string
 }
 
-// Mark is a construct that a rule applies to.
-type Mark struct {
+// Sighting is a construct that a rule applies to.
+type Sighting struct {
 	Row int
 	// Subject is what messages name; Related is a declaration that the rule will look up.
 	Subject, Related string
 	Span             syntax.Span
-	Guard            Guard
+	Proviso          Proviso
 	Edits            []finding.Edit
 }
 
 // Include is a call to templatefile.
 type Include struct {
-	Path  Pattern
-	Guard Guard
+	Path    Pattern
+	Proviso Proviso
 }
 
 func (f *Facts) code(c *wire.Coder) {
@@ -155,7 +155,7 @@ func (f *Facts) code(c *wire.Coder) {
 	wire.Slice(&f.Backends, c, (*BackendBlock).code)
 	wire.Slice(&f.Replaces, c, wire.String)
 	wire.Slice(&f.Ignores, c, (*Ignore).code)
-	wire.Slice(&f.Marks, c, (*Mark).code)
+	wire.Slice(&f.Sightings, c, (*Sighting).code)
 	wire.Slice(&f.Includes, c, (*Include).code)
 }
 
@@ -207,19 +207,19 @@ func (i *Ignore) code(c *wire.Coder) {
 	wire.Number(&i.To, c)
 }
 
-func (g *Guard) code(c *wire.Coder) {
+func (g *Proviso) code(c *wire.Coder) {
 	wire.Number(&g.Reach, c)
 	wire.String(&g.Local, c)
 	wire.Bool(&g.Negated, c)
 	wire.String(&g.Owner, c)
 }
 
-func (m *Mark) code(c *wire.Coder) {
+func (m *Sighting) code(c *wire.Coder) {
 	wire.Number(&m.Row, c)
 	wire.String(&m.Subject, c)
 	wire.String(&m.Related, c)
 	codeSpan(&m.Span, c)
-	m.Guard.code(c)
+	m.Proviso.code(c)
 	wire.Slice(&m.Edits, c, func(e *finding.Edit, c *wire.Coder) {
 		wire.Number(&e.Offset, c)
 		wire.String(&e.Old, c)
@@ -229,5 +229,5 @@ func (m *Mark) code(c *wire.Coder) {
 
 func (i *Include) code(c *wire.Coder) {
 	wire.String(&i.Path, c)
-	i.Guard.code(c)
+	i.Proviso.code(c)
 }

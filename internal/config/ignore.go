@@ -12,9 +12,9 @@ import (
 
 const ignoreDirective = "tofuw:ignore"
 
-// ignores finds the directives of a file. One covers its own line and, when it stands alone,
+// Ignores finds the directives of a file. One covers its own line and, when it stands alone,
 // the argument or block that starts on the next line that is not a comment.
-func ignores(file *syntax.File) []Ignore {
+func Ignores(file *syntax.File) []Ignore {
 	if !bytes.Contains(file.Source, []byte(ignoreDirective)) {
 		return nil
 	}

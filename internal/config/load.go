@@ -196,11 +196,14 @@ func (w *walk) follow(parent step, call Call, role Role) {
 	key := parent.key + call.Name
 	address := parent.module.Address + "module." + call.Name
 	source, known := call.Source.expand(func(symbol string) Pattern { return w.local(parent.module.Folder, symbol) })
-	dir, downloaded := "", parent.module.Downloaded
+	dir, downloaded, download := "", parent.module.Downloaded, parent.module.Download
 	if known && IsLocalSource(source) {
 		dir = filepath.Join(parent.module.Dir, strings.ReplaceAll(source, `\`, "/"))
 	} else if record, ok := w.installed.find(key, call, source, known); ok {
 		dir, downloaded = cmdline.Within(w.request.Dir, record.Dir), downloaded || !IsLocalSource(record.Source)
+		if !IsLocalSource(record.Source) {
+			download = Download{address, record.Source, record.Version}
+		}
 	}
 	if dir != "" {
 		dir = w.resolveLinks(dir)
@@ -217,7 +220,7 @@ func (w *walk) follow(parent step, call Call, role Role) {
 		w.repeats = append(w.repeats, step{module, key + "."})
 	} else {
 		module = &Module{
-			Folder: w.folder(dir, w.readsTofu), Role: role, Address: address + ".",
+			Folder: w.folder(dir, w.readsTofu), Role: role, Address: address + ".", Download: download,
 			Downloaded: downloaded || InDataDir(dir), ForTests: parent.module.ForTests || role == Tested, Optional: optional,
 		}
 		w.seen[walkKey{dir, role}] = module
@@ -262,7 +265,7 @@ func (w *walk) includeTemplates(module *Module) {
 		for _, include := range file.Includes {
 			if path, ok := include.Path.expand(lookup); ok {
 				template := w.file(cmdline.Within(w.request.Dir, path), TemplateFile)
-				module.Templates = append(module.Templates, Template{File: template, Caller: file, Guard: include.Guard})
+				module.Templates = append(module.Templates, Template{File: template, Caller: file, Proviso: include.Proviso})
 			}
 		}
 	}

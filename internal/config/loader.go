@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"tofuw/internal/memo"
+	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 	"tofuw/internal/wire"
 )
@@ -162,7 +163,7 @@ func (l *Loader) ask(file *File, question string, answer func(*syntax.File) stri
 		if size > syntax.MaxSize {
 			return "", fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
 		}
-		source, err := memo.ReadAll(io.LimitReader(contents, syntax.MaxSize), size)
+		source, err := safefile.ReadAll(io.LimitReader(contents, syntax.MaxSize), size)
 		if err != nil {
 			return "", err
 		}

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
 
@@ -24,7 +24,7 @@ type manifestRecord struct{ Key, Source, Version, Dir string }
 func (m *manifest) load() {
 	m.records, m.prefixes = map[string]manifestRecord{}, map[string]bool{}
 	var stored struct{ Modules []manifestRecord }
-	data, err := memo.ReadSmall(filepath.Join(m.request.DataDir, "modules", "modules.json"), syntax.MaxSize)
+	data, err := safefile.Read(filepath.Join(m.request.DataDir, "modules", "modules.json"), syntax.MaxSize)
 	if err != nil || json.Unmarshal(data, &stored) != nil {
 		return
 	}

@@ -47,16 +47,21 @@ type Module struct {
 	// Downloaded is set for files that init fetched; ForTests when only tests load it;
 	// Optional when the plan may hold no instance of it.
 	Downloaded, ForTests, Optional bool
+	// Download is the call that fetched the files, if init did.
+	Download Download
 	// Callees maps call names to the folders that were found for them.
 	Callees map[string]*Folder
 	// Templates is the files that its templatefile calls read.
 	Templates []Template
 }
 
+// Download is a module call that init has fetched. Source is as OpenTofu recorded it, and may hold credentials.
+type Download struct{ Address, Source, Version string }
+
 // Template is a template file and the call that renders it.
 type Template struct {
 	File, Caller *File
-	Guard        Guard
+	Proviso      Proviso
 }
 
 // find returns the declaration of a name that is in force: that of the last file to have one.

@@ -9,7 +9,7 @@ import (
 // Roots finds the root modules at and below top: the directories with configuration that no other
 // calls, and those that show signs of being run directly. Hidden directories are left out.
 func (l *Loader) Roots(top string, request func(dir string) Request) []string {
-	dirs := l.moduleDirs(top, nil)
+	dirs := l.dirsWhere(top, nil, func(dir string) bool { return len(l.folder(dir, true).Files) > 0 })
 	l.read()
 
 	// A module that only a cycle calls would otherwise go unchecked, so reach is what counts.
@@ -45,14 +45,18 @@ func (l *Loader) Roots(top string, request func(dir string) Request) []string {
 	return roots
 }
 
-func (l *Loader) moduleDirs(dir string, found []string) []string {
-	folder := l.folder(dir, true)
-	if len(folder.Files) > 0 {
+// Holding lists the directories at and below top that have a file of one of the names.
+func (l *Loader) Holding(top string, names ...string) []string {
+	return l.dirsWhere(top, nil, func(dir string) bool { return slices.ContainsFunc(names, l.list(dir).hasFile) })
+}
+
+func (l *Loader) dirsWhere(dir string, found []string, wanted func(dir string) bool) []string {
+	if wanted(dir) {
 		found = append(found, dir)
 	}
-	for _, entry := range folder.entries {
+	for _, entry := range l.list(dir) {
 		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" {
-			found = l.moduleDirs(filepath.Join(dir, entry.Name()), found)
+			found = l.dirsWhere(filepath.Join(dir, entry.Name()), found, wanted)
 		}
 	}
 	return found

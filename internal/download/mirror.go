@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 )
@@ -69,7 +68,7 @@ func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksum
 
 func hashOf(path string) []byte {
 	hash := sha256.New()
-	if err := memo.Hash(hash, path); err != nil {
+	if err := safefile.Hash(hash, path); err != nil {
 		return nil
 	}
 	return hash.Sum(nil)

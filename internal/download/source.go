@@ -18,8 +18,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/opentofu/tofudl/branding"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // Source is where releases come from.
@@ -196,7 +196,7 @@ func (s *Source) open(ctx context.Context, a artifact) (io.ReadCloser, int64, er
 }
 
 func openFile(path string) (io.ReadCloser, int64, error) {
-	file, err := memo.OpenRegular(path)
+	file, err := safefile.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, backoff.Permanent(ErrNotFound)
 	}

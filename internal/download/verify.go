@@ -13,8 +13,8 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/opentofu/tofudl/branding"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 const (
@@ -38,7 +38,7 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	var err error
 	if s.KeyFile != "" {
 		keyName = "TOFUW_SIGNING_KEY (" + s.KeyFile + ")"
-		if keys, err = memo.ReadSmall(s.KeyFile, maxSmallFile); err != nil {
+		if keys, err = safefile.Read(s.KeyFile, maxSmallFile); err != nil {
 			return checksums{}, fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w\nPoint it at a file of armoured public keys", err)
 		}
 	}
@@ -47,7 +47,7 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	if sums.text, err = s.read(ctx, file); errors.Is(err, ErrNotFound) {
 		return sums, fmt.Errorf("%w\nCheck that the release exists, and that the mirror holds it", err)
 	} else if err != nil {
-		return sums, fmt.Errorf("%w\n%s", err, ReachAdvice)
+		return sums, fmt.Errorf("%w\n%s", err, NetworkAdvice)
 	}
 	if sums.signature, err = s.read(ctx, artifact{v, file.name + signatureSuffix, maxSmallFile}); err != nil {
 		return sums, fmt.Errorf("no signature: %w\nNothing is installed unverified; add the file to the mirror", err)
@@ -58,8 +58,8 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	return sums, nil
 }
 
-// ReachAdvice is the next step after a source could not be read.
-const ReachAdvice = "Check the network, TOFUW_MIRROR and its credentials, or set TOFUW_OFFLINE=1 to use only installed releases"
+// NetworkAdvice is the next step after a source could not be read.
+const NetworkAdvice = "Check the network, TOFUW_MIRROR and its credentials, or set TOFUW_OFFLINE=1 to use only installed releases"
 
 // VerifySignature checks a detached signature against armoured keys. Each block is tried
 // by itself, so that a renewed key counts even after its expired self.

@@ -10,8 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
 
@@ -47,7 +47,7 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 		return excerpt{}, false
 	}
 	if x.path != place.File || x.number > place.Line {
-		source, _ := memo.ReadSmall(place.File, syntax.MaxSize) // A finding stands without its excerpt.
+		source, _ := safefile.Read(place.File, syntax.MaxSize) // A finding stands without its excerpt.
 		*x = excerpts{path: place.File, rest: bytes.TrimPrefix(source, []byte("\ufeff"))}
 	}
 	for x.number < place.Line {

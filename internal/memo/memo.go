@@ -6,20 +6,15 @@
 package memo
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"errors"
-	"hash"
 	"io"
 	"os"
 	"sync"
 	"time"
 
+	"tofuw/internal/safefile"
 	"tofuw/internal/wire"
 )
-
-// ErrNotRegular is the answer for a directory, pipe or device.
-var ErrNotRegular = errors.New("not a regular file")
 
 // Key is one question about one file.
 type Key struct{ Path, Question string }
@@ -126,7 +121,7 @@ func (t *Table) Answer(key Key, derive func(contents io.Reader, size int64) (str
 	if err != nil {
 		return "", err
 	}
-	file, err := open(key.Path)
+	file, err := safefile.Open(key.Path)
 	if err != nil {
 		return "", err
 	}
@@ -161,53 +156,6 @@ func (t *Table) store(e *entry, changed bool, derived int) {
 	t.entries[e.Key] = e
 	t.changed = t.changed || changed
 	t.derived += derived
-}
-
-// OpenRegular opens a file for reading. It never waits on a pipe.
-func OpenRegular(path string) (*os.File, error) {
-	// Opening a pipe, even briefly, would disturb whoever writes to it.
-	if _, err := stampOf(path); err != nil {
-		return nil, err
-	}
-	return open(path)
-}
-
-// Hash feeds a regular file's contents to h.
-func Hash(h hash.Hash, path string) error {
-	file, err := OpenRegular(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(h, file)
-	return err
-}
-
-// ErrTooLarge is the answer for a file past the reader's limit.
-var ErrTooLarge = errors.New("file too large")
-
-// ReadSmall reads a regular file of at most limit bytes.
-func ReadSmall(path string, limit int64) ([]byte, error) {
-	now, err := stampOf(path)
-	if err != nil {
-		return nil, err
-	}
-	if now.size > limit {
-		return nil, &os.PathError{Op: "read", Path: path, Err: ErrTooLarge}
-	}
-	file, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return ReadAll(io.LimitReader(file, limit), now.size)
-}
-
-// ReadAll reads to the end, into a buffer of the expected size.
-func ReadAll(contents io.Reader, size int64) ([]byte, error) {
-	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err := buffer.ReadFrom(contents)
-	return buffer.Bytes(), err
 }
 
 // Build identifies the running executable, so that no build trusts another's answers.

@@ -1,6 +1,10 @@
 package memo
 
-import "os"
+import (
+	"os"
+
+	"tofuw/internal/safefile"
+)
 
 // stampOf gives no change time, so on Windows every file is compared by hash.
 func stampOf(path string) (stamp, error) {
@@ -9,9 +13,7 @@ func stampOf(path string) (stamp, error) {
 		return stamp{}, err
 	}
 	if !info.Mode().IsRegular() {
-		return stamp{}, &os.PathError{Op: "read", Path: path, Err: ErrNotRegular}
+		return stamp{}, &os.PathError{Op: "read", Path: path, Err: safefile.ErrNotRegular}
 	}
 	return stamp{size: info.Size(), modified: info.ModTime().UnixNano()}, nil
 }
-
-func open(path string) (*os.File, error) { return os.Open(path) }

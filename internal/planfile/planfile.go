@@ -9,8 +9,8 @@ import (
 	"errors"
 	"io"
 
-	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // Plan is what a saved plan says about itself.
@@ -36,7 +36,7 @@ const maxExpanded = 1 << 30
 
 // Read looks at the file at path.
 func Read(path string) Plan {
-	file, err := memo.OpenRegular(path)
+	file, err := safefile.Open(path)
 	if err != nil {
 		return Plan{}
 	}

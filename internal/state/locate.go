@@ -12,7 +12,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
-	"tofuw/internal/memo"
+	"tofuw/internal/safefile"
 )
 
 // Workspace is the workspace that a call will use.
@@ -20,7 +20,7 @@ func Workspace(call *cmdline.Call, getenv func(string) string) string {
 	if workspace := getenv("TF_WORKSPACE"); workspace != "" {
 		return workspace
 	}
-	selected, _ := memo.ReadSmall(filepath.Join(call.DataDir(getenv), "environment"), 4096) // Without it, the workspace is the default.
+	selected, _ := safefile.Read(filepath.Join(call.DataDir(getenv), "environment"), 4096) // Without it, the workspace is the default.
 	return cmp.Or(strings.TrimSpace(string(selected)), "default")
 }
 

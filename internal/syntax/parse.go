@@ -4,6 +4,7 @@ package syntax
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"unicode/utf8"
 
@@ -168,4 +169,9 @@ func (f *File) LabelledHeader(block *hclsyntax.Block) hcl.Range {
 		return block.LabelRanges[0]
 	}
 	return f.Header(block)
+}
+
+// Pieces parses source a few top-level blocks at a time, in order. Offsets and places are those of the whole source.
+func Pieces(source []byte, form Form) iter.Seq[*File] {
+	return func(yield func(*File) bool) { yield(Parse(source, form)) }
 }

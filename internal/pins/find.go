@@ -1,4 +1,5 @@
-package resolve
+// Package pins finds the pin that is in force in a directory, and works out edits to it.
+package pins
 
 import (
 	"bytes"
@@ -13,14 +14,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"tofuw/internal/memo"
+	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
+	"tofuw/resolve"
 )
 
-// PinFile is the file that tofuw pin writes.
-const PinFile = ".opentofu-version"
+// VersionFile is the file that tofuw pin writes.
+const VersionFile = ".opentofu-version"
 
 const (
 	maxPinFile      = 1 << 20
@@ -30,9 +32,9 @@ const (
 // pinFiles is what each directory is searched for, in order. A reader returns the zero pin if the file has none.
 var pinFiles = []struct {
 	name string
-	read func(text []byte, path string) (Pin, error)
+	read func(text []byte, path string) (resolve.Pin, error)
 }{
-	{PinFile, readVersionFile},
+	{VersionFile, readVersionFile},
 	{".tool-versions", readToolVersions},
 	{"terragrunt.hcl", readTerragrunt},
 	{"terragrunt.hcl.json", readTerragrunt},
@@ -40,20 +42,50 @@ var pinFiles = []struct {
 	{"root.hcl.json", readTerragrunt},
 }
 
-// PinFinder looks for pins. It searches a directory that has none only once, however many roots lie below it.
-type PinFinder struct{ barren map[string]bool }
+// Finder looks for pins. It searches a directory that has none only once, however many roots lie below it.
+type Finder struct {
+	// Program is the name that tofuw was started under.
+	Program string
+	Getenv  func(string) string
+	barren  map[string]bool
+}
 
-// Find returns the pin for a directory: from the environment, the name that the program was started under, or the nearest file.
-func (f *PinFinder) Find(dir, program string, getenv func(string) string) (Pin, error) {
+// Found is what a directory's surroundings say about its release.
+type Found struct {
+	// Pin is the pin in force, or the zero pin.
+	Pin resolve.Pin
+	// Narrowing is Terragrunt's terraform_version_constraint.
+	Narrowing resolve.Pin
+	// Losers is the other pins in Pin's directory that disagree with it.
+	Losers []resolve.Pin
+	// Unfollowed is what might have been a pin or a constraint, and could not be worked out.
+	Unfollowed []Remark
+	// Unit is the Terragrunt unit that the directory is, or is a working copy of.
+	Unit string
+}
+
+// Remark is a sentence about a place, and the step that mends it.
+type Remark struct {
+	Place     finding.Place
+	Text, Fix string
+}
+
+// Find looks at the environment, the program's name, and the files at and above dir.
+func (f *Finder) Find(dir string) (Found, error) {
+	pin, err := f.find(dir, f.Program, f.Getenv)
+	return Found{Pin: pin}, err
+}
+
+func (f *Finder) find(dir, program string, getenv func(string) string) (resolve.Pin, error) {
 	for _, variable := range []string{"TOFUW_VERSION", "TOFUENV_TOFU_VERSION"} {
 		if text := getenv(variable); strings.TrimSpace(text) != "" {
-			return ParsePin(text, variable)
+			return resolve.ParsePin(text, variable)
 		}
 	}
 	name := strings.TrimSuffix(filepath.Base(program), ".exe")
 	if suffix, found := strings.CutPrefix(name, "tofu"); found {
 		if text := strings.TrimLeft(suffix, "-_v"); strings.HasPrefix(text, "1.") {
-			return ParsePin(text, "the program name "+name)
+			return resolve.ParsePin(text, "the program name "+name)
 		}
 	}
 	for dir := range usersDirs(dir) {
@@ -68,17 +100,17 @@ func (f *PinFinder) Find(dir, program string, getenv func(string) string) (Pin, 
 		}
 		f.barren[dir] = true
 	}
-	return Pin{}, nil
+	return resolve.Pin{}, nil
 }
 
-func pinIn(dir string) (Pin, error) {
+func pinIn(dir string) (resolve.Pin, error) {
 	for _, file := range pinFiles {
 		path := filepath.Join(dir, file.name)
 		text, err := readText(path)
 		if err != nil {
 			// The other files belong to other tools, and may well say nothing about OpenTofu.
-			if file.name == PinFile && exists(path) {
-				return Pin{}, fmt.Errorf("cannot %w\nMake it a readable text file, or delete it", err)
+			if file.name == VersionFile && exists(path) {
+				return resolve.Pin{}, fmt.Errorf("cannot %w\nMake it a readable text file, or delete it", err)
 			}
 			continue
 		}
@@ -86,7 +118,7 @@ func pinIn(dir string) (Pin, error) {
 			return pin, err
 		}
 	}
-	return Pin{}, nil
+	return resolve.Pin{}, nil
 }
 
 // Nearest returns the path of the nearest file of that name, at or above dir.
@@ -134,7 +166,7 @@ func HiddenByTerragrunt(dir string) bool {
 }
 
 func readText(path string) ([]byte, error) {
-	data, err := memo.ReadSmall(path, maxPinFile)
+	data, err := safefile.Read(path, maxPinFile)
 	if err != nil {
 		return nil, err
 	}
@@ -158,24 +190,24 @@ func statements(text []byte, path string) iter.Seq2[string, string] {
 
 func placeOf(path string, line int) string { return filepath.ToSlash(path) + ":" + strconv.Itoa(line) }
 
-func readVersionFile(text []byte, path string) (pin Pin, err error) {
+func readVersionFile(text []byte, path string) (pin resolve.Pin, err error) {
 	for statement, place := range statements(text, path) {
 		if !pin.IsZero() {
-			return Pin{}, fmt.Errorf("%s: a second pin follows %s\nKeep one", place, pin.Text)
+			return resolve.Pin{}, fmt.Errorf("%s: a second pin follows %s\nKeep one", place, pin.Text)
 		}
-		if pin, err = ParsePin(statement, place); err != nil {
-			return Pin{}, err
+		if pin, err = resolve.ParsePin(statement, place); err != nil {
+			return resolve.Pin{}, err
 		}
 	}
 	if pin.IsZero() {
-		return Pin{}, fmt.Errorf("%s: the file holds no pin\nWrite a version in it, or delete it", placeOf(path, 1))
+		return resolve.Pin{}, fmt.Errorf("%s: the file holds no pin\nWrite a version in it, or delete it", placeOf(path, 1))
 	}
 	return pin, nil
 }
 
 // WritePin makes dir's pin file name v. Comments in an existing file stay.
 func WritePin(dir string, v release.Version) (path string, err error) {
-	path = filepath.Join(dir, PinFile)
+	path = filepath.Join(dir, VersionFile)
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return path, safefile.Write(path, []byte(v.String()+"\n"))
 	}
@@ -198,25 +230,25 @@ func WritePin(dir string, v release.Version) (path string, err error) {
 	return path, safefile.Rewrite(path, []byte(replacement+text.String()))
 }
 
-func readToolVersions(text []byte, path string) (Pin, error) {
+func readToolVersions(text []byte, path string) (resolve.Pin, error) {
 	for statement, place := range statements(text, path) {
 		switch fields := strings.Fields(statement); {
 		case fields[0] != "opentofu":
 		case len(fields) == 1:
-			return Pin{}, fmt.Errorf("%s: opentofu has no version\nWrite one after it", place)
+			return resolve.Pin{}, fmt.Errorf("%s: opentofu has no version\nWrite one after it", place)
 		case fields[1] == "system":
-			return Pin{Text: fields[1], Place: place}, nil // Anything, so the tofu on PATH has its turn.
+			return resolve.Pin{Text: fields[1], Place: place}, nil // Anything, so the tofu on PATH has its turn.
 		default:
-			return ParsePin(strings.TrimPrefix(fields[1], "prefix:"), place)
+			return resolve.ParsePin(strings.TrimPrefix(fields[1], "prefix:"), place)
 		}
 	}
-	return Pin{}, nil
+	return resolve.Pin{}, nil
 }
 
-func readTerragrunt(text []byte, path string) (Pin, error) {
+func readTerragrunt(text []byte, path string) (resolve.Pin, error) {
 	const setting = "terraform_version_constraint"
 	if !bytes.Contains(text, []byte(setting)) {
-		return Pin{}, nil
+		return resolve.Pin{}, nil
 	}
 	form := syntax.Native
 	if strings.HasSuffix(path, ".json") {
@@ -225,11 +257,11 @@ func readTerragrunt(text []byte, path string) (Pin, error) {
 	file := syntax.Parse(text, form)
 	attribute := file.Body.Attributes[setting]
 	if attribute == nil {
-		return Pin{}, nil
+		return resolve.Pin{}, nil
 	}
 	constraint, literal := syntax.Text(attribute.Expr)
 	if !literal || constraint == "" {
-		return Pin{}, nil // Terragrunt evaluates it, and checks it, itself.
+		return resolve.Pin{}, nil // Terragrunt evaluates it, and checks it, itself.
 	}
-	return parseConstraintPin(constraint, placeOf(path, file.Span(attribute.NameRange).Line))
+	return resolve.ParseConstraintPin(constraint, placeOf(path, file.Span(attribute.NameRange).Line))
 }

@@ -1,0 +1,18 @@
+// Package console answers questions about the terminal that a stream leads to.
+package console
+
+import (
+	"os"
+
+	"github.com/mattn/go-isatty"
+)
+
+// IsTerminal reports whether a person is likely to be reading the stream.
+func IsTerminal(stream *os.File) bool {
+	return isatty.IsTerminal(stream.Fd()) || isatty.IsCygwinTerminal(stream.Fd())
+}
+
+// ShowsColour reports whether colour codes may be written to the stream.
+func ShowsColour(stream *os.File) bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && IsTerminal(stream)
+}
