@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/mattn/go-isatty"
+	"golang.org/x/term"
 )
 
 // IsTerminal reports whether a person is likely to be reading the stream.
@@ -15,4 +16,13 @@ func IsTerminal(stream *os.File) bool {
 // ShowsColour reports whether colour codes may be written to the stream.
 func ShowsColour(stream *os.File) bool {
 	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && IsTerminal(stream)
+}
+
+// Width returns the number of columns of the terminal that the stream leads to, or 0 if it leads to none.
+func Width(stream *os.File) int {
+	columns, _, err := term.GetSize(int(stream.Fd()))
+	if err != nil {
+		return 0
+	}
+	return columns
 }
