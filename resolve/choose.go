@@ -83,3 +83,14 @@ func (in Input) noCandidate() error {
 	}
 	return fmt.Errorf("%s: %w matches %s; those to be had run from %s to %s\nChange the pin", in.Pin.Place, ErrNoRelease, in.Pin.Text, stable[0], stable[len(stable)-1])
 }
+
+// ErrNotAllowed means that a pin or a saved plan asks for a release outside Input.Require.
+var ErrNotAllowed = errors.New("not allowed")
+
+// Exact returns the one release that the pin names, or else that Narrowing names by itself. It needs no index.
+func (in Input) Exact() release.Version {
+	if in.Pin.IsZero() {
+		return in.Narrowing.Exact
+	}
+	return in.Pin.Exact
+}
