@@ -24,7 +24,9 @@ type use struct {
 	// binding is set for an OpenTofu version constraint; fromFlag what came from the command line.
 	binding, fromFlag bool
 	downloaded        bool
-	edits             []finding.Edit
+	// forTests is set in a test file, and in a module that only tests load.
+	forTests bool
+	edits    []finding.Edit
 }
 
 func (u *use) ignored() bool { return u.file != nil && u.file.Ignored(u.ID, u.place.Line) }
@@ -166,6 +168,7 @@ func (c scope) addSheltered(u use) {
 func (c scope) collect(u use) {
 	if !c.disabled(u.Rule) {
 		u.downloaded = c.Downloaded || config.InDataDir(u.place.File)
+		u.forTests = c.ForTests || u.file != nil && u.file.Kind == config.TestFile
 		kept := u // Only the uses that are kept go to the heap.
 		c.uses = append(c.uses, &kept)
 	}

@@ -80,6 +80,22 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 	return finding.Sorted(findings)
 }
 
+// RunsOn reports whether no certain error stands against a release for the module's users, and whether none stands
+// against its tests either. What only test files and the modules that they load need does not count against the users.
+func (a *Analysis) RunsOn(v release.Version) (runs, testsRun bool) {
+	testsRun = true
+	for _, u := range a.uses {
+		if u.Effect != Refused || !u.applies(Target{Release: v}) || !u.fails(v) {
+			continue
+		}
+		if !u.forTests {
+			return false, false
+		}
+		testsRun = false
+	}
+	return true, testsRun
+}
+
 // Portable reports what Terraform refuses in the files that it reads.
 func (a *Analysis) Portable() []finding.Finding {
 	var findings []finding.Finding

@@ -87,6 +87,18 @@ func TestPatchLevels(t *testing.T) {
 	}
 }
 
+func TestRunsOnKeepsTestsApart(t *testing.T) {
+	analysis := analyseFiles(t,
+		"main.tf", "removed {\n  from = a_b.c\n}\n",
+		"tests/a.tftest.hcl", "mock_provider \"a\" {}\nrun \"a\" {\n  module {\n    source = \"./setup\"\n  }\n}\n",
+		"setup/main.tf", "variable \"a\" {\n  ephemeral = true\n}\n")
+	for version, want := range map[string][2]bool{"1.6.3": {false, false}, "1.7.0": {true, false}, "1.10.10": {true, false}, "1.11.0": {true, true}} {
+		if runs, testsRun := analysis.RunsOn(on(version).Release); [2]bool{runs, testsRun} != want {
+			t.Errorf("on %s it runs: %t, and its tests: %t; want %v", version, runs, testsRun, want)
+		}
+	}
+}
+
 func TestSupportNote(t *testing.T) {
 	analysis := analyseFiles(t, "main.tf", "")
 	later, arm := on("1.12.6"), on("1.13.1")

@@ -78,6 +78,22 @@ func unfixed(rule *Rule, v release.Version, fixed *release.Set) []string {
 	return names
 }
 
+// Advisories names every advisory whose fix the release lacks, whatever a configuration is exposed to.
+func Advisories(v release.Version) []string {
+	var names []string
+	fixed := release.All()
+	for _, rule := range advisoryRules {
+		names = append(names, unfixed(rule, v, &fixed)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// IsAboutSupport reports whether a rule is the note on support, or an advisory.
+func IsAboutSupport(ruleID string) bool {
+	return slices.ContainsFunc(advisoryRules, func(rule *Rule) bool { return rule.ID == ruleID })
+}
+
 // advisories gives one line for each exposure, and one for all the rest.
 func (a *Analysis) advisories(target Target) []finding.Finding {
 	v := target.Release
@@ -136,7 +152,7 @@ func OnceEach(findings []finding.Finding) []finding.Finding {
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
 		key := [2]string{f.Rule, f.Release}
 		repeated := seen[key]
-		seen[key] = slices.ContainsFunc(advisoryRules, func(rule *Rule) bool { return rule.ID == f.Rule })
+		seen[key] = IsAboutSupport(f.Rule)
 		return repeated
 	})
 }
