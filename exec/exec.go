@@ -9,6 +9,16 @@ import (
 	"runtime"
 )
 
+// Prepare must come first in main. In a process that was started as a signal witness, it does not return.
+// In any other, it sees to it that a message which nobody reads cannot end the run.
+func Prepare() {
+	serveWitness()
+	surviveClosedStderr()
+}
+
+// ServeWitness is Prepare.
+func ServeWitness() { Prepare() }
+
 // Command is a program and its arguments.
 type Command struct {
 	Path string
@@ -26,7 +36,7 @@ type Result struct {
 	killedBy os.Signal
 }
 
-// Supervise runs the command on tofuw's own standard streams and waits for it.
+// Supervise runs the command on tofuw's own standard streams and inherited files, and waits for it.
 // The child receives each signal exactly once, and does not outlive tofuw.
 func Supervise(command Command) (Result, error) {
 	child := command.child()
@@ -34,9 +44,11 @@ func Supervise(command Command) (Result, error) {
 	return supervise(child, func() {})
 }
 
-// Capture is Supervise for a look behind the scenes: the child has no input, its errors are dropped, and consume reads its output.
+// Capture is Supervise for a look behind the scenes: the child has no input and none of the user's open files,
+// its errors are dropped, and consume reads its output.
 func Capture(command Command, consume func(stdout io.Reader)) (Result, error) {
 	child := command.child()
+	Isolate(child)
 	stdout, err := child.StdoutPipe()
 	if err != nil {
 		return Result{}, err

@@ -18,8 +18,14 @@ func resultOf(state *os.ProcessState) Result { return Result{Code: state.ExitCod
 // Exit ends this process as the child ended.
 func (r Result) Exit() { os.Exit(r.Code) }
 
-// ServeWitness does nothing: the console sends Ctrl-C to every process attached to it.
-func ServeWitness() {}
+// serveWitness does nothing: the console sends Ctrl-C to every process attached to it.
+func serveWitness() {}
+
+// surviveClosedStderr does nothing: a write to a broken pipe only fails.
+func surviveClosedStderr() {}
+
+// Isolate does nothing: a child is given only the handles that are named for it.
+func Isolate(*osexec.Cmd) {}
 
 // relay sits out console events, which the child receives by itself.
 type relay struct{ signals chan os.Signal }

@@ -5,6 +5,9 @@ import (
 	"syscall"
 )
 
+// descriptorDir lists this process's open files.
+const descriptorDir = "/proc/self/fd"
+
 // dieWithParent has the kernel do what the witness would, without the moment before the witness is told.
 func dieWithParent(child *osexec.Cmd) {
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

@@ -7,6 +7,9 @@ import (
 	osexec "os/exec"
 )
 
+// descriptorDir lists this process's open files.
+const descriptorDir = "/dev/fd"
+
 // dieWithParent is left to the witness.
 func dieWithParent(*osexec.Cmd) {}
 

@@ -43,6 +43,7 @@ func startWitness() *witness {
 	}
 	w := &witness{process: &osexec.Cmd{Path: path, Args: []string{witnessName}, Env: []string{}, Stdout: reporter}, reports: reports}
 	w.seen = map[syscall.Signal]bool{}
+	Isolate(w.process)
 	if w.orders, err = w.process.StdinPipe(); err == nil {
 		err = w.process.Start()
 	}
@@ -94,8 +95,8 @@ func (w *witness) dismiss() {
 	}
 }
 
-// ServeWitness must come first in main. In a process that was started as a witness, it does not return.
-func ServeWitness() {
+// serveWitness does not return in a process that was started as a witness.
+func serveWitness() {
 	if os.Args[0] != witnessName {
 		return
 	}

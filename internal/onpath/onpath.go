@@ -8,7 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
+	osexec "os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/hc-install/fs"
 	"github.com/hashicorp/hc-install/product"
 
+	"tofuw/exec"
 	"tofuw/internal/memo"
 	"tofuw/internal/release"
 )
@@ -112,13 +113,14 @@ func isShim(path string, contents io.Reader) bool {
 // probe returns the version that a program claims, or "" if it is not OpenTofu.
 // Only the text form tells it from Terraform, and TF_CLI_ARGS or a CLI configuration could disturb that.
 func probe(ctx context.Context, path string) (string, error) {
-	command := exec.CommandContext(ctx, path, "version")
+	command := osexec.CommandContext(ctx, path, "version")
+	exec.Isolate(command)
 	command.Dir, command.WaitDelay = filepath.Dir(path), time.Second
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "TF_") || strings.HasPrefix(pair, "COMP_")
 	}), ProbeVariable+"=1", "CHECKPOINT_DISABLE=1")
 	output, err := command.Output()
-	if exit, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || !exit.Exited()) {
+	if exit, exited := errors.AsType[*osexec.ExitError](err); err != nil && (!exited || !exit.Exited()) {
 		return "", err // It was killed or never started, so ask again next time.
 	}
 	for line := range strings.Lines(string(output)) {
