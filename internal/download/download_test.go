@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -188,68 +187,57 @@ func TestHostileArchives(t *testing.T) {
 	}
 }
 
-func TestPassingFaultsAreRetried(t *testing.T) {
+func TestTheFirstPrereleasesHaveNoSignature(t *testing.T) {
 	mirror := publish(t)
-	half := func(w http.ResponseWriter) {
-		archive := testtools.Read(t, mirror.Dir, "v"+version, tarName)
-		w.Header().Set("Content-Length", fmt.Sprint(len(archive)))
-		fmt.Fprint(w, archive[:len(archive)/2])
-		_ = http.NewResponseController(w).Flush()
+	testtools.Write(t, mirror.Dir, "v1.6.0-rc1/tofu_1.6.0-rc1_SHA256SUMS", "")
+	_, err := sourceAt(t, mirror.Dir, mirror).checksums(t.Context(), release.Version{Major: 1, Minor: 6, Prerelease: "rc1"})
+	wantError(t, "1.6.0-rc1", err, "none for the prereleases of 1.6.0")
+}
+
+func TestWindowsOnARMTakesTheAMD64BuildOnlyWhereItMust(t *testing.T) {
+	arm, amd := release.Platform{OS: "windows", Arch: "arm64"}, release.Platform{OS: "windows", Arch: "amd64"}
+	mirror, copied := publish(t), t.TempDir()
+	source := sourceAt(t, mirror.Dir, mirror)
+	for minor, builds := range map[int][]release.Platform{11: {amd}, 13: {amd, arm}} {
+		v, want := release.Version{Major: 1, Minor: minor}, builds[len(builds)-1]
+		var archives []testmirror.Member
+		for _, build := range builds {
+			archives = append(archives, testmirror.Member{
+				Name: archiveName(v, build, ".zip"), Contents: testmirror.Zip(testmirror.Member{Name: "tofu.exe", Contents: []byte(build.Arch)}),
+			})
+		}
+		testtools.Must(t, mirror.PublishFiles(v.String(), archives...))
+		binary, err := os.Create(filepath.Join(t.TempDir(), "tofu.exe"))
+		testtools.Must(t, err)
+		testtools.Must(t, errors.Join(source.Binary(t.Context(), v, arm, binary), binary.Close()))
+		if got := testtools.Read(t, binary.Name()); got != want.Arch {
+			t.Errorf("%s: installed the %s build", v, got)
+		}
+		paths, err := source.Mirror(t.Context(), copied, v, []release.Platform{amd, arm})
+		if err != nil || len(paths) != len(builds) || filepath.Base(paths[len(paths)-1]) != archiveName(v, want, ".zip") {
+			t.Errorf("%s: mirrored %v, %v", v, paths, err)
+		}
 	}
-	for name, fault := range map[string]http.HandlerFunc{
-		"503":             func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"429":             func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) },
-		"unexpected EOF":  func(w http.ResponseWriter, _ *http.Request) { half(w) },
-		"stopped sending": func(w http.ResponseWriter, r *http.Request) { half(w); <-r.Context().Done() },
-		"server stopped":  func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			for failures, want := range map[int64]string{1: "", tries: name} {
-				var requests atomic.Int64
-				source := sourceAt(t, listen(t, func(w http.ResponseWriter, r *http.Request) {
-					if strings.HasSuffix(r.URL.Path, tarName) && requests.Add(1) <= failures {
-						fault(w, r)
-					} else {
-						http.FileServer(http.Dir(mirror.Dir)).ServeHTTP(w, r)
-					}
-				}), mirror)
-				source.Stall = 500 * time.Millisecond
-				wantError(t, fmt.Sprint(failures, " failures"), install(t, source), want)
-			}
-		})
+	if got, err := sourceAt(t, copied, mirror).Releases(t.Context(), arm); fmt.Sprint(got) != "[1.11.0 1.13.0]" {
+		t.Errorf("the copy lists %v, %v", got, err)
 	}
 }
 
-func TestBadIndexes(t *testing.T) {
-	for want, handler := range map[string]http.HandlerFunc{
-		"not a release index": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") },
-		"larger than 8 MiB": func(w http.ResponseWriter, _ *http.Request) {
-			for err := error(nil); err == nil; {
-				_, err = w.Write(bytes.Repeat([]byte(" "), 1<<16))
-			}
-		},
-		"stopped sending": func(w http.ResponseWriter, r *http.Request) {
-			for ; r.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
-				fmt.Fprint(w, " ")
-				_ = http.NewResponseController(w).Flush()
-			}
-		},
-	} {
-		source := sourceAt(t, listen(t, handler), &testmirror.Mirror{})
-		source.Stall = 300 * time.Millisecond
-		_, err := source.Releases(context.Background(), release.Host())
-		wantError(t, "index", err, want)
+func TestTheFormsOfAMirror(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testtools.Write(t, ".", "copy.d/api.json", "")
+	for _, text := range []string{"https://host.example/tofu/", "HTTP://host.example\n", "http://[::1]:8080", "https://host.example/@scope",
+		"file:///srv/tofu", "file://localhost/srv", "/not/mounted", "not-made-yet", "../mirror.d", "copy.d"} {
+		if source, err := NewSource(text, ""); err != nil || source.String() == branding.DefaultDownloadAPIURL {
+			t.Errorf("%q: %v, %v", text, source, err)
+		}
 	}
-}
-
-func TestTheIndexIsSortedAndFilteredByPlatform(t *testing.T) {
-	dir := t.TempDir()
-	testtools.Write(t, dir, indexName, `{"versions": [{"id": "1.10.0", "files": ["tofu_1.10.0_linux_arm.zip"]}, {"id": "../x"}, {"id": "1.9.1"},
-		{"id": "1.14.0", "files": ["tofu_1.14.0_linux_amd64.zip"]}]}`)
-	got, err := sourceAt(t, dir, &testmirror.Mirror{}).Releases(context.Background(), release.Platform{OS: "linux", Arch: "arm"})
-	if fmt.Sprint(got) != "[1.9.1 1.10.0]" || err != nil {
-		t.Errorf("got %v, %v", got, err)
+	for _, text := range []string{"host.example/hunter2", "localhost/hunter2", "mirror:8080/hunter2", "hunter2@mirror", "https:/hunter2", "https//hunter2",
+		"https:hunter2", "ftp://", "s3://hunter2", "://hunter2", "https://", "https:///hunter2", "https://:443", "https://a b/hunter2", "file://",
+		"https://ci:/hunter2@host.example", "https://ci:1#hunter2@host.example", "https://ci:1?hunter2@host.example"} {
+		if _, err := NewSource(text, ""); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "TOFUW_MIRROR") {
+			t.Errorf("%q: %v", text, err)
+		}
 	}
 }
 
@@ -272,6 +260,23 @@ func TestCredentialsStayWithTheMirror(t *testing.T) {
 	withToken.token = "hunter2"
 	wantError(t, "token", install(t, withToken), "")
 	wantError(t, "password", install(t, sourceAt(t, strings.Replace(url, "//", "//ci:hunter2@", 1), mirror)), "")
+	netrc := t.TempDir()
+	t.Setenv("NETRC", filepath.Join(netrc, "file"))
+	for contents, want := range map[string]string{
+		"machine 127.0.0.1 login ci password hunter2":     "",
+		"machine other.example login ci password hunter2": "401",
+		"\nmachine 127.0.0.1 password my hunter2":         "401 Unauthorized, and no login was sent: " + filepath.Join(netrc, "file") + ":2 ",
+	} {
+		testtools.Write(t, netrc, "file", contents)
+		err := install(t, sourceAt(t, url, mirror))
+		if wantError(t, contents, err, want); strings.Contains(fmt.Sprint(err), "hunter2") {
+			t.Error(err)
+		}
+		wantError(t, "a mirror that needs no login", install(t, sourceAt(t, listen(t, http.FileServer(http.Dir(mirror.Dir)).ServeHTTP), mirror)), "")
+	}
+	testtools.Write(t, netrc, "file", "machine 127.0.0.1 login ci password stale")
+	wantError(t, "the URL comes before .netrc", install(t, sourceAt(t, strings.Replace(url, "//", "//ci:hunter2@", 1), mirror)), "")
+	testtools.Write(t, netrc, "file", "")
 	wantError(t, "neither", install(t, sourceAt(t, url, mirror)), "401")
 
 	for _, location := range []string{

@@ -72,12 +72,12 @@ func overwrite(file *os.File, contents io.Reader) error {
 	case writeErr != nil:
 		return writeErr
 	case n > maxArchive:
-		return errExpands
+		return errExpands()
 	}
 	return err
 }
 
-var errExpands = fmt.Errorf("it expands to more than %d MiB", maxArchive>>20)
+func errExpands() error { return fmt.Errorf("it expands to more than %d MiB", maxArchive>>20) }
 
 func untar(body io.Reader, member string, binary *os.File) error {
 	unpacked, err := gzip.NewReader(bufio.NewReaderSize(body, 256<<10))
@@ -89,7 +89,7 @@ func untar(body io.Reader, member string, binary *os.File) error {
 		header, err := archive.Next()
 		switch {
 		case bounded.N == 0 || err == nil && header.Size > bounded.N:
-			return errExpands
+			return errExpands()
 		case errors.Is(err, io.EOF):
 			return fmt.Errorf("it holds no %s", member)
 		case err != nil:

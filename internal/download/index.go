@@ -1,10 +1,18 @@
 package download
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"tofuw/internal/release"
 )
@@ -15,9 +23,25 @@ type index struct {
 }
 
 type indexEntry struct {
-	ID    string   `json:"id"`
-	Files []string `json:"files"`
+	ID    string    `json:"id"`
+	Files fileNames `json:"files"`
 }
+
+// fileNames is nil only where an entry does not mention its files.
+type fileNames []string
+
+func (f *fileNames) UnmarshalJSON(data []byte) error {
+	var names []string
+	err := json.Unmarshal(data, &names)
+	*f = append(fileNames{}, names...)
+	return err
+}
+
+const (
+	indexName = "api.json"
+	// maxIndex bounds the index, packed and unpacked.
+	maxIndex = 8 << 20
+)
 
 // archiveFormats is in order of preference: a tar.gz can be unpacked while it arrives.
 var archiveFormats = [...]string{".tar.gz", ".zip"}
@@ -26,21 +50,32 @@ func archiveName(v release.Version, platform release.Platform, format string) st
 	return "tofu_" + v.String() + "_" + platform.String() + format
 }
 
+// archiveNames lists the archives of a release that a platform could run, best first.
+func archiveNames(v release.Version, platform release.Platform) []string {
+	var names []string
+	for _, build := range platform.Builds() {
+		for _, format := range archiveFormats {
+			names = append(names, archiveName(v, build, format))
+		}
+	}
+	return names
+}
+
 // Releases lists the releases that the source has for any of the platforms, oldest first.
 func (s *Source) Releases(ctx context.Context, platforms ...release.Platform) ([]release.Version, error) {
-	file := artifact{name: indexName, limit: 8 << 20}
-	data, err := s.read(ctx, file)
+	entries, err := s.index(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var listed index
-	if json.Unmarshal(data, &listed) != nil || listed.Versions == nil {
-		return nil, fmt.Errorf("%s: not a release index", s.locate(file))
-	}
+	// The official index lists some releases that have no files. A mirror's may list nothing but ids.
+	idsOnly := !slices.ContainsFunc(entries, func(entry indexEntry) bool { return len(entry.Files) > 0 })
 	var versions []release.Version
-	for _, entry := range listed.Versions {
+	for _, entry := range entries {
 		v, err := release.Parse(entry.ID)
-		if err == nil && release.Since(release.First).Contains(v) && slices.ContainsFunc(platforms, func(p release.Platform) bool { return entry.has(v, p) }) {
+		if err != nil || !release.Since(release.First).Contains(v) {
+			continue
+		}
+		if idsOnly || entry.Files == nil || slices.ContainsFunc(platforms, func(p release.Platform) bool { return entry.has(v, p) }) {
 			versions = append(versions, v)
 		}
 	}
@@ -48,7 +83,37 @@ func (s *Source) Releases(ctx context.Context, platforms ...release.Platform) ([
 }
 
 func (e indexEntry) has(v release.Version, platform release.Platform) bool {
-	return len(e.Files) == 0 || slices.ContainsFunc(archiveFormats[:], func(format string) bool {
-		return slices.Contains(e.Files, archiveName(v, platform, format))
-	})
+	return slices.ContainsFunc(archiveNames(v, platform), func(name string) bool { return slices.Contains(e.Files, name) })
+}
+
+func (s *Source) index(ctx context.Context) ([]indexEntry, error) {
+	file := artifact{name: indexName, limit: maxIndex}
+	data, err := s.read(ctx, file)
+	if errors.Is(err, ErrNotFound) && s.dir != "" {
+		if _, err := os.Stat(s.dir); err != nil {
+			return nil, fmt.Errorf("TOFUW_MIRROR: the directory %s was %w", s.dir, ErrNotFound)
+		}
+	}
+	if errors.Is(err, ErrNotFound) {
+		return nil, fmt.Errorf("%w\nAn exact pin, such as TOFUW_VERSION=1.12.6, works without this index", err)
+	} else if err != nil {
+		return nil, err
+	}
+	// It is unpacked here, not on the way, so that every byte that arrives counts as a sign of life.
+	if unpacked, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		if data, _ = io.ReadAll(io.LimitReader(unpacked, maxIndex+1)); len(data) > maxIndex { // A damaged one is no JSON.
+			return nil, fmt.Errorf("%s: %w", s.locate(file), file.tooLarge())
+		}
+	}
+	var listed index
+	if json.Unmarshal(decodeText(data), &listed) != nil || listed.Versions == nil {
+		return nil, fmt.Errorf("%s: not a release index", s.locate(file))
+	}
+	return listed.Versions, nil
+}
+
+// decodeText undoes what Windows editors and PowerShell do to a text file: a byte order mark, or UTF-16.
+func decodeText(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What it cannot decode, it replaces.
+	return text
 }

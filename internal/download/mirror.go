@@ -24,7 +24,7 @@ func (s *Source) Mirror(ctx context.Context, dir string, v release.Version, plat
 		return nil, err
 	}
 	folder := filepath.Join(dir, "v"+v.String())
-	if err := os.MkdirAll(folder, 0o755); err != nil {
+	if err := os.MkdirAll(folder, 0o775); err != nil {
 		return nil, err
 	}
 	defer os.Remove(folder) // Only if nothing arrived.
@@ -34,7 +34,9 @@ func (s *Source) Mirror(ctx context.Context, dir string, v release.Version, plat
 		if err != nil {
 			return nil, err
 		}
-		archives = append(archives, path)
+		if !slices.Contains(archives, path) {
+			archives = append(archives, path)
+		}
 	}
 	sumsPath := filepath.Join(folder, sumsName(v))
 	if err := errors.Join(safefile.Write(sumsPath, sums.text), safefile.Write(sumsPath+signatureSuffix, sums.signature)); err != nil {
@@ -44,9 +46,10 @@ func (s *Source) Mirror(ctx context.Context, dir string, v release.Version, plat
 }
 
 func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksums, platform release.Platform) (string, error) {
-	for _, format := range archiveFormats {
-		name := archiveName(sums.version, platform, format)
-		if want, listed := sums.sum(name); listed && bytes.Equal(hashOf(filepath.Join(folder, name)), want) {
+	// Either format will do, but not a build that is only a stand-in for one that the release has.
+	names := sums.archives(platform)
+	for _, name := range names {
+		if want, _ := sums.sum(name); sameBuild(name, names[0]) && bytes.Equal(hashOf(filepath.Join(folder, name)), want) {
 			return filepath.Join(folder, name), nil
 		}
 	}
@@ -64,6 +67,13 @@ func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksum
 		return "", err
 	}
 	return path, os.Rename(partial.Name(), path)
+}
+
+func sameBuild(a, b string) bool {
+	for _, format := range archiveFormats {
+		a, b = strings.TrimSuffix(a, format), strings.TrimSuffix(b, format)
+	}
+	return a == b
 }
 
 func hashOf(path string) []byte {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -49,8 +50,14 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	} else if err != nil {
 		return sums, fmt.Errorf("%w\n%s", err, NetworkAdvice)
 	}
-	if sums.signature, err = s.read(ctx, artifact{v, file.name + signatureSuffix, maxSmallFile}); err != nil {
+	sums.signature, err = s.read(ctx, artifact{v, file.name + signatureSuffix, maxSmallFile})
+	switch {
+	case errors.Is(err, ErrNotFound) && release.Compare(v, release.First) < 0:
+		return sums, fmt.Errorf("no signature: %w\nOpenTofu published none for the prereleases of 1.6.0, so they cannot be verified; use 1.6.0 or later", err)
+	case errors.Is(err, ErrNotFound):
 		return sums, fmt.Errorf("no signature: %w\nNothing is installed unverified; add the file to the mirror", err)
+	case err != nil:
+		return sums, fmt.Errorf("%w\n%s", err, NetworkAdvice)
 	}
 	if err := VerifySignature(keys, sums.text, sums.signature); err != nil {
 		return sums, fmt.Errorf("%s: the signature does not verify with %s: %w\nDo not trust this source until you know why", s.locate(file), keyName, err)
@@ -88,30 +95,21 @@ func (c checksums) sum(name string) ([]byte, bool) {
 	return nil, false
 }
 
-var errAltered = errors.New("it does not match its signed checksum\nDo not trust this source until you know why")
+// archives lists the release's archives that a platform could run, best first.
+func (c checksums) archives(platform release.Platform) []string {
+	return slices.DeleteFunc(archiveNames(c.version, platform), func(name string) bool {
+		_, listed := c.sum(name)
+		return !listed
+	})
+}
 
 // archive hands consume the first archive that the source has for a platform. It succeeds only
 // if every byte matches the signed checksum, so nothing that consume made may be used before then.
 func (s *Source) archive(ctx context.Context, sums checksums, platform release.Platform, consume func(name string, body io.Reader) error) error {
 	err := fmt.Errorf("the signed checksums of %s list no archive of that release for %s\nChoose another release, or repair the mirror", sums.version, platform)
-	for _, format := range archiveFormats {
-		name := archiveName(sums.version, platform, format)
-		want, listed := sums.sum(name)
-		if !listed {
-			continue
-		}
-		err = s.fetch(ctx, artifact{sums.version, name, maxArchive}, func(body io.Reader, size int64) error {
-			hash := sha256.New()
-			hashed := io.TeeReader(body, io.MultiWriter(hash, &meter{name: name, total: size, report: s.Progress}))
-			consumeErr := consume(name, hashed)
-			if _, err := io.Copy(io.Discard, hashed); err != nil {
-				return err
-			}
-			if !bytes.Equal(hash.Sum(nil), want) {
-				return errAltered
-			}
-			return consumeErr
-		})
+	for _, name := range sums.archives(platform) {
+		want, _ := sums.sum(name)
+		err = s.verified(ctx, artifact{sums.version, name, maxArchive}, want, func(body io.Reader) error { return consume(name, body) })
 		if !errors.Is(err, ErrNotFound) {
 			break
 		}
@@ -120,15 +118,21 @@ func (s *Source) archive(ctx context.Context, sums checksums, platform release.P
 	return err
 }
 
-type meter struct {
-	name        string
-	done, total int64
-	report      func(name string, done, total int64)
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	if m.done += int64(len(p)); m.report != nil {
-		m.report(m.name, m.done, m.total)
+// verified hands consume a file while it arrives. The hash covers the very bytes that consume saw, however many requests brought them.
+func (s *Source) verified(ctx context.Context, a artifact, want []byte, consume func(body io.Reader) error) error {
+	hash := sha256.New()
+	reader, writer := io.Pipe()
+	go func() { _ = writer.CloseWithError(s.fetch(ctx, a, io.MultiWriter(hash, writer))) }()
+	consumeErr := consume(reader)
+	// A fault of the transfer, or of the checksum, explains whatever consume made of the bytes.
+	if _, err := io.Copy(io.Discard, reader); err != nil {
+		return err
 	}
-	return len(p), nil
+	if !bytes.Equal(hash.Sum(nil), want) {
+		return fmt.Errorf("%s: it does not match its signed checksum\nDo not trust this source until you know why", s.locate(a))
+	}
+	if consumeErr != nil {
+		return fmt.Errorf("%s: %w", s.locate(a), consumeErr)
+	}
+	return nil
 }

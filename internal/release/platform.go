@@ -31,6 +31,15 @@ func (p Platform) Executable(name string) string {
 	return name
 }
 
+// Builds lists the platforms whose programs run on this one, best first.
+// Windows on ARM emulates amd64, and OpenTofu has no build of its own for it before 1.13.
+func (p Platform) Builds() []Platform {
+	if p == (Platform{"windows", "arm64"}) {
+		return []Platform{p, {"windows", "amd64"}}
+	}
+	return []Platform{p}
+}
+
 // Is32Bit reports whether OpenTofu's builds for the platform end with 1.13.
 func (p Platform) Is32Bit() bool { return p.Arch == "386" || p.Arch == "arm" }
 
