@@ -35,6 +35,10 @@ const (
 func (c Cache) blobPath(shelf Shelf, name string) string {
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
+	if shelf == Results {
+		// In a shared cache, members would otherwise keep replacing results that they cannot read.
+		hash.Write([]byte("\x00" + strconv.Itoa(os.Geteuid())))
+	}
 	return filepath.Join(c.Dir, string(shelf), strconv.FormatUint(hash.Sum64(), 16))
 }
 
@@ -75,12 +79,12 @@ func (c Cache) Remember(shelf Shelf, name, salt, data string) {
 	binary.BigEndian.PutUint32(stored, crc32.ChecksumIEEE(stored[crc32.Size:]))
 	path, mode := c.blobPath(shelf, name), fs.FileMode(0o600)
 	if shelf == Index {
-		mode = 0o644
+		mode = fileMode
 	}
 	old, err := os.Lstat(path)
 	grows := err != nil || int64(len(stored)) > old.Size()*5/4
 	// Removing first never writes through a link, or into another user's file.
-	if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.RemoveAll(path) != nil {
+	if os.MkdirAll(filepath.Dir(path), dirMode) != nil || os.RemoveAll(path) != nil {
 		return
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)

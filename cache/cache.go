@@ -33,6 +33,8 @@ type Cache struct {
 const (
 	receiptName = "receipt"
 	day         = 24 * time.Hour
+	// The umask decides whether the group may write. Others never may.
+	dirMode, fileMode = 0o775, 0o664
 )
 
 func (c Cache) releasesDir() string { return filepath.Join(c.Dir, "releases", c.Platform.String()) }
@@ -74,9 +76,18 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 		_ = os.Chtimes(path, time.Time{}, time.Unix(want.modified, 0)) // A read-only cache is checked again next time.
 	}
 	if used, err := os.Stat(receiptPath(path)); err == nil && time.Since(used.ModTime()) > day {
-		_ = os.Chtimes(receiptPath(path), time.Time{}, time.Now()) // Only prune cares.
+		noteUse(receiptPath(path), text)
 	}
 	return path, true
+}
+
+// noteUse renews a receipt's time by writing it over with itself, since only a file's owner may set the time outright.
+// Only prune cares, so it may fail.
+func noteUse(path string, text []byte) {
+	if file, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+		_, _ = file.Write(text)
+		_ = file.Close()
+	}
 }
 
 func checksum(path string) (uint32, error) {
@@ -112,7 +123,7 @@ func (c Cache) Installed() []release.Version {
 
 func (c Cache) lock(v release.Version) (*flock.Flock, error) {
 	dir := filepath.Join(c.Dir, "locks")
-	return flock.New(filepath.Join(dir, c.Platform.String()+"-"+v.String()), flock.SetPermissions(0o644)), os.MkdirAll(dir, 0o755)
+	return flock.New(filepath.Join(dir, c.Platform.String()+"-"+v.String()), flock.SetPermissions(fileMode)), os.MkdirAll(dir, dirMode)
 }
 
 // Fetcher writes a verified binary to a file. It may use the file's directory for scratch.
@@ -120,9 +131,6 @@ type Fetcher func(ctx context.Context, binary *os.File) error
 
 // Install makes sure that a release is in the cache. One process fetches it while the others wait.
 func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (string, error) {
-	if path, ok := c.Binary(v); ok {
-		return path, nil
-	}
 	if c.Dir == "" {
 		return "", errors.New("there is no cache directory, because HOME is not set\nSet TOFUW_CACHE_DIR")
 	}
@@ -130,18 +138,19 @@ func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (s
 	if err == nil {
 		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
-	if err != nil {
-		return "", c.writeError(err)
-	}
 	defer lock.Close()
+	// Another process may have been first. A cache that cannot be locked may hold the release too.
 	if path, ok := c.Binary(v); ok {
 		return path, nil
+	}
+	if err != nil {
+		return "", c.writeError(err)
 	}
 
 	// Under the lock, whatever is here was left by a process that died, or has been damaged.
 	path := c.binaryPath(v)
 	dir := filepath.Dir(path)
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+	if err := errors.Join(removeRelease(path), os.MkdirAll(dir, dirMode)); err != nil {
 		return "", c.writeError(err)
 	}
 	if err := place(ctx, path, fetch); err != nil {
@@ -152,6 +161,14 @@ func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (s
 		return "", err
 	}
 	return path, nil
+}
+
+// removeRelease takes the binary first, and stops if that fails: a binary that has to stay must keep its receipt.
+func removeRelease(binary string) error {
+	if err := os.RemoveAll(binary); err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Dir(binary))
 }
 
 // place makes the binary appear last, by a rename, so that its existence means "complete".
@@ -179,7 +196,7 @@ func place(ctx context.Context, path string, fetch Fetcher) error {
 	if err := os.Chtimes(partial.Name(), time.Time{}, modified); err != nil {
 		return err
 	}
-	if err := os.WriteFile(receiptPath(path), fmt.Appendf(nil, receiptFormat, info.Size(), modified.Unix(), crc), 0o644); err != nil {
+	if err := os.WriteFile(receiptPath(path), fmt.Appendf(nil, receiptFormat, info.Size(), modified.Unix(), crc), fileMode); err != nil {
 		return err
 	}
 	return os.Rename(partial.Name(), path)

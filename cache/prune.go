@@ -47,7 +47,8 @@ func (c Cache) List() (entries []Entry, remembered int64) {
 	return entries, remembered
 }
 
-// Prune removes what was last used before the cutoff, and whatever a killed install left. It skips a release that is being installed.
+// Prune removes what was last used before the cutoff, and whatever a killed install left.
+// It skips a release that is being installed, and on Windows one that is running.
 func (c Cache) Prune(cutoff time.Time) (removed []Entry, freed int64, err error) {
 	for _, v := range c.versions() {
 		entry, gone, pruneErr := c.pruneRelease(v, cutoff)
@@ -89,6 +90,8 @@ func (c Cache) pruneRelease(v release.Version, cutoff time.Time) (entry Entry, g
 	if installed && !entry.LastUsed.Before(cutoff) {
 		return entry, false, nil
 	}
-	err = os.RemoveAll(filepath.Dir(entry.Path))
+	if err = removeRelease(entry.Path); err != nil && isHeldOpen(entry.Path) {
+		return entry, false, nil
+	}
 	return entry, installed && err == nil, err
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -316,4 +317,50 @@ func TestKilledDuringTheLockFileAppend(t *testing.T) {
 			t.Fatal("the next init did not end with one twin")
 		}
 	})
+}
+
+func TestACacheThatAGroupShares(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		testtools.Skip(t, "the test of a shared cache (only root can play two users)")
+	}
+	const group, first, second = 61000, 61001, 61002
+	u := newUser(t, "main.tf", plainResource)
+	home := filepath.Dir(u.dir)
+	testtools.Must(t, errors.Join(os.Chmod(filepath.Dir(home), 0o755), os.Chmod(home, 0o755),
+		os.Mkdir(u.cache, 0), os.Chown(u.cache, 0, group), os.Chmod(u.cache, 0o775|fs.ModeSetgid)))
+	as := func(member uint32, args ...string) outcome {
+		command := u.program("sh", append([]string{"-c", `umask 002 && exec "$@"`, "sh", fixture.tofuw}, args...)...)
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: member, Gid: member, Groups: []uint32{group}}}
+		return u.capture(command)
+	}
+	inCache := func(pattern string) []string {
+		paths, _ := filepath.Glob(filepath.Join(u.cache, pattern))
+		return paths
+	}
+	longAgo := time.Now().AddDate(-1, 0, 0)
+
+	as(first, "install", "1.9").exits(0)
+	testtools.Must(t, os.Chtimes(inCache("index/*")[0], longAgo, longAgo))
+	as(second, "install", "1.12").exits(0)
+	if info, err := os.Stat(inCache("index/*")[0]); err != nil || info.Sys().(*syscall.Stat_t).Uid != second {
+		t.Errorf("the second member did not renew the index: %v", err)
+	}
+
+	as(first, "plan").exits(0, "ran 1.12.6").silently()
+	remembered := len(inCache("results/*"))
+	as(second, "plan").exits(0, "ran 1.12.6").silently()
+	if now := len(inCache("results/*")); now <= remembered {
+		t.Errorf("the members displace each other's results: %d, then %d", remembered, now)
+	}
+
+	// A member's use of another's release keeps it, and any member may remove or replace one.
+	for _, receipt := range inCache("releases/*/*/receipt") {
+		testtools.Must(t, os.Chtimes(receipt, longAgo, longAgo))
+	}
+	as(first, "plan").exits(0, "ran 1.12.6")
+	as(second, "cache", "prune").exits(0, "1.9.4").lacks("1.12.6")
+	as(second, "install", "1.9.4").exits(0)
+	testtools.Must(t, os.Truncate(inCache("releases/*/1.12.6/tofu")[0], 1))
+	as(first, "install", "1.12.6").exits(0)
 }
