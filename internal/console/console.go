@@ -13,9 +13,9 @@ func IsTerminal(stream *os.File) bool {
 	return isatty.IsTerminal(stream.Fd()) || isatty.IsCygwinTerminal(stream.Fd())
 }
 
-// ShowsColour reports whether colour codes may be written to the stream.
+// ShowsColour reports whether colour codes may be written to the stream. On Windows it first turns them on in the console.
 func ShowsColour(stream *os.File) bool {
-	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && IsTerminal(stream)
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && IsTerminal(stream) && enableColour(stream)
 }
 
 // Width returns the number of columns of the terminal that the stream leads to, or 0 if it leads to none.

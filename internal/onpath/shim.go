@@ -1,12 +1,16 @@
 package onpath
 
 import (
+	"crypto/rand"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"strings"
 )
 
 // Shim makes the path shim lead to self, which is this program. It overwrites nothing that is not tofuw's.
@@ -18,11 +22,47 @@ func Shim(self, shim string) error {
 	if err == nil {
 		err = link(self, shim)
 	}
+	if errors.Is(err, fs.ErrExist) && runtime.GOOS == "windows" && isTofuw(shim) {
+		err = renew(self, shim)
+	}
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and is not this tofuw\nRemove it, or name a directory that comes before it on PATH", shim)
 	}
+	if err != nil && runtime.GOOS == "windows" {
+		return fmt.Errorf("%w\nName a directory that you can write to, on the same drive as tofuw", err)
+	}
 	if err != nil {
 		return fmt.Errorf("%w\nName a directory that you can write to", err)
+	}
+	return nil
+}
+
+// isTofuw reports whether path is some build of this program, and not merely a symbolic link to one.
+func isTofuw(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	theirs, err := buildinfo.ReadFile(path)
+	ours, known := debug.ReadBuildInfo()
+	return err == nil && known && theirs.Path == ours.Path
+}
+
+// renew replaces a hard link that an upgrade has left with the old tofuw.
+// The old one may be running, and Windows lets such a file be renamed but not removed.
+func renew(self, shim string) error {
+	prefix := filepath.Base(shim) + ".old-"
+	aside := filepath.Join(filepath.Dir(shim), prefix+rand.Text()[:10])
+	if err := os.Rename(shim, aside); err != nil {
+		return err
+	}
+	if err := link(self, shim); err != nil {
+		return errors.Join(err, os.Rename(aside, shim))
+	}
+	entries, _ := os.ReadDir(filepath.Dir(shim))
+	for _, entry := range entries {
+		if old := filepath.Join(filepath.Dir(shim), entry.Name()); strings.HasPrefix(entry.Name(), prefix) && isTofuw(old) {
+			_ = os.Remove(old) // One that still runs goes at the next renewal.
+		}
 	}
 	return nil
 }
