@@ -31,9 +31,11 @@ type Need struct {
 // Input is all that a choice depends on.
 type Input struct {
 	Pin, Default Pin
-	// Narrowing narrows within the pin, and yields to a pin that it contradicts. Require narrows every choice.
-	Narrowing, Require Pin
-	Needs              []Need
+	// Narrowing is Terragrunt's constraint. It stands in for a missing pin, narrows within a pin, and yields to one that it contradicts.
+	Narrowing Pin
+	// Require narrows every choice, and yields to nothing.
+	Require Pin
+	Needs   []Need
 	// Plan wrote the saved plan PlanFile, if there is one.
 	Plan     release.Version
 	PlanFile string
@@ -46,6 +48,9 @@ type Input struct {
 	Recorded  release.Version
 	// Init looks beyond the cache for the newest release; Upgrade also passes over the record.
 	Init, Upgrade bool
+
+	// yielded is a Narrowing that the pin has overruled.
+	yielded Pin
 }
 
 // Basis is the last step of a choice.
@@ -85,7 +90,7 @@ type Choice struct {
 	WantsIndex bool
 	// Conflict is set when nothing fits. Version is then a best guess.
 	Conflict error
-	// PassedOver says why the root's required_version was not followed.
+	// PassedOver says why the root's required_version was not followed, and what to do about it.
 	PassedOver string
 
 	// displaced is what ruled out the recorded release.

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,8 +9,11 @@ import (
 
 // Choose picks a release. It fails only if there is nothing even to guess.
 func Choose(in Input) (Choice, error) {
+	in = in.bound()
 	planIsOpenTofus := !in.Plan.IsZero() && (release.Known(in.Plan) || in.Plan == in.Pin.Exact || slices.Contains(in.Releases, in.Plan))
 	switch {
+	case planIsOpenTofus && !in.allows(in.Plan):
+		return Choice{}, in.refusal(fmt.Sprintf("%s: OpenTofu %s, which wrote this plan and alone can use it,", in.PlanFile, in.Plan), "Plan again")
 	case planIsOpenTofus && !in.Pin.Admits(in.Plan):
 		return Choice{}, fmt.Errorf("%s was written by OpenTofu %s, and only that release can use it, but %s pins %s\nPlan again, or set TOFUW_VERSION=%s",
 			in.PlanFile, in.Plan, in.Pin.Place, in.Pin.Text, in.Plan)
@@ -23,7 +25,7 @@ func Choose(in Input) (Choice, error) {
 
 	c := &chooser{Input: in, allowed: release.All()}
 	if c.left = in.candidates(); len(c.left) == 0 {
-		if !in.Final {
+		if !in.Final && in.Pin.Exact.IsZero() {
 			return Choice{WantsIndex: true}, nil
 		}
 		return Choice{}, in.noCandidate()
@@ -52,6 +54,7 @@ func (p Pin) Among(releases []release.Version) (release.Version, error) {
 // release at hand that runs the configuration. A pin, a saved plan or the record is never given up.
 func ChooseAtHand(in Input, atHand []release.Version, relax bool) (Choice, bool) {
 	in.Final, in.Init, in.Installed, in.Releases = true, false, atHand, release.Sorted(in.Releases, atHand)
+	in = in.bound()
 	strict, err := Choose(in)
 	if err != nil || strict.Exact() || strict.Basis == ByRecord || slices.Contains(atHand, strict.Version) {
 		return strict, err == nil
@@ -61,36 +64,20 @@ func ChooseAtHand(in Input, atHand []release.Version, relax bool) (Choice, bool)
 			atHand = need.Allowed.Filter(atHand)
 		}
 	}
+	if in.Upgrade && in.runs(in.Recorded) {
+		atHand = slices.DeleteFunc(slices.Clone(atHand), in.belowRecord)
+	}
 	in.Releases, in.Installed, in.Default = atHand, atHand, Pin{}
 	relaxed, err := Choose(in)
-	return relaxed, relax && err == nil && relaxed.Conflict == nil
+	return relaxed, relax && err == nil && relaxed.Conflict == nil && in.admits(relaxed.Version)
 }
 
-func (in Input) candidates() []release.Version {
-	if !in.Pin.Exact.IsZero() {
-		return []release.Version{in.Pin.Exact}
-	}
-	return slices.DeleteFunc(slices.Clone(in.Releases), func(v release.Version) bool { return !v.Stable() || !in.Pin.Admits(v) })
+// runs reports whether nothing but a preference stands against v.
+func (in Input) runs(v release.Version) bool {
+	return in.admits(v) && !slices.ContainsFunc(in.Needs, func(need Need) bool { return need.Strength < Preference && !need.Allowed.Contains(v) })
 }
 
-// ErrNoRelease means that no release at hand meets the pin.
-var ErrNoRelease = errors.New("no OpenTofu release")
-
-func (in Input) noCandidate() error {
-	stable := Input{Releases: in.Releases}.candidates()
-	if len(stable) == 0 {
-		return fmt.Errorf("%w is to be had", ErrNoRelease)
-	}
-	return fmt.Errorf("%s: %w matches %s; those to be had run from %s to %s\nChange the pin", in.Pin.Place, ErrNoRelease, in.Pin.Text, stable[0], stable[len(stable)-1])
-}
-
-// ErrNotAllowed means that a pin or a saved plan asks for a release outside Input.Require.
-var ErrNotAllowed = errors.New("not allowed")
-
-// Exact returns the one release that the pin names, or else that Narrowing names by itself. It needs no index.
-func (in Input) Exact() release.Version {
-	if in.Pin.IsZero() {
-		return in.Narrowing.Exact
-	}
-	return in.Pin.Exact
+// belowRecord reports whether v would turn init -upgrade into a step down.
+func (in Input) belowRecord(v release.Version) bool {
+	return in.Upgrade && release.Compare(v, in.Recorded) < 0
 }

@@ -89,8 +89,8 @@ func (c *chooser) explain(needs []Need) {
 func (c *chooser) conflict(constraints []Need) error {
 	var text strings.Builder
 	text.WriteString("no OpenTofu release meets all of these:")
-	if !c.Pin.IsZero() {
-		fmt.Fprintf(&text, "\n  %s: the pin %s", c.Pin.Place, c.Pin.Text)
+	for _, limit := range c.limits() {
+		fmt.Fprintf(&text, "\n  %s: %s %s", limit.Place, limit.noun, limit.Text)
 	}
 	for _, need := range constraints {
 		fmt.Fprintf(&text, "\n  %s: %s", need.Place, need.What)
@@ -99,38 +99,72 @@ func (c *chooser) conflict(constraints []Need) error {
 }
 
 func (c *chooser) passOver(preferences []Need) {
-	meeting := Input{Releases: c.Releases}.candidates()
+	meeting := Input{Releases: release.Sorted(c.Releases, release.BuiltIn())}.candidates()
 	for _, preference := range preferences {
 		meeting = preference.Allowed.Filter(meeting)
 	}
-	why := "no OpenTofu release at hand meets it"
-	for strength := Reader; strength < Preference && len(meeting) > 0; strength++ {
-		newest := meeting[len(meeting)-1]
+	first, why := preferences[0], c.against(meeting)
+	c.PassedOver = fmt.Sprintf("%s at %s is passed over: %s. Run tofuw pin to keep this release and end this notice", first.What, first.Place, why)
+	c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is passed over: " + why})
+}
+
+// against says why none of the releases that meet the root's required_version will do.
+func (c *chooser) against(meeting []release.Version) string {
+	if len(meeting) == 0 {
+		return "it looks like a Terraform version number, since no OpenTofu release meets it"
+	}
+	if meeting = slices.DeleteFunc(meeting, func(v release.Version) bool { return !c.allows(v) }); len(meeting) == 0 {
+		return c.Require.Place + " allows no release that meets it"
+	}
+	newest := meeting[len(meeting)-1]
+	for strength := Reader; strength < Preference; strength++ {
 		if need, found := c.excluding(newest, strength); found {
-			why = fmt.Sprintf("%s cannot run %s at %s", newest, need.What, need.Place)
-			break
+			return fmt.Sprintf("%s cannot run %s at %s", newest, need.What, need.Place)
 		}
 	}
-	first := preferences[0]
-	c.PassedOver = fmt.Sprintf("%s at %s is passed over: %s", first.What, first.Place, why)
-	c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is passed over: " + why})
+	return "no release that meets it can be had here"
+}
+
+// limit is a pin, Narrowing or Require, with the words for it.
+type limit struct {
+	Pin
+	noun, verb string
+}
+
+// limits lists those that are set.
+func (c *chooser) limits() []limit {
+	return slices.DeleteFunc([]limit{
+		{c.Pin, "the pin", "pinned to"}, {c.Narrowing, "Terragrunt's constraint", "narrowed to"}, {c.Require, "the requirement", "limited to"},
+	}, limit.IsZero)
+}
+
+// explainLimits puts the limits before the other reasons. An exact pin is the last reason, and needs no more.
+func (c *chooser) explainLimits() {
+	var reasons []Reason
+	for _, limit := range c.limits() {
+		if c.Pin.Exact.IsZero() {
+			reasons = append(reasons, Reason{limit.Place, limit.verb + " " + limit.Text})
+			if !c.Recorded.IsZero() && !limit.Admits(c.Recorded) {
+				c.displaced = Reason{limit.Place, limit.noun + " " + limit.Text}
+			}
+		}
+	}
+	if !c.yielded.IsZero() {
+		reasons = append(reasons, Reason{c.yielded.Place, "Terragrunt's constraint " + c.yielded.Text + " yields to the pin, which contradicts it"})
+	}
+	c.Reasons = append(reasons, c.Reasons...)
 }
 
 // fits also takes a release that the list lacks, such as one on PATH.
 func (c *chooser) fits(v release.Version) bool {
-	return !v.IsZero() && v.Stable() && c.Pin.Admits(v) && c.allowed.Contains(v)
+	return !v.IsZero() && v.Stable() && c.admits(v) && c.allowed.Contains(v)
 }
 
 // pick takes the first of the sources that has a release left.
 func (c *chooser) pick() Choice {
-	switch {
-	case !c.Pin.Exact.IsZero():
+	c.explainLimits()
+	if !c.Pin.Exact.IsZero() {
 		return c.settle(c.Pin.Exact, ByPin, Reason{c.Pin.Place, "pinned"})
-	case !c.Pin.IsZero():
-		c.Reasons = slices.Insert(c.Reasons, 0, Reason{c.Pin.Place, "pinned to " + c.Pin.Text})
-		if !c.Recorded.IsZero() && !c.Pin.Admits(c.Recorded) {
-			c.displaced = Reason{c.Pin.Place, "the pin " + c.Pin.Text}
-		}
 	}
 	if c.Pin.Wish == Oldest {
 		return c.fromList(c.left[0], ByOldest, "the oldest release that fits")
@@ -145,11 +179,11 @@ func (c *chooser) pick() Choice {
 		if choice, found := c.fleetDefault(); found {
 			return choice
 		}
-		if v := c.OnPath(); c.fits(v) {
+		if v := c.OnPath(); c.fits(v) && !c.belowRecord(v) {
 			return c.settle(v, ByPath, Reason{Text: "the tofu on PATH"})
 		}
 	}
-	if cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool { return !c.fits(v) }); !c.Init && len(cached) > 0 {
+	if cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool { return !c.fits(v) || c.belowRecord(v) }); !c.Init && len(cached) > 0 {
 		return c.settle(cached[len(cached)-1], ByCache, Reason{Text: "the newest installed release that fits"})
 	}
 	return c.fromList(c.left[len(c.left)-1], ByNewest, "the newest release that fits")
@@ -167,7 +201,7 @@ func (c *chooser) fleetDefault() (Choice, bool) {
 	if c.Default.Wish == Oldest {
 		v = matching[0]
 	}
-	if !c.Pin.Admits(v) || !c.allowed.Contains(v) {
+	if !c.admits(v) || !c.allowed.Contains(v) {
 		return Choice{}, false
 	}
 	reason := Reason{c.Default.Place, "the default, " + c.Default.Text}

@@ -31,6 +31,8 @@ type Pin struct {
 
 	excluded release.Set
 	pattern  *regexp.Regexp
+	// linesBehind becomes excluded once the newest line is known.
+	linesBehind int
 }
 
 // IsZero reports whether there is no pin.
@@ -44,7 +46,12 @@ func (p Pin) Admits(v release.Version) bool {
 	return !p.excluded.Contains(v) && (p.pattern == nil || p.pattern.MatchString(v.String()))
 }
 
-// ParsePin reads an exact version, a line, a constraint or a keyword.
+// LinesBehind is the pin that stays so many minor lines behind the newest.
+func LinesBehind(lines int, text, place string) Pin {
+	return Pin{Text: text, Place: place, Wish: Newest, linesBehind: lines}
+}
+
+// ParsePin reads an exact version, a line, a constraint or a keyword. The place may be a file and line, a variable or a flag.
 func ParsePin(text, place string) (Pin, error) {
 	pin := Pin{Text: strings.TrimSpace(text), Place: place}
 	keyword, expression, hasExpression := strings.Cut(pin.Text, ":")
@@ -66,12 +73,14 @@ func ParsePin(text, place string) (Pin, error) {
 		}
 		var err error
 		if pin.pattern, err = regexp.Compile(expression); err != nil {
-			return Pin{}, fmt.Errorf("%s: the pin's regular expression does not compile: %w", place, err)
+			return Pin{}, fmt.Errorf("%s: the regular expression does not compile: %w", place, err)
 		}
+	case strings.Contains(pin.Text, "+"):
+		return ParseConstraintPin(pin.Text, place)
 	default:
 		constraint, err := ParseConstraintPin(pin.Text, place)
 		if err != nil {
-			return Pin{}, fmt.Errorf("%s: %.40q is not a pin\nWrite a version (1.12.6), a line (1.12), a constraint (~> 1.11), latest or min-required", place, pin.Text)
+			return Pin{}, fmt.Errorf("%s: %.40q names no release\nGive a version (1.12.6), a line (1.12), a constraint (~> 1.11), latest or min-required", place, pin.Text)
 		}
 		return constraint, nil
 	}
@@ -81,7 +90,11 @@ func ParsePin(text, place string) (Pin, error) {
 // ParseConstraintPin reads a constraint, in which 1.8 means exactly 1.8.0.
 func ParseConstraintPin(text, place string) (Pin, error) {
 	pin := Pin{Text: text, Place: place}
-	if exact, err := release.Parse(strings.TrimLeft(text, "= ")); err == nil {
+	// go-version would drop the suffix, and whoever wrote it may believe that it is checked.
+	if strings.Contains(text, "+") {
+		return Pin{}, fmt.Errorf("%s: %.60q has a +suffix, which no OpenTofu release has\nLeave it out; for a release and all later ones, write >= before it", place, text)
+	}
+	if exact, err := release.Parse(strings.Trim(text, "= ")); err == nil {
 		return pin.exactly(exact)
 	}
 	allowed, err := release.ParseConstraint(text)
@@ -97,7 +110,7 @@ func ParseConstraintPin(text, place string) (Pin, error) {
 
 func (p Pin) exactly(v release.Version) (Pin, error) {
 	if !release.Since(release.First).Contains(v) {
-		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nChange the pin", p.Place, v, release.First)
+		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nAsk for that or a later one", p.Place, v, release.First)
 	}
 	p.Exact = v
 	return p, nil

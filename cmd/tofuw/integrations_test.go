@@ -31,7 +31,7 @@ func TestTheActionsScript(t *testing.T) {
 	if report := strings.TrimSpace(strings.TrimPrefix(testtools.Read(t, runner, "output"), "report=")); !strings.Contains(summary, "action-block") || testtools.Read(t, report) != summary {
 		t.Errorf("the summary: %s", summary)
 	}
-	action("INPUT_PREFLIGHT=true", "INPUT_OPENTOFU_VERSION=$(touch injected)").exits(2, "is not a pin")
+	action("INPUT_PREFLIGHT=true", "INPUT_OPENTOFU_VERSION=$(touch injected)").exits(2, "names no release")
 	if _, err := os.Stat(filepath.Join(u.dir, "injected")); err == nil {
 		t.Error("an input was run as shell code")
 	}
