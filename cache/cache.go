@@ -165,10 +165,12 @@ func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (s
 
 // removeRelease takes the binary first, and stops if that fails: a binary that has to stay must keep its receipt.
 func removeRelease(binary string) error {
-	if err := os.RemoveAll(binary); err != nil {
-		return err
+	for _, path := range []string{binary, receiptPath(binary), filepath.Dir(binary)} {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
 	}
-	return os.RemoveAll(filepath.Dir(binary))
+	return nil
 }
 
 // place makes the binary appear last, by a rename, so that its existence means "complete".
