@@ -29,7 +29,15 @@ outputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    # setup-go changes PATH and GOTOOLCHAIN for the rest of the job, so the last step puts the job's own back.
+    - id: before
+      shell: bash
+      run: |
+        echo "goroot=$(GOTOOLCHAIN=local GOWORK=off go env GOROOT 2>/dev/null)" >>"$GITHUB_OUTPUT"
+        echo "gotoolchain=${GOTOOLCHAIN-}" >>"$GITHUB_OUTPUT"
+    - uses: actions/setup-go@v7
+      env:
+        GOWORK: "off"
       with:
         go-version: "1.26"
         cache: false
@@ -37,6 +45,8 @@ runs:
       shell: bash
       # Inputs travel as variables, so none of them is ever read as shell code.
       env:
+        JOB_GOROOT: ${{ steps.before.outputs.goroot }}
+        JOB_GOTOOLCHAIN: ${{ steps.before.outputs.gotoolchain }}
         INPUT_PREFLIGHT: ${{ inputs.preflight }}
         INPUT_DIRECTORY: ${{ inputs.directory }}
         INPUT_RECURSIVE: ${{ inputs.recursive }}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,14 +18,22 @@ func TestTheActionsScript(t *testing.T) {
 	u, runner := newUser(t, directory+"/main.tf", "action \"a\" \"b\" {}\n"), t.TempDir()
 	// The script builds tofuw, so it needs this machine's Go and its caches.
 	u.env = append(os.Environ(), "TOFUW_CACHE_DIR="+u.cache, "TOFUW_OFFLINE=1", "RUNNER_TEMP="+runner, "GITHUB_ACTION_PATH="+testtools.Top(),
+		"JOB_GOROOT=/the/jobs/go", "JOB_GOTOOLCHAIN=auto", "GITHUB_ENV="+runner+"/env",
 		"GITHUB_PATH="+runner+"/path", "GITHUB_OUTPUT="+runner+"/output", "GITHUB_STEP_SUMMARY="+runner+"/summary", "GITHUB_WORKSPACE="+u.dir,
 		"INPUT_DIRECTORY="+directory, "INPUT_RECURSIVE=true", "INPUT_STRICT=false", "INPUT_PORTABLE=false", "INPUT_OPENTOFU_VERSION=1.12")
 	action := func(env ...string) outcome {
 		return u.capture(u.with(env...).program("bash", filepath.Join(testtools.Top(), "integrations", "github", "action.sh")))
 	}
 
-	action("INPUT_PREFLIGHT=false").exits(0).silently()
-	u.capture(u.program(filepath.Join(strings.TrimSpace(testtools.Read(t, runner, "path")), "tofu"), "-help")).exits(0, "preflight")
+	// Any one of these settings would break the build, or make a program that cannot run here.
+	testtools.Write(t, runner, "go.work", "go 1.99\n", "go.env", "GOFLAGS=-mod=vendor\nGOOS=plan9\n")
+	action("INPUT_PREFLIGHT=false", "GOWORK="+runner+"/go.work", "GOENV="+runner+"/go.env", "GOFLAGS=-race", "GOOS=js", "GOARCH=wasm",
+		"GOROOT=/the/jobs/go", "GOTOOLCHAIN=go1.21.0", "GO111MODULE=off", "GOEXPERIMENT=arenas").exits(0).silently()
+	bin := filepath.Join(runner, "tofuw-bin")
+	if later := testtools.Read(t, runner, "path") + testtools.Read(t, runner, "env"); later != "/the/jobs/go/bin\n"+bin+"\nGOTOOLCHAIN=auto\n" {
+		t.Errorf("later steps get %q", later)
+	}
+	u.capture(u.program(filepath.Join(bin, "tofu"), "-help")).exits(0, "preflight")
 
 	action("INPUT_PREFLIGHT=true").exits(1, "::error file="+directory+"/main.tf,line=1,")
 	summary := testtools.Read(t, runner, "summary")
@@ -44,5 +53,5 @@ func TestTheWorkflowsPassActionlint(t *testing.T) {
 	for _, path := range workflows {
 		testtools.Write(t, filepath.Join(u.dir, ".github", "workflows"), filepath.Base(path), testtools.Read(t, path))
 	}
-	u.capture(u.program(testtools.Need(t, "actionlint"), "-verbose")).exits(0, "Found 0 errors in 2 files")
+	u.capture(u.program(testtools.Need(t, "actionlint"), "-verbose")).exits(0, fmt.Sprintf("Found 0 errors in %d files", len(workflows)))
 }

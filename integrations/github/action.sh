@@ -2,10 +2,29 @@
 # The body of action.yml.
 set -euo pipefail
 
+# Later steps get the Go that the job had before.
+if [ -n "$JOB_GOROOT" ]; then
+  echo "$JOB_GOROOT/bin" >>"$GITHUB_PATH"
+fi
+echo "GOTOOLCHAIN=$JOB_GOTOOLCHAIN" >>"$GITHUB_ENV"
+
+# The job's Go settings are meant for its own code. Only those that say where modules come from, and are kept, apply here.
+build() (
+  unset GOROOT
+  export GOTOOLCHAIN=local GOWORK=off
+  kept=()
+  for name in GOPROXY GONOPROXY GOAUTH GOINSECURE GOPATH GOMODCACHE GOCACHE; do
+    kept+=("$name=$(go env "$name")")
+  done
+  unset "${!GO@}"
+  env "${kept[@]}" GOENV=off GOTOOLCHAIN=local GOWORK=off CGO_ENABLED=0 \
+    go build -C "$GITHUB_ACTION_PATH" -trimpath -buildvcs=false -o "$1/" ./cmd/tofuw
+)
+
 bin=$RUNNER_TEMP/tofuw-bin
 if [ ! -e "$bin/tofu" ]; then
   mkdir -p "$bin"
-  CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -trimpath -o "$bin/" ./cmd/tofuw
+  build "$bin"
   PATH=$bin:$PATH "$bin/tofuw" shim "$bin"
 fi
 echo "$bin" >>"$GITHUB_PATH"

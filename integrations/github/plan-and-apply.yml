@@ -15,7 +15,7 @@ jobs:
     outputs:
       release: ${{ steps.plan.outputs.release }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/tofuw # A copy of tofuw. Or name the repository that holds it.
       - id: plan
         run: |
@@ -23,7 +23,7 @@ jobs:
           tofu plan -input=false -out=saved.plan
           echo "release=$(tofu resolve)" >>"$GITHUB_OUTPUT"
       # A plan holds secrets unless it is encrypted, and whoever can read the repository can fetch its artifacts.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: plan
           path: saved.plan
@@ -37,9 +37,9 @@ jobs:
       # Needed for an encrypted plan, whose writer cannot be read. It also spares init another download.
       TOFUW_VERSION: ${{ needs.plan.outputs.release }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/tofuw
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: plan
       - run: |

@@ -12,7 +12,7 @@ jobs:
   preflight:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - id: tofuw
         uses: ./.github/actions/tofuw # A copy of tofuw. Or name the repository that holds it.
         with:
