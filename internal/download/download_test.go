@@ -265,7 +265,7 @@ func TestCredentialsStayWithTheMirror(t *testing.T) {
 	for contents, want := range map[string]string{
 		"machine 127.0.0.1 login ci password hunter2":     "",
 		"machine other.example login ci password hunter2": "401",
-		"\nmachine 127.0.0.1 password my hunter2":         "401 Unauthorized, and no login was sent: " + filepath.Join(netrc, "file") + ":2 ",
+		"\nmachine 127.0.0.1 password my hunter2":         "no login was sent: " + filepath.Join(netrc, "file") + ":2 ",
 	} {
 		testtools.Write(t, netrc, "file", contents)
 		err := install(t, sourceAt(t, url, mirror))

@@ -22,9 +22,9 @@ const compiler = "x86_64-w64-mingw32-gcc"
 
 // machine is a Wine prefix of its own, with the Windows builds and a signed loopback mirror.
 type machine struct {
-	tofuw, standIn string
-	mirror         *testmirror.Mirror
-	env            []string
+	tofuw, standIn, prefix string
+	mirror                 *testmirror.Mirror
+	env                    []string
 }
 
 // onDrive spells a path as Windows programs see it. Wine's drive Z: is the root.
@@ -39,7 +39,7 @@ func boot(t *testing.T) *machine {
 	}
 	dir := t.TempDir()
 	prefix := filepath.Join(dir, "prefix")
-	m := &machine{tofuw: filepath.Join(dir, "tofuw.exe"), standIn: filepath.Join(dir, "standin.exe")}
+	m := &machine{tofuw: filepath.Join(dir, "tofuw.exe"), standIn: filepath.Join(dir, "standin.exe"), prefix: prefix}
 	// Without the overrides, Wine would offer to download .NET and a browser, and would write desktop menus.
 	m.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LANG=C.UTF-8", "WINEPREFIX=" + prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe="}
 	// The output goes to a file: Wine's services outlive the command that starts them, and would hold a pipe open.
@@ -125,21 +125,20 @@ func (u user) command(args ...string) *exec.Cmd {
 	return command
 }
 
-// expect runs a command, checks its status and that its output holds each text, and returns the output.
-func (u user) expect(command *exec.Cmd, code int, texts ...string) string {
+// expect runs a command, and checks its status and that its output holds each text.
+func (u user) expect(command *exec.Cmd, code int, texts ...string) {
 	u.t.Helper()
 	data, err := command.CombinedOutput()
 	output := string(data)
 	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(output, text) }) {
 		u.t.Errorf("%q: %v, want exit %d and %q\n%s", command.Args[2:], err, code, texts, output)
 	}
-	return output
 }
 
 // run is expect for arguments that hold no spaces.
-func (u user) run(args string, code int, texts ...string) string {
+func (u user) run(args string, code int, texts ...string) {
 	u.t.Helper()
-	return u.expect(u.command(strings.Fields(args)...), code, texts...)
+	u.expect(u.command(strings.Fields(args)...), code, texts...)
 }
 
 // keepRunning starts the stand-in through tofuw, and leaves it waiting for its input until finish is called.

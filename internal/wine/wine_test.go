@@ -55,7 +55,7 @@ func companyMirror(t *testing.T, m *machine) {
 			m.serve(w, r)
 		}
 	}))
-	profiles, _ := filepath.Glob(filepath.Join(filepath.Dir(m.tofuw), "prefix", "drive_c", "users", "*"))
+	profiles, _ := filepath.Glob(filepath.Join(m.prefix, "drive_c", "users", "*"))
 	for _, profile := range profiles {
 		testtools.Write(t, profile, "_netrc", "machine 127.0.0.1\r\nlogin ci\r\npassword letmein\r\n")
 	}
