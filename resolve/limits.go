@@ -27,7 +27,7 @@ func (in Input) Exact() release.Version {
 // narrowingSaysAll reports whether Narrowing can take the pin's place.
 func (in Input) narrowingSaysAll() bool {
 	exact := in.Narrowing.Exact
-	return in.Pin.IsZero() || in.Pin.Exact.IsZero() && !exact.IsZero() && in.Pin.Admits(exact)
+	return in.Pin.IsZero() && !in.Narrowing.IsZero() || in.Pin.Exact.IsZero() && !exact.IsZero() && in.Pin.Admits(exact)
 }
 
 // bound works out what the pin and Narrowing mean together among Releases. Doing so again changes nothing.

@@ -1,0 +1,65 @@
+package terragrunt
+
+import (
+	"bytes"
+	"strings"
+)
+
+const constraintName = "terraform_version_constraint"
+
+// Constraint returns the terraform_version_constraint of the file at path, or of a file that it includes.
+func (r *Reader) Constraint(path string) Setting {
+	c := r.open(path)
+	if c.file.err == nil && c.plainlyLacks(constraintName) {
+		return Setting{}
+	}
+	return c.merged(constraintName)
+}
+
+func (f *file) mentions(word string) bool { return bytes.Contains(f.text, []byte(word)) }
+
+// plainlyLacks reports whether neither the file nor what it includes has the word, as far as that shows without parsing them.
+// Most units have no constraint, and this runs before every command in them.
+func (c *config) plainlyLacks(word string) bool {
+	if c.file.mentions(word) || c.file.isJSON() && c.file.mentions("include") {
+		return false
+	}
+	paths, plain := includePaths(string(c.file.text))
+	for _, expression := range paths {
+		// As a file of one line, in the same place. Anything that needs the rest of the real file is blocked.
+		line := &config{Reader: c.Reader, dir: c.dir, original: c.original, listed: true, file: &file{path: c.file.path, text: []byte(expression)}}
+		path := line.own([]string{"path"})
+		if path.Text == "" || strings.Contains(expression, "local") {
+			return false
+		}
+		if included := c.read(within(c.dir, path.Text)); included.err != nil || included.mentions(word) {
+			return false
+		}
+	}
+	return plain
+}
+
+// includePaths returns the line that sets the path of each include block, if the blocks are laid out in the usual way.
+func includePaths(text string) (lines []string, plain bool) {
+	awaited := false
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		line = strings.TrimSpace(line)
+		switch {
+		case strings.Contains(line, "*/") && strings.Contains(line, "include"), awaited && strings.Contains(line, "/*"):
+			return nil, false
+		case startsWithName(line, "include") && !strings.HasPrefix(strings.TrimSpace(line[len("include"):]), "="):
+			if awaited || !strings.HasSuffix(line, "{") {
+				return nil, false
+			}
+			awaited = true
+		case awaited && startsWithName(line, "path"):
+			lines, awaited = append(lines, line+"\n"), false
+		}
+	}
+	return lines, !awaited
+}
+
+func startsWithName(line, name string) bool {
+	rest, found := strings.CutPrefix(line, name)
+	return found && rest != "" && strings.IndexByte(" \t\"{=/", rest[0]) >= 0
+}
