@@ -1,8 +1,12 @@
 package pins
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
@@ -14,7 +18,45 @@ func Create(dir string, v release.Version) safefile.Change {
 	return safefile.Change{Path: filepath.Join(dir, VersionFile), After: []byte(v.String() + "\n")}
 }
 
-// Edit works out the changes that make a pin in a file name v. It writes nothing.
+// Edit works out the changes that make the pin in pin.File name v, and that keep every other byte. It writes nothing.
+// There are none if the pin names v already. Apply them in order: then a run that is cut short can be repeated.
 func Edit(pin resolve.Pin, v release.Version) ([]safefile.Change, error) {
-	return nil, fmt.Errorf("%s: tofuw cannot edit this pin\nWrite %s there", pin.Place, v)
+	if pin.File == "" {
+		return nil, fmt.Errorf("%s is not a file that tofuw can edit\nSet it to %s yourself", pin.Place, v)
+	}
+	d, err := readDocument(pin.File)
+	if err != nil {
+		return nil, fmt.Errorf("cannot %w", err)
+	}
+	r, _, err := d.request()
+	if r == nil {
+		return nil, cmp.Or(err, fmt.Errorf("%s holds no pin that tofuw can edit\nWrite %s there yourself", filepath.ToSlash(pin.File), v))
+	}
+	old, err := parseToolVersion(r.text, d.place(r.start).String())
+	// A link in a checkout can lead to any file, so only one that reads as a pin is written through.
+	if info, statErr := os.Lstat(pin.File); err != nil && (statErr != nil || info.Mode()&fs.ModeSymlink != 0) {
+		return nil, fmt.Errorf("%s is a link to a file that holds no pin\nDelete the link", filepath.ToSlash(pin.File))
+	}
+	if old.Exact == v {
+		return nil, nil
+	}
+	var changes []safefile.Change
+	if r.lockedAs != "" {
+		entry, err := findLockEntry(pin.File, r.lockedAs, old)
+		if err == nil && entry != nil && entry.version != v {
+			changes = make([]safefile.Change, 1)
+			changes[0], err = entry.moveTo(v)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	replacement := v.String()
+	if r.span == (span{}) { // The file holds at most comments.
+		if replacement += "\n"; strings.Contains(d.text, "\r\n") {
+			replacement = v.String() + "\r\n"
+		}
+	}
+	change, err := d.change(d.text[:r.start] + replacement + d.text[r.end:])
+	return append(changes, change), err
 }

@@ -2,59 +2,34 @@
 package pins
 
 import (
-	"bytes"
-	"fmt"
+	"cmp"
 	"iter"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"sync"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/release"
-	"tofuw/internal/safefile"
-	"tofuw/internal/syntax"
+	"tofuw/internal/terragrunt"
 	"tofuw/resolve"
 )
 
-// VersionFile is the file that tofuw pin writes.
-const VersionFile = ".opentofu-version"
-
-const (
-	maxPinFile      = 1 << 20
-	terragruntCache = ".terragrunt-cache"
-)
-
-// pinFiles is what each directory is searched for, in order. A reader returns the zero pin if the file has none.
-var pinFiles = []struct {
-	name string
-	read func(text []byte, path string) (resolve.Pin, error)
-}{
-	{VersionFile, readVersionFile},
-	{".tool-versions", readToolVersions},
-	{"terragrunt.hcl", readTerragrunt},
-	{"terragrunt.hcl.json", readTerragrunt},
-	{"root.hcl", readTerragrunt},
-	{"root.hcl.json", readTerragrunt},
-}
-
-// Finder looks for pins. It searches a directory that has none only once, however many roots lie below it.
+// Finder looks for pins. It looks at each directory only once, however many roots lie below it, and is safe for concurrent use.
 type Finder struct {
 	// Program is the name that tofuw was started under.
 	Program string
 	Getenv  func(string) string
-	barren  map[string]bool
+
+	mu          sync.Mutex
+	terragrunt  terragrunt.Reader
+	directories map[string]*directory
 }
 
 // Found is what a directory's surroundings say about its release.
 type Found struct {
-	// Pin is the pin in force, or the zero pin.
+	// Pin is the pin in force, or the zero pin. Beside an error it may still have the File that is at fault, for Edit.
 	Pin resolve.Pin
-	// Narrowing is Terragrunt's terraform_version_constraint.
+	// Narrowing is Terragrunt's terraform_version_constraint. It is not looked for above an exact pin.
 	Narrowing resolve.Pin
 	// Losers is the other pins in Pin's directory that disagree with it.
 	Losers []resolve.Pin
@@ -70,60 +45,136 @@ type Remark struct {
 	Text, Fix string
 }
 
-// Find looks at the environment, the program's name, and the files at and above dir.
+// Find looks at the environment, the program's name, and the files at and above dir. With an error, it still returns the rest.
 func (f *Finder) Find(dir string) (Found, error) {
-	pin, err := f.find(dir, f.Program, f.Getenv)
-	return Found{Pin: pin}, err
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.terragrunt.Getenv = f.Getenv
+
+	var found Found
+	var err error
+	found.Pin, err = f.givenPin()
+	settled := func() bool { return err != nil || !found.Pin.IsZero() }
+
+	start := dir
+	working, isCopy := f.terragrunt.CopyAt(dir)
+	isLost := isCopy && working.Unit == ""
+	switch {
+	case isLost:
+		if start = working.Outside; !settled() {
+			found.Unfollowed = append(found.Unfollowed, lostCopy(dir))
+		}
+	case isCopy:
+		start, found.Unit = working.Unit, working.Unit
+	}
+	unitFile, isUnit := f.terragrunt.Configured(start)
+	if !isUnit {
+		unitFile, isUnit = f.at(start).first(terragrunt.UnitFiles)
+	}
+	if isUnit && !isCopy {
+		found.Unit = dir
+	}
+
+	var rootFile string
+	for above := range upward(start, f.terragrunt.Abs(start)) {
+		if settled() && (unitFile != "" || !found.Pin.Exact.IsZero()) {
+			break
+		}
+		d := f.at(above)
+		if !settled() {
+			here := d.pins(f.Getenv)
+			found.Pin, found.Losers, err = here.pin, here.losers, here.err
+			found.Unfollowed = append(found.Unfollowed, here.unfollowed...)
+		}
+		if unitFile == "" {
+			unitFile, _ = d.first(terragrunt.UnitFiles)
+		}
+		if rootFile == "" {
+			rootFile, _ = d.first(terragrunt.RootFiles)
+		}
+	}
+	if isLost {
+		// The unit's file was copied too, though not what it includes.
+		if path, isThere := f.at(dir).first(terragrunt.UnitFiles); isThere {
+			found.Narrowing, _ = f.constraint(path)
+		}
+	} else if path := cmp.Or(unitFile, rootFile); path != "" {
+		var unfollowed []Remark
+		if found.Narrowing, unfollowed = f.constraint(path); found.Pin.Exact.IsZero() {
+			found.Unfollowed = append(found.Unfollowed, unfollowed...)
+		}
+	}
+	return found, err
 }
 
-func (f *Finder) find(dir, program string, getenv func(string) string) (resolve.Pin, error) {
+// givenPin is the pin in a variable or in the program's name.
+func (f *Finder) givenPin() (resolve.Pin, error) {
 	for _, variable := range []string{"TOFUW_VERSION", "TOFUENV_TOFU_VERSION"} {
-		if text := getenv(variable); strings.TrimSpace(text) != "" {
+		if text := f.Getenv(variable); strings.TrimSpace(text) != "" {
 			return resolve.ParsePin(text, variable)
 		}
 	}
-	name := strings.TrimSuffix(filepath.Base(program), ".exe")
-	if suffix, found := strings.CutPrefix(name, "tofu"); found {
+	name := filepath.Base(f.Program)
+	if suffix, found := strings.CutPrefix(strings.TrimSuffix(strings.ToLower(name), ".exe"), "tofu"); found {
 		if text := strings.TrimLeft(suffix, "-_v"); strings.HasPrefix(text, "1.") {
 			return resolve.ParsePin(text, "the program name "+name)
 		}
 	}
-	for dir := range usersDirs(dir) {
-		if f.barren[dir] {
-			continue
-		}
-		if pin, err := pinIn(dir); err != nil || !pin.IsZero() {
-			return pin, err
-		}
-		if f.barren == nil {
-			f.barren = map[string]bool{}
-		}
-		f.barren[dir] = true
-	}
 	return resolve.Pin{}, nil
 }
 
-func pinIn(dir string) (resolve.Pin, error) {
-	for _, file := range pinFiles {
-		path := filepath.Join(dir, file.name)
-		text, err := readText(path)
-		if err != nil {
-			// The other files belong to other tools, and may well say nothing about OpenTofu.
-			if file.name == VersionFile && exists(path) {
-				return resolve.Pin{}, fmt.Errorf("cannot %w\nMake it a readable text file, or delete it", err)
-			}
-			continue
-		}
-		if pin, err := file.read(text, path); err != nil || !pin.IsZero() {
-			return pin, err
-		}
+func lostCopy(dir string) Remark {
+	return Remark{
+		Place: finding.Place{File: filepath.ToSlash(dir)},
+		Text:  "this is Terragrunt's working copy of a unit that tofuw cannot find, so that unit's pin is not followed",
+		Fix:   "Start Terragrunt from inside the repository, or set TG_WORKING_DIR to an absolute path or TOFUW_VERSION to the release",
 	}
-	return resolve.Pin{}, nil
 }
 
-// Nearest returns the path of the nearest file of that name, at or above dir.
+// constraint reads Terragrunt's constraint. A bad one is no error here: plain tofu would run, and Terragrunt reports it itself.
+func (f *Finder) constraint(path string) (resolve.Pin, []Remark) {
+	const fix = "Pin the release with tofuw pin, or write the constraint as a plain string in the unit"
+	setting := f.terragrunt.Constraint(path)
+	switch {
+	case setting.Blocked != nil && setting.Place.File == "":
+		return resolve.Pin{}, []Remark{{setting.Blocked.Place, "any terraform_version_constraint here is not followed, because " + setting.Blocked.Why, fix}}
+	case setting.Blocked != nil:
+		why := setting.Blocked.String()
+		if setting.Blocked.Place.String() == setting.Place.String() {
+			why = setting.Blocked.Why
+		}
+		return resolve.Pin{}, []Remark{{setting.Place, "terraform_version_constraint is not followed, because " + why, fix}}
+	case setting.Text == "":
+		return resolve.Pin{}, nil
+	}
+	pin, err := resolve.ParseConstraintPin(strings.TrimSpace(setting.Text), setting.Place.String())
+	if err != nil {
+		// The error would quote the value, which may come from any file or variable.
+		return resolve.Pin{}, []Remark{{setting.Place, "terraform_version_constraint is not followed, because no OpenTofu release can meet it",
+			`Write a constraint such as "~> 1.12"`}}
+	}
+	pin.File, pin.Line = setting.Place.File, setting.Place.Line
+	return pin, nil
+}
+
+func (f *Finder) at(dir string) *directory {
+	d := f.directories[dir]
+	if d == nil {
+		if d = list(dir); f.directories == nil {
+			f.directories = map[string]*directory{}
+		}
+		f.directories[dir] = d
+	}
+	return d
+}
+
+// Nearest returns the path of the nearest file of that name, at or above dir. From one of Terragrunt's copies, it looks from the unit.
 func Nearest(dir, name string) (string, bool) {
-	for dir := range usersDirs(dir) {
+	reader := terragrunt.Reader{Getenv: os.Getenv}
+	if working, isCopy := reader.CopyAt(dir); isCopy {
+		dir = cmp.Or(working.Unit, working.Outside)
+	}
+	for dir := range upward(dir, reader.Abs(dir)) {
 		if path := filepath.Join(dir, name); exists(path) {
 			return path, true
 		}
@@ -136,132 +187,11 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// usersDirs yields dir and its parents, except those in Terragrunt's cache, which hold a module author's files.
-func usersDirs(dir string) iter.Seq[string] {
+// upward yields dir and its parents, spelled from dir.
+func upward(dir, absolute string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		absolute := dir
-		if !filepath.IsAbs(dir) {
-			// Not os.Getwd, which may answer with $PWD: ".." leads to the physical parent.
-			cwd, _ := syscall.Getwd()
-			absolute = filepath.Join(cwd, dir)
-		}
-		for {
-			if !strings.Contains(filepath.ToSlash(absolute)+"/", "/"+terragruntCache+"/") && !yield(dir) {
-				return
-			}
-			parent := filepath.Dir(absolute)
-			if parent == absolute {
-				return
-			}
-			absolute, dir = parent, filepath.Join(dir, "..")
+		for yield(dir) && absolute != filepath.Dir(absolute) {
+			absolute, dir = filepath.Dir(absolute), filepath.Join(dir, "..")
 		}
 	}
-}
-
-// HiddenByTerragrunt reports whether dir is a copy that Terragrunt made outside the unit's
-// directory, where no search upward can find the user's pin file.
-func HiddenByTerragrunt(dir string) bool {
-	_, copied := Nearest(dir, ".terragrunt-source-version")
-	return copied
-}
-
-func readText(path string) ([]byte, error) {
-	data, err := safefile.Read(path, maxPinFile)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
-}
-
-// statements yields the lines that hold more than a comment, with their places.
-func statements(text []byte, path string) iter.Seq2[string, string] {
-	return func(yield func(statement, place string) bool) {
-		number := 0
-		for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n")) {
-			number++
-			line, _, _ = strings.Cut(line, "#")
-			if line = strings.TrimSpace(line); line != "" && !yield(line, placeOf(path, number)) {
-				return
-			}
-		}
-	}
-}
-
-func placeOf(path string, line int) string { return filepath.ToSlash(path) + ":" + strconv.Itoa(line) }
-
-func readVersionFile(text []byte, path string) (pin resolve.Pin, err error) {
-	for statement, place := range statements(text, path) {
-		if !pin.IsZero() {
-			return resolve.Pin{}, fmt.Errorf("%s: a second pin follows %s\nKeep one", place, pin.Text)
-		}
-		if pin, err = resolve.ParsePin(statement, place); err != nil {
-			return resolve.Pin{}, err
-		}
-	}
-	if pin.IsZero() {
-		return resolve.Pin{}, fmt.Errorf("%s: the file holds no pin\nWrite a version in it, or delete it", placeOf(path, 1))
-	}
-	return pin, nil
-}
-
-// WritePin makes dir's pin file name v. Comments in an existing file stay.
-func WritePin(dir string, v release.Version) (path string, err error) {
-	path = filepath.Join(dir, VersionFile)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return path, safefile.Write(path, []byte(v.String()+"\n"))
-	}
-	old, err := readText(path)
-	if err != nil {
-		return path, err
-	}
-	var text strings.Builder
-	replacement := v.String()
-	for line := range strings.Lines(string(old)) {
-		statement, _, _ := strings.Cut(line, "#")
-		if statement = strings.TrimSpace(statement); statement != "" {
-			line, replacement = strings.Replace(line, statement, replacement, 1), ""
-		}
-		text.WriteString(line)
-	}
-	if replacement != "" {
-		replacement += "\n"
-	}
-	return path, safefile.Rewrite(path, []byte(replacement+text.String()))
-}
-
-func readToolVersions(text []byte, path string) (resolve.Pin, error) {
-	for statement, place := range statements(text, path) {
-		switch fields := strings.Fields(statement); {
-		case fields[0] != "opentofu":
-		case len(fields) == 1:
-			return resolve.Pin{}, fmt.Errorf("%s: opentofu has no version\nWrite one after it", place)
-		case fields[1] == "system":
-			return resolve.Pin{Text: fields[1], Place: place}, nil // Anything, so the tofu on PATH has its turn.
-		default:
-			return resolve.ParsePin(strings.TrimPrefix(fields[1], "prefix:"), place)
-		}
-	}
-	return resolve.Pin{}, nil
-}
-
-func readTerragrunt(text []byte, path string) (resolve.Pin, error) {
-	const setting = "terraform_version_constraint"
-	if !bytes.Contains(text, []byte(setting)) {
-		return resolve.Pin{}, nil
-	}
-	form := syntax.Native
-	if strings.HasSuffix(path, ".json") {
-		form = syntax.JSON
-	}
-	file := syntax.Parse(text, form)
-	attribute := file.Body.Attributes[setting]
-	if attribute == nil {
-		return resolve.Pin{}, nil
-	}
-	constraint, literal := syntax.Text(attribute.Expr)
-	if !literal || constraint == "" {
-		return resolve.Pin{}, nil // Terragrunt evaluates it, and checks it, itself.
-	}
-	return resolve.ParseConstraintPin(constraint, placeOf(path, file.Span(attribute.NameRange).Line))
 }
