@@ -215,6 +215,9 @@ func (s *scanner) enter(block *hclsyntax.Block, outer config.Proviso) config.Pro
 // offer shows a construct to the rules that wait for it.
 func (s *scanner) offer(rows []int, construct site, g proviso) {
 	for _, row := range rows {
+		if len(s.sightings) > config.MaxSightings {
+			return // The loader gives up on a file that has so many.
+		}
 		rule, at := Rules[row], construct
 		at.scanner, at.sighting.Row = s, row
 		if rule.is(lazy) {
@@ -222,6 +225,9 @@ func (s *scanner) offer(rows []int, construct site, g proviso) {
 		}
 		if rule.match != nil && !rule.match(&at) || at.sighting.Proviso.Reach == config.Unreached {
 			continue
+		}
+		if rule.is(perInstance) && at.sighting.Proviso.Local == "" && len(s.blocks) > 0 && !config.Optional(s.top()) {
+			at.sighting.Proviso.Local = config.InstancesOf(s.top()) // Another file may give the block a count.
 		}
 		at.sighting.Proviso.Owner = s.owner()
 		at.sighting.Span = s.Span(at.at)
@@ -233,13 +239,10 @@ func (s *scanner) offer(rows []int, construct site, g proviso) {
 }
 
 func (s *scanner) owner() string {
-	switch {
-	case len(s.blocks) > 1:
-		return config.Owner(s.top(), config.NestedType(s.blocks[1]))
-	case s.argument != nil:
-		return config.Owner(s.top(), s.argument.Name)
+	if s.argument != nil {
+		return config.Owner(s.blocks, s.argument.Name)
 	}
-	return ""
+	return config.Owner(s.blocks, "")
 }
 
 func (s *scanner) top() *hclsyntax.Block { return s.blocks[0] }

@@ -10,7 +10,6 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
 	"tofuw/internal/safefile"
-	"tofuw/internal/syntax"
 )
 
 // Cloud is the backend type that a cloud block stands for.
@@ -125,7 +124,7 @@ type SavedBackend struct {
 // ReadSavedBackend returns the zero value if the directory has none.
 func ReadSavedBackend(dataDir string) SavedBackend {
 	var stored struct{ Backend SavedBackend }
-	data, err := safefile.Read(filepath.Join(dataDir, "terraform.tfstate"), syntax.MaxSize)
+	data, err := safefile.Read(filepath.Join(dataDir, "terraform.tfstate"), maxSavedBackend)
 	if err != nil || json.Unmarshal(data, &stored) != nil {
 		return SavedBackend{}
 	}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -10,47 +9,98 @@ import (
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/internal/syntax"
+	"tofuw/internal/wire"
 )
 
 // Scanner finds the constructs that rules apply to. It must depend on nothing but its arguments.
 type Scanner func(file *syntax.File, kind Kind) ([]Sighting, []Include)
 
+// extractor gathers the facts of one file, piece by piece.
 type extractor struct {
+	// File is the piece in hand.
 	*syntax.File
 	Facts
+	kind     Kind
+	scan     Scanner
+	declared wire.Coder
+	// weight is that of the facts so far. Nothing more is gathered once it passes maxFileWeight.
+	weight int
+	// locals, unless nil, receives the local values that are patterns.
+	locals map[string]Pattern
 }
 
 // Extract reduces a parsed file to its facts.
 func Extract(file *syntax.File, kind Kind, scan Scanner) Facts {
-	e := extractor{File: file, Facts: Facts{Fault: file.Fault}}
-	if kind == BackendFile {
-		e.Backends = []BackendBlock{{Settings: e.settings(file.Body)}}
-		return e.Facts
+	e := extractor{kind: kind, scan: scan}
+	e.piece(file)
+	return e.concealed()
+}
+
+// Read is Extract for a file of any size, which it parses piece by piece.
+func Read(source []byte, form syntax.Form, kind Kind, scan Scanner) Facts {
+	e := extractor{kind: kind, scan: scan}
+	e.read(source, form)
+	return e.concealed()
+}
+
+func (e *extractor) read(source []byte, form syntax.Form) {
+	if e.kind == TestFile || e.kind == BackendFile {
+		// The rules for a test file compare its blocks with each other, and a backend file is one block.
+		e.piece(syntax.Parse(source, form))
+		return
 	}
-	for _, block := range file.Body.Blocks {
+	for piece := range syntax.Pieces(source, form) {
+		if !e.piece(piece) {
+			return
+		}
+	}
+}
+
+// piece adds the facts of a piece, and reports whether there is room for more.
+func (e *extractor) piece(piece *syntax.File) bool {
+	e.File = piece
+	before := e.Facts
+	// A syntax error outranks a limit, since it casts doubt on all that the file seems to hold.
+	if e.Facts.Fault.Text == "" || piece.Fault.Syntax && !e.Facts.Fault.Syntax {
+		e.Facts.Fault = piece.Fault
+	}
+	if e.kind == BackendFile {
+		e.Backends = []BackendBlock{{Settings: e.settings(piece.Body)}}
+		return true
+	}
+	for _, block := range piece.Body.Blocks {
 		if block.Body == nil {
 			continue
 		}
-		if kind == TestFile {
+		if e.kind == TestFile {
 			e.run(block)
 		} else {
 			e.block(block)
 		}
-		if kind == OverrideFile {
-			e.replaces(block)
+		if e.kind == OverrideFile {
+			e.replaces([]*hclsyntax.Block{block})
 		}
 	}
-	e.Ignores = Ignores(file)
-	e.Sightings, e.Includes = scan(file, kind)
-	return e.Facts
+	sightings, includes := e.scan(piece, e.kind)
+	e.Ignores = append(e.Ignores, Ignores(piece)...)
+	e.Sightings, e.Includes = append(e.Sightings, sightings...), append(e.Includes, includes...)
+
+	if e.weight += e.weightSince(&before); e.weight <= maxFileWeight {
+		return true
+	}
+	if e.Facts = before; e.Facts.Fault.Text == "" {
+		e.Facts.Fault = syntax.Fault{Text: "from here on, the file holds more than tofuw keeps track of", Span: piece.Start()}
+	}
+	return false
 }
 
-// Owner names an argument or nested block of a top-level block: the unit that an override file replaces.
-func Owner(top *hclsyntax.Block, name string) string {
-	if top.Type == "terraform" && name == "cloud" {
-		name = "backend" // Either replaces the other.
+// concealed returns the facts, with nothing in them of a module's source or a template's path but what may be remembered.
+func (e *extractor) concealed() Facts {
+	e.names = e.declared.Written()
+	for pattern, reduce := range e.patterns() {
+		*pattern = pattern.concealed(reduce)
 	}
-	return strings.Join(slices.Concat([]string{top.Type}, top.Labels, []string{name}), ".")
+	return e.Facts
 }
 
 // NestedType is the type of a nested block, looking through dynamic.
@@ -63,22 +113,28 @@ func NestedType(block *hclsyntax.Block) string {
 
 // Optional reports whether a resource or module block may have no instances.
 func Optional(block *hclsyntax.Block) bool {
-	return syntax.Argument(block, "count") != nil || syntax.Argument(block, "for_each") != nil ||
-		syntax.Argument(block, "lifecycle", "enabled") != nil
+	return counted(block) || syntax.Argument(block, "lifecycle", "enabled") != nil
 }
 
-func (e *extractor) replaces(block *hclsyntax.Block) {
-	for _, attribute := range syntax.Attributes(block.Body) {
-		e.Replaces = append(e.Replaces, Owner(block, attribute.Name))
-	}
-	for _, nested := range block.Body.Blocks {
-		e.Replaces = append(e.Replaces, Owner(block, NestedType(nested)))
+func counted(block *hclsyntax.Block) bool {
+	return syntax.Argument(block, "count") != nil || syntax.Argument(block, "for_each") != nil
+}
+
+func (e *extractor) declare(name Name) {
+	e.nameCount++
+	name.code(&e.declared)
+}
+
+// state decides a trait by an argument, if the block has it.
+func (n *Name) state(t Traits, argument hclsyntax.Expression, holds func(hclsyntax.Expression) bool) {
+	if argument != nil {
+		n.stated |= t
+		n.Traits |= trait(t, holds(argument))
 	}
 }
 
-func (e *extractor) declare(text string, traits Traits) {
-	e.Names = append(e.Names, Name{Text: text, Traits: traits})
-}
+func isTrue(expr hclsyntax.Expression) bool  { return syntax.Is(expr, true) }
+func isFalse(expr hclsyntax.Expression) bool { return syntax.Is(expr, false) }
 
 func trait(t Traits, present bool) Traits {
 	if present {
@@ -93,7 +149,7 @@ func callsFunction(expr hclsyntax.Expression, name string) bool {
 }
 
 func (e *extractor) block(block *hclsyntax.Block) {
-	labels := strings.Join(block.Labels, ".")
+	labels := labelsOf(block)
 	e.Substantial = e.Substantial || block.Type != "terraform" && block.Type != "language" ||
 		slices.ContainsFunc(block.Body.Blocks, func(nested *hclsyntax.Block) bool {
 			return nested.Type == "backend" || nested.Type == "cloud" || nested.Type == "encryption"
@@ -106,34 +162,55 @@ func (e *extractor) block(block *hclsyntax.Block) {
 			e.constraint(compatible.Body.Attributes["opentofu"], true)
 		}
 	case "variable":
-		e.declare("var."+labels, trait(Sensitive, syntax.Is(syntax.Argument(block, "sensitive"), true))|
-			trait(Ephemeral, syntax.Is(syntax.Argument(block, "ephemeral"), true))|
-			trait(Const, syntax.Is(syntax.Argument(block, "const"), true))|
-			trait(DefaultsToNull, syntax.IsNull(syntax.Argument(block, "default")))|
-			trait(ObjectTyped, callsFunction(syntax.Argument(block, "type"), "object")))
+		name := Name{Text: "var." + labels}
+		name.state(Sensitive, syntax.Argument(block, "sensitive"), isTrue)
+		name.state(Ephemeral, syntax.Argument(block, "ephemeral"), isTrue)
+		name.state(Const, syntax.Argument(block, "const"), isTrue)
+		name.state(DefaultsToNull, syntax.Argument(block, "default"), syntax.IsNull)
+		name.state(ObjectTyped, syntax.Argument(block, "type"), func(expr hclsyntax.Expression) bool { return callsFunction(expr, "object") })
+		e.declare(name)
 	case "locals":
 		for _, local := range syntax.Attributes(block.Body) {
-			e.declare("local."+local.Name, localTraits(local.Expr))
+			name := Name{Text: "local." + local.Name, Traits: localTraits(local.Expr), stated: Truthy | Falsy | Sensitive}
+			if e.declare(name); e.locals != nil {
+				e.locals[name.Text] = PatternOf(local.Expr)
+			}
 		}
 	case "module":
-		e.declare("module."+labels, 0)
+		e.declare(e.instances(block))
 		e.call(labels, block)
 	case "resource", "data", "ephemeral":
-		e.Names = append(e.Names, Name{
-			Text: strings.TrimPrefix(block.Type+"."+labels, "resource."), Provider: syntax.Symbol(syntax.Argument(block, "provider")),
-			Traits: trait(Kept, syntax.Is(syntax.Argument(block, "lifecycle", "destroy"), false)),
-		})
+		name := e.instances(block)
+		if provider := syntax.Argument(block, "provider"); provider != nil {
+			name.Provider, name.stated = syntax.Symbol(provider), name.stated|namesProvider
+		}
+		name.state(Kept, syntax.Argument(block, "lifecycle", "destroy"), isFalse)
+		e.declare(name)
 	case "provider":
 		arguments := len(block.Body.Attributes) + len(block.Body.Blocks)
-		if alias, ok := syntax.Text(syntax.Argument(block, "alias")); ok {
-			labels += "." + alias
-			arguments--
+		for _, meta := range []string{"alias", "version"} {
+			if syntax.Argument(block, meta) != nil {
+				arguments--
+			}
 		}
-		if syntax.Argument(block, "version") != nil {
-			arguments--
-		}
-		e.declare("provider."+labels, trait(Configured, arguments > 0))
+		e.declare(Name{Text: "provider." + labels, Traits: trait(Configured, arguments > 0)})
 	}
+}
+
+// InstancesOf returns the name that a resource or module block declares, and "" for any other block.
+func InstancesOf(block *hclsyntax.Block) string {
+	switch block.Type {
+	case "resource":
+		return labelsOf(block)
+	case "module", "data", "ephemeral":
+		return block.Type + "." + labelsOf(block)
+	}
+	return ""
+}
+
+// instances declares a resource or a module call. An override can add count or for_each to it, but not take them away.
+func (e *extractor) instances(block *hclsyntax.Block) Name {
+	return Name{Text: InstancesOf(block), Traits: trait(Truthy, e.kind != OverrideFile && !Optional(block)), stated: trait(Truthy, counted(block))}
 }
 
 func localTraits(expr hclsyntax.Expression) Traits {
@@ -155,8 +232,12 @@ func (e *extractor) run(block *hclsyntax.Block) {
 }
 
 func (e *extractor) call(name string, block *hclsyntax.Block) {
-	call := Call{Name: name, Source: PatternOf(syntax.Argument(block, "source")), Optional: Optional(block)}
-	if version := syntax.Argument(block, "version"); version != nil && !syntax.IsNull(version) {
+	version := syntax.Argument(block, "version")
+	call := Call{
+		Name: name, Source: PatternOf(syntax.Argument(block, "source")), SetsVersion: version != nil,
+		Optional: counted(block) || e.kind != OverrideFile && Optional(block), // OpenTofu ignores enabled in an override.
+	}
+	if version != nil && !syntax.IsNull(version) {
 		call.Version = string(computed)
 		if text, ok := syntax.Text(version); ok {
 			call.Version = text
@@ -170,13 +251,13 @@ func (e *extractor) terraform(block *hclsyntax.Block) {
 	e.constraint(block.Body.Attributes["required_version"], false)
 	for _, providers := range syntax.Blocks(block.Body, "required_providers") {
 		for _, provider := range syntax.Attributes(providers.Body) {
-			name := Name{Text: "required_providers." + provider.Name}
+			name := Name{Text: "required_providers." + provider.Name, stated: namesProvider}
 			for _, item := range syntax.Items(provider.Expr) {
 				if key, _ := syntax.Text(item.KeyExpr); key == "source" {
 					name.Provider, _ = syntax.Text(item.ValueExpr)
 				}
 			}
-			e.Names = append(e.Names, name)
+			e.declare(name)
 		}
 	}
 	for _, backend := range syntax.Blocks(block.Body, "backend") {

@@ -19,8 +19,10 @@ type Facts struct {
 	Substantial bool
 	Constraints []Constraint
 	Calls       []Call
-	Names       []Name
 	Backends    []BackendBlock
+	// names is the file's declarations, which stay encoded: they are most of the facts, and seldom looked at.
+	names     string
+	nameCount int
 	// Replaces lists the owners (see Owner) that an override file sets.
 	Replaces []string
 	Ignores  []Ignore
@@ -42,11 +44,13 @@ type Constraint struct {
 
 // Call is a module block, or the module of a test's run block.
 type Call struct {
-	Name   string
+	Name string
+	// Source is empty if the call sets none. Of a remote source, only a digest is kept: see sourceID.
 	Source Pattern
-	// Version is empty if the call sets none. Versions is what it admits.
-	Version  string
-	Versions release.Set
+	// Version is empty if the call sets none, or null, which SetsVersion tells apart. Versions is what it admits.
+	Version     string
+	Versions    release.Set
+	SetsVersion bool
 	// Optional is set when count, for_each or enabled may leave the module out.
 	Optional bool
 }
@@ -58,6 +62,8 @@ type Name struct {
 	// Provider is the source of a required provider, or the aliased provider that a resource asks for.
 	Provider string
 	Traits   Traits
+	// stated is the traits that the declaration decides, for or against. An override leaves the others as they were.
+	stated Traits
 }
 
 // Traits is what the rules need to know of a declaration. Values themselves are not kept.
@@ -71,12 +77,15 @@ const (
 	DefaultsToNull
 	ObjectTyped
 	// Truthy is a local value written as true or as a collection with items; Falsy is its opposite.
+	// A resource or a module call is Truthy if it certainly has an instance.
 	Truthy
 	Falsy
 	// Kept is a resource with destroy = false.
 	Kept
 	// Configured is a provider block that sets arguments.
 	Configured
+	// namesProvider stands for Provider among the traits that a declaration states.
+	namesProvider
 )
 
 // Has reports whether any of the traits is present.
@@ -121,7 +130,7 @@ const (
 // Proviso is what stands between an expression and its evaluation.
 type Proviso struct {
 	Reach Reach
-	// Local names a local value that has to be Truthy, or Falsy if Negated.
+	// Local names a declaration, mostly a local value, that has to be Truthy, or Falsy if Negated.
 	Local   string
 	Negated bool
 	// Owner is the argument or nested block that holds the expression.
@@ -151,7 +160,8 @@ func (f *Facts) code(c *wire.Coder) {
 	wire.Bool(&f.Substantial, c)
 	wire.Slice(&f.Constraints, c, (*Constraint).code)
 	wire.Slice(&f.Calls, c, (*Call).code)
-	wire.Slice(&f.Names, c, (*Name).code)
+	wire.String(&f.names, c)
+	wire.Number(&f.nameCount, c)
 	wire.Slice(&f.Backends, c, (*BackendBlock).code)
 	wire.Slice(&f.Replaces, c, wire.String)
 	wire.Slice(&f.Ignores, c, (*Ignore).code)
@@ -178,6 +188,7 @@ func (m *Call) code(c *wire.Coder) {
 	wire.String(&m.Source, c)
 	wire.String(&m.Version, c)
 	wire.Slice(&m.Versions, c, wire.Number)
+	wire.Bool(&m.SetsVersion, c)
 	wire.Bool(&m.Optional, c)
 }
 
@@ -185,6 +196,7 @@ func (n *Name) code(c *wire.Coder) {
 	wire.String(&n.Text, c)
 	wire.String(&n.Provider, c)
 	wire.Number(&n.Traits, c)
+	wire.Number(&n.stated, c)
 }
 
 func (b *BackendBlock) code(c *wire.Coder) {

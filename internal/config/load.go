@@ -103,7 +103,7 @@ func (v *View) ProviderSources() []string {
 
 // Load reads a configuration. It does not fail: what cannot be read is missing, or has a Fault.
 func (l *Loader) Load(request Request) Config {
-	installed := &manifest{request: request}
+	installed := &manifest{request: request, table: l.table}
 	modern := l.view(request, installed, true)
 	if !slices.ContainsFunc(modern.Files(), func(file *File) bool { return file.Tofu }) {
 		modern.Readers = release.All()
@@ -152,11 +152,8 @@ func (l *Loader) view(request Request, installed *manifest, readsTofu bool) *Vie
 		}
 	}
 	w.drain()
-	for _, module := range w.Modules {
-		w.includeTemplates(module)
-	}
+	w.includeTemplates()
 	w.Backend = l.backend(root.Folder, request)
-	l.read()
 	return w.View
 }
 
@@ -179,7 +176,7 @@ func (w *walk) drain() {
 		level := w.queue
 		w.queue = nil
 		for _, parent := range level {
-			for _, call := range parent.module.calls() {
+			for _, call := range w.links(parent.module.Folder).calls {
 				w.follow(parent, call, Child)
 			}
 		}
@@ -195,11 +192,10 @@ func (w *walk) drain() {
 func (w *walk) follow(parent step, call Call, role Role) {
 	key := parent.key + call.Name
 	address := parent.module.Address + "module." + call.Name
-	source, known := call.Source.expand(func(symbol string) Pattern { return w.local(parent.module.Folder, symbol) })
 	dir, downloaded, download := "", parent.module.Downloaded, parent.module.Download
-	if known && IsLocalSource(source) {
-		dir = filepath.Join(parent.module.Dir, strings.ReplaceAll(source, `\`, "/"))
-	} else if record, ok := w.installed.find(key, call, source, known); ok {
+	if IsLocalSource(string(call.Source)) {
+		dir = filepath.Join(parent.module.Dir, string(call.Source))
+	} else if record, ok := w.installed.find(key, call); ok {
 		dir, downloaded = cmdline.Within(w.request.Dir, record.Dir), downloaded || !IsLocalSource(record.Source)
 		if !IsLocalSource(record.Source) {
 			download = Download{address, record.Source, record.Version}
@@ -247,26 +243,28 @@ func InDataDir(path string) bool {
 	return strings.Contains(filepath.ToSlash(path), ".terraform/modules/")
 }
 
-func (w *walk) includeTemplates(module *Module) {
-	lookup := func(symbol string) Pattern {
-		switch symbol {
-		case "path.root":
-			return "."
-		case "path.module":
-			if relative, err := filepath.Rel(w.request.Dir, module.Dir); err == nil {
-				return Pattern(relative)
-			}
-			absolute, _ := filepath.Abs(module.Dir)
-			return Pattern(absolute)
+func (w *walk) includeTemplates() {
+	for _, module := range w.Modules {
+		includes := w.links(module.Folder).includes
+		if len(includes) == 0 {
+			continue
 		}
-		return w.local(module.Folder, symbol)
+		moduleDir, err := filepath.Rel(w.request.Dir, module.Dir)
+		if err != nil {
+			moduleDir, _ = filepath.Abs(module.Dir)
+		}
+		for _, include := range includes {
+			template := w.file(cmdline.Within(w.request.Dir, include.Path.locate(moduleDir)), TemplateFile)
+			module.Templates = append(module.Templates, Template{File: template, Caller: include.caller, Proviso: include.Proviso})
+		}
 	}
-	for _, file := range module.Files {
-		for _, include := range file.Includes {
-			if path, ok := include.Path.expand(lookup); ok {
-				template := w.file(cmdline.Within(w.request.Dir, path), TemplateFile)
-				module.Templates = append(module.Templates, Template{File: template, Caller: file, Proviso: include.Proviso})
-			}
-		}
+	w.read()
+	// Each call of a template has all of its sightings judged again, so their product needs a bound of its own.
+	room := MaxSightings
+	for _, module := range w.Modules {
+		module.Templates = slices.DeleteFunc(module.Templates, func(template Template) bool {
+			room -= len(template.File.Sightings)
+			return room < 0
+		})
 	}
 }

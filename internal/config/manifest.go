@@ -1,58 +1,105 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"tofuw/internal/memo"
 	"tofuw/internal/release"
-	"tofuw/internal/safefile"
-	"tofuw/internal/syntax"
+	"tofuw/internal/wire"
 )
 
 // manifest is modules.json, where init records what it installed. It is read only if a call needs it.
 // OpenTofu never prunes it, so it is asked about calls and never listed.
 type manifest struct {
 	request Request
-	records map[string]manifestRecord
-	// prefixes holds each key, with a final dot, that has a download somewhere below it.
-	prefixes map[string]bool
+	table   *memo.Table
+	loaded  bool
+	// records is sorted by key.
+	records []manifestRecord
 }
 
-type manifestRecord struct{ Key, Source, Version, Dir string }
+type manifestRecord struct {
+	Key, Source, Version, Dir string
+	// id stands for the source as it was recorded. Source itself loses its secrets.
+	id Pattern
+}
 
+func (r *manifestRecord) code(c *wire.Coder) {
+	wire.String(&r.Key, c)
+	wire.String(&r.Source, c)
+	wire.String(&r.Version, c)
+	wire.String(&r.Dir, c)
+	wire.String(&r.id, c)
+}
+
+func (m *manifest) code(c *wire.Coder) { wire.Slice(&m.records, c, (*manifestRecord).code) }
+
+// load leaves the manifest empty if the file is missing, broken or past the limits. The calls are then unchecked.
 func (m *manifest) load() {
-	m.records, m.prefixes = map[string]manifestRecord{}, map[string]bool{}
-	var stored struct{ Modules []manifestRecord }
-	data, err := safefile.Read(filepath.Join(m.request.DataDir, "modules", "modules.json"), syntax.MaxSize)
-	if err != nil || json.Unmarshal(data, &stored) != nil {
-		return
-	}
-	for _, record := range stored.Modules {
-		m.records[record.Key] = record
-		if !IsLocalSource(record.Source) {
-			for i, r := range record.Key {
-				if r == '.' {
-					m.prefixes[record.Key[:i+1]] = true
-				}
+	m.loaded = true
+	key := memo.Key{Path: filepath.Join(m.request.DataDir, "modules", "modules.json"), Question: "manifest"}
+	answer, err := m.table.Derive(key, func(contents *memo.Contents) (string, error) {
+		if contents.Size > maxManifestSize {
+			return "", nil
+		}
+		data, _, err := contents.Bytes()
+		var stored struct{ Modules []manifestRecord }
+		if err != nil || bytes.Count(data, []byte(",")) > maxManifestValues || json.Unmarshal(data, &stored) != nil {
+			return "", err
+		}
+		for i := range stored.Modules {
+			record := &stored.Modules[i]
+			if len(record.Source) > maxPattern {
+				record.Source = ""
 			}
+			record.id, record.Source = sourceID(record.Source), withoutSecrets(record.Source)
+		}
+		slices.SortStableFunc(stored.Modules, func(a, b manifestRecord) int { return strings.Compare(a.Key, b.Key) })
+		return wire.Encode((&manifest{records: stored.Modules}).code), nil
+	})
+	if err != nil || !wire.Decode(answer, m.code) {
+		m.records = nil
+	}
+}
+
+// from returns the records from the first whose key is not below key.
+func (m *manifest) from(key string) []manifestRecord {
+	i, _ := slices.BinarySearchFunc(m.records, key, func(record manifestRecord, key string) int { return strings.Compare(record.Key, key) })
+	return m.records[i:]
+}
+
+// leadsToDownload reports whether a key, which ends in a dot, has a download somewhere below it.
+func (m *manifest) leadsToDownload(key string) bool {
+	for _, record := range m.from(key) {
+		if !strings.HasPrefix(record.Key, key) {
+			break
+		}
+		if !IsLocalSource(record.Source) {
+			return true
 		}
 	}
+	return false
 }
 
-func (m *manifest) leadsToDownload(key string) bool { return m.prefixes[key] }
-
 // find returns what is installed for a call, unless it is out of date or about to be replaced.
-func (m *manifest) find(key string, call Call, source string, sourceKnown bool) (manifestRecord, bool) {
+func (m *manifest) find(key string, call Call) (manifestRecord, bool) {
 	if m.request.Replacing {
 		return manifestRecord{}, false
 	}
-	if m.records == nil {
+	if !m.loaded {
 		m.load()
 	}
-	record, found := m.records[key]
+	records := m.from(key)
+	if len(records) == 0 || records[0].Key != key {
+		return manifestRecord{}, false
+	}
+	record, sourceKnown := records[0], call.Source != computed && call.Source != needsLocals
 	switch {
-	case !found || record.Dir == "", sourceKnown && looseSource(source) != looseSource(record.Source):
+	case record.Dir == "", sourceKnown && call.Source != record.id:
 		return record, false
 	case !sourceKnown || call.Version == string(computed):
 		// Only OpenTofu knows what the variables make of the call, and only an install acts on it.
@@ -62,21 +109,4 @@ func (m *manifest) find(key string, call Call, source string, sourceKnown bool) 
 	}
 	version, err := release.Parse(record.Version)
 	return record, err == nil && version.Stable() && call.Versions.Contains(version)
-}
-
-// looseSource drops what OpenTofu adds or rewrites when it records a source, so that
-// github.com/a/b matches git::https://github.com/a/b.git.
-func looseSource(source string) string {
-	source, query, _ := strings.Cut(source, "?")
-	if _, rest, forced := strings.Cut(source, "::"); forced {
-		source = rest
-	}
-	if _, rest, found := strings.Cut(source, "://"); found {
-		source = rest
-	}
-	parts := strings.FieldsFunc(strings.TrimPrefix(source, "registry.opentofu.org/"), func(r rune) bool { return r == '/' || r == ':' })
-	for i, part := range parts {
-		parts[i] = strings.TrimSuffix(part, ".git")
-	}
-	return strings.Join(parts, "/") + "?" + strings.ReplaceAll(query, "%2F", "/")
 }

@@ -6,6 +6,7 @@ import (
 
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
+	"tofuw/internal/wire"
 )
 
 // Folder is the files of one directory that a release reads as a module.
@@ -16,15 +17,13 @@ type Folder struct {
 	// Skipped is the .tofu files that this release does not read.
 	Skipped []*File
 
-	entries  listing
-	lookups  int
-	names    map[string]declaration
-	replaced map[string]*File
-}
-
-type declaration struct {
-	*Name
-	file *File
+	entries listing
+	lookups int
+	// names and overrides are indexes, built when first needed.
+	names     map[string]Name
+	overrides *overrides
+	// links is set once the folder's calls and templates have been worked out.
+	links *links
 }
 
 // Role is how a module comes to be loaded.
@@ -55,7 +54,7 @@ type Module struct {
 	Templates []Template
 }
 
-// Download is a module call that init has fetched. Source is as OpenTofu recorded it, and may hold credentials.
+// Download is a module call that init has fetched. Source is as OpenTofu recorded it, without credentials and query.
 type Download struct{ Address, Source, Version string }
 
 // Template is a template file and the call that renders it.
@@ -64,36 +63,26 @@ type Template struct {
 	Proviso      Proviso
 }
 
-// find returns the declaration of a name that is in force: that of the last file to have one.
-func (f *Folder) find(text string) (declaration, bool) {
+// Lookup finds a declaration, with overrides applied.
+func (f *Folder) Lookup(text string) (Name, bool) {
 	// Most modules are asked only a few times, which costs less than indexing them.
-	const worthIndexing = 64
+	const worthIndexing = 16
 	if f.lookups++; f.lookups == worthIndexing {
-		f.names = map[string]declaration{}
-		for _, file := range f.Files {
-			for i := range file.Names {
-				f.names[file.Names[i].Text] = declaration{&file.Names[i], file}
+		f.names = map[string]Name{}
+		for name := range f.Names() {
+			if _, repeated := f.names[name.Text]; !repeated {
+				f.names[name.Text] = name
 			}
 		}
 	}
 	if f.names != nil {
-		declared, found := f.names[text]
-		return declared, found
+		name, found := f.names[text]
+		return name, found
 	}
-	for _, file := range slices.Backward(f.Files) {
-		for i := range file.Names {
-			if file.Names[i].Text == text {
-				return declaration{&file.Names[i], file}, true
-			}
+	for name := range f.Names() {
+		if name.Text == text {
+			return name, true
 		}
-	}
-	return declaration{}, false
-}
-
-// Lookup finds a declaration.
-func (f *Folder) Lookup(text string) (Name, bool) {
-	if declared, found := f.find(text); found {
-		return *declared.Name, true
 	}
 	return Name{}, false
 }
@@ -110,18 +99,29 @@ func (f *Folder) Lacks(text string) bool {
 	return !found && !slices.ContainsFunc(f.Files, func(file *File) bool { return file.Fault.Text != "" })
 }
 
-// Names yields every declaration.
+// Names yields every declaration once, with overrides applied.
 func (f *Folder) Names() iter.Seq[Name] {
 	return func(yield func(Name) bool) {
+		overrides := f.overridden()
 		for _, file := range f.Files {
-			for _, name := range file.Names {
-				if !yield(name) {
+			if file.Kind == OverrideFile {
+				break
+			}
+			for name := range file.declarations() {
+				if !yield(overrides.applyTo(name)) {
 					return
 				}
 			}
 		}
+		for _, name := range overrides.added {
+			if !yield(name) {
+				return
+			}
+		}
 	}
 }
+
+func (f *Facts) declarations() iter.Seq[Name] { return wire.Items(f.names, (*Name).code) }
 
 // FileNames lists every file in the directory, whatever it is for.
 func (f *Folder) FileNames() []string {
@@ -132,53 +132,6 @@ func (f *Folder) FileNames() []string {
 		}
 	}
 	return names
-}
-
-// HasOverrides reports whether the module has an override file.
-func (f *Folder) HasOverrides() bool {
-	return len(f.Files) > 0 && f.Files[len(f.Files)-1].Kind == OverrideFile
-}
-
-// Replaced reports whether a later override file replaces what file sets for an owner.
-func (f *Folder) Replaced(file *File, owner string) bool {
-	if !f.HasOverrides() {
-		return false
-	}
-	if f.replaced == nil {
-		f.replaced = map[string]*File{}
-		for _, override := range f.Files {
-			for _, owner := range override.Replaces {
-				f.replaced[owner] = override
-			}
-		}
-	}
-	last := f.replaced[owner]
-	return last != nil && last != file
-}
-
-// calls returns the module calls with overrides applied.
-func (f *Folder) calls() []Call {
-	var calls []Call
-	for _, file := range f.Files {
-		if file.Kind != OverrideFile {
-			calls = append(calls, file.Calls...)
-			continue
-		}
-		for _, override := range file.Calls {
-			i := slices.IndexFunc(calls, func(call Call) bool { return call.Name == override.Name })
-			if i < 0 {
-				continue
-			}
-			if override.Source != "" {
-				calls[i].Source = override.Source
-			}
-			if override.Version != "" {
-				calls[i].Version, calls[i].Versions = override.Version, override.Versions
-			}
-			calls[i].Optional = calls[i].Optional || override.Optional
-		}
-	}
-	return calls
 }
 
 // Requirement is a constraint in force.
@@ -207,7 +160,7 @@ func (f *Folder) Requirements() []Requirement {
 				if !file.Tofu {
 					enforcers = enforcers.Without(recent)
 				}
-				if f.Replaced(file, "terraform.required_version") {
+				if f.overridden().replace(file, "terraform.required_version") {
 					enforcers = enforcers.And(recent)
 				}
 			}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -16,6 +17,11 @@ const (
 	symbolEdge = "\x00"
 	// computed is a pattern that nothing can expand.
 	computed Pattern = symbolEdge + symbolEdge
+	// needsLocals stands in the remembered facts for a pattern with local values, any part of which may be a secret.
+	needsLocals Pattern = symbolEdge + "local" + symbolEdge
+
+	modulePath = symbolEdge + "path.module" + symbolEdge
+	rootPath   = symbolEdge + "path.root" + symbolEdge
 )
 
 // PatternOf reduces an expression to a pattern.
@@ -23,38 +29,95 @@ func PatternOf(expr hclsyntax.Expression) Pattern {
 	if expr == nil {
 		return ""
 	}
-	if text, ok := syntax.Text(expr); ok && !strings.Contains(text, symbolEdge) {
-		return Pattern(text)
-	}
 	if symbol := syntax.Symbol(expr); symbol != "" {
 		return Pattern(symbolEdge + symbol + symbolEdge)
 	}
 	template, ok := syntax.Bare(expr).(*hclsyntax.TemplateExpr)
 	if !ok {
+		if text, ok := syntax.Text(expr); ok && !strings.Contains(text, symbolEdge) && len(text) <= maxPattern {
+			return Pattern(text)
+		}
 		return computed
 	}
 	var pattern strings.Builder
 	for _, part := range template.Parts {
-		pattern.WriteString(string(PatternOf(part)))
+		text := PatternOf(part)
+		if pattern.WriteString(string(text)); text == computed || pattern.Len() > maxPattern {
+			return computed
+		}
 	}
 	return Pattern(pattern.String())
 }
 
-// expand fills in the symbols, whose values are patterns too.
-func (p Pattern) expand(lookup func(symbol string) Pattern) (string, bool) {
+// withLocals fills in the local values, which are patterns too. Only path.module and path.root remain as symbols.
+func (p Pattern) withLocals(local func(symbol string) Pattern) Pattern {
 	const mostSymbols = 64 // Also ends a cycle.
-	text := string(p)
+	done, text := "", string(p)
 	for range mostSymbols {
 		before, rest, found := strings.Cut(text, symbolEdge)
 		if !found {
-			return text, true
+			return Pattern(done + text)
 		}
 		symbol, after, _ := strings.Cut(rest, symbolEdge)
-		value := lookup(symbol)
-		if value == computed {
-			break
+		switch spelled := symbolEdge + symbol + symbolEdge; {
+		case spelled == modulePath, spelled == rootPath:
+			done, text = done+before+spelled, after
+		case strings.HasPrefix(symbol, "local.") && len(done)+len(text) <= maxPattern:
+			done, text = done+before, string(local(symbol))+after
+		default:
+			return computed
 		}
-		text = before + string(value) + after
 	}
-	return "", false
+	return computed
+}
+
+// reduction turns a pattern without local values into what is kept of it.
+type reduction func(Pattern) Pattern
+
+func asSource(p Pattern) Pattern {
+	if strings.Contains(string(p), symbolEdge) {
+		return computed
+	}
+	return sourceID(string(p))
+}
+
+func asPath(p Pattern) Pattern {
+	if len(p) > maxPath {
+		return computed
+	}
+	return p
+}
+
+// patterns yields the source of each call, then the path of each template.
+func (f *Facts) patterns() iter.Seq2[*Pattern, reduction] {
+	return func(yield func(*Pattern, reduction) bool) {
+		for i := range f.Calls {
+			if !yield(&f.Calls[i].Source, asSource) {
+				return
+			}
+		}
+		for i := range f.Includes {
+			if !yield(&f.Includes[i].Path, asPath) {
+				return
+			}
+		}
+	}
+}
+
+// concealed returns what may be remembered of a pattern while the local values are not known.
+func (p Pattern) concealed(reduce reduction) Pattern {
+	hasLocals := false
+	filled := p.withLocals(func(string) Pattern {
+		hasLocals = true
+		return ""
+	})
+	if hasLocals && filled != computed {
+		return needsLocals
+	}
+	return reduce(filled)
+}
+
+// locate turns a template's pattern into a path from the root module. moduleDir is such a path too.
+func (p Pattern) locate(moduleDir string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(string(p), modulePath, moduleDir), rootPath, ".")
 }

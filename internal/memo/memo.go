@@ -3,10 +3,13 @@
 // A file counts as unchanged when its size, inode, modification time and change time are. When
 // any of them differs, or the file was too fresh for its times to prove anything, its contents
 // are compared by hash. Doubt costs time, never correctness.
+//
+// An answer that holds a URL with credentials or a query is never saved, and is worked out again in each run.
 package memo
 
 import (
 	"crypto/sha256"
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -15,6 +18,9 @@ import (
 	"tofuw/internal/safefile"
 	"tofuw/internal/wire"
 )
+
+// maxSaved bounds what Save returns. The answers that do not fit are worked out again.
+const maxSaved = 15 << 20
 
 // Key is one question about one file.
 type Key struct{ Path, Question string }
@@ -27,6 +33,8 @@ type entry struct {
 	answer  string
 	// confirmed is set once this run has seen that the file is as the entry says. It is not stored.
 	confirmed bool
+	// secret is set for an answer that must not outlive this run.
+	secret bool
 }
 
 func (e *entry) code(c *wire.Coder) {
@@ -68,9 +76,11 @@ func (t *Table) Save() (data string, changed bool) {
 	}
 	t.changed = false
 	var current []entry
+	room := maxSaved
 	for _, e := range t.entries {
-		if e.confirmed || e.holds() {
-			current = append(current, *e)
+		const numbers = 100 // More than the stamp, the sum and the lengths take.
+		if size := len(e.Path) + len(e.Question) + len(e.answer) + numbers; size <= room && !e.secret && (e.confirmed || e.holds()) {
+			current, room = append(current, *e), room-size
 		}
 	}
 	return wire.Encode(func(c *wire.Coder) { wire.Slice(&current, c, (*entry).code) }), true
@@ -110,8 +120,53 @@ func (e *entry) holds() bool {
 	return err == nil && now == e.stamp
 }
 
-// Answer returns the remembered answer, or else what derive makes of the file's contents.
+// Contents is an open file. It is read by position, so even a name for an inherited descriptor,
+// such as /dev/stdin, leaves that descriptor's offset where it was.
+type Contents struct {
+	file io.ReaderAt
+	Size int64
+	sum  string
+}
+
+func (c *Contents) reader() io.Reader { return io.NewSectionReader(c.file, 0, c.Size) }
+
+// Bytes reads the whole file, and returns its hash too.
+func (c *Contents) Bytes() (data []byte, sum string, err error) {
+	data = make([]byte, c.Size)
+	n, err := io.ReadFull(c.reader(), data)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil // It has shrunk, which its stamp will show next time.
+	}
+	hash := sha256.Sum256(data[:n])
+	c.sum = string(hash[:])
+	return data[:n], c.sum, err
+}
+
+func (c *Contents) hash() string {
+	if c.sum == "" {
+		hash := sha256.New()
+		if _, err := io.Copy(hash, c.reader()); err == nil {
+			c.sum = string(hash.Sum(nil))
+		}
+	}
+	return c.sum
+}
+
+// Answer is Derive for an answer that comes from reading the file as a stream, or only its start.
 func (t *Table) Answer(key Key, derive func(contents io.Reader, size int64) (string, error)) (string, error) {
+	return t.Derive(key, func(contents *Contents) (string, error) {
+		hash := sha256.New()
+		stream := &io.LimitedReader{R: contents.reader(), N: contents.Size}
+		answer, err := derive(io.TeeReader(stream, hash), contents.Size)
+		if stream.N == 0 {
+			contents.sum = string(hash.Sum(nil))
+		}
+		return answer, err
+	})
+}
+
+// Derive returns the remembered answer, or else what derive makes of the file's contents.
+func (t *Table) Derive(key Key, derive func(*Contents) (string, error)) (string, error) {
 	if answer, ok := t.Recall(key); ok {
 		return answer, nil
 	}
@@ -128,33 +183,54 @@ func (t *Table) Answer(key Key, derive func(contents io.Reader, size int64) (str
 	defer file.Close()
 	fresh := &entry{Key: key, stamp: now, settled: now.settledAt(started), confirmed: true}
 
-	hash := sha256.New()
-	if old := t.entry(key); old != nil && old.stamp.size == now.size {
-		if _, err := io.Copy(hash, io.NewSectionReader(file, 0, now.size)); err == nil && string(hash.Sum(nil)) == old.sum {
-			fresh.sum, fresh.answer = old.sum, old.answer
-			t.store(fresh, fresh.stamp != old.stamp || fresh.settled != old.settled, 0)
-			return fresh.answer, nil
-		}
-		hash.Reset()
+	contents := &Contents{file: file, Size: now.size}
+	if old := t.entry(key); old != nil && old.stamp.size == now.size && old.sum != "" && old.sum == contents.hash() {
+		fresh.sum, fresh.answer = old.sum, old.answer
+		t.store(fresh, fresh.stamp != old.stamp || fresh.settled != old.settled, 0)
+		return fresh.answer, nil
 	}
-	if fresh.answer, err = derive(io.TeeReader(file, hash), now.size); err != nil {
+	if fresh.answer, err = derive(contents); err != nil {
 		return "", err
 	}
-	if !fresh.settled {
-		if _, err := io.Copy(hash, file); err != nil {
-			return "", err
-		}
+	if fresh.sum = contents.sum; !fresh.settled {
+		fresh.sum = contents.hash()
 	}
-	fresh.sum = string(hash.Sum(nil))
 	t.store(fresh, true, 1)
 	return fresh.answer, nil
 }
 
+// Sum returns the hash of the contents that a key's answer came from, or "" if they were not read in full.
+func (t *Table) Sum(key Key) string {
+	if e := t.entry(key); e != nil {
+		return e.sum
+	}
+	return ""
+}
+
+// Combine remembers an answer that depends on several files, for as long as basis, which is made of their sums,
+// stays the same. The key names one of the files.
+func (t *Table) Combine(key Key, basis []byte, derive func() (string, error)) (string, error) {
+	sum := sha256.Sum256(basis)
+	if old := t.entry(key); old != nil && old.sum == string(sum[:]) {
+		return old.answer, nil
+	}
+	now, err := stampOf(key.Path)
+	if err != nil {
+		return "", err
+	}
+	answer, err := derive()
+	if err == nil {
+		t.store(&entry{Key: key, stamp: now, sum: string(sum[:]), answer: answer, confirmed: true}, true, 1)
+	}
+	return answer, err
+}
+
 func (t *Table) store(e *entry, changed bool, derived int) {
+	e.secret = holdsURLSecret(e.answer)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.entries[e.Key] = e
-	t.changed = t.changed || changed
+	t.changed = t.changed || changed && !e.secret
 	t.derived += derived
 }
 

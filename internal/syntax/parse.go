@@ -3,9 +3,9 @@ package syntax
 
 import (
 	"bytes"
-	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
@@ -75,12 +75,23 @@ func Parse(source []byte, form Form) *File {
 		f.Template, diags = hclsyntax.ParseTemplate(source, "", hcl.InitialPos)
 	}
 	if i := slices.IndexFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError }); i >= 0 {
-		f.Fault = Fault{Text: fmt.Sprintf("%s. %s", diags[i].Summary, diags[i].Detail), Span: Span{Line: 1, Column: 1}, Syntax: true}
+		f.Fault = Fault{Text: describe(diags[i], source), Span: Span{Line: 1, Column: 1}, Syntax: true}
 		if diags[i].Subject != nil {
 			f.Fault.Span = f.Span(*diags[i].Subject)
 		}
 	}
 	return f
+}
+
+// describe words a syntax error. Faults are remembered, so it leaves out a detail that quotes a word of the source.
+func describe(diagnostic *hcl.Diagnostic, source []byte) string {
+	const shortestSecret = 4
+	for i, part := range strings.Split(diagnostic.Detail, `"`) {
+		if i%2 == 1 && len(part) >= shortestSecret && bytes.Contains(source, []byte(part)) {
+			return diagnostic.Summary
+		}
+	}
+	return diagnostic.Summary + ". " + diagnostic.Detail
 }
 
 // Span locates a range by its byte offsets. hcl's own line numbers drift in JSON strings with escapes, and after long templates.
@@ -175,3 +186,6 @@ func (f *File) LabelledHeader(block *hclsyntax.Block) hcl.Range {
 func Pieces(source []byte, form Form) iter.Seq[*File] {
 	return func(yield func(*File) bool) { yield(Parse(source, form)) }
 }
+
+// Start is the place at which a piece begins.
+func (f *File) Start() Span { return f.Span(hcl.Range{}) }

@@ -5,7 +5,10 @@
 // all its other work.
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+)
 
 // Coder either writes the values it is shown or reads into them.
 type Coder struct {
@@ -18,7 +21,7 @@ type Coder struct {
 func Encode(code func(*Coder)) string {
 	var c Coder
 	code(&c)
-	return string(c.out)
+	return c.Written()
 }
 
 // Decode fills what code lists from data, and reports whether data held exactly that.
@@ -38,6 +41,11 @@ func Number[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint64](value *T, c *Coder) {
 }
 
 func (c *Coder) uvarint() uint64 {
+	if c.in != "" && c.in[0] < 0x80 { // Nearly every number is one byte.
+		n := c.in[0]
+		c.in = c.in[1:]
+		return uint64(n)
+	}
 	n, size := binary.Uvarint([]byte(c.in[:min(len(c.in), binary.MaxVarintLen64)]))
 	if size <= 0 {
 		c.failed = true
@@ -83,5 +91,22 @@ func Slice[S ~[]T, T any](items *S, c *Coder, code func(*T, *Coder)) {
 	}
 	for i := range *items {
 		code(&(*items)[i], c)
+	}
+}
+
+// Written returns what a zero Coder has been shown so far.
+func (c *Coder) Written() string { return string(c.out) }
+
+// Items decodes, one at a time, items that were written one after another. A list that stays encoded
+// takes less memory than a slice, and no time until it is read.
+func Items[T any](data string, code func(*T, *Coder)) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		var item T
+		c := Coder{reading: true, in: data}
+		for c.in != "" {
+			if code(&item, &c); c.failed || !yield(item) {
+				return
+			}
+		}
 	}
 }

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"tofuw/internal/memo"
+	"tofuw/internal/syntax"
+	"tofuw/internal/wire"
+)
+
+type contentKey struct {
+	sum  string
+	form syntax.Form
+	kind Kind
+}
+
+func (f *File) key() memo.Key { return memo.Key{Path: f.Path, Question: string(f.Kind)} }
+
+// read fills in the facts of every file chosen so far. Only files that changed are parsed, on all cores.
+func (l *Loader) read() {
+	stale := slices.DeleteFunc(l.unread, func(file *File) bool {
+		answer, ok := l.table.Recall(file.key())
+		if ok = ok && wire.Decode(answer, file.code); ok && !l.hold(file) {
+			file.fail(errFull)
+		}
+		return ok
+	})
+	l.unread = nil
+	if len(stale) == 0 {
+		return
+	}
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(stale)); i = next.Add(1) - 1 {
+			if err := l.derive(stale[i]); err != nil {
+				stale[i].fail(err)
+			}
+		}
+	}
+	for range min(runtime.GOMAXPROCS(0), len(stale)) - 1 {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+}
+
+var errFull = errors.New("the configuration holds more than tofuw keeps track of")
+
+// hold counts a file's facts against the loader's limit, and reports whether they fit.
+func (l *Loader) hold(file *File) bool {
+	return l.weight.Add(int64(file.weightSince(&Facts{})+len(file.names))) <= maxWeight
+}
+
+func (f *File) fail(err error) {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	f.Facts = Facts{Fault: syntax.Fault{Text: err.Error(), Span: syntax.Span{Line: 1, Column: 1}}}
+}
+
+func (l *Loader) derive(file *File) error {
+	answer, err := l.table.Derive(file.key(), func(contents *memo.Contents) (answer string, err error) {
+		err = l.parse(contents, func(source []byte, sum string) {
+			// Repositories repeat files, and init downloads a module once for each call.
+			key := contentKey{sum, file.form(), file.Kind}
+			if known, found := l.byContent.Load(key); found {
+				answer = known.(string)
+				return
+			}
+			facts := Read(source, key.form, file.Kind, l.scan)
+			answer = wire.Encode(facts.code)
+			l.byContent.Store(key, answer)
+		})
+		return answer, err
+	})
+	file.Facts = Facts{}
+	switch {
+	case err != nil:
+		return err
+	case !wire.Decode(answer, file.code):
+		return errors.New("its remembered facts are damaged")
+	case !l.hold(file):
+		return errFull
+	}
+	return nil
+}
+
+// reread parses a file again, for what its facts leave out. It fails if the file is no longer the one that they came from.
+func (l *Loader) reread(file *File, into *extractor) error {
+	same := false
+	_, err := memo.Open("").Derive(file.key(), func(contents *memo.Contents) (string, error) {
+		return "", l.parse(contents, func(source []byte, sum string) {
+			if same = sum == l.table.Sum(file.key()); same {
+				into.read(source, file.form())
+				into.File, into.Sightings = nil, nil // Neither is needed, and each can be large.
+			}
+		})
+	})
+	if err == nil && !same {
+		return errors.New("it changed while it was being read")
+	}
+	return err
+}
+
+// parse hands a file's bytes and their hash to use, once there is room to parse them.
+func (l *Loader) parse(contents *memo.Contents, use func(source []byte, sum string)) (err error) {
+	if contents.Size > syntax.MaxSize {
+		return fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
+	}
+	tuneCollector()
+	share := min(contents.Size, maxParsing)
+	_ = l.parsing.Acquire(context.Background(), share) // It fails only when its context ends.
+	defer l.parsing.Release(share)
+	if l.weight.Load() > maxWeight {
+		return errFull
+	}
+	source, sum, err := contents.Bytes()
+	if err != nil {
+		return err
+	}
+	// A fault in the analysis must cost one file's facts, not the user's command.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the analysis failed: %v", cause)
+		}
+	}()
+	use(source, sum)
+	return nil
+}
