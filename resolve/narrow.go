@@ -117,7 +117,7 @@ func (c *chooser) against(meeting []release.Version) string {
 		return c.Require.Place + " allows no release that meets it"
 	}
 	newest := meeting[len(meeting)-1]
-	for strength := Reader; strength < Preference; strength++ {
+	for strength := range Preference {
 		if need, found := c.excluding(newest, strength); found {
 			return fmt.Sprintf("%s cannot run %s at %s", newest, need.What, need.Place)
 		}

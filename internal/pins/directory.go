@@ -3,7 +3,6 @@ package pins
 import (
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,8 +32,7 @@ type local struct {
 
 func list(path string) *directory {
 	d := &directory{path: path}
-	// The "." fails on anything but a directory, so this never opens a pipe.
-	file, err := os.Open(path + string(filepath.Separator) + ".")
+	file, err := openDir(path)
 	if err != nil {
 		return d
 	}

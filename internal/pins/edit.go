@@ -24,6 +24,9 @@ func Edit(pin resolve.Pin, v release.Version) ([]safefile.Change, error) {
 	if pin.File == "" {
 		return nil, fmt.Errorf("%s is not a file that tofuw can edit\nSet it to %s yourself", pin.Place, v)
 	}
+	if strings.HasSuffix(strings.TrimSuffix(pin.File, ".json"), ".hcl") {
+		return nil, fmt.Errorf("%s: tofuw does not edit Terragrunt's constraint\nChange it there so that it admits %s", pin.Place, v)
+	}
 	d, err := readDocument(pin.File)
 	if err != nil {
 		return nil, fmt.Errorf("cannot %w", err)

@@ -25,7 +25,7 @@ func realMise(t *testing.T, dir string, installed []release.Version, environment
 	}
 	command := exec.Command(testtools.Need(t, "mise"), "current")
 	command.Dir = dir
-	command.Env = append(environment, "HOME="+home, "MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/", "MISE_SYSTEM_CONFIG_DIR="+home)
+	command.Env = append([]string{"HOME=" + home, "MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/", "MISE_SYSTEM_CONFIG_DIR=" + home}, environment...)
 	out, err := command.Output()
 	testtools.Must(t, err)
 	return append(strings.Fields(string(out)), "", "")[1]

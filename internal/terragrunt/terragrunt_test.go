@@ -114,18 +114,18 @@ func TestConstraintsMeanWhatTheyMeanToTerragrunt(t *testing.T) {
 
 // doubling is a chain of locals, each made from the one before by step.
 func doubling(first, step string) string {
-	text := "locals {\n v0 = " + first + "\n"
+	var text strings.Builder
 	for i := range 60 {
-		text += fmt.Sprintf(" v%d = %s\n", i+1, strings.ReplaceAll(step, "X", fmt.Sprint("local.v", i)))
+		fmt.Fprintf(&text, " v%d = %s\n", i+1, strings.ReplaceAll(step, "X", fmt.Sprint("local.v", i)))
 	}
-	return text + "}\n" + constraint("jsonencode(local.v60)")
+	return "locals {\n v0 = " + first + "\n" + text.String() + "}\n" + constraint("jsonencode(local.v60)")
 }
 
 func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
 	const tooMuch = "more work"
-	laughs := "a0: &a0 [x]\n"
+	laughs := []byte("a0: &a0 [x]\n")
 	for i := range 40 {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		laughs = fmt.Appendf(laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	loops := "0"
 	for range 12 {
