@@ -4,6 +4,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // The limits on one question. Work is counted in bytes of the values made and the files read.
@@ -44,10 +45,18 @@ func (b *budget) charge(value cty.Value) {
 	}
 }
 
+// chargeAsNumber pays for the number that a string is about to be converted to. "1e99999999" is short only as text.
+func (b *budget) chargeAsNumber(value cty.Value) {
+	if number, err := convert.Convert(value, cty.Number); err == nil {
+		b.charge(number)
+	}
+}
+
 // metered is an operand that pays for its value. To hcl's walks it looks like parentheses.
 type metered struct {
 	*hclsyntax.ParenthesesExpr
-	budget *budget
+	budget   *budget
+	isNumber bool
 }
 
 func (m metered) Value(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
@@ -56,6 +65,9 @@ func (m metered) Value(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	}
 	value, diags := m.Expression.Value(context)
 	m.budget.spend(len(diags) * costOfAFile)
+	if m.isNumber {
+		m.budget.chargeAsNumber(value)
+	}
 	if m.budget.charge(value); m.budget.exhausted() {
 		return cty.DynamicVal, nil
 	}
@@ -64,10 +76,13 @@ func (m metered) Value(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 
 // meter makes every operand below node pay.
 func (b *budget) meter(node hclsyntax.Node) {
+	pay := func(operand hclsyntax.Expression, isNumber bool) hclsyntax.Expression {
+		return metered{&hclsyntax.ParenthesesExpr{Expression: operand, SrcRange: operand.Range()}, b, isNumber}
+	}
 	wrap := func(operands ...*hclsyntax.Expression) {
 		for _, operand := range operands {
 			if *operand != nil {
-				*operand = metered{&hclsyntax.ParenthesesExpr{Expression: *operand, SrcRange: (*operand).Range()}, b}
+				*operand = pay(*operand, false)
 			}
 		}
 	}
@@ -93,7 +108,8 @@ func (b *budget) meter(node hclsyntax.Node) {
 		case *hclsyntax.ConditionalExpr:
 			wrap(&node.Condition, &node.TrueResult, &node.FalseResult)
 		case *hclsyntax.BinaryOpExpr:
-			wrap(&node.LHS, &node.RHS)
+			isArithmetic := node.Op.Type == cty.Number
+			node.LHS, node.RHS = pay(node.LHS, isArithmetic), pay(node.RHS, isArithmetic)
 		case *hclsyntax.UnaryOpExpr:
 			wrap(&node.Val)
 		case *hclsyntax.IndexExpr:

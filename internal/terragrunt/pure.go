@@ -160,7 +160,8 @@ func sizeOf(values ...cty.Value) int {
 
 // product is for a function that may go over its later arguments once for each piece of the first, or the other way round.
 func product(args []cty.Value) int {
-	return sizeOf(args[0]) / costOfAValue * min(sizeOf(args[1:]...), maxWork/costOfAValue)
+	const discount = 8 // The worst case is rare, and the result is paid for in full afterwards.
+	return int(min(int64(sizeOf(args[0]))*int64(sizeOf(args[1:]...))/discount, maxWork))
 }
 
 func textOf(value cty.Value) string {
@@ -170,12 +171,18 @@ func textOf(value cty.Value) string {
 	return value.AsString()
 }
 
-// formatCost refuses a width in the thousands.
+// formatCost refuses a width in the thousands, and allows for numbers that are given as strings.
 func formatCost(args []cty.Value) int {
 	if regexp.MustCompile(`%[^a-zA-Z%]*\d{4}`).MatchString(textOf(args[0])) {
 		return maxWork
 	}
-	return product(args)
+	var numbers budget
+	if regexp.MustCompile(`%[^a-zA-Z%]*[bdoxXeEfgG]`).MatchString(textOf(args[0])) {
+		for _, arg := range args[1:] {
+			numbers.chargeAsNumber(arg)
+		}
+	}
+	return product(args) + numbers.work
 }
 
 // documentCost allows for nesting, which cty decodes in quadratic time, and for YAML's aliases, each of which can double a value.

@@ -149,6 +149,8 @@ func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
 		doubling("10", "X * X"):                                             tooMuch,
 		constraint("jsonencode(" + loops + ")"):                             tooMuch,
 		constraint(`"a${1e99999999 + 1}"`):                                  tooMuch,
+		constraint(`"99999999e99999999" % 7`):                               tooMuch,
+		constraint(`format("%d", "1e99999999")`):                            tooMuch,
 		constraint(`format("%999999999d", 1)`):                              tooMuch,
 		constraint(fmt.Sprintf("yamldecode(%q).a0[0]", laughs)):             tooMuch,
 		constraint(`jsondecode("` + strings.Repeat("[", 50000) + `")`):      tooMuch,
@@ -261,4 +263,20 @@ func TestACopyLeadsBackToItsUnit(t *testing.T) {
 			t.Errorf("%+v: got %+v", test, got)
 		}
 	}
+}
+
+func FuzzConstraint(f *testing.F) {
+	for _, seed := range []string{
+		constraint(`join(".", [for n in local.v[*] : format("%d", n + 1)])`) + "locals {\n v = [0, 8]\n}",
+		includeBlock(`"a"`, `"a.hcl"`, "") + constraint(`try(include.a.locals.v, lookup({}, "a", null), length(null))`),
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		path := filepath.Join(t.TempDir(), "terragrunt.hcl")
+		r := &Reader{Getenv: getenv, files: map[string]*file{path: {path: path, text: []byte(text)}}}
+		if got := r.Constraint(path); got.Blocked != nil && (got.Text != "" || got.Blocked.Place.Line == 0) {
+			t.Fatalf("got %+v", got)
+		}
+	})
 }
