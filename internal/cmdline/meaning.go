@@ -2,8 +2,10 @@ package cmdline
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // NeedsNoProject reports whether the command works whatever the configuration and the pins say.
@@ -44,13 +46,51 @@ func (c *Call) RewritesPins() bool {
 	return c.Command == ProvidersLock || c.Command == Init && !c.Upgrades() && !c.LockFileReadOnly()
 }
 
+// WritesState reports whether the call may write state, leaving aside an init that copies it.
+func (c *Call) WritesState() bool {
+	switch c.Command {
+	case Apply, Destroy, Refresh, Import, Taint, Untaint, StatePush, StateReplaceProvider:
+		return true
+	case StateMove, StateRemove:
+		return !c.Is("dry-run", true)
+	case WorkspaceNew:
+		return c.File("state") != ""
+	}
+	return false
+}
+
+// UsesBackend reports whether the call opens the directory's state, to read it or to write it.
+func (c *Call) UsesBackend() bool {
+	group, _, _ := strings.Cut(string(c.Command), " ")
+	return c.WritesState() || slices.Contains([]Command{Plan, Show, Output, ForceUnlock, "console", "graph", "state", "workspace"}, Command(group))
+}
+
+// IsVersionProbe reports whether the call is the one by which Terragrunt finds out if OpenTofu is there.
+func (c *Call) IsVersionProbe() bool { return slices.Equal(c.Args, []string{"-version"}) }
+
+// File locates the file that a flag names. OpenTofu takes an empty value for none, and so does this.
+func (c *Call) File(flag string) string {
+	if name, _ := c.Value(flag); name != "" {
+		return c.Path(name)
+	}
+	return ""
+}
+
+// FileOperand locates the file that the first operand names, if any.
+func (c *Call) FileOperand() string {
+	if len(c.Operands) == 0 || c.Operands[0] == "" {
+		return ""
+	}
+	return c.Path(c.Operands[0])
+}
+
 // PlanFile is the saved plan that apply or show is given, or "". For show it may be a state file.
 func (c *Call) PlanFile() string {
-	if file, given := c.Value("plan"); given && c.Command == Show {
-		return c.Path(file)
-	}
-	if len(c.Operands) > 0 && (c.Command == Apply || c.Command == Show) {
-		return c.Path(c.Operands[0])
+	switch c.Command {
+	case Show:
+		return cmp.Or(c.File("plan"), c.FileOperand())
+	case Apply:
+		return c.FileOperand()
 	}
 	return ""
 }
@@ -71,8 +111,11 @@ func (c *Call) Path(path string) string { return Within(c.Dir, path) }
 
 // Within locates a path as a program that runs in dir would.
 func Within(dir, path string) string {
-	if filepath.IsAbs(path) {
+	switch {
+	case filepath.IsAbs(path), filepath.VolumeName(path) != "":
 		return path
+	case path != "" && os.IsPathSeparator(path[0]):
+		return filepath.VolumeName(dir) + path // On Windows, the top of dir's drive.
 	}
 	return filepath.Join(dir, path)
 }

@@ -15,21 +15,30 @@ type Command string
 
 // The commands that tofuw treats specially.
 const (
-	Apply         Command = "apply"
-	Destroy       Command = "destroy"
-	Fmt           Command = "fmt"
-	ForceUnlock   Command = "force-unlock"
-	Get           Command = "get"
-	Help          Command = "help"
-	Init          Command = "init"
-	Logout        Command = "logout"
-	Output        Command = "output"
-	Plan          Command = "plan"
-	ProvidersLock Command = "providers lock"
-	Show          Command = "show"
-	StatePull     Command = "state pull"
-	Test          Command = "test"
-	Version       Command = "version"
+	Apply                Command = "apply"
+	Destroy              Command = "destroy"
+	Fmt                  Command = "fmt"
+	ForceUnlock          Command = "force-unlock"
+	Get                  Command = "get"
+	Help                 Command = "help"
+	Import               Command = "import"
+	Init                 Command = "init"
+	Logout               Command = "logout"
+	Output               Command = "output"
+	Plan                 Command = "plan"
+	ProvidersLock        Command = "providers lock"
+	Refresh              Command = "refresh"
+	Show                 Command = "show"
+	StateMove            Command = "state mv"
+	StatePush            Command = "state push"
+	StateRemove          Command = "state rm"
+	StateReplaceProvider Command = "state replace-provider"
+	Taint                Command = "taint"
+	Untaint              Command = "untaint"
+	WorkspaceNew         Command = "workspace new"
+	StatePull            Command = "state pull"
+	Test                 Command = "test"
+	Version              Command = "version"
 )
 
 // Typed is the origin of what the user typed. Other origins are the names of variables.
@@ -74,6 +83,10 @@ type word struct{ text, origin string }
 func Parse(args []string, getenv func(string) string) Call {
 	call := Call{Args: args, Dir: "."}
 	call.Rest = call.globalOptions(args)
+	// An unset variable in a script gives an empty word, which OpenTofu passes over on its way to the command.
+	for len(call.Rest) > 0 && call.Rest[0] == "" {
+		call.Rest = call.Rest[1:]
+	}
 	words := wordsFrom(call.Rest, Typed)
 	general := call.split(GeneralVariable, getenv)
 	call.commandEnd = len(args) - len(call.Rest)
@@ -139,6 +152,9 @@ func (c *Call) globalOptions(args []string) []string {
 
 // command takes the command off the front of words.
 func (c *Call) command(words []word) []word {
+	for len(words) > 0 && words[0].text == "" {
+		words = words[1:]
+	}
 	if len(words) == 0 {
 		return nil
 	}
@@ -147,7 +163,7 @@ func (c *Call) command(words []word) []word {
 		return words
 	}
 	name, rest := words[0].text, words[1:]
-	if slices.Contains([]string{"state", "workspace", "env", "providers", "metadata"}, name) && len(rest) > 0 && rest[0].isOperand() {
+	if slices.Contains([]string{"state", "workspace", "env", "providers", "metadata"}, name) && len(rest) > 0 && rest[0].isOperand() && rest[0].text != "" {
 		name, rest = name+" "+rest[0].text, rest[1:]
 	}
 	c.Spelled = Command(name)

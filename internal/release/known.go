@@ -1,12 +1,17 @@
 package release
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // First is the oldest OpenTofu release.
 var First = Version{Major: 1, Minor: 6}
 
 // The releases on either side of a change that several packages act on.
 const (
+	// Encrypts is the releases that can encrypt state and plans.
+	Encrypts Spec = "1.7+"
 	// ReadsTofuFiles is the releases that read .tofu files, in place of .tf files of the same name.
 	ReadsTofuFiles Spec = "1.8+"
 	// IgnoresTerraformVersion is the releases that ignore required_version in .tf files.
@@ -61,4 +66,25 @@ func LineOf(v Version) (Line, bool) {
 func Known(v Version) bool {
 	line, found := LineOf(v)
 	return found && v.Stable() && v.Patch <= line.Newest.Patch
+}
+
+// Supported reports whether a release's line still gets fixes on a day. A line that is newer than the list does.
+func Supported(v Version, today time.Time) bool {
+	line, known := LineOf(v)
+	return !known || line.SupportEnds >= today.Format(time.DateOnly)
+}
+
+// ByLine splits sorted versions into the stable releases of each line.
+func ByLine(versions []Version) [][]Version {
+	var lines [][]Version
+	for _, v := range versions {
+		switch last := len(lines) - 1; {
+		case !v.Stable():
+		case last >= 0 && lines[last][0].nextLine() == v.nextLine():
+			lines[last] = append(lines[last], v)
+		default:
+			lines = append(lines, []Version{v})
+		}
+	}
+	return lines
 }

@@ -1,0 +1,48 @@
+package cmdline
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+// IsDescriptor reports whether a path names a file that the process has inherited, as <(...) and /dev/stdin do.
+func IsDescriptor(path string) bool {
+	return slices.ContainsFunc([]string{"/dev/stdin", "/dev/fd/", "/proc/self/fd/"}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+}
+
+// ReadsOnce reports whether an argument names something that a second reading would find empty, such as a pipe.
+func (c *Call) ReadsOnce(path string) bool {
+	if path == "" || path == os.DevNull {
+		return false
+	}
+	info, err := os.Stat(c.Path(path))
+	return IsDescriptor(path) || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// SingleUseInput returns an input of the call that can be read only once, if it has one.
+// It looks at the values of flags and of OpenTofu's variables, and at the files that OpenTofu takes variables from by itself.
+func (c *Call) SingleUseInput() (string, bool) {
+	var paths []string
+	for _, flag := range c.Flags {
+		_, value, _ := strings.Cut(flag.Value, "=") // As in -backend-config=credentials=FILE.
+		paths = append(paths, flag.Value, value)
+	}
+	for _, pair := range os.Environ() {
+		// A terminal or a socket in a variable, as in GPG_TTY, is not read to its end.
+		_, value, _ := strings.Cut(pair, "=")
+		if info, err := os.Stat(c.Path(value)); IsDescriptor(value) || err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+			return value, true
+		}
+	}
+	entries, _ := os.ReadDir(c.Dir) // OpenTofu will not get far either.
+	for _, entry := range entries {
+		if strings.Contains(entry.Name(), ".tfvars") {
+			paths = append(paths, entry.Name())
+		}
+	}
+	if i := slices.IndexFunc(paths, c.ReadsOnce); i >= 0 {
+		return paths[i], true
+	}
+	return "", false
+}
