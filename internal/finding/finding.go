@@ -66,31 +66,114 @@ type Finding struct {
 	// Edits is the mechanical fix, if there is one. Unsafe marks one that can change the meaning.
 	Edits  []Edit
 	Unsafe bool
+
+	// Module is set for a place in a downloaded module.
+	Module Module
+	// Roots is set in a report, where many root modules can share one finding.
+	Roots []Affected
+	// Known is set for a finding that the baseline has too. It fails nothing.
+	Known bool
 }
+
+// Module is the call that downloaded a module. Source has no credentials in it.
+type Module struct {
+	Address string `json:"address"`
+	Source  string `json:"source"`
+	Version string `json:"version,omitempty"`
+}
+
+func (m Module) String() string {
+	return "In " + m.Address + ", downloaded from " + strings.TrimSpace(m.Source+" "+m.Version) + "."
+}
+
+// Affected is a root module that has a finding, and the release that it was judged on.
+type Affected struct{ Dir, Release string }
+
+// RuleHelp is what a rule is about, and how its findings are mended, as whole sentences.
+type RuleHelp struct{ About, Fixes []string }
 
 // OfFault is the finding about a file that could not be read in full.
 func OfFault(path string, fault syntax.Fault) Finding {
 	return Finding{Rule: Unreadable, Severity: Error, Place: Place{File: path, Span: fault.Span}, Title: strings.TrimRight(fault.Text, ". "), Brief: !fault.Syntax}
 }
 
-// Sorted orders findings by place, and keeps the most severe of those that say the same thing.
-// Findings with no place in a file come last.
-func Sorted(findings []Finding) []Finding {
-	identity := func(a, b Finding) int {
-		return cmp.Or(
-			cmp.Compare(min(b.Place.Line, 1), min(a.Place.Line, 1)), cmp.Compare(a.Place.File, b.Place.File),
-			cmp.Compare(a.Place.Line, b.Place.Line), cmp.Compare(a.Place.Column, b.Place.Column),
-			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject))
-	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(identity(a, b), cmp.Compare(b.Severity, a.Severity)) })
-	return slices.CompactFunc(findings, func(a, b Finding) bool { return identity(a, b) == 0 })
+// byPlace orders findings by place, those with no place in a file last. It gives 0 for two that say the same thing.
+func byPlace(a, b Finding) int {
+	return cmp.Or(
+		cmp.Compare(min(b.Place.Line, 1), min(a.Place.Line, 1)), cmp.Compare(a.Place.File, b.Place.File),
+		cmp.Compare(a.Place.Line, b.Place.Line), cmp.Compare(a.Place.Column, b.Place.Column),
+		cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject))
 }
 
-// Count returns how many findings have the severity.
+func byPlaceAndSeverity(a, b Finding) int {
+	return cmp.Or(byPlace(a, b), cmp.Compare(b.Severity, a.Severity))
+}
+
+// Sorted orders one root's findings by place, and keeps the most severe of those that say the same thing.
+func Sorted(findings []Finding) []Finding {
+	slices.SortStableFunc(findings, byPlaceAndSeverity)
+	return slices.CompactFunc(findings, func(a, b Finding) bool { return byPlace(a, b) == 0 })
+}
+
+// Merged orders the findings of many roots by place, and makes one of those that several share.
+// For the rules that oncePerRelease picks, the place makes no difference.
+func Merged(findings []Finding, oncePerRelease func(rule string) bool) []Finding {
+	type identity struct {
+		rule, subject string
+		severity      Severity
+		place         Place
+	}
+	slices.SortStableFunc(findings, byPlaceAndSeverity)
+	var merged []Finding
+	index := map[identity]int{}
+	for _, f := range findings {
+		key := identity{f.Rule, f.Subject, f.Severity, f.Place}
+		if oncePerRelease(f.Rule) {
+			key.subject, key.place = f.Release, Place{}
+		}
+		if i, seen := index[key]; seen {
+			merged[i].Roots = append(merged[i].Roots, f.Roots...)
+		} else {
+			f.Roots = slices.Clone(f.Roots)
+			index[key], merged = len(merged), append(merged, f)
+		}
+	}
+	for i := range merged {
+		slices.SortStableFunc(merged[i].Roots, func(a, b Affected) int { return cmp.Compare(a.Dir, b.Dir) })
+		merged[i].Roots = slices.Compact(merged[i].Roots)
+	}
+	return merged
+}
+
+// Where returns the findings that meet a condition.
+func Where(findings []Finding, wanted func(*Finding) bool) []Finding {
+	var kept []Finding
+	for i := range findings {
+		if wanted(&findings[i]) {
+			kept = append(kept, findings[i])
+		}
+	}
+	return kept
+}
+
+// Errors returns the findings that are errors.
+func Errors(findings []Finding) []Finding {
+	return Where(findings, func(f *Finding) bool { return f.Severity == Error })
+}
+
+// Abridged lists the first few names, and counts the rest.
+func Abridged(names []string, most int) string {
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+	}
+	return strings.Join(names, ", ")
+}
+
+// Count returns how many findings have the severity, leaving out those that the baseline knows.
 func Count(findings []Finding, severity Severity) int {
 	n := 0
 	for i := range findings {
-		if findings[i].Severity == severity {
+		if findings[i].Severity == severity && !findings[i].Known {
 			n++
 		}
 	}
@@ -103,4 +186,9 @@ func Plural(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// Sentences puts an error's lines, which are its cause and its remedy, on one line.
+func Sentences(err error) string {
+	return strings.NewReplacer(":\n  ", ": ", "\n  ", "; ", "\n", ". ").Replace(err.Error())
 }

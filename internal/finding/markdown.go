@@ -1,8 +1,10 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -10,11 +12,11 @@ import (
 // MarkdownMarker starts every Markdown report, so that a job can find its own comment again and edit it.
 const MarkdownMarker = "<!-- tofuw-preflight -->"
 
-// markdownBudget leaves room below GitHub's limit of 65,536 characters for a comment.
-const markdownBudget = 60_000
+// MarkdownBudget leaves room below GitHub's limit of 65,536 characters for a comment.
+const MarkdownBudget = 60_000
 
-// markdownText turns whatever Markdown or HTML could act on into character references.
-func markdownText(text string) string {
+// MarkdownText turns whatever Markdown or HTML could act on into character references.
+func MarkdownText(text string) string {
 	var out strings.Builder
 	previous := ' '
 	for _, r := range Printable(text) {
@@ -32,37 +34,44 @@ func markdownText(text string) string {
 }
 
 func (r *Report) markdown(w io.Writer) {
-	fmt.Fprintf(w, "%s\n### OpenTofu preflight\n\n%s\n", MarkdownMarker, markdownText(r.summary()))
+	fmt.Fprintf(w, "%s\n### OpenTofu preflight\n\n%s\n", MarkdownMarker, MarkdownText(r.summary()))
 	if r.Lines != nil {
 		fmt.Fprint(w, "\n| Line | Release | Runs | Held back by |\n|---|---|---|---|\n")
 		for _, line := range r.Lines {
 			runs, why := line.verdict()
-			fmt.Fprintf(w, "| %s | %s | %s | %s |\n", line.Line, line.Release, runs, markdownText(why))
+			fmt.Fprintf(w, "| %s | %s | %s | %s |\n", line.Line, line.Release, runs, MarkdownText(why))
 		}
 	}
-	findings := r.listed()
-	if len(findings) == 0 {
+	groups := fold(r.listed())
+	if len(groups) == 0 {
 		return
 	}
 	fmt.Fprint(w, "\n| Severity | Place | Finding | Rule |\n|---|---|---|---|\n")
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b[0].Severity, a[0].Severity) })
 	var source excerpts
-	budget, left := markdownBudget, len(findings)
-	for _, severity := range []Severity{Error, Warning, Note} {
-		for _, f := range findings {
-			if f.Severity != severity {
-				continue
-			}
-			row := "| " + severity.String() + " | " + markdownText(f.Place.String()) + " | " + markdownText(f.Message())
-			if line, ok := source.of(&f); ok {
-				row += "<br><code>" + markdownText(line.String()) + "</code>"
-			}
-			row += " | `" + f.Rule + "` |\n"
-			if budget -= len(row); budget < 0 {
-				fmt.Fprintf(w, "\n%s left out. Run `tofuw preflight` to see all.\n", Plural(left, "finding"))
-				return
-			}
-			fmt.Fprint(w, row)
-			left--
+	budget, left := MarkdownBudget, len(r.listed())
+	for _, g := range groups {
+		f := &g[0]
+		row := "| " + f.Severity.String() + " | " + MarkdownText(f.Place.String()) + " | " + MarkdownText(f.Message())
+		if line, ok := source.of(f); ok {
+			row += "<br><code>" + MarkdownText(line.String()) + "</code>"
 		}
+		// One rule with a great many places must leave room for the others.
+		room := max(MarkdownBudget/len(groups), 2000)
+		for _, line := range g.elsewhere(len(r.Roots) > 1) {
+			line = "<br>" + MarkdownText(strings.TrimSpace(line))
+			if room -= len(line); room < 0 {
+				row += "<br>Further places are left out. Run <code>tofuw preflight</code> to see all."
+				break
+			}
+			row += line
+		}
+		row += " | `" + f.Rule + "` |\n"
+		if budget -= len(row); budget < 0 {
+			fmt.Fprintf(w, "\n%s left out. Run `tofuw preflight` to see all.\n", Plural(left, "finding"))
+			return
+		}
+		fmt.Fprint(w, row)
+		left -= len(g)
 	}
 }

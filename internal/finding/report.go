@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -35,6 +34,8 @@ type Report struct {
 	// Colour is for text. Base is the way from the repository's top to the working directory, for GitHub and SARIF.
 	Colour bool
 	Base   string
+	// Describe explains a rule, for SARIF.
+	Describe func(rule string) RuleHelp
 }
 
 // Root is a root module that was checked.
@@ -43,6 +44,8 @@ type Root struct {
 	Release string `json:"release,omitempty"`
 	// Unchecked is the module calls whose files were not at hand.
 	Unchecked []string `json:"unchecked_modules,omitempty"`
+	// Unfollowed says why a Terragrunt unit's module was not checked.
+	Unfollowed string `json:"unchecked,omitempty"`
 }
 
 // Line says whether a minor line can run the configuration.
@@ -60,7 +63,7 @@ const Unreadable = "unreadable"
 
 // Incomplete reports whether something could not be checked.
 func (r *Report) Incomplete() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == Unreadable })
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == Unreadable && !f.Known })
 }
 
 // Write writes the report in a format.
@@ -95,8 +98,11 @@ func WriteJSON[T any](w io.Writer, document T) error {
 
 func (r *Report) summary() string {
 	var releases []string
-	unchecked := 0
+	unchecked, unfollowed := 0, 0
 	for _, root := range r.Roots {
+		if root.Unfollowed != "" {
+			unfollowed++
+		}
 		if unchecked += len(root.Unchecked); root.Release != "" && !slices.Contains(releases, root.Release) {
 			releases = append(releases, root.Release)
 		}
@@ -107,6 +113,12 @@ func (r *Report) summary() string {
 			text += " on OpenTofu " + strings.Join(releases, ", ")
 		}
 		text += ": " + Plural(Count(r.Findings, Error), "error") + ", " + Plural(Count(r.Findings, Warning), "warning")
+	}
+	if known := len(r.Findings) - len(r.fresh()); known > 0 {
+		text += ", and " + Plural(known, "finding") + " that the baseline has"
+	}
+	if unfollowed > 0 {
+		text += ". The module of " + Plural(unfollowed, "Terragrunt unit") + " is not at hand"
 	}
 	if unchecked > 0 {
 		text += ". " + Plural(unchecked, "module call") + " could not be followed; run init first to include downloaded modules"
@@ -121,20 +133,19 @@ func (l Line) verdict() (runs, why string) {
 		}
 		return "yes", why
 	}
-	const shown = 2
-	why = strings.Join(l.HeldBackBy[:min(shown, len(l.HeldBackBy))], ", ")
-	if len(l.HeldBackBy) > shown {
-		why += fmt.Sprintf(" and %d more", len(l.HeldBackBy)-shown)
-	}
-	return "no", why
+	return "no", Abridged(l.HeldBackBy, 2)
+}
+
+// fresh is the findings that the baseline does not have.
+func (r *Report) fresh() []Finding {
+	return Where(r.Findings, func(f *Finding) bool { return !f.Known })
 }
 
 // listed is the findings that text and Markdown spell out: beside the table of lines, only what has no release.
 func (r *Report) listed() []Finding {
-	if r.Lines == nil {
-		return r.Findings
-	}
-	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return f.Release != "" && f.Release != Terraform })
+	return Where(r.Findings, func(f *Finding) bool {
+		return !f.Known && (r.Lines == nil || f.Release == "" || f.Release == Terraform)
+	})
 }
 
 // Terraform is the Release of a finding about Terraform.
@@ -142,9 +153,7 @@ const Terraform = "terraform"
 
 func (r *Report) text(w io.Writer) error {
 	text := Text{Colour: r.Colour}
-	for _, f := range r.listed() {
-		text.Write(w, &f)
-	}
+	text.WriteFolded(w, r.listed(), len(r.Roots) > 1)
 	if r.Lines != nil {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "LINE\tRELEASE\tRUNS\tHELD BACK BY")
@@ -160,43 +169,10 @@ func (r *Report) text(w io.Writer) error {
 	return err
 }
 
-type jsonReport struct {
-	Roots    []Root        `json:"roots"`
-	Lines    []Line        `json:"lines,omitempty"`
-	Findings []jsonFinding `json:"findings"`
-	Errors   int           `json:"errors"`
-	Warnings int           `json:"warnings"`
-}
-
-type jsonFinding struct {
-	Rule     string `json:"rule"`
-	Severity string `json:"severity"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Column   int    `json:"column,omitempty"`
-	Release  string `json:"release,omitempty"`
-	Message  string `json:"message"`
-	Detail   string `json:"detail,omitempty"`
-	Accepts  string `json:"accepted_by,omitempty"`
-	Fix      string `json:"fix,omitempty"`
-	Fixable  string `json:"fixable,omitempty"`
-}
-
-func (r *Report) json() jsonReport {
-	report := jsonReport{
-		Roots: append([]Root{}, r.Roots...), Lines: r.Lines, Findings: []jsonFinding{}, Errors: Count(r.Findings, Error), Warnings: Count(r.Findings, Warning),
+// message is a finding as plain sentences, with its roots if the report has several.
+func (r *Report) message(f *Finding) string {
+	if len(r.Roots) < 2 || len(f.Roots) == 0 {
+		return f.Message()
 	}
-	for _, f := range r.Findings {
-		entry := jsonFinding{
-			Rule: f.Rule, Severity: f.Severity.String(), File: filepath.ToSlash(f.Place.File), Line: f.Place.Line, Column: f.Place.Column,
-			Release: f.Release, Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix,
-		}
-		if len(f.Edits) > 0 {
-			if entry.Fixable = "safe"; f.Unsafe {
-				entry.Fixable = "unsafe"
-			}
-		}
-		report.Findings = append(report.Findings, entry)
-	}
-	return report
+	return f.Message() + " " + affects(f)
 }

@@ -2,7 +2,7 @@ package finding
 
 import (
 	"encoding/json"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -15,9 +15,9 @@ const hostileName = "a,b: 100%\n::stop::<img>|[x](y).tf"
 func hostileReport(t *testing.T) *Report {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	testtools.Write(t, ".", hostileName, "x = \"\x1b[2J ##[error] </code>| @team `y` https://ci:hunter2@host\"\r\n")
+	testtools.Write(t, ".", hostileName, "source = \"\x1b[2J ##[error] </code>| @team `y` https://ci:hunter2@host\"\r\n")
 	return &Report{Findings: []Finding{
-		{Rule: "r", Severity: Error, Place: Place{File: hostileName, Span: syntax.Span{Line: 1, Column: 1, Length: 1}}, Title: "{0} *a*\n::error::b"},
+		{Rule: "r", Severity: Error, Place: Place{File: hostileName, Span: syntax.Span{Line: 1, Column: 1, Length: 6}}, Title: "{0} *a*\n::error::b"},
 		{Rule: "s", Severity: Warning, Place: Place{File: "TF_ENCRYPTION"}, Title: "No file"},
 	}}
 }
@@ -65,32 +65,12 @@ func TestSARIFResultsAllHaveAFile(t *testing.T) {
 
 func TestMarkdownFitsOneCommentWithErrorsFirst(t *testing.T) {
 	report := &Report{}
-	for range 5000 {
-		report.Findings = append(report.Findings, Finding{Rule: "w", Severity: Warning, Title: "A warning"})
+	for i := range 5000 {
+		report.Findings = append(report.Findings, Finding{Rule: "w", Severity: Warning, Title: fmt.Sprint("Warning ", i)},
+			Finding{Rule: "folded", Severity: Warning, Title: "A warning", Place: WholeFile(fmt.Sprint(i, ".tf"))})
 	}
 	report.Findings = append(report.Findings, Finding{Rule: "e", Severity: Error, Title: "The error"})
-	if out := write(t, report, AsMarkdown); len(out) > 65536 || !strings.Contains(out, "The error") || !strings.Contains(out, "findings left out") {
+	if out := write(t, report, AsMarkdown); len(out) > 65536 || !strings.Contains(out, "The error") || !strings.Contains(out, "findings left out") || !strings.Contains(out, "Further places") {
 		t.Errorf("%d bytes, ending in %q", len(out), out[len(out)-100:])
-	}
-}
-
-func TestExcerptHidesCredentialsWhereverItIsCut(t *testing.T) {
-	dir := t.TempDir()
-	padding := strings.Repeat("é", 90)
-	for _, secret := range []string{"ZZ", "Z:ZZ@ZZ", "Z:" + strings.Repeat("Z", 200)} {
-		line := padding + `"https://` + secret + `@host/x", "ssh://git@host"` + padding
-		testtools.Write(t, dir, "main.tf", line)
-		var source excerpts
-		for column := range len([]rune(line)) {
-			place := Place{File: filepath.Join(dir, "main.tf"), Span: syntax.Span{Line: 1, Column: column + 1, Length: 7}}
-			found, ok := source.of(&Finding{Place: place})
-			if !ok || strings.Contains(found.String(), "Z") {
-				t.Fatalf("column %d gives %q, %v", column+1, found, ok)
-			}
-			if strings.HasPrefix(string([]rune(line)[column:]), "@host/x") &&
-				(found.marked != "@host/x" || !strings.HasSuffix(found.before, "***") || !strings.Contains(found.after, "git@host")) {
-				t.Errorf("the mark after the secret is misplaced: %#v", found)
-			}
-		}
 	}
 }

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -30,13 +31,17 @@ type (
 		Notifications []sarifNotice `json:"toolExecutionNotifications,omitempty"`
 	}
 	sarifNotice struct {
-		Level   string `json:"level"`
-		Message struct {
-			Text string `json:"text"`
-		} `json:"message"`
+		Level   string    `json:"level"`
+		Message sarifText `json:"message"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
 	}
 	sarifRule struct {
-		ID string `json:"id"`
+		ID    string    `json:"id"`
+		Short sarifText `json:"shortDescription"`
+		Full  sarifText `json:"fullDescription"`
+		Help  sarifText `json:"help"`
 	}
 	sarifResult struct {
 		RuleID    string `json:"ruleId"`
@@ -65,19 +70,17 @@ func (r *Report) sarif() sarifLog {
 	rules := []sarifRule{}
 	invocation := &run.Invocations[0]
 	invocation.Successful = !r.Incomplete()
-	// In a SARIF message, braces are placeholders and brackets are links.
-	literal := strings.NewReplacer("{", "{{", "}", "}}", "[", `\[`, "]", `\]`)
-	for _, f := range r.Findings {
+	for _, f := range r.fresh() {
 		notice := sarifNotice{Level: f.Severity.String()}
-		notice.Message.Text = literal.Replace(Printable(f.Message()))
+		notice.Message.Text = sarifLiteral(r.message(&f))
 		// Code scanning refuses a whole upload over one result that has no file.
 		if f.Place.Line == 0 {
 			invocation.Notifications = append(invocation.Notifications, notice)
 			continue
 		}
-		index := slices.Index(rules, sarifRule{f.Rule})
+		index := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == f.Rule })
 		if index < 0 {
-			index, rules = len(rules), append(rules, sarifRule{f.Rule})
+			index, rules = len(rules), append(rules, r.sarifRule(f.Rule))
 		}
 		var location sarifLocation
 		location.Physical.Artifact.URI = fileURI(r.fromTop(f.Place.File))
@@ -94,4 +97,22 @@ func fileURI(path string) string {
 		return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/")}).String()
 	}
 	return (&url.URL{Path: path}).String()
+}
+
+// sarifLiteral escapes what SARIF would take for a placeholder or a link.
+func sarifLiteral(text string) string {
+	return strings.NewReplacer("{", "{{", "}", "}}", "[", `\[`, "]", `\]`).Replace(Printable(text))
+}
+
+// sarifRule has the three texts that code scanning requires, each within its limit of 1,024 characters.
+func (r *Report) sarifRule(id string) sarifRule {
+	help := RuleHelp{About: []string{id}}
+	if r.Describe != nil {
+		help = r.Describe(id)
+	}
+	text := func(sentences ...string) sarifText {
+		return sarifText{sarifLiteral(fmt.Sprintf("%.900s", strings.Join(sentences, " ")))}
+	}
+	more := "Run tofuw preflight for the releases that accept it. To silence a warning, put # tofuw:ignore " + id + " above it."
+	return sarifRule{ID: id, Short: text(help.About[0]), Full: text(help.About...), Help: text(append(help.Fixes, more)...)}
 }

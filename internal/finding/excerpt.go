@@ -1,0 +1,225 @@
+package finding
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tofuw/internal/safefile"
+	"tofuw/internal/syntax"
+)
+
+// excerpts reads source lines. Findings come sorted, so it keeps one file at a time, and reads on through it.
+type excerpts struct {
+	path   string
+	rest   []byte
+	number int
+	line   []byte
+}
+
+// excerpt is a source line around a place, cut to a readable length. Reports end up in logs and on pull requests,
+// so it shows no string but the construct's own, no comment, and no URL's credentials or query values.
+type excerpt struct{ before, construct, after string }
+
+func (e excerpt) String() string { return strings.TrimSpace(e.before + e.construct + e.after) }
+
+const (
+	margin = 80
+	// longestLine bounds the work for one excerpt. Only a generated file has longer lines.
+	longestLine = 4096
+	blanked     = "***"
+)
+
+func (x *excerpts) of(f *Finding) (excerpt, bool) {
+	place := f.Place
+	if f.Brief || place.Private || place.Line == 0 || place.Length == 0 {
+		return excerpt{}, false
+	}
+	if x.path != place.File || x.number > place.Line {
+		source, _ := safefile.Read(place.File, syntax.MaxSize) // A finding stands without its excerpt.
+		*x = excerpts{path: place.File, rest: bytes.TrimPrefix(source, []byte("\ufeff"))}
+	}
+	for ; x.number < place.Line; x.number++ {
+		if len(x.rest) == 0 {
+			return excerpt{}, false
+		}
+		x.line, x.rest, _ = bytes.Cut(x.rest, []byte("\n"))
+	}
+	if len(x.line) > longestLine {
+		return excerpt{}, false
+	}
+	line := bytes.Runes(bytes.TrimRight(x.line, "\r"))
+	start := min(place.Column-1, len(line))
+	end := min(start+place.Length, len(line))
+	found, ok := blankAround(string(line[:start]), string(line[start:end]), string(line[end:]))
+	if before := []rune(found.before); len(before) > margin {
+		found.before = "…" + string(before[len(before)-margin:])
+	}
+	return excerpt{Printable(found.before), Printable(Shortened(found.construct, margin)), Printable(Shortened(found.after, margin))}, ok
+}
+
+// Shortened cuts text to at most so many characters, the last of them an ellipsis.
+func Shortened(text string, most int) string {
+	if utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return string([]rune(text)[:max(most-1, 0)]) + "…"
+}
+
+// blankAround fails if the place cuts a string, as it can in JSON, where escapes shift the columns.
+func blankAround(before, construct, after string) (found excerpt, ok bool) {
+	if i := strings.LastIndex(before, "*/"); i >= 0 {
+		found.before, before = "…", before[i+2:]
+	}
+	// Text around an interpolation is a string too, though in a heredoc or a template file no quote on the line shows it.
+	if i := openInterpolation(before); i > 0 {
+		found.before, before = "…", before[i:]
+	}
+	var b blanker
+	found.before += b.blank(before)
+	if b.blank(construct); b.cutString {
+		return excerpt{}, false
+	}
+	found.construct = WithoutCredentials(construct)
+	// A module's source or version is what its finding is about.
+	if name := strings.Trim(construct, `"`); name == "source" || name == "version" {
+		if gap, value, quoted := strings.Cut(after, `"`); quoted && slices.Contains([]string{"=", ":"}, strings.TrimSpace(gap)) {
+			n := stringEnd(value)
+			found.after, after = gap+`"`+WithoutCredentials(value[:n]), value[n:]
+		}
+	}
+	found.after += b.blank(after)
+	return found, true
+}
+
+// openInterpolation returns where the innermost ${ or %{ starts that text leaves open, or -1.
+func openInterpolation(text string) int {
+	var open []int
+	for i := range len(text) {
+		switch {
+		case text[i] == '{' && i > 0 && (text[i-1] == '$' || text[i-1] == '%'):
+			open = append(open, i-1)
+		case text[i] == '{':
+			open = append(open, -1)
+		case text[i] == '}' && len(open) > 0:
+			open = open[:len(open)-1]
+		}
+	}
+	return slices.Max(append(open, -1))
+}
+
+// stringEnd returns the length of a string's contents and its closing quote. Quotes within an interpolation do not close it.
+func stringEnd(text string) int {
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '{' && (depth > 0 || i > 0 && (text[i-1] == '$' || text[i-1] == '%')):
+			depth++
+		case c == '}' && depth > 0:
+			depth--
+		case c == '"' && depth == 0:
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+// blanker hides the strings and comments in code that it is given piece by piece.
+type blanker struct {
+	depth int
+	// ended is set past the brace that closes what the line started in, and past the start of a comment.
+	ended bool
+	// cutString is set if a piece ended within a string.
+	cutString bool
+}
+
+func (b *blanker) blank(code string) string {
+	var out strings.Builder
+	for code != "" && !b.ended {
+		n := 1
+		switch c := code[0]; {
+		case strings.HasPrefix(code, `\"`): // A string in an interpolation, in JSON.
+			contents, _, _ := strings.Cut(code[2:], `\"`)
+			n = min(len(contents)+4, len(code))
+			out.WriteString(`\"` + blanked + `\"`)
+		case c == '"':
+			n += stringEnd(code[1:])
+			if b.cutString = b.cutString || n == 1 || code[n-1] != '"'; isJSONKey(code[:n], code[n:]) {
+				out.WriteString(code[:n])
+			} else {
+				out.WriteString(`"` + blanked + `"`)
+			}
+		case c == '#', strings.HasPrefix(code, "//"), strings.HasPrefix(code, "/*"):
+			b.ended = true
+			return strings.TrimRight(out.String(), " \t")
+		case c == '{':
+			b.depth++
+			out.WriteByte(c)
+		case c == '}':
+			b.depth--
+			b.ended = b.depth <= 0
+			out.WriteByte(c)
+		default:
+			out.WriteByte(c)
+		}
+		code = code[n:]
+	}
+	return out.String()
+}
+
+// isJSONKey reports whether a quoted string names an argument, as a bare word does in native syntax.
+func isJSONKey(quoted, rest string) bool {
+	return strings.HasPrefix(rest, ":") && strings.Trim(quoted, `"abcdefghijklmnopqrstuvwxyz0123456789_`) == ""
+}
+
+// WithoutCredentials blanks the user and password of each URL in text, and every value of its query.
+func WithoutCredentials(text string) string {
+	var out strings.Builder
+	text, query, hasQuery := cutQuery(text)
+	for i, part := range strings.SplitAfter(text, "://") {
+		// A password may hold a slash or a quote, so everything up to the last @ goes.
+		if at := strings.LastIndexByte(part, '@'); i > 0 && at >= 0 && part[:at] != "git" {
+			part = blanked + part[at:]
+		}
+		out.WriteString(part)
+	}
+	if !hasQuery {
+		return out.String()
+	}
+	separator := "?"
+	for parameter := range strings.SplitSeq(query, "&") {
+		if name, _, found := strings.Cut(parameter, "="); found && isParameterName(name) {
+			out.WriteString(separator + name + "=" + blanked)
+			separator = "&"
+		}
+	}
+	if separator == "?" {
+		out.WriteString("?" + blanked)
+	}
+	if strings.HasSuffix(query, `"`) {
+		out.WriteString(`"`)
+	}
+	return out.String()
+}
+
+// cutQuery splits at the first question mark that starts a query. That of a conditional has a space beside it.
+func cutQuery(text string) (before, query string, found bool) {
+	for i := 1; i+1 < len(text); i++ {
+		if text[i] == '?' && text[i-1] != ' ' && text[i+1] != ' ' {
+			before, query = text[:i], text[i+1:]
+			// If the question mark was part of a password, what comes before it is too.
+			if _, authority, isURL := strings.Cut(before, "://"); isURL && !strings.Contains(authority, "/") && strings.Contains(query, "@") {
+				continue
+			}
+			return before, query, true
+		}
+	}
+	return text, "", false
+}
+
+func isParameterName(name string) bool {
+	return len(name) <= 32 && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz_-") == ""
+}

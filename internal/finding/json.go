@@ -1,0 +1,64 @@
+package finding
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+type jsonReport struct {
+	Roots    []Root `json:"roots"`
+	Lines    []Line `json:"lines,omitempty"`
+	Findings []JSON `json:"findings"`
+	Errors   int    `json:"errors"`
+	Warnings int    `json:"warnings"`
+}
+
+// JSON is a finding as every JSON document has it.
+type JSON struct {
+	Rule     string   `json:"rule"`
+	Severity string   `json:"severity"`
+	File     string   `json:"file,omitempty"`
+	Line     int      `json:"line,omitempty"`
+	Column   int      `json:"column,omitempty"`
+	Release  string   `json:"release,omitempty"`
+	Message  string   `json:"message"`
+	Detail   string   `json:"detail,omitempty"`
+	Accepts  string   `json:"accepted_by,omitempty"`
+	Fix      string   `json:"fix,omitempty"`
+	Fixable  string   `json:"fixable,omitempty"`
+	Module   Module   `json:"module,omitzero"`
+	Roots    []string `json:"roots,omitempty"`
+	Releases []string `json:"releases,omitempty"`
+	Known    bool     `json:"in_baseline,omitempty"`
+}
+
+// ToJSON converts findings. The result is never nil, so that none is written as [].
+func ToJSON(findings []Finding) []JSON {
+	entries := make([]JSON, len(findings))
+	for i, f := range findings {
+		entry := JSON{
+			Rule: f.Rule, Severity: f.Severity.String(), File: filepath.ToSlash(f.Place.File), Line: f.Place.Line, Column: f.Place.Column,
+			Release: f.Release, Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix, Module: f.Module, Known: f.Known,
+		}
+		if len(f.Edits) > 0 {
+			if entry.Fixable = "safe"; f.Unsafe {
+				entry.Fixable = "unsafe"
+			}
+		}
+		for _, root := range f.Roots {
+			entry.Roots = append(entry.Roots, root.Dir)
+			if root.Release != "" && !slices.Contains(entry.Releases, root.Release) {
+				entry.Releases = append(entry.Releases, root.Release)
+			}
+		}
+		entry.Roots = slices.Compact(entry.Roots)
+		entries[i] = entry
+	}
+	return entries
+}
+
+func (r *Report) json() jsonReport {
+	return jsonReport{
+		Roots: append([]Root{}, r.Roots...), Lines: r.Lines, Findings: ToJSON(r.Findings), Errors: Count(r.Findings, Error), Warnings: Count(r.Findings, Warning),
+	}
+}
