@@ -3,180 +3,144 @@ package lockfile
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"tofuw/internal/finding"
+	"tofuw/internal/config"
+	"tofuw/internal/memo"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
+	"tofuw/internal/wire"
 )
 
 const (
 	// Name is the lock file's name in a root module.
 	Name = ".terraform.lock.hcl"
-	// Rule identifies a mismatch.
-	Rule = "lock-file-terraform-registry"
-	// ReadOnlyRule identifies one that init may not mend.
-	ReadOnlyRule = "lock-file-terraform-registry-readonly"
 
-	terraformHost = "registry.terraform.io"
-	openTofuHost  = "registry.opentofu.org"
+	// TerraformHost is the registry that Terraform takes a short provider name to mean.
+	TerraformHost = "registry.terraform.io"
+	// OpenTofuHost is the one that OpenTofu takes it to mean.
+	OpenTofuHost = "registry.opentofu.org"
 )
 
-// File is a lock file. One that is missing or does not parse has no mismatches.
+// File is what a lock file says. One that is missing or does not parse has no mismatches.
 type File struct {
-	path       string
-	source     []byte
-	mismatches []mismatch
-	fault      syntax.Fault
-	// carried is the contents after Carry.
-	carried []byte
+	Path  string
+	Fault syntax.Fault
+	// Mismatches is every entry of Terraform's that has no twin, whether or not the configuration needs one.
+	Mismatches []Mismatch
+	// NamesTerraform and NamesOpenTofu say whose registries the text mentions.
+	NamesTerraform, NamesOpenTofu bool
+	Ignores                       []config.Ignore
 }
 
-// mismatch is an entry under Terraform's registry with no twin of the same version under OpenTofu's.
-type mismatch struct {
-	provider, version string
-	block             *hclsyntax.Block
-	span              syntax.Span
-	// rival is the version that OpenTofu's own entry pins, if there is one.
-	rival string
+// Mismatch is an entry under Terraform's registry that has no twin: no entry of the same version under OpenTofu's.
+type Mismatch struct {
+	// Provider is a name such as hashicorp/aws.
+	Provider, Version string
+	Span              syntax.Span
+	// Rivalled is set if OpenTofu's registry has an entry for another version.
+	Rivalled bool
+
+	// arguments is where the twin's arguments stand in the file, as pairs of offsets.
+	arguments []int
 }
 
-// Read loads dir's lock file. sources lists the provider sources of the configuration, and is called only if needed.
-func Read(dir string, sources func() []string) *File {
-	f := &File{path: filepath.Join(dir, Name)}
-	f.source, _ = safefile.Read(f.path, syntax.MaxSize)
-	if !bytes.Contains(f.source, []byte(terraformHost)) {
+func (f *File) code(c *wire.Coder) {
+	wire.String(&f.Fault.Text, c)
+	wire.Number(&f.Fault.Span.Line, c)
+	wire.Number(&f.Fault.Span.Column, c)
+	wire.Bool(&f.Fault.Syntax, c)
+	wire.Bool(&f.NamesTerraform, c)
+	wire.Bool(&f.NamesOpenTofu, c)
+	wire.Slice(&f.Mismatches, c, func(m *Mismatch, c *wire.Coder) {
+		wire.String(&m.Provider, c)
+		wire.String(&m.Version, c)
+		wire.Number(&m.Span.Line, c)
+		wire.Number(&m.Span.Column, c)
+		wire.Number(&m.Span.Length, c)
+		wire.Bool(&m.Rivalled, c)
+	})
+	wire.Slice(&f.Ignores, c, func(i *config.Ignore, c *wire.Coder) {
+		wire.String(&i.Rule, c)
+		wire.Number(&i.From, c)
+		wire.Number(&i.To, c)
+	})
+}
+
+// Read loads dir's lock file. It is parsed only if it has changed since table last saw it.
+func Read(table *memo.Table, dir string) File {
+	path := filepath.Join(dir, Name)
+	answer, err := table.Answer(memo.Key{Path: path, Question: "lock"}, func(contents io.Reader, size int64) (string, error) {
+		if size > syntax.MaxSize {
+			return "", fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
+		}
+		source, err := safefile.ReadAll(contents, size)
+		f := parse(source)
+		return wire.Encode(f.code), err
+	})
+	f := File{Path: path}
+	if err == nil {
+		wire.Decode(answer, f.code)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathError.Err
+		}
+		f.Fault = syntax.Fault{Text: err.Error(), Span: syntax.Span{Line: 1, Column: 1}}
+	}
+	return f
+}
+
+func parse(source []byte) File {
+	f := File{NamesTerraform: bytes.Contains(source, []byte(TerraformHost)), NamesOpenTofu: bytes.Contains(source, []byte(OpenTofuHost))}
+	if !f.NamesTerraform {
 		return f
 	}
-	parsed := syntax.Parse(f.source, syntax.Native)
-	if f.fault = parsed.Fault; f.fault.Text != "" {
-		return f
+	var terraforms []Mismatch
+	openTofus, seen := map[string]string{}, map[string]bool{}
+	for piece := range syntax.Pieces(source, syntax.Native) {
+		if f.Fault = piece.Fault; f.Fault.Text != "" {
+			return f
+		}
+		f.Ignores = append(f.Ignores, config.Ignores(piece)...)
+		for _, entry := range syntax.Blocks(piece.Body, "provider") {
+			host, provider, _ := strings.Cut(syntax.Label(entry), "/")
+			version, _ := syntax.Text(syntax.Argument(entry, "version"))
+			switch {
+			case host == OpenTofuHost:
+				openTofus[provider] = version
+			case host == TerraformHost && version != "" && isProviderName(provider) && !seen[provider]:
+				seen[provider] = true
+				terraforms = append(terraforms, Mismatch{Provider: provider, Version: version, Span: piece.Span(entry.DefRange()), arguments: twinArguments(provider, entry)})
+			}
+		}
 	}
-	versions := map[string]string{}
-	entries := syntax.Blocks(parsed.Body, "provider")
-	for _, entry := range entries {
-		versions[syntax.Label(entry)], _ = syntax.Text(syntax.Argument(entry, "version"))
-	}
-	spelledOut := sources()
-	for _, entry := range entries {
-		address := syntax.Label(entry)
-		provider, ofTerraform := strings.CutPrefix(address, terraformHost+"/")
-		version, rival := versions[address], versions[openTofuHost+"/"+provider]
-		delete(versions, address) // A repeated entry must not get two twins.
-		if ofTerraform && version != "" && version != rival && isProviderName(provider) &&
-			!slices.ContainsFunc(spelledOut, func(source string) bool { return strings.EqualFold(source, address) }) {
-			f.mismatches = append(f.mismatches, mismatch{provider, version, entry, parsed.Span(entry.DefRange()), rival})
+	for _, m := range terraforms {
+		var version string
+		if version, m.Rivalled = openTofus[m.Provider]; version != m.Version {
+			f.Mismatches = append(f.Mismatches, m)
 		}
 	}
 	return f
 }
 
+func twinArguments(provider string, entry *hclsyntax.Block) []int {
+	var offsets []int
+	for _, attribute := range syntax.Attributes(entry.Body) {
+		// OpenTofu builds the hashicorp providers itself, so their hashes differ.
+		if attribute.Name != "hashes" || !strings.HasPrefix(provider, "hashicorp/") {
+			offsets = append(offsets, attribute.SrcRange.Start.Byte, attribute.SrcRange.End.Byte)
+		}
+	}
+	return offsets
+}
+
 func isProviderName(name string) bool {
 	return strings.Count(name, "/") == 1 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_/") == ""
-}
-
-// KnowsOpenTofu reports whether OpenTofu has ever written the file.
-func (f *File) KnowsOpenTofu() bool { return bytes.Contains(f.source, []byte(openTofuHost)) }
-
-// Faults reports a file that names Terraform's registry and does not parse.
-func (f *File) Faults() []finding.Finding {
-	if f.fault.Text == "" {
-		return nil
-	}
-	return []finding.Finding{finding.OfFault(f.path, f.fault)}
-}
-
-// Outlook is what is about to happen to the file.
-type Outlook uint8
-
-const (
-	// Untouched is any command that does not write the file.
-	Untouched Outlook = iota
-	// Carried means that Carry will be called.
-	Carried
-	// Upgraded means that the pins are about to be dropped.
-	Upgraded
-	// ReadOnly is init -lockfile=readonly, which fails on a mismatch.
-	ReadOnly
-)
-
-// Findings reports the mismatches. With unseenModules, a module that is not at hand may yet spell the host out.
-func (f *File) Findings(outlook Outlook, unseenModules bool) []finding.Finding {
-	var findings []finding.Finding
-	for _, m := range f.mismatches {
-		found := finding.Finding{
-			Rule: Rule, Severity: finding.Warning, Place: finding.Place{File: f.path, Span: m.span}, Subject: m.provider, Brief: true,
-			Title: m.provider + " " + m.version + " is pinned under " + terraformHost + ", which OpenTofu does not use",
-			Fix:   "Run init through tofuw, which carries the pin over, and commit the lock file.",
-		}
-		switch {
-		case m.rival != "":
-			found.Fix = "OpenTofu will use its own entry, " + m.rival + "; delete that entry to carry this one over."
-		case outlook == Carried:
-			found.Fix = "Carrying the pin over to " + openTofuHost + "; commit the lock file afterwards."
-		case outlook == Upgraded:
-			found.Fix = "This init drops the pin, and may upgrade the provider."
-		}
-		if outlook == ReadOnly {
-			found.Rule, found.Fix = ReadOnlyRule, "Run init once without -lockfile=readonly, and commit the lock file."
-			if !unseenModules {
-				found.Severity = finding.Error
-			}
-		}
-		findings = append(findings, found)
-	}
-	return findings
-}
-
-// Carry appends the missing twins. It removes nothing: init prunes the entries that it does not use.
-func (f *File) Carry() error {
-	text := f.withTwins()
-	if len(text) == len(f.source) {
-		return nil
-	}
-	if err := safefile.Rewrite(f.path, text); err != nil {
-		return err
-	}
-	f.carried = text
-	return nil
-}
-
-func (f *File) withTwins() []byte {
-	newline := "\n"
-	if bytes.Contains(f.source, []byte("\r\n")) {
-		newline = "\r\n"
-	}
-	text := slices.Clone(f.source)
-	for _, m := range f.mismatches {
-		if m.rival != "" {
-			continue
-		}
-		if !bytes.HasSuffix(text, []byte("\n")) {
-			text = append(text, newline...)
-		}
-		text = append(text, newline+`provider "`+openTofuHost+"/"+m.provider+`" {`+newline...)
-		for _, attribute := range syntax.Attributes(m.block.Body) {
-			// OpenTofu builds the hashicorp providers itself, so their hashes differ.
-			if attribute.Name != "hashes" || !strings.HasPrefix(m.provider, "hashicorp/") {
-				text = append(text, "  "+string(attribute.SrcRange.SliceBytes(f.source))+newline...)
-			}
-		}
-		text = append(text, "}"+newline...)
-	}
-	return text
-}
-
-// Restore undoes Carry, unless something has rewritten the file since.
-func (f *File) Restore() (restored bool, err error) {
-	if f.carried == nil {
-		return false, nil
-	}
-	if now, _ := safefile.Read(f.path, 2*syntax.MaxSize); !bytes.Equal(now, f.carried) {
-		return false, nil
-	}
-	return true, safefile.Rewrite(f.path, f.source)
 }

@@ -1,31 +1,120 @@
 package lockfile
 
 import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"tofuw/internal/config"
+	"tofuw/internal/memo"
 	"tofuw/internal/testtools"
+	"tofuw/preflight"
 )
 
+const widget = "provider \"registry.terraform.io/acme/widget\" {\n  version = \"1.2.0\"\n  hashes = [\n    \"h1:a\",\n  ]\n}\n"
+
+var twin = strings.Replace(widget, "terraform.io", "opentofu.org", 1)
+
+func carry(t *testing.T, dir string) Carried {
+	t.Helper()
+	carried, err := Carry(dir, Usage{})
+	testtools.Must(t, err)
+	return carried
+}
+
+func finish(t *testing.T, carried Carried, failed bool) bool {
+	t.Helper()
+	restored, err := carried.Finish(failed)
+	testtools.Must(t, err)
+	return restored
+}
+
 func TestCarryKeepsAFileAsItWasSaved(t *testing.T) {
-	const clean = "# header\nprovider \"registry.terraform.io/acme/widget\" {\n  version = \"1.2.0\"\n  hashes = [\n    \"h1:a\",\n  ]\n}\n"
+	const clean = "# header\n" + widget
 	for name, saved := range map[string]string{
 		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "comment at the end": clean + "# end", "repeated": clean + clean,
 	} {
 		dir := t.TempDir()
 		testtools.Write(t, dir, Name, saved)
-		file := Read(dir, func() []string { return nil })
-		testtools.Must(t, file.Carry())
+		carried := carry(t, dir)
 		added, kept := strings.CutPrefix(testtools.Read(t, dir, Name), saved)
-		want := strings.Replace(strings.TrimPrefix(clean, "# header"), "terraform.io", "opentofu.org", 1)
+		want := twin
 		if name == "CRLF" {
 			want = strings.ReplaceAll(want, "\n", "\r\n")
 		}
 		if !kept || strings.TrimSpace(added) != strings.TrimSpace(want) {
 			t.Errorf("%s: kept %t, added %q", name, kept, added)
 		}
-		if restored, err := file.Restore(); !restored || err != nil || testtools.Read(t, dir, Name) != saved {
-			t.Errorf("%s: restored %t, %v", name, restored, err)
+		if !finish(t, carried, true) || testtools.Read(t, dir, Name) != saved {
+			t.Errorf("%s: the file is not as it was", name)
 		}
+	}
+}
+
+func TestATwinCountsWhereverItStands(t *testing.T) {
+	rival := strings.Replace(twin, "1.2.0", "2.0.0", 1)
+	for text, mismatches := range map[string]int{twin + widget: 0, widget + twin: 0, rival + widget: 1, widget + rival: 1} {
+		dir := t.TempDir()
+		testtools.Write(t, dir, Name, text)
+		_, added, err := Twins(dir, Usage{})
+		if file := Read(memo.Open(""), dir); added != 0 || err != nil || len(file.Mismatches) != mismatches {
+			t.Errorf("%s: %d added, %v, %+v", text, added, err, file.Mismatches)
+		}
+	}
+}
+
+func TestTwinsStayWhileAnotherCommandReliesOnThem(t *testing.T) {
+	dir := t.TempDir()
+	testtools.Write(t, dir, Name, widget)
+	first, second := carry(t, dir), carry(t, dir)
+	if finish(t, first, true) || !strings.Contains(testtools.Read(t, dir, Name), twin) {
+		t.Error("the first command took the twin from the second")
+	}
+	finish(t, second, false)
+}
+
+func TestNoTwinIsLeftInTheTargetOfALink(t *testing.T) {
+	for _, failed := range []bool{false, true} {
+		top := t.TempDir()
+		testtools.Write(t, top, "shared/lock.hcl", widget, "root/main.tf", "")
+		link := filepath.Join(top, "root", Name)
+		testtools.Must(t, os.Symlink("../shared/lock.hcl", link))
+		carried := carry(t, filepath.Dir(link))
+		if !failed { // OpenTofu puts a file of its own in the link's place.
+			testtools.Must(t, os.Remove(link))
+			testtools.Write(t, filepath.Dir(link), Name, twin)
+		}
+		finish(t, carried, failed)
+		if want := map[bool]string{true: widget, false: twin}[failed]; testtools.Read(t, top, "shared/lock.hcl") != widget || testtools.Read(t, link) != want {
+			t.Errorf("failed %t: the target is\n%s", failed, testtools.Read(t, top, "shared/lock.hcl"))
+		}
+	}
+}
+
+func TestUsageFollowsEverySpelling(t *testing.T) {
+	dir := t.TempDir()
+	testtools.Write(t, dir, "main.tf", `terraform {
+		  required_providers {
+		    both   = { source = "registry.terraform.io/acme/both" }
+		    null   = { source = "Registry.Terraform.io/HashiCorp/Null" }
+		    ours   = { source = "registry.opentofu.org/acme/ours" }
+		    legacy = "~> 1.0"
+		    other  = { source = "example.test/acme/other" }
+		  }
+		}
+		resource "null_resource" "a" {}
+		resource "terraform_data" "a" {}
+		resource "google_x" "a" { provider = google-beta.eu }
+		data "aws_region" "a" {}
+		provider "tls" { alias = "b" }
+		module "child" { source = "./child" }`,
+		"child/main.tf", "terraform {\n  required_providers {\n    b = { source = \"acme/both\" }\n  }\n}\n")
+	usage := UsageOf(config.NewLoader(preflight.Scan, memo.Open("")).Load(config.Request{Dir: dir, DataDir: dir, TestDir: dir})[0])
+	short, spelled := strings.Join(slices.Sorted(maps.Keys(usage.Short)), " "), strings.Join(slices.Sorted(maps.Keys(usage.Spelled)), " ")
+	if short != "acme/both acme/ours hashicorp/aws hashicorp/google-beta hashicorp/legacy hashicorp/tls" || spelled != "acme/both hashicorp/null" {
+		t.Errorf("short: %s; spelled out: %s", short, spelled)
 	}
 }

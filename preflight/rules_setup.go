@@ -1,4 +1,146 @@
 package preflight
 
-// setupRules is about what lies around the module files: the lock file, state, pins and the data directory.
-var setupRules []*Rule
+import (
+	"slices"
+	"strings"
+
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+)
+
+// Setup is the effect of the rows about what lies around the module files: the lock file, state, pins and the data directory.
+// No walker sees those, so whoever reads them raises the row with an Observation. What is a whole sentence.
+const Setup = Advisory + 1
+
+// The setup rows. Those that share an ID differ in what is about to happen, and so in their advice.
+var (
+	LockPinDropped  = lockRow("Run tofuw migrate, or init through tofuw, to carry the pin over. Then commit the lock file.")
+	LockPinCarried  = lockRow("Carrying the pin over to registry.opentofu.org; commit the lock file afterwards.")
+	LockPinUpgraded = lockRow("This init drops the pin, and may upgrade the provider.")
+	LockPinRivalled = lockRow("OpenTofu has an entry of its own for another version, and will use that. Delete that entry to carry this pin over.")
+	LockPinReadOnly = &Rule{ID: "lock-file-terraform-registry-readonly", Effect: Setup, What: lockPinText,
+		Fix: "Run init once without -lockfile=readonly, and commit the lock file."}
+
+	KeptInState = &Rule{ID: "skip-destroy", Effect: Setup,
+		What: "OpenTofu {release} ignores skip_destroy, so it would destroy or unmark what the state marks as kept: {}",
+		Fix:  "Use 1.12 or later. Or stop managing those resources first, with TOFUW_VERSION=1.12 tofu state rm ADDRESS."}
+	StateUnchecked = &Rule{ID: "skip-destroy", Effect: Setup,
+		What: "The state was not checked for skip_destroy, which OpenTofu {release} ignores: {}",
+		Fix:  "If nobody has ever set destroy = false on this state, TOFUW_DISABLE=skip-destroy turns the check off."}
+	EncryptionVariableIgnored = &Rule{ID: "encryption-environment", Effect: Setup,
+		What: "OpenTofu {release} ignores TF_ENCRYPTION, and would write state and plans in plain text", Fix: "Use 1.7 or later."}
+	EncryptionFileSkipped = &Rule{ID: "encryption-tofu-file", Effect: Setup,
+		What: "OpenTofu {release} skips the .tofu file that sets up encryption, and would write state and plans in plain text", Fix: "Use 1.8 or later."}
+
+	SavedBackendUnreadable = &Rule{ID: "saved-backend", Effect: Setup,
+		What: "Terraform or a later release set up this directory's backend, and saved an argument that OpenTofu {release} lacks ({}), " +
+			"so OpenTofu takes the backend for changed",
+		Fix: "Run tofu init -reconfigure, with the same -backend-config flags as before. That copies no state."}
+	ProviderMirrorHost = &Rule{ID: "provider-mirror-host", Effect: Setup,
+		What: "The provider directory {} only under registry.terraform.io, where OpenTofu does not look",
+		Fix:  "Run tofu providers mirror on that directory, or copy its registry.terraform.io folder to registry.opentofu.org."}
+
+	WrongEngine = &Rule{ID: "wrong-engine", Effect: Setup,
+		What: "This project names a Terraform version, but OpenTofu {release} is about to run", Fix: "If that is right, run tofuw pin."}
+	PinOutvoted = &Rule{ID: "pin-disagrees", Effect: Setup,
+		What: "This pin is not followed: {}", Fix: "Make the two agree, or delete one."}
+	PinUnfollowed  = &Rule{ID: "pin-unfollowed", Effect: Setup, What: "{}", Fix: "Pin the release in .opentofu-version."}
+	PinNotAllowed  = &Rule{ID: "pin-not-allowed", Effect: Setup, What: "{}", Fix: "Move the pin to a release that TOFUW_REQUIRE allows, with tofuw pin."}
+	ReleaseGuessed = &Rule{ID: "release-guessed", Effect: Setup,
+		What: "No index of releases is at hand, so OpenTofu {release} is a guess from tofuw's built-in list, and init may choose another",
+		Fix:  "Pin a release, or run tofuw list once to fetch the index."}
+	UnitUnchecked = &Rule{ID: "terragrunt-unit-unchecked", Effect: Setup,
+		What: "This Terragrunt unit's module was not checked: {}", Fix: "If its source is remote, run terragrunt init first."}
+	Unreadable = &Rule{ID: finding.Unreadable, Effect: Setup, What: "{}", Fix: ""}
+)
+
+const lockPinText = "{} is pinned under registry.terraform.io, which OpenTofu does not use"
+
+func lockRow(fix string) *Rule {
+	return &Rule{ID: "lock-file-terraform-registry", Effect: Setup, What: lockPinText, Fix: fix}
+}
+
+var setupRules = []*Rule{
+	LockPinDropped, LockPinCarried, LockPinUpgraded, LockPinRivalled, LockPinReadOnly,
+	KeptInState, StateUnchecked, EncryptionVariableIgnored, EncryptionFileSkipped, SavedBackendUnreadable, ProviderMirrorHost,
+	WrongEngine, PinOutvoted, PinUnfollowed, PinNotAllowed, ReleaseGuessed, UnitUnchecked, Unreadable,
+}
+
+// Observation is something that a setup row is about.
+type Observation struct {
+	Rule     *Rule
+	Severity finding.Severity
+	Subject  string
+	Place    finding.Place
+	// Fix replaces the row's, where the observer knows better.
+	Fix string
+	// Ignores is the directives of the file that Place is in.
+	Ignores []config.Ignore
+}
+
+// Report turns observations into findings, as the judge does with uses: a disabled rule gives none, and a directive silences a warning.
+func Report(observations []Observation, v release.Version, disabled []string) []finding.Finding {
+	var findings []finding.Finding
+	for _, o := range observations {
+		file := config.File{Facts: config.Facts{Ignores: o.Ignores}}
+		if slices.Contains(disabled, o.Rule.ID) || o.Severity != finding.Error && file.Ignored(o.Rule.ID, o.Place.Line) {
+			continue
+		}
+		f := finding.Finding{Rule: o.Rule.ID, Severity: o.Severity, Place: o.Place, Subject: o.Subject, Brief: true, Fix: o.Fix}
+		if f.Title = strings.NewReplacer("{release}", v.String(), "{}", o.Subject).Replace(o.Rule.What); f.Fix == "" {
+			f.Fix = o.Rule.Fix
+		}
+		if strings.Contains(o.Rule.What, "{release}") {
+			f.Release = v.String()
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// EncryptionBlock finds the block that encrypts the root module's state or plans, as one view reads it.
+func EncryptionBlock(view *config.View) (finding.Place, bool) {
+	for _, file := range view.Root().Files {
+		for _, sighting := range file.Sightings {
+			if Rules[sighting.Row].ID == "encryption-block" {
+				return file.At(sighting.Span), true
+			}
+		}
+	}
+	return finding.Place{}, false
+}
+
+// LacksBackendArgument reports whether a release has no such argument for a backend. The keys of an object are named "name.key".
+func LacksBackendArgument(v release.Version, backend, name string) bool {
+	if backend == "s3" && (name == "assume_role.source_identity" || name == "endpoints.sso") {
+		return true // In a block, OpenTofu drops these two. In a saved backend it refuses them.
+	}
+	return slices.ContainsFunc([]*Rule{backendArgument, backendArgumentRemoved, s3UseLockfile}, func(rule *Rule) bool {
+		support, listed := rule.support(backend + " " + name)
+		return listed && !support.Accepts.Contains(v)
+	})
+}
+
+// Describe says what a rule is about in general, for formats that list the rules apart from the findings.
+func Describe(id string) (help finding.RuleHelp) {
+	general := strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "…", "OpenTofu {release}", "the release", "{release}", "the release")
+	for _, rule := range Rules {
+		if rule.ID != id {
+			continue
+		}
+		what := general.Replace(rule.What)
+		switch {
+		case rule.Effect == Refused:
+			what = "Some releases refuse " + what
+		case what == "…":
+			what = strings.ReplaceAll(id, "-", " ")
+		}
+		help.About = append(help.About, strings.ToUpper(what[:1])+what[1:]+".")
+		if rule.Fix != "" {
+			help.Fixes = append(help.Fixes, general.Replace(rule.Fix))
+		}
+	}
+	help.About, help.Fixes = slices.Compact(help.About), slices.Compact(help.Fixes)
+	return help
+}

@@ -27,7 +27,7 @@ type cachedRelease struct {
 }
 
 func (a *app) cacheReport(entries []cache.Entry, bytes int64) cacheReport {
-	report := cacheReport{Dir: a.cache.Dir, Releases: []cachedRelease{}, Bytes: bytes}
+	report := cacheReport{Dir: a.catalog.Cache.Dir, Releases: []cachedRelease{}, Bytes: bytes}
 	for _, entry := range entries {
 		report.Releases = append(report.Releases, cachedRelease{entry.Version.String(), entry.Path, entry.Size, entry.LastUsed.Format(time.DateOnly)})
 	}
@@ -35,7 +35,7 @@ func (a *app) cacheReport(entries []cache.Entry, bytes int64) cacheReport {
 }
 
 func (a *app) cacheContents() cacheReport {
-	entries, bytes := a.cache.List()
+	entries, bytes := a.catalog.Cache.List()
 	for _, entry := range entries {
 		bytes += entry.Size
 	}
@@ -58,7 +58,7 @@ func defineCache(flags *flag.FlagSet) action {
 			if *all {
 				cutoff = time.Now().AddDate(100, 0, 0)
 			}
-			removed, freed, pruneErr := a.cache.Prune(cutoff)
+			removed, freed, pruneErr := a.catalog.Cache.Prune(cutoff)
 			report, err, closing = a.cacheReport(removed, freed), pruneErr, "Removed %s, and freed %s in %s\n"
 		default:
 			return usageError{"say list or prune"}

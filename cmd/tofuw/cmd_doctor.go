@@ -2,48 +2,44 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
+	"tofuw/internal/catalog"
+	"tofuw/internal/download"
 	"tofuw/internal/finding"
+	"tofuw/internal/project"
 	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
-	"tofuw/lockfile"
 	"tofuw/preflight"
+	"tofuw/resolve"
 )
 
-// version is set by the release build.
-var version string
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
-
 type doctorReport struct {
-	Version        string      `json:"version"`
-	Platform       string      `json:"platform"`
-	Path           string      `json:"path"`
-	FirstTofu      string      `json:"first_tofu_on_path"`
-	FirstIsTofuw   bool        `json:"first_tofu_is_tofuw"`
-	RealTofu       string      `json:"opentofu_on_path,omitempty"`
-	Pin            string      `json:"pin,omitempty"`
-	DefaultVersion string      `json:"default_version,omitempty"`
-	Source         string      `json:"source"`
-	HasToken       bool        `json:"mirror_token_set"`
-	SigningKey     string      `json:"signing_key"`
-	Offline        bool        `json:"offline"`
-	Preflight      string      `json:"preflight"`
-	Disabled       []string    `json:"disabled"`
-	Cache          cacheReport `json:"cache"`
-	Problems       []string    `json:"problems"`
-	Advice         []string    `json:"advice"`
+	Version        string `json:"version"`
+	Platform       string `json:"platform"`
+	Path           string `json:"path"`
+	FirstTofu      string `json:"first_tofu_on_path"`
+	FirstIsTofuw   bool   `json:"first_tofu_is_tofuw"`
+	RealTofu       string `json:"opentofu_on_path,omitempty"`
+	Pin            string `json:"pin,omitempty"`
+	DefaultVersion string `json:"default_version,omitempty"`
+	Require        string `json:"require,omitempty"`
+	Source         string `json:"source"`
+	// SourceAnswer is what came of asking for the index. It is empty offline.
+	SourceAnswer string      `json:"source_answer,omitempty"`
+	HasToken     bool        `json:"mirror_token_set"`
+	SigningKey   string      `json:"signing_key"`
+	Offline      bool        `json:"offline"`
+	Preflight    string      `json:"preflight"`
+	Disabled     []string    `json:"disabled"`
+	Cache        cacheReport `json:"cache"`
+	Problems     []string    `json:"problems"`
+	Advice       []string    `json:"advice"`
 }
 
 func defineDoctor(flags *flag.FlagSet) action {
@@ -66,32 +62,20 @@ func defineDoctor(flags *flag.FlagSet) action {
 }
 
 func (a *app) examine(dir string) doctorReport {
+	s := a.catalog.Settings
 	r := doctorReport{
-		Version: buildVersion(), Platform: a.cache.Platform.String(), DefaultVersion: a.DefaultVersion, HasToken: a.MirrorToken != "",
-		SigningKey: cmp.Or(a.SigningKey, "built in"), Offline: a.Offline, Preflight: string(a.Preflight), Disabled: append([]string{}, a.Disable...),
+		Version: buildVersion(), Platform: a.catalog.Cache.Platform.String(), DefaultVersion: s.Default.Text, Require: s.Require.Text, HasToken: s.MirrorToken != "",
+		SigningKey: cmp.Or(s.SigningKey, "built in"), Offline: s.Offline, Preflight: string(s.Preflight), Disabled: append([]string{}, s.Disable...),
 		Cache: a.cacheContents(), Problems: []string{}, Advice: []string{},
 	}
-	sound := func(err error) bool {
-		if err != nil {
-			r.Problems = append(r.Problems, strings.ReplaceAll(err.Error(), "\n", ". "))
-		}
-		return err == nil
-	}
 	r.Path, _ = ownPath()
-	_, err := settings.Read(os.Getenv)
-	sound(err)
-	if source, err := a.source(); sound(err) {
-		r.Source = source.String()
+	r.problem(a.fault)
+	r.examineSource(a.catalog)
+	r.examinePin(a.tree(dir), dir)
+	if _, err := safefile.Read(s.SigningKey, 1<<20); s.SigningKey != "" && err != nil {
+		r.problem(fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w", err))
 	}
-	if pin, err := findPin(physical(dir)); sound(err) && !pin.IsZero() {
-		r.Pin = pin.Text + " (" + pin.Place + ")"
-	}
-	_, err = a.defaultPin()
-	sound(err)
-	if _, err := safefile.Read(a.SigningKey, 1<<20); a.SigningKey != "" && err != nil {
-		sound(fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w", err))
-	}
-	if found := a.onPath(); found.Path != "" {
+	if found := a.catalog.OnPath(); found.Path != "" {
 		r.RealTofu = found.Version.String() + " (" + found.Path + ")"
 	}
 	var advice string
@@ -99,20 +83,62 @@ func (a *app) examine(dir string) doctorReport {
 	if r.FirstIsTofuw = advice == ""; !r.FirstIsTofuw {
 		r.Advice = append(r.Advice, advice)
 	}
-	if a.CacheDir == "" {
+	if s.CacheDir == "" {
 		r.Advice = append(r.Advice, "there is no cache directory, so nothing can be installed; set TOFUW_CACHE_DIR")
 	}
-	for _, id := range a.Disable {
-		if !canDisable(id) {
+	for _, id := range s.Disable {
+		if id != settings.LockCarry && id != settings.DestroyExitCode && !slices.ContainsFunc(preflight.Rules, func(rule *preflight.Rule) bool { return rule.ID == id }) {
 			r.Advice = append(r.Advice, "TOFUW_DISABLE names "+id+", which is no rule")
 		}
 	}
+	r.Advice = append(r.Advice, settings.Unread(os.Getenv)...)
 	return r
 }
 
-func canDisable(id string) bool {
-	others := []string{settings.LockCarry, settings.DestroyExitCode, skipDestroyRule, wrongEngineRule, terragruntDirRule, lockfile.Rule, lockfile.ReadOnlyRule}
-	return slices.Contains(others, id) || slices.ContainsFunc(preflight.Rules, func(rule *preflight.Rule) bool { return rule.ID == id })
+func (r *doctorReport) problem(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range joined.Unwrap() {
+			r.problem(err)
+		}
+	} else if err != nil {
+		r.Problems = append(r.Problems, finding.Sentences(err))
+	}
+}
+
+// examineSource tries the mirror. One that was set and cannot be read is a faulty setting; a mirror that only lacks an index is not.
+func (r *doctorReport) examineSource(c *catalog.Catalog) {
+	var err error
+	if r.Source, err = c.Source(); err != nil || c.Settings.Offline {
+		return
+	}
+	r.SourceAnswer = "no index"
+	switch err := c.Refresh(); {
+	case err == nil:
+		r.SourceAnswer = finding.Plural(len(c.Known()), "release")
+	case c.Settings.Mirror == "" || errors.Is(err, download.ErrNotFound):
+		r.Advice = append(r.Advice, "the index cannot be had: "+finding.Sentences(err))
+	default:
+		r.problem(fmt.Errorf("TOFUW_MIRROR: %w", err))
+	}
+}
+
+func (r *doctorReport) examinePin(tree *project.Tree, dir string) {
+	defer tree.Save()
+	root, err := tree.OpenDir(dir)
+	if err != nil {
+		r.problem(err)
+		return
+	}
+	if pin := root.Pin(); !pin.IsZero() {
+		r.Pin = pin.Text + " (" + pin.Place + ")"
+	}
+	choice, err := root.Choose(catalog.NoDownload)
+	if root.PinFault != nil || errors.Is(err, resolve.ErrNotAllowed) {
+		r.problem(err)
+	}
+	for _, doubt := range root.Doubts(choice.Version) {
+		r.Advice = append(r.Advice, doubt.Place.String()+": "+doubt.Message())
+	}
 }
 
 func (r doctorReport) print() {
@@ -126,6 +152,9 @@ func (r doctorReport) print() {
 	if r.HasToken {
 		r.Source += " (with a token)"
 	}
+	if r.SourceAnswer != "" {
+		r.Source += " (" + r.SourceAnswer + ")"
+	}
 	if r.Offline {
 		r.Source += " (offline)"
 	}
@@ -135,6 +164,7 @@ func (r doctorReport) print() {
 	row("OpenTofu on PATH", r.RealTofu)
 	row("Pin", r.Pin)
 	row("Default version", r.DefaultVersion)
+	row("Required", r.Require)
 	row("Source", r.Source)
 	row("Signing key", r.SigningKey)
 	row("Preflight", r.Preflight)

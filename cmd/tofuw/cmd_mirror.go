@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 
 	"tofuw/internal/cmdline"
-	"tofuw/internal/download"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/resolve"
@@ -31,20 +28,21 @@ func defineMirror(flags *flag.FlagSet) action {
 		if len(operands) < 2 {
 			return usageError{"name a directory and at least one version"}
 		}
-		if a.Offline {
-			return errors.New("TOFUW_OFFLINE is set, and a mirror needs the signed archives\nUnset it")
-		}
-		if a.silent = *asJSON; len(platforms) == 0 {
-			platforms = append(platforms, a.cache.Platform)
+		if len(platforms) == 0 {
+			platforms = append(platforms, a.catalog.Cache.Platform)
 		}
 		var mirrored []mirroredRelease
 		for _, text := range operands[1:] {
-			entry, err := a.mirrorRelease(cmdline.Within(dir, operands[0]), text, platforms)
+			pin, err := resolve.ParsePin(text, cmdline.Typed)
 			if err != nil {
-				return fmt.Errorf("cannot mirror %s: %w", text, err)
+				return err
 			}
-			if mirrored = append(mirrored, entry); !*asJSON {
-				fmt.Printf("OpenTofu %s is mirrored for %s\n", entry.Version, finding.Plural(len(platforms), "platform"))
+			v, archives, err := a.catalog.Mirror(cmdline.Within(dir, operands[0]), pin, platforms)
+			if err != nil {
+				return err
+			}
+			if mirrored = append(mirrored, mirroredRelease{v.String(), archives}); !*asJSON {
+				fmt.Printf("OpenTofu %s is mirrored for %s\n", v, finding.Plural(len(platforms), "platform"))
 			}
 		}
 		if *asJSON {
@@ -52,27 +50,4 @@ func defineMirror(flags *flag.FlagSet) action {
 		}
 		return nil
 	}
-}
-
-func (a *app) mirrorRelease(dir, text string, platforms []release.Platform) (entry mirroredRelease, err error) {
-	pin, err := resolve.ParsePin(text, cmdline.Typed)
-	if err != nil {
-		return entry, err
-	}
-	err = a.online(func(ctx context.Context, source *download.Source) error {
-		var listed []release.Version
-		if pin.Exact.IsZero() {
-			if listed, err = source.Releases(ctx, platforms...); err != nil {
-				return err
-			}
-		}
-		v, err := pin.Among(listed)
-		if err != nil {
-			return err
-		}
-		entry.Version = v.String()
-		entry.Archives, err = source.Mirror(ctx, dir, v, platforms)
-		return err
-	})
-	return entry, err
 }

@@ -42,13 +42,13 @@ func defineShim(*flag.FlagSet) action {
 		if len(operands) == 1 {
 			home = cmdline.Within(dir, operands[0])
 		}
-		shim := filepath.Join(home, a.cache.Platform.Executable("tofu"))
+		shim := filepath.Join(home, a.catalog.Cache.Platform.Executable("tofu"))
 		if err := onpath.Shim(self, shim); err != nil {
 			return err
 		}
 		fmt.Printf("%s runs tofuw\n", shim)
 		if _, advice := firstOnPath(); advice != "" {
-			a.sayf("warning: %s does not come first on PATH yet", home)
+			a.warn(home + " does not come first on PATH yet")
 		}
 		return nil
 	}

@@ -33,10 +33,22 @@ func commands() []command {
 		{"preflight", "[FLAGS] [DIR...]", "Check configurations, with no binary and no network",
 			"Exits 0 if clean, 1 on errors (with -strict, on warnings too), and 2 if something could not be checked.",
 			"tofuw preflight -recursive -opentofu-version 1.11 .", 2, definePreflight},
+		{"status", "[FLAGS] [DIR...]", "Show each root's release, the lines that can run it, and what stands in its way",
+			"It covers every root module and Terragrunt unit below DIR, with no binary and no network. Exits 0, or 2 if it could not look.",
+			"tofuw status -format markdown live", 2, defineStatus},
+		{"migrate", "[FLAGS] [DIR...]", "Prepare every root for the move from Terraform",
+			"It writes pins, carries provider pins over and applies the safe fixes. It runs no OpenTofu and touches no state.\n" +
+				"Exits 1 while a root is blocked, and 2 if a file could not be read or written.", "tofuw migrate -diff", 2, defineMigrate},
+		{"pin", "[FLAGS] [VERSION]", "Pin an exact release, so that every machine agrees",
+			"The release is the one that resolve picks, within VERSION if that is given. A pin file in this directory is edited\n" +
+				"where it stands; otherwise .opentofu-version is written.", "tofuw pin -recursive 1.12", 1, definePin},
+		{"rehearse", "[FLAGS] [DIR] [-- PLAN-ARGS]", "Plan with the old program and the new one, and compare the plans",
+			"It never applies, locks or writes state. Exits 0 if every root is the same, 1 if any differs or fails, and otherwise 2.",
+			"tofuw rehearse -recursive -to 1.12 -- -var-file=prod.tfvars", 2, defineRehearse},
+		{"list", "[-json]", "List the releases that can be had, with their support and advisories",
+			"It fetches the index, unless TOFUW_OFFLINE is set.", "tofuw list -json", 1, defineList},
 		{"install", "[-json] [VERSION...]", "Install releases ahead of time",
 			"A VERSION is anything that a pin can be. With none, it installs what resolve picks.", "tofuw install 1.11 1.12.6", 1, defineInstall},
-		{"pin", "[VERSION]", "Write .opentofu-version, so that every machine agrees",
-			"It writes one exact release: the one that resolve picks, within VERSION if that is given.", "tofuw pin 1.12", 1, definePin},
 		{"cache", "list|prune [FLAGS]", "Show or free the disk that tofuw uses",
 			"prune removes what has not been used for a while. It is safe while other runs are under way.", "tofuw cache prune -days 7", 1, defineCache},
 		{"mirror", "[-platform P]... DIR VERSION...", "Fill a verified static mirror for a fleet or an air gap",
@@ -45,26 +57,38 @@ func commands() []command {
 		{"shim", "[DIR]", "Put tofu on PATH, as a link to tofuw",
 			"DIR defaults to tofuw's own directory. Nothing is overwritten.", "tofuw shim ~/.local/bin", 1, defineShim},
 		{"doctor", "[-json]", "Show tofuw's version, settings and cache, and which tofu PATH finds",
-			"Exits 1 if a setting or the pin is at fault. It makes no request.", "tofuw doctor", 1, defineDoctor},
+			"It asks the mirror for its index, unless TOFUW_OFFLINE is set. Exits 1 if a setting or the pin is at fault.", "tofuw doctor", 1, defineDoctor},
 	}
 }
 
-// runOwn runs one of tofuw's commands. Only doctor and -help get past faulty settings.
-func (a *app) runOwn(c command, call *cmdline.Call, settingsErr error) error {
+// ownCommand finds the command of tofuw's that the words name, and returns its arguments. "help resolve" means "resolve -help".
+func ownCommand(words []string) (own command, args []string, found bool) {
+	if len(words) == 2 && words[0] == string(cmdline.Help) {
+		words = []string{words[1], "-help"}
+	}
+	all := commands()
+	if i := slices.IndexFunc(all, func(c command) bool { return len(words) > 0 && c.name == words[0] }); i >= 0 {
+		return all[i], words[1:], true
+	}
+	return command{}, nil, false
+}
+
+// run parses the arguments and does the command. Only doctor and -help get past faulty settings.
+func (c command) run(dir string, args []string) error {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	run := c.define(flags)
-	operands, err := parseInterspersed(flags, call.Rest[1:])
-	switch {
+	act := c.define(flags)
+	operands, err := parseInterspersed(flags, args)
+	switch a := newApp(mannerOf(flags)); {
 	case errors.Is(err, flag.ErrHelp):
 		c.help(flags)
 		return nil
 	case err != nil:
 		err = usageError{err.Error()}
-	case settingsErr != nil && c.name != "doctor":
-		err = settingsErr
+	case a.fault != nil && c.name != "doctor":
+		err = a.fault
 	default:
-		err = run(a, call.Dir, operands)
+		err = act(a, dir, operands)
 	}
 	if usage, ok := errors.AsType[usageError](err); ok {
 		err = fmt.Errorf("%w\nUsage: tofuw %s %s; see tofuw %s -help", usage, c.name, c.operands, c.name)
@@ -110,18 +134,18 @@ func (c command) help(flags *flag.FlagSet) {
 	fmt.Printf("\nExample:\n  %s\n", c.example)
 }
 
-// asksForOverview reports whether tofuw was started alone, or with only -help.
+// asksForOverview reports whether tofuw was started alone, or with only -help. Plain help is OpenTofu's, except under the name tofuw.
 func asksForOverview(call *cmdline.Call) bool {
-	return len(call.Args) == 0 && call.Command == "" || len(call.Args) == 1 && call.Command == cmdline.Help && call.Args[0] != "help"
+	return len(call.Args) == 0 && call.Command == "" || len(call.Args) == 1 && call.Command == cmdline.Help && (call.Args[0] != "help" || startedAsTofuw())
 }
 
 func (a *app) overview() {
-	fmt.Print("tofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
+	fmt.Print("tofuw " + buildVersion() + "\n\ntofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
 		"says what it will refuse, and hands over to it. Every command is OpenTofu's, except:\n\n")
 	for _, c := range commands() {
 		fmt.Printf("  %-10s %s\n", c.name, c.summary)
 	}
-	fmt.Print("\nRun tofuw COMMAND -help for one of these.\n")
+	fmt.Print("\nRun tofuw help COMMAND for one of these.\n")
 	if binary, found := a.installedBinary(); found {
 		fmt.Println()
 		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()}) // The overview stands by itself.
@@ -130,18 +154,7 @@ func (a *app) overview() {
 
 // installedBinary returns the best binary for this directory that needs no download.
 func (a *app) installedBinary() (string, bool) {
-	a.silent = true
-	if p, err := a.open(&cmdline.Call{Dir: ".", Command: cmdline.Help}); err == nil {
-		choice, _ := a.choose(p, useInstalled)
-		p.save()
-		if binary, found := a.atHand(choice.Version); found {
-			return binary, true
-		}
-	}
-	for _, v := range slices.Backward(a.cache.Installed()) {
-		if binary, found := a.cache.Binary(v); found {
-			return binary, true
-		}
-	}
-	return a.onPath().Path, a.onPath().Path != ""
+	tree := a.tree(".")
+	defer tree.Save()
+	return tree.Open(cmdline.Call{Dir: ".", Command: cmdline.Help}).BinaryAtHand()
 }

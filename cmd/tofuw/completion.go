@@ -26,7 +26,7 @@ func (a *app) complete(args []string) {
 }
 
 // registerCompletion does what OpenTofu's flag does, but for the wrapper. Forwarded, the flag would tie completion to one cached binary.
-func (a *app) registerCompletion(install bool) error {
+func registerCompletion(install bool) error {
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (a *app) registerCompletion(install bool) error {
 			if err := safefile.Rewrite(startup.path, []byte(text)); err != nil {
 				return err
 			}
-			a.print("", "updated "+startup.path)
+			printLines("updated " + startup.path)
 		}
 	}
 	if !found && install {

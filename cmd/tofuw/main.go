@@ -1,5 +1,7 @@
 // Command tofuw stands where tofu stood. It picks the OpenTofu release that can run the
 // configuration, installs it verified, says what that release will refuse, and hands over to it.
+//
+// This package has the flags, the printing and the hand-over. What to do is decided in internal/project.
 package main
 
 import (
@@ -7,17 +9,40 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"slices"
 
 	"tofuw/exec"
+	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
 	"tofuw/internal/onpath"
+	"tofuw/internal/project"
+	"tofuw/internal/settings"
 )
 
 func main() {
-	exec.ServeWitness()
+	exec.Prepare()
 	dispatch(os.Args[1:]).Exit()
 }
+
+// app is what every part of one run shares.
+type app struct {
+	*printer
+	catalog *catalog.Catalog
+	// fault is what is wrong with the settings, if anything.
+	fault error
+}
+
+func newApp(m manner) *app {
+	s, fault := settings.Read(os.Getenv)
+	out := newPrinter(m, s.Debug)
+	a := &app{printer: out, catalog: catalog.New(s, out), fault: fault}
+	if s.Mirror != "" && !s.Offline {
+		_, fault = a.catalog.Source()
+		a.fault = errors.Join(a.fault, fault)
+	}
+	return a
+}
+
+func (a *app) tree(dir string) *project.Tree { return project.NewTree(a.catalog, dir, os.Args[0]) }
 
 // exitError is a failure with a status other than 1. A nil cause has been reported already.
 type exitError struct {
@@ -31,44 +56,43 @@ func dispatch(args []string) (result exec.Result) {
 	if os.Getenv(onpath.ProbeVariable) != "" {
 		return exec.Result{Code: 1}
 	}
-	a, err := newApp()
-	// Go exits with 2 after a panic, which -detailed-exitcode would read as "changes pending".
+	call := cmdline.Parse(args, os.Getenv)
+	var err error
 	defer func() {
+		// Go exits with 2 after a panic, which -detailed-exitcode would read as "changes pending".
 		if cause := recover(); cause != nil {
-			result = a.fail(fmt.Errorf("internal error: %v\n%s", cause, debug.Stack()))
+			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+		}
+		if err != nil {
+			result = fail(err, call)
 		}
 	}()
 
-	call := cmdline.Parse(args, os.Getenv)
-	own := slices.IndexFunc(commands(), func(c command) bool { return len(call.Rest) > 0 && c.name == call.Rest[0] })
-	switch {
-	case os.Getenv("COMP_LINE") != "":
-		a.complete(args)
-		return exec.Result{}
-	case own >= 0:
-		err = a.runOwn(commands()[own], &call, err)
-	case asksForOverview(&call):
-		a.overview()
-		return exec.Result{}
-	case err != nil:
-	case call.Command == "" && call.Has(installCompletion, uninstallCompletion):
-		err = a.registerCompletion(call.Has(installCompletion))
-	default:
-		result, err = a.run(&call)
-	}
-	if err != nil {
-		return a.fail(err)
+	if os.Getenv("COMP_LINE") != "" {
+		newApp(manner{silent: true}).complete(args)
+	} else if own, operands, found := ownCommand(call.Rest); found {
+		err = own.run(call.Dir, operands)
+	} else if asksForOverview(&call) {
+		newApp(manner{silent: true}).overview()
+	} else if call.Command == "" && call.Has(installCompletion, uninstallCompletion) {
+		err = registerCompletion(call.Has(installCompletion))
+	} else {
+		result, err = newApp(manner{silent: call.Silent(), plain: call.Has("no-color")}).run(call)
 	}
 	return result
 }
 
-func (a *app) fail(err error) exec.Result {
+func fail(err error, call cmdline.Call) exec.Result {
+	if call.IsVersionProbe() {
+		answerProbe(err, call)
+		return exec.Result{}
+	}
 	code := 1
 	if exit, ok := errors.AsType[exitError](err); ok {
 		code, err = exit.code, exit.cause
 	}
 	if err != nil {
-		a.print("error", err.Error())
+		printLines("error: " + err.Error())
 	}
 	return exec.Result{Code: code}
 }

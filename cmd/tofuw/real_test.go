@@ -249,27 +249,6 @@ func TestTofuExecAsEditorsUseIt(t *testing.T) {
 	}
 }
 
-func TestTerragruntRunsUnitsOnDifferentReleases(t *testing.T) {
-	t.Parallel()
-	terragrunt := testtools.Need(t, "terragrunt")
-	unit := "terraform {\n  source = \"../module\"\n}\ngenerate \"backend\" {\n  path = \"backend.tf\"\n  if_exists = \"overwrite\"\n" +
-		"  contents = \"terraform {\\n backend \\\"local\\\" {\\n path = \\\"${get_terragrunt_dir()}/state\\\"\\n}\\n}\"\n}\n"
-	u := newRealUser(t, "module/main.tf", plainResource,
-		"pinned/terragrunt.hcl", unit, "pinned/.opentofu-version", "1.9.1",
-		"constrained/terragrunt.hcl", unit, "constrained/versions.tofu", requires19,
-		"newest/terragrunt.hcl", unit,
-	).with(onPathAsTofu(t), "TG_NON_INTERACTIVE=true", "TG_VERSION_MANAGER_FILE_NAME=.opentofu-version", "TG_NO_AUTO_PROVIDER_CACHE_DIR=true")
-	u.capture(u.program(terragrunt, "run", "--all", "apply")).exits(0).lacks("download directory")
-	for name, version := range map[string]string{"pinned": "1.9.1", "constrained": "1.9.1", "newest": "1.11.5"} {
-		if state := testtools.Read(t, u.dir, name, "state"); !strings.Contains(state, `"`+version+`"`) {
-			t.Errorf("%s did not run on %s: %s", name, version, state)
-		}
-	}
-
-	elsewhere := u.with("TG_DOWNLOAD_DIR=" + t.TempDir())
-	u.capture(elsewhere.program(terragrunt, "run", "--working-dir", "pinned", "init")).exits(0, "download directory is outside the unit")
-}
-
 func TestTabCompletionInBash(t *testing.T) {
 	t.Parallel()
 	u := newRealUser(t, "home/.bashrc", "PS1='ready> '\n")

@@ -6,77 +6,98 @@ import (
 	"os"
 
 	"tofuw/exec"
+	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
-	"tofuw/internal/release"
-	"tofuw/internal/settings"
+	"tofuw/internal/project"
 )
 
 // run is a forwarded command from start to finish. Unless work follows the command, it does not return on Unix.
-func (a *app) run(call *cmdline.Call) (exec.Result, error) {
-	a.silent, a.noColor = call.Silent(), call.Has("no-color")
-
-	p, err := a.open(call)
+func (a *app) run(call cmdline.Call) (exec.Result, error) {
+	if a.fault != nil {
+		return exec.Result{}, a.fault
+	}
+	introduce(call)
+	tree := a.tree(call.Dir)
+	defer tree.Save()
+	decision, binary, err := a.decide(tree.Open(call))
 	if err != nil {
 		return exec.Result{}, err
 	}
-	defer p.save()
-	choice, err := a.choose(p, useIndex)
-	if err != nil {
+	decision.Settle()
+	if err := a.tell(decision.Guard()); err != nil {
 		return exec.Result{}, err
 	}
-	lock := p.lockFile(choice.Version)
-	said, err := a.gate(p, choice, lock)
-	if err != nil {
-		return exec.Result{}, err
-	}
-	binary, err := a.chosenBinary(choice)
-	if err != nil {
-		return exec.Result{}, err
-	}
-	if err := a.guardState(p, choice.Version); err != nil {
-		return exec.Result{}, err
-	}
-	args := a.withDestroyExitCode(p, choice.Version)
-	p.save() // Nothing deferred runs once the process is replaced.
-	if call.Command != cmdline.Init && call.Command != cmdline.ProvidersLock {
-		return a.handOver(exec.Replace, choice.Version, binary, args)
+	args, ruling := decision.Arguments()
+	_ = a.tell(ruling)
+	tree.Save() // Nothing deferred runs once the process is replaced.
+	if !decision.HasSequel() {
+		return a.handOver(exec.Replace, decision, binary, args)
 	}
 
-	a.carryPins(call, lock)
-	result, err := a.handOver(exec.Supervise, choice.Version, binary, args)
-	if err == nil && call.Command == cmdline.Init {
-		result, err = a.finishInit(p, choice, result, said)
+	carried, ruling := decision.CarryPins()
+	_ = a.tell(ruling)
+	result, err := a.handOver(exec.Supervise, decision, binary, args)
+	if err == nil {
+		decision, result, err = a.followInit(decision, result)
 	}
-	if err != nil || result.Code != 0 {
-		a.restorePins(lock)
-	}
+	_ = a.tell(decision.FinishPins(carried, outcomeOf(result, err)))
 	return result, err
 }
 
-func (a *app) handOver(start func(exec.Command) (exec.Result, error), v release.Version, binary string, args []string) (exec.Result, error) {
-	a.debugf("handing over to %s", binary)
+// decide returns a decision that lets the command run, and its binary.
+func (a *app) decide(root *project.Root) (project.Decision, string, error) {
+	// Under an exact pin, a download need not wait for the preflight.
+	v, foregone := root.Foregone()
+	var fetching catalog.Fetching
+	if foregone {
+		fetching = a.catalog.Fetch(v)
+		defer fetching.Cancel()
+	}
+	decision, err := root.Decide()
+	if err == nil {
+		err = a.tell(decision.Ruling)
+	}
+	if err != nil {
+		return decision, "", err
+	}
+	if !foregone {
+		fetching = a.catalog.Fetch(decision.Choice.Version)
+	}
+	binary, err := fetching.Wait()
+	return decision, binary, project.WhoAsked(decision.Choice, err)
+}
+
+// followInit runs a failed init once more if the modules that it downloaded need another release, and records a successful one.
+func (a *app) followInit(decision project.Decision, result exec.Result) (project.Decision, exec.Result, error) {
+	decision, again := decision.AfterInit(outcomeOf(result, nil))
+	err := a.tell(decision.Ruling)
+	if again {
+		var binary string
+		if binary, err = a.catalog.Binary(decision.Choice.Version); err == nil {
+			err = a.tell(decision.Guard())
+		}
+		if err == nil {
+			result, err = a.handOver(exec.Supervise, decision, binary, decision.Root.Call.Args)
+		}
+	}
+	if !outcomeOf(result, err).Failed {
+		decision.RecordInit()
+	}
+	return decision, result, project.WhoAsked(decision.Choice, err)
+}
+
+func outcomeOf(result exec.Result, err error) project.Outcome {
+	return project.Outcome{Failed: err != nil || result.Code != 0, Interrupted: result.Interrupted}
+}
+
+func (a *app) handOver(start func(exec.Command) (exec.Result, error), decision project.Decision, binary string, args []string) (exec.Result, error) {
+	a.Debugf("handing over to %s", binary)
 	result, err := start(exec.Command{Path: binary, Args: args, Env: os.Environ()})
 	if errors.Is(err, fs.ErrNotExist) {
 		// cache prune came between the look and the start.
-		if binary, err = a.binary(v); err == nil {
+		if binary, err = a.catalog.Binary(decision.Choice.Version); err == nil {
 			result, err = start(exec.Command{Path: binary, Args: args, Env: os.Environ()})
 		}
 	}
 	return result, err
-}
-
-// withDestroyExitCode makes a destroy that only forgets exit 0, and names what OpenTofu then no longer does.
-func (a *app) withDestroyExitCode(p *project, v release.Version) []string {
-	call := p.call
-	savedPlan := call.Command == cmdline.Apply && call.PlanFile() != ""
-	if !call.Destroys() && !savedPlan || !release.Forgets.Contains(v) || a.Disabled(settings.DestroyExitCode) {
-		return call.Args
-	}
-	args, added := call.WithFlag("suppress-forget-errors")
-	if added && !a.silent && (call.Destroys() || p.plan.Destroys || p.plan.Writer.IsZero()) {
-		if kept := p.kept(v); len(kept) > 0 {
-			a.sayf("a destroy forgets these, and leaves them in place: %s", abridge(kept))
-		}
-	}
-	return args
 }

@@ -3,24 +3,22 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/terraform-linters/tflint-plugin-sdk/hclext"
 	"github.com/terraform-linters/tflint-plugin-sdk/plugin"
 	"github.com/terraform-linters/tflint-plugin-sdk/tflint"
 
-	"tofuw/internal/cmdline"
-	"tofuw/internal/config"
+	"tofuw/internal/catalog"
 	"tofuw/internal/finding"
-	"tofuw/internal/memo"
-	"tofuw/internal/pins"
-	"tofuw/internal/release"
+	"tofuw/internal/project"
+	"tofuw/internal/settings"
 	"tofuw/preflight"
 	"tofuw/resolve"
 )
@@ -59,7 +57,6 @@ func (s *ruleSet) ApplyConfig(content *hclext.BodyContent) error {
 
 // check runs the preflight on the module in the working directory, with paths as tflint spells them: from where it was started.
 func (s *ruleSet) check(runner tflint.Runner) ([]finding.Finding, error) {
-	call := cmdline.Parse([]string{string(cmdline.Init)}, os.Getenv)
 	started, err := runner.GetOriginalwd()
 	if err != nil {
 		return nil, err
@@ -68,37 +65,33 @@ func (s *ruleSet) check(runner tflint.Runner) ([]finding.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	if call.Dir, err = filepath.Rel(started, module); err != nil {
+	dir, err := filepath.Rel(started, module)
+	if err != nil {
 		return nil, err
 	}
 	if err := os.Chdir(started); err != nil {
 		return nil, err
 	}
-	request := config.RequestFor(&call, os.Getenv)
-	analysis := preflight.Analyze(config.NewLoader(preflight.Scan, memo.Open("")).Load(request), os.Getenv, nil)
-
-	in := resolve.Input{Releases: release.BuiltIn(), Final: true, Init: true, OnPath: func() release.Version { return release.Version{} }}
+	question := project.Question{Portable: s.settings.Portable}
 	if s.settings.Version != "" {
-		in.Pin, err = resolve.ParsePin(s.settings.Version, "opentofu_version")
-	} else {
-		in.Recorded = resolve.Recorded(request.DataDir)
-		in.Needs = analysis.Needs(in.Recorded)
-		var found pins.Found
-		found, err = (&pins.Finder{Getenv: os.Getenv}).Find(call.Dir)
-		in.Pin = found.Pin
+		if question.Version, err = resolve.ParsePin(s.settings.Version, "opentofu_version"); err != nil {
+			return nil, err
+		}
 	}
+	environment, err := settings.Read(os.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	choice, err := resolve.Choose(in)
+	tree := project.NewTree(catalog.New(environment, catalog.Unobserved{}), dir, "")
+	root, err := tree.OpenDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	findings := analysis.Check(preflight.Target{Release: choice.Version, Previous: in.Recorded, Today: time.Now()})
-	if s.settings.Portable {
-		findings = append(findings, analysis.Portable()...)
+	decision := root.Check(question)
+	if decision.Choice.Version.IsZero() {
+		return nil, errors.New(decision.Findings[0].Title)
 	}
-	return findings, nil
+	return decision.Findings, nil
 }
 
 // rule is one rule ID. It reports its share of the one check that the rule set makes.

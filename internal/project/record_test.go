@@ -1,4 +1,4 @@
-package resolve
+package project
 
 import (
 	"testing"
@@ -10,7 +10,7 @@ import (
 func TestTheStoredRecordStillOpens(t *testing.T) {
 	dir := t.TempDir()
 	testtools.Write(t, dir, "tofuw-release", "1.11.5\n")
-	if got := Recorded(dir).String(); got != "1.11.5" {
+	if got := readRecord(dir).String(); got != "1.11.5" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"flag"
+	"os"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/console"
+	"tofuw/internal/estate"
+	"tofuw/internal/project"
+)
+
+func defineStatus(flags *flag.FlagSet) action {
+	selection := project.Selection{Recursive: true}
+	excludeFlag(flags, &selection)
+	format := formatFlag(flags, estate.StatusFormats)
+	version := flags.String("opentofu-version", "", "the `release` to judge, such as 1.12 (default: what resolve picks for each root)")
+	return func(a *app, dir string, operands []string) error {
+		if *version == everyLine {
+			*version = "" // The table has every line anyway.
+		}
+		pin, err := a.judgeable(*version, "-opentofu-version")
+		if err != nil {
+			return err
+		}
+		selection.Dirs = located(dir, operands)
+		tree := a.tree(selection.Dirs[0])
+		defer tree.Save()
+		roots, err := everyRoot(tree, selection)
+		if err != nil {
+			return err
+		}
+		screen := estate.Screen{Width: cmp.Or(console.Width(os.Stdout), 120), Colour: a.colours(os.Stdout)}
+		return estate.Survey(tree, roots.Selected, project.Question{Version: pin}).Write(os.Stdout, *format, screen)
+	}
+}
+
+func defineMigrate(flags *flag.FlagSet) action {
+	selection := project.Selection{Recursive: true}
+	excludeFlag(flags, &selection)
+	showDiff := flags.Bool("diff", false, "print the edits as a patch, and change nothing")
+	unsafe := flags.Bool("unsafe-fixes", false, "include the fixes that can change the meaning")
+	return func(a *app, dir string, operands []string) error {
+		selection.Dirs = located(dir, operands)
+		tree := a.tree(selection.Dirs[0]).FilePinsOnly()
+		defer tree.Save()
+		roots, err := everyRoot(tree, selection)
+		if err != nil {
+			return err
+		}
+		migration, err := estate.Migrate(roots, selection.Dirs, *unsafe)
+		if err != nil {
+			return err
+		}
+		a.warn(migration.Caveat)
+		a.warnOfOuterPin(dir)
+		if *showDiff {
+			return cmp.Or(migration.WriteDiff(os.Stdout), exitIf(migration.Blocked))
+		}
+		made, writeErr := migration.Apply()
+		// What is left is read from the files as they now are.
+		tree = tree.Afresh()
+		if roots, err = everyRoot(tree, selection); err != nil {
+			return cmp.Or(writeErr, err)
+		}
+		after := estate.Survey(tree, roots.Selected, project.Question{})
+		estate.WriteMigrated(os.Stdout, made, after)
+		return cmp.Or(writeErr, exitIf(after.Has(estate.Blocked)), after.Fault())
+	}
+}
+
+func exitIf(failed bool) error {
+	if failed {
+		return exitError{code: 1}
+	}
+	return nil
+}
+
+// warnOfOuterPin is for the commands that write pin files, which a variable would overrule.
+func (a *app) warnOfOuterPin(dir string) {
+	if root, err := a.tree(dir).OpenDir(dir); err == nil && !root.Pins.Pin.IsZero() && root.Pins.Pin.File == "" {
+		a.warn(root.Pins.Pin.Place + " comes first, before any pin file, and pins " + root.Pins.Pin.Text)
+	}
+}
+
+func definePin(flags *flag.FlagSet) action {
+	selection := project.Selection{Recursive: true}
+	excludeFlag(flags, &selection)
+	recursive := flags.Bool("recursive", false, "move every root below that can move, and hold the others on the release that they have")
+	showDiff := flags.Bool("diff", false, "print the edits as a patch, and change nothing")
+	return func(a *app, dir string, operands []string) error {
+		version, err := versionArgument(append(operands, "")[0], cmdline.Typed)
+		if err := cmp.Or(atMost(1, operands), err); err != nil {
+			return err
+		}
+		selection.Dirs = []string{dir}
+		tree := a.tree(dir)
+		defer tree.Save()
+		var repinning estate.Repinning
+		roots, err := everyRoot(tree.FilePinsOnly(), selection)
+		if !*recursive { // A directory can be pinned before it has any configuration.
+			repinning, err = estate.Pin(tree, dir, roots, version)
+		} else if err == nil {
+			repinning, err = estate.PinRecursive(tree, dir, roots, version)
+		}
+		if err != nil {
+			return err
+		}
+		a.warn(repinning.Caveat)
+		a.warnOfOuterPin(dir)
+		if *showDiff {
+			return repinning.WriteDiff(os.Stdout)
+		}
+		made, err := repinning.Apply()
+		repinning.Write(os.Stdout, made, a.colours(os.Stdout))
+		return err
+	}
+}

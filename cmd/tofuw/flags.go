@@ -1,0 +1,93 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/finding"
+	"tofuw/internal/project"
+	"tofuw/resolve"
+)
+
+// The flags that several of tofuw's commands share.
+
+// formatFlag declares -format, and -json as its short form.
+func formatFlag(flags *flag.FlagSet, formats []finding.Format) *finding.Format {
+	value := &formatValue{formats[0], formats}
+	flags.Var(value, "format", "the report's `format`: "+value.choices())
+	flags.BoolFunc("json", "short for -format json", func(string) error { return value.Set(string(finding.AsJSON)) })
+	flags.Bool("no-color", false, "print no colour")
+	return &value.format
+}
+
+type formatValue struct {
+	format  finding.Format
+	formats []finding.Format
+}
+
+func (v *formatValue) String() string { return string(v.format) }
+
+func (v *formatValue) choices() string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(v.formats), "[]"), " ", ", ")
+}
+
+func (v *formatValue) Set(text string) error {
+	if v.format = finding.Format(text); !slices.Contains(v.formats, v.format) {
+		return fmt.Errorf("it is not one of %s", v.choices())
+	}
+	return nil
+}
+
+// mannerOf reads from a command's parsed flags how it wants to print.
+func mannerOf(flags *flag.FlagSet) manner {
+	value := func(name string) string {
+		if f := flags.Lookup(name); f != nil {
+			return f.Value.String()
+		}
+		return ""
+	}
+	format := finding.Format(value("format"))
+	return manner{silent: value("json") == "true" || format != "" && format != finding.AsText, plain: value("no-color") == "true"}
+}
+
+// excludeFlag declares -exclude. An empty value, as a pipeline's unset input gives, leaves out nothing.
+func excludeFlag(flags *flag.FlagSet, selection *project.Selection) {
+	flags.Func("exclude", "leave out the roots at or below the directories that this `glob` matches; repeat it for more", func(glob string) error {
+		if glob != "" {
+			selection.Exclude = append(selection.Exclude, glob)
+		}
+		return nil
+	})
+}
+
+// located returns the DIR operands as seen from where tofuw was started. With none, it is the working directory.
+func located(dir string, operands []string) []string {
+	if len(operands) == 0 {
+		return []string{dir}
+	}
+	dirs := make([]string, len(operands))
+	for i, operand := range operands {
+		dirs[i] = cmdline.Within(dir, operand)
+	}
+	return dirs
+}
+
+// versionArgument reads a version from a flag or an operand. The empty text gives the zero pin.
+func versionArgument(text, origin string) (resolve.Pin, error) {
+	if text == "" {
+		return resolve.Pin{}, nil
+	}
+	return resolve.ParsePin(text, origin)
+}
+
+// everyRoot opens a selection for a command that cannot go on without all of it.
+func everyRoot(tree *project.Tree, selection project.Selection) (project.Roots, error) {
+	roots, err := tree.Roots(selection)
+	if err == nil && len(roots.Faults) > 0 {
+		err = fmt.Errorf("%s: %s", roots.Faults[0].Place, roots.Faults[0].Title)
+	}
+	return roots, err
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"tofuw/internal/console"
+	"tofuw/internal/finding"
+	"tofuw/internal/project"
+)
+
+// manner is how a run's flags want it to print.
+type manner struct {
+	// silent is set for calls whose stderr may be parsed, or that must not be disturbed. Errors are still printed.
+	silent bool
+	plain  bool
+}
+
+// printer is all that a run writes to stderr. It is a catalog.Observer.
+type printer struct {
+	manner
+	debug   bool
+	started time.Time
+
+	// A download can draw its bar while the preflight is printing.
+	mu       sync.Mutex
+	barDrawn time.Time
+	barWidth int
+}
+
+func newPrinter(m manner, debug bool) *printer {
+	return &printer{manner: m, debug: debug, started: time.Now()}
+}
+
+// printLines starts every line with the program's name, so that none can pass for another's.
+func printLines(message string) {
+	var out strings.Builder
+	for line := range strings.SplitSeq(strings.TrimRight(message, "\n"), "\n") {
+		out.WriteString("tofuw: " + finding.Printable(line) + "\n")
+	}
+	fmt.Fprint(os.Stderr, out.String())
+}
+
+// alone runs print with no progress bar in its way.
+func (p *printer) alone(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.barWidth > 0 {
+		fmt.Fprintf(os.Stderr, "\r%*s\r", p.barWidth, "")
+		p.barWidth = 0
+	}
+	write()
+}
+
+func (p *printer) Say(message string) {
+	if !p.silent {
+		p.alone(func() { printLines(message) })
+	}
+}
+
+func (p *printer) warn(message string) {
+	if message != "" {
+		p.Say("warning: " + message)
+	}
+}
+
+func (p *printer) Debugf(format string, args ...any) {
+	if p.debug {
+		elapsed := float64(time.Since(p.started).Microseconds()) / 1000
+		p.alone(func() { printLines(fmt.Sprintf("debug: %7.2f ms  ", elapsed) + fmt.Sprintf(format, args...)) })
+	}
+}
+
+func (p *printer) colours(stream *os.File) bool { return !p.plain && console.ShowsColour(stream) }
+
+// tell prints a ruling, and returns its reason to stop. What stops a silent call is printed too.
+func (p *printer) tell(ruling project.Ruling) error {
+	for _, notice := range ruling.Notices {
+		p.Say(notice)
+	}
+	if len(ruling.Findings) > 0 && (!p.silent || ruling.Stop != nil) {
+		p.alone(func() { p.show(ruling.Findings) })
+	}
+	return ruling.Stop
+}
+
+// show prints findings, a few of each rule, errors last so that they end up on the screen.
+func (p *printer) show(findings []finding.Finding) {
+	const mostPerRule = 5
+	text := finding.Text{Colour: p.colours(os.Stderr)}
+	left := 0
+	for _, severity := range []finding.Severity{finding.Note, finding.Warning, finding.Error} {
+		shown := map[string]int{}
+		for _, f := range findings {
+			if f.Severity != severity {
+				continue
+			}
+			if shown[f.Rule]++; shown[f.Rule] > mostPerRule && !f.Brief {
+				left++
+			} else {
+				text.Write(os.Stderr, &f)
+			}
+		}
+	}
+	if left > 0 {
+		printLines(fmt.Sprintf("and %d more like these; tofuw preflight lists them all", left))
+	}
+}
+
+// Progress draws a bar, on a terminal only.
+func (p *printer) Progress(name string, done, total int64) {
+	const width = 20
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.silent || time.Since(p.barDrawn) < 100*time.Millisecond {
+		return
+	}
+	if p.barDrawn = time.Now(); !console.IsTerminal(os.Stderr) {
+		return
+	}
+	line := "tofuw: " + name + " " + megabytes(done)
+	if total > 0 {
+		filled := int(min(done, total) * width / total)
+		line = fmt.Sprintf("tofuw: %s [%s%s] %3d%%", name, strings.Repeat("#", filled), strings.Repeat("-", width-filled), min(done, total)*100/total)
+	}
+	p.barWidth = max(p.barWidth, len(line))
+	fmt.Fprintf(os.Stderr, "\r%-*s", p.barWidth, line)
+}
+
+func (p *printer) ProgressEnds() { p.alone(func() {}) }
+
+func megabytes(size int64) string { return fmt.Sprintf("%.1f MB", float64(size)/1e6) }

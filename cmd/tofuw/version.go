@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/console"
+	"tofuw/internal/release"
+)
+
+// version is set by the release build.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+func startedAsTofuw() bool {
+	return strings.HasPrefix(strings.ToLower(filepath.Base(os.Args[0])), "tofuw")
+}
+
+// introduce adds tofuw's own version to OpenTofu's, but only for a person: programs parse the answer, stderr included.
+func introduce(call cmdline.Call) {
+	if call.Command == cmdline.Version && !call.Has("json") && startedAsTofuw() && console.IsTerminal(os.Stderr) && console.IsTerminal(os.Stdout) {
+		fmt.Fprintf(os.Stderr, "tofuw %s, which here runs\n", buildVersion())
+	}
+}
+
+// answerProbe answers tofu -version when OpenTofu could not be started. If that call fails, Terragrunt takes OpenTofu
+// for absent and quietly runs Terraform on the same state. So it succeeds, and the command that follows reports the fault.
+func answerProbe(cause error, call cmdline.Call) {
+	v := release.Lines[len(release.Lines)-1].Newest
+	defer func() {
+		_ = recover() // Whatever went wrong the first time may again.
+		fmt.Printf("OpenTofu v%s\non %s\n(tofuw could not start this release)\n", v, release.Host())
+		printLines("warning: " + cause.Error())
+	}()
+	if guess, found := newApp(manner{silent: true}).tree(call.Dir).Open(call).BestGuess(); found {
+		v = guess
+	}
+}

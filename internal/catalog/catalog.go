@@ -1,0 +1,165 @@
+// Package catalog knows which OpenTofu releases can be had, and gets one. Releases come from the index,
+// the built-in list, the cache and PATH. The package prints nothing: what takes time is told to an Observer.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"tofuw/cache"
+	"tofuw/internal/download"
+	"tofuw/internal/memo"
+	"tofuw/internal/onpath"
+	"tofuw/internal/release"
+	"tofuw/internal/settings"
+	"tofuw/resolve"
+)
+
+// Observer is told of work while it is under way.
+type Observer interface {
+	// Say explains a wait that the user did not ask for.
+	Say(message string)
+	Debugf(format string, args ...any)
+	// Progress says how much of a download has arrived. ProgressEnds follows the last call.
+	Progress(name string, done, total int64)
+	ProgressEnds()
+}
+
+// Unobserved is an Observer that drops everything.
+type Unobserved struct{}
+
+// Say does nothing.
+func (Unobserved) Say(string) {}
+
+// Debugf does nothing.
+func (Unobserved) Debugf(string, ...any) {}
+
+// Progress does nothing.
+func (Unobserved) Progress(string, int64, int64) {}
+
+// ProgressEnds does nothing.
+func (Unobserved) ProgressEnds() {}
+
+// Catalog is one run's view of the releases. It asks the mirror for its index at most once.
+type Catalog struct {
+	Settings settings.Settings
+	Cache    cache.Cache
+	Observer Observer
+	// OnPath is the first real OpenTofu on PATH, or the zero Binary.
+	OnPath func() onpath.Binary
+
+	source func() (*download.Source, error)
+	index  *index
+}
+
+// New reads nothing yet, so that a run with an exact pin pays for none of this.
+func New(s settings.Settings, observer Observer) *Catalog {
+	c := &Catalog{Settings: s, Cache: cache.Cache{Dir: s.CacheDir, Platform: release.Host()}, Observer: observer}
+	c.source = sync.OnceValues(func() (*download.Source, error) {
+		source, err := download.NewSource(s.Mirror, s.MirrorToken)
+		if err == nil {
+			source.KeyFile, source.Progress = s.SigningKey, observer.Progress
+		}
+		return source, err
+	})
+	c.OnPath = sync.OnceValue(func() onpath.Binary {
+		memory := c.Memory("PATH")
+		defer memory.Save()
+		found := onpath.Find(memory.Table)
+		observer.Debugf("the first real tofu on PATH is %q", found.Path)
+		return found
+	})
+	c.index = newIndex(c)
+	return c
+}
+
+// Source names where releases come from, without its secrets. It fails if TOFUW_MIRROR is malformed.
+func (c *Catalog) Source() (string, error) {
+	source, err := c.source()
+	if err != nil {
+		return "", err
+	}
+	return source.String(), nil
+}
+
+// Memory is a table of remembered results, opened on first use.
+type Memory struct {
+	Table func() *memo.Table
+	// Save writes back what was learned, if anything.
+	Save func()
+}
+
+// Memory returns the results that this build of tofuw remembered under a name.
+func (c *Catalog) Memory(name string) Memory {
+	var save func()
+	return Memory{
+		Table: sync.OnceValue(func() *memo.Table {
+			build, err := memo.Build()
+			if err != nil {
+				return memo.Open("")
+			}
+			table := memo.Open(c.Cache.Recall(cache.Results, name, build))
+			save = func() {
+				if data, changed := table.Save(); changed {
+					c.Cache.Remember(cache.Results, name, build, data)
+				}
+			}
+			return table
+		}),
+		Save: func() {
+			if save != nil {
+				save()
+			}
+		},
+	}
+}
+
+// ErrInterrupted means that a signal ended the work.
+var ErrInterrupted = errors.New("interrupted")
+
+// online runs work against the source. A signal cancels it, so that it cleans up and tofuw exits 1, also as process 1.
+func (c *Catalog) online(ctx context.Context, work func(context.Context, *download.Source) error) error {
+	source, err := c.source()
+	if err != nil {
+		return err
+	}
+	defer c.Observer.ProgressEnds()
+	signals := []os.Signal{syscall.SIGTERM}
+	if !signal.Ignored(os.Interrupt) {
+		signals = append(signals, os.Interrupt)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	defer stop()
+	if err = work(ctx, source); ctx.Err() != nil {
+		return ErrInterrupted
+	}
+	return err
+}
+
+// Mirror copies the release that a pin means into dir, verified, and returns it with its archives' paths.
+func (c *Catalog) Mirror(dir string, pin resolve.Pin, platforms []release.Platform) (v release.Version, archives []string, err error) {
+	if c.Settings.Offline {
+		return v, nil, errors.New("TOFUW_OFFLINE is set, and a mirror needs the signed archives\nUnset it")
+	}
+	err = c.online(context.Background(), func(ctx context.Context, source *download.Source) error {
+		var listed []release.Version
+		if pin.Exact.IsZero() {
+			if listed, err = source.Releases(ctx, platforms...); err != nil {
+				return err
+			}
+		}
+		if v, err = c.Among(pin, listed); err == nil {
+			archives, err = source.Mirror(ctx, dir, v, platforms)
+		}
+		return err
+	})
+	if err != nil {
+		err = fmt.Errorf("cannot mirror %s: %w", pin.Text, err)
+	}
+	return v, archives, err
+}

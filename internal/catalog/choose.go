@@ -1,0 +1,117 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tofuw/internal/download"
+	"tofuw/internal/release"
+	"tofuw/resolve"
+)
+
+// Access is how far a choice may go for the list of releases.
+type Access uint8
+
+const (
+	// ToRun asks for the index when the choice depends on it. If it cannot be had, only an installed release will do.
+	ToRun Access = iota
+	// ToName is ToRun for a choice that will only be named, and so may fall back to the built-in list.
+	ToName
+	// NoNetwork is ToName without a request. It still reads a mirror that is a directory.
+	NoNetwork
+	// NoDownload neither asks nor picks anything that would have to be downloaded.
+	NoDownload
+)
+
+// Choice is a release, and how well founded the list was that it came from.
+type Choice struct {
+	resolve.Choice
+	// Guessed is set if only the built-in list was at hand, and an index might give another answer.
+	Guessed bool
+	// IndexFault is why the index could not be had, if it was asked for.
+	IndexFault error
+}
+
+// Choose completes the input with the releases and the fleet's settings. It turns to the index only if what is known leaves a doubt.
+func (c *Catalog) Choose(in resolve.Input, access Access) (Choice, error) {
+	in.Default, in.Require = c.Settings.Default, c.Settings.Require
+	if !in.Exact().IsZero() && in.Plan.IsZero() {
+		choice, err := resolve.Choose(in)
+		return Choice{Choice: choice}, err
+	}
+	in.OnPath = func() release.Version { return c.OnPath().Version }
+	in.Installed = c.Cache.Installed()
+	in.Releases = release.Sorted(c.Known(), in.Installed)
+	if c.Settings.Offline || access == NoDownload {
+		return c.chooseAtHand(in, access, nil)
+	}
+
+	choice, err := resolve.Choose(in)
+	if err != nil || !choice.WantsIndex || choice.Conflict == nil && slices.Contains(in.Installed, choice.Version) && c.indexIsFresh() {
+		return Choice{Choice: choice}, err
+	}
+	if access != NoNetwork || c.mirrorIsLocal() {
+		if fault := c.Refresh(); errors.Is(fault, ErrInterrupted) {
+			return Choice{}, fault
+		} else if fault != nil {
+			return c.chooseAtHand(in, access, fault)
+		}
+	}
+	in.Releases = release.Sorted(c.Known(), in.Installed, []release.Version{in.OnPath()})
+	return c.chooseFinally(in)
+}
+
+func (c *Catalog) mirrorIsLocal() bool {
+	mirror := c.Settings.Mirror
+	return mirror != "" && (!strings.Contains(mirror, "://") || strings.HasPrefix(mirror, "file://"))
+}
+
+func (c *Catalog) chooseFinally(in resolve.Input) (Choice, error) {
+	in.Final = true
+	choice, err := resolve.Choose(in)
+	return Choice{Choice: choice, Guessed: len(c.index.listed()) == 0}, err
+}
+
+func (c *Catalog) chooseAtHand(in resolve.Input, access Access, fault error) (Choice, error) {
+	// Only init may settle for less than the root prefers because of a passing fault.
+	atHand, found := resolve.ChooseAtHand(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || fault == nil)
+	if found {
+		return Choice{Choice: atHand, IndexFault: fault}, nil
+	}
+	choice, err := c.chooseFinally(in)
+	if fault != nil && !errors.Is(err, resolve.ErrNotAllowed) && (err != nil || choice.Conflict == nil && access == ToRun) {
+		return choice, fmt.Errorf("no installed release fits, and the index is out of reach: %w\n%s", fault, download.NetworkAdvice)
+	}
+	choice.IndexFault = fault
+	return choice, err
+}
+
+// Resolve turns a version as typed, such as 1.12, into a release, whatever any directory says.
+func (c *Catalog) Resolve(pin resolve.Pin, access Access) (Choice, error) {
+	if pin.Wish == resolve.Any {
+		pin.Wish = resolve.Newest
+	}
+	return c.Choose(resolve.Input{Pin: pin, Init: true}, access)
+}
+
+// Among is Resolve for a given list.
+func (c *Catalog) Among(pin resolve.Pin, releases []release.Version) (release.Version, error) {
+	if pin.Wish == resolve.Any {
+		pin.Wish = resolve.Newest
+	}
+	choice, err := resolve.Choose(resolve.Input{Pin: pin, Require: c.Settings.Require, Releases: releases, Final: true, Init: true})
+	return choice.Version, err
+}
+
+// Caveat says what the reader of a choice should know about the list that it came from. It is empty if there is nothing.
+func (c Choice) Caveat() string {
+	switch {
+	case c.IndexFault != nil:
+		return fmt.Sprintf("choosing without the index: %v", c.IndexFault)
+	case c.Guessed:
+		return "no index of releases is at hand, so the release is a guess from tofuw's built-in list. Run tofuw list to fetch the index, or pin a release"
+	}
+	return ""
+}

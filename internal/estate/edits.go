@@ -1,0 +1,105 @@
+package estate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"tofuw/internal/finding"
+	"tofuw/internal/project"
+	"tofuw/internal/safefile"
+	"tofuw/preflight"
+)
+
+// Edits is changes to users' files. All are worked out before the first is written, and each is written atomically.
+// Their order is one in which a run that is cut short is finished by running it again.
+type Edits struct {
+	Changes []Edit
+	// Faults names each file whose change could not be worked out.
+	Faults []error
+
+	// targets is the files that the changes lead to. Roots often share one through a link.
+	targets map[string]bool
+}
+
+// Purpose is what an edit is for.
+type Purpose uint8
+
+// The purposes.
+const (
+	Pinning Purpose = iota
+	Carrying
+	Fixing
+)
+
+// Edit is one file's change.
+type Edit struct {
+	safefile.Change
+	Purpose Purpose
+	// Count is how many provider pins it carries, or how many findings it fixes.
+	Count int
+}
+
+func (e *Edits) add(change safefile.Change, purpose Purpose, count int) {
+	target := project.Physical(change.Path)
+	if e.targets[target] || change.Before != nil && string(change.Before) == string(change.After) {
+		return
+	}
+	if e.targets == nil {
+		e.targets = map[string]bool{}
+	}
+	e.targets[target], e.Changes = true, append(e.Changes, Edit{change, purpose, count})
+}
+
+func (e *Edits) note(err error) {
+	if err != nil {
+		e.Faults = append(e.Faults, err)
+	}
+}
+
+// AddFixes adds the mechanical fixes of findings.
+func (e *Edits) AddFixes(findings []finding.Finding, unsafe bool) {
+	repairs, err := preflight.Repairs(findings, unsafe)
+	e.note(err)
+	for _, repair := range repairs {
+		e.add(safefile.Change{Path: repair.Path, Before: repair.Before, After: repair.After}, Fixing, len(repair.Fixed))
+	}
+}
+
+// WriteDiff prints the changes as a patch.
+func (e *Edits) WriteDiff(w io.Writer) error {
+	for _, change := range e.Changes {
+		name := finding.Printable(filepath.ToSlash(change.Path))
+		old := "a/" + name
+		if change.Before == nil {
+			old = "/dev/null"
+		}
+		if _, err := w.Write(diff.Diff(old, change.Before, "b/"+name, change.After)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(e.Faults...)
+}
+
+// Apply writes the changes, and returns those that were made. A file that cannot be written is named, and the others go on.
+// Only pins do not: one further up would capture the root that the failed pin was to hold.
+func (e *Edits) Apply() (made []Edit, err error) {
+	faults, pinFailed := e.Faults, false
+	for _, change := range e.Changes {
+		if change.Purpose == Pinning && pinFailed {
+			continue
+		}
+		if err := change.Apply(); err != nil {
+			faults, pinFailed = append(faults, fmt.Errorf("cannot %w", err)), pinFailed || change.Purpose == Pinning
+		} else {
+			made = append(made, change)
+		}
+	}
+	if pinFailed {
+		faults = append(faults, errors.New("no further pin was written\nMend that, and run the same command again"))
+	}
+	return made, errors.Join(faults...)
+}

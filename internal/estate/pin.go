@@ -1,0 +1,217 @@
+package estate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/finding"
+	"tofuw/internal/pins"
+	"tofuw/internal/project"
+	"tofuw/internal/release"
+	"tofuw/resolve"
+)
+
+// Repinning is the edits that pin roots to a release, and what they mean for those roots.
+type Repinning struct {
+	Edits
+	// Caveat is set if the release was chosen without an index.
+	Caveat string
+
+	// written has the release that each edited file names afterwards, and what it or the directory had before.
+	written map[string]rewrite
+	moves   []move
+	// holds is set if a root with an obstacle is kept on its release. Otherwise the new pin may break it.
+	holds bool
+	// unreached is the roots that keep a nearer pin.
+	unreached []*project.Root
+}
+
+type rewrite struct {
+	from string
+	to   release.Version
+}
+
+// pinHome is the directory in which a root's pin was found, or "" if it has none in a file. mise's file may lie in a folder below it.
+func pinHome(root *project.Root) string {
+	if root.Pins.Pin.File == "" {
+		return ""
+	}
+	dir := root.Dir
+	for !isWithin(dir, root.Pins.Pin.File) {
+		dir = filepath.Join(dir, "..")
+	}
+	return dir
+}
+
+func (p *Repinning) create(dir string, v release.Version, from string) {
+	change := pins.Create(dir, v)
+	p.add(change, Pinning, 1)
+	p.written[change.Path] = rewrite{from, v}
+}
+
+func (p *Repinning) edit(pin resolve.Pin, v release.Version) error {
+	changes, err := pins.Edit(pin, v)
+	for _, change := range changes {
+		p.add(change, Pinning, 1)
+	}
+	p.written[pin.File] = rewrite{pin.Text, v}
+	return err
+}
+
+// Pin works out the one edit that pins here to an exact release: the one that it resolves to, within version if that is given.
+// A pin file of here's own is edited where it stands. One further up also serves other directories, so here gets a nearer one.
+func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pin) (Repinning, error) {
+	p := Repinning{written: map[string]rewrite{}}
+	here, err := tree.OpenDir(dir)
+	if err != nil {
+		return p, err
+	}
+	if !version.IsZero() {
+		here = here.Pinned(version)
+	}
+	choice, err := here.Choose(catalog.ToName)
+	if err := cmp.Or(err, choice.Conflict); err != nil {
+		return p, err
+	}
+	v := choice.Version
+	if err := tree.Catalog.Confirm(v); err != nil {
+		return p, err
+	}
+	p.Caveat = choice.Caveat()
+
+	if here, err = tree.FilePinsOnly().OpenDir(dir); err != nil {
+		return p, err
+	}
+	if own := filepath.Join(here.Dir, pins.VersionFile); here.PinFault != nil && isFile(own) {
+		err = p.edit(resolve.Pin{File: own}, v)
+	} else if pinHome(here) == here.Dir {
+		err = p.edit(here.Pins.Pin, v)
+	} else {
+		p.create(here.Dir, v, here.Pins.Pin.Text)
+	}
+	if err != nil {
+		return p, err
+	}
+	for _, root := range below.Selected {
+		if home := pinHome(root); home != here.Dir && home != "" && isWithin(here.Dir, home) {
+			p.unreached = append(p.unreached, root)
+			continue
+		}
+		m, err := considerMove(root, resolve.Pin{Text: v.String(), Place: pins.VersionFile, Exact: v})
+		if err != nil {
+			return p, err
+		}
+		p.moves = append(p.moves, m)
+	}
+	p.unreached = slices.DeleteFunc(p.unreached, func(root *project.Root) bool { return root.Pins.Pin.Exact == v })
+	return p, nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// PinRecursive works out the edits that move every root at or below top that can move, and hold each of the others on the release that it has.
+func PinRecursive(tree *project.Tree, top string, roots project.Roots, version resolve.Pin) (Repinning, error) {
+	p := Repinning{written: map[string]rewrite{}, holds: true}
+	if !version.IsZero() {
+		choice, err := tree.Catalog.Resolve(version, catalog.ToName)
+		if err == nil {
+			err = tree.Catalog.Confirm(choice.Version)
+		}
+		if p.Caveat = choice.Caveat(); err != nil {
+			return p, err
+		}
+		if version.Wish == resolve.Any {
+			version.Wish = resolve.Newest
+		}
+	}
+	top = project.Physical(top)
+	// Roots are grouped by where their pin is. A pin above top is not ours to edit, and counts as none.
+	homeOf := func(root *project.Root) string {
+		if home := pinHome(root); home != "" && isWithin(top, home) {
+			return home
+		}
+		return ""
+	}
+	groups, spared := map[string][]move{}, map[string][]string{}
+	for _, root := range roots.Excluded {
+		spared[homeOf(root)] = append(spared[homeOf(root)], root.Dir)
+	}
+	for _, root := range roots.Selected {
+		m, err := considerMove(root, version)
+		if err != nil {
+			return p, err
+		}
+		if root.PinFault != nil {
+			m.obstacle = finding.Sentences(root.PinFault)
+		}
+		if p.moves = append(p.moves, m); !m.end().IsZero() {
+			groups[homeOf(root)] = append(groups[homeOf(root)], m)
+		}
+	}
+	for _, home := range slices.Sorted(maps.Keys(groups)) {
+		p.pinGroup(top, home, groups[home], spared[home])
+	}
+	return p, nil
+}
+
+// pinGroup serves the roots that share the pin in home, or that have none within top if home is "".
+// The new files are written before the shared pin is edited, so that no root is ever on a release that it was to be held back from.
+func (p *Repinning) pinGroup(top, home string, moves []move, spared []string) {
+	shared := moves[0].root.Pins.Pin
+	var next release.Version
+	if home != "" && len(spared) == 0 {
+		next = releaseFor(home, moves)
+	}
+	var edit Repinning
+	if edit.written = p.written; !next.IsZero() && next != shared.Exact {
+		if err := edit.edit(shared, next); err != nil {
+			p.note(err)
+			return
+		}
+	}
+	var wishes []wish
+	for _, m := range moves {
+		met := m.end() == cmp.Or(next, shared.Exact) || next.IsZero() && m.obstacle != "" && !shared.IsZero()
+		wishes = append(wishes, wish{m.root.Dir, m.end(), met})
+	}
+	if home != "" {
+		top, spared = home, append(spared, home) // It has a pin file already.
+	}
+	for _, pin := range placePins(top, wishes, spared) {
+		if pin.dir == home {
+			p.note(fmt.Errorf("%s is not moved, because its pin in %s also serves a root that -exclude leaves out\nGive that root a pin of its own", nameOf(home), shared.Place))
+			continue
+		}
+		p.create(pin.dir, pin.release, "")
+	}
+	for _, change := range edit.Changes {
+		p.add(change.Change, Pinning, 1)
+	}
+}
+
+// releaseFor is what a shared pin should name: the release of the root that it stands in, or else the one that most roots move to.
+// It is zero if the pin should stay as it is.
+func releaseFor(home string, moves []move) (best release.Version) {
+	votes := map[release.Version]int{}
+	for _, m := range moves {
+		switch {
+		case m.root.Dir == home && m.obstacle != "":
+			return release.Version{}
+		case m.root.Dir == home:
+			return m.to
+		case m.obstacle == "":
+			if votes[m.to]++; votes[m.to] > votes[best] {
+				best = m.to
+			}
+		}
+	}
+	return best
+}

@@ -1,0 +1,155 @@
+package project
+
+import (
+	"errors"
+	"slices"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+	"tofuw/preflight"
+	"tofuw/resolve"
+)
+
+// Question is what a check of a root is about. The zero value asks about the release that init would run.
+type Question struct {
+	// Version names another release to judge.
+	Version resolve.Pin
+	// From is the release that changes are counted from, in place of the one that the root runs now.
+	From release.Version
+	// Portable also asks what Terraform refuses.
+	Portable bool
+}
+
+// Check reports everything about one release, with no binary and no network. What any command would certainly fail on is an error.
+// If no release can be chosen, the decision has none, and its one finding says why.
+func (r *Root) Check(q Question) Decision {
+	own, err := r.Choose(catalog.NoNetwork)
+	d := Decision{Root: r, Choice: own, Previous: r.previous(own.Version)}
+	if !q.Version.IsZero() {
+		if err == nil && (!r.Pin().IsZero() || !d.Previous.IsZero()) {
+			d.Previous = own.Version
+		}
+		d.Choice, err = r.judged(q.Version)
+	}
+	if !q.From.IsZero() {
+		d.Previous = q.From
+	}
+	switch {
+	case errors.Is(err, resolve.ErrNotAllowed):
+		place := finding.Place{File: r.Dir}
+		if pin := r.Pin(); pin.File != "" {
+			place = placeOf(pin)
+		}
+		d.Findings = d.report([]preflight.Observation{{Rule: preflight.PinNotAllowed, Severity: finding.Error, Place: place, Subject: finding.Sentences(err)}})
+	case err != nil:
+		d.Findings = []finding.Finding{unreadable(r.Dir, err)}
+	default:
+		d.Findings = d.everything(q.Portable)
+	}
+	return d
+}
+
+// judged is the release that -opentofu-version means for the root.
+func (r *Root) judged(version resolve.Pin) (catalog.Choice, error) {
+	if version.Wish == resolve.Oldest { // The oldest that runs it depends on the configuration.
+		return r.Pinned(version).Choose(catalog.NoNetwork)
+	}
+	v, err := version.Among(r.tree.Catalog.Judgeable())
+	return exactly(v), err
+}
+
+func exactly(v release.Version) catalog.Choice {
+	return catalog.Choice{Choice: resolve.Choice{Version: v, Basis: resolve.ByPin, Reasons: []resolve.Reason{{Text: "asked for"}}}}
+}
+
+// CheckOn is Check for a release that is chosen already. from may be zero.
+func (r *Root) CheckOn(v, from release.Version) Decision {
+	d := Decision{Root: r, Choice: exactly(v), Previous: from}
+	d.Findings = d.everything(false)
+	return d
+}
+
+func (d Decision) everything(portable bool) []finding.Finding {
+	r, v := d.Root, d.Choice.Version
+	findings := slices.Concat(r.analysis().Check(d.target()), r.Faults(v))
+	if portable {
+		findings = slices.Concat(findings, r.Portable())
+	}
+	seen := slices.Concat(d.lockPins(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.providerMirrors(), r.pinObservations())
+	if kept := r.keptInDanger(v); len(kept) > 0 {
+		o := keptObservation(kept)
+		o.Place = finding.WholeFile(r.statePath(v))
+		seen = append(seen, o)
+	}
+	if r.Unfollowed != "" {
+		seen = append(seen, preflight.Observation{Rule: preflight.UnitUnchecked, Place: finding.Place{File: r.Name()}, Subject: r.Unfollowed})
+	}
+	if d.Choice.Guessed {
+		seen = append(seen, preflight.Observation{Rule: preflight.ReleaseGuessed, Subject: v.String()})
+	}
+	return finding.Sorted(append(d.finished(findings), d.report(seen)...))
+}
+
+// Portable reports what Terraform refuses in the files that it reads.
+func (r *Root) Portable() []finding.Finding {
+	return slices.Concat(r.analysis().Portable(), r.analysis().Faults(release.First))
+}
+
+// Faults lists the files that a release reads and that could not be checked.
+func (r *Root) Faults(v release.Version) []finding.Finding {
+	faults := r.analysis().Faults(v)
+	if lock := r.lock(); lock.Fault.Text != "" {
+		faults = append(faults, finding.OfFault(lock.Path, lock.Fault))
+	}
+	return faults
+}
+
+// RunsOn reports whether nothing certain stands against a release, and whether nothing stands against the root's tests either.
+func (r *Root) RunsOn(v release.Version) (runs, testsRun bool) {
+	runs, testsRun = r.analysis().RunsOn(v)
+	if runs && !release.Forgets.Contains(v) {
+		d := Decision{Root: r, Choice: exactly(v)}
+		runs = len(r.keptInDanger(v)) == 0 && len(d.report(d.plainText())) == 0
+	}
+	return runs, runs && testsRun
+}
+
+// AfterFixes is the decision that the root would get once its mechanical fixes are made. A construct that no
+// release accepts can hide what the others need, so the choice is made again without the constructs that will go.
+func (r *Root) AfterFixes(unsafe bool) (Decision, error) {
+	choice, err := r.Choose(catalog.ToName)
+	if err != nil {
+		return Decision{Root: r}, err
+	}
+	d := r.CheckOn(choice.Version, r.previous(choice.Version))
+	var mended []string
+	for _, f := range finding.Errors(d.Findings) {
+		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
+			mended = append(mended, f.Place.String())
+		}
+	}
+	if len(mended) > 0 {
+		if choice, err = r.chooseWithout(catalog.ToName, mended); err != nil {
+			return Decision{Root: r}, err
+		}
+		d = r.CheckOn(choice.Version, r.previous(choice.Version))
+	}
+	d.Choice = choice
+	return d, nil
+}
+
+func placeOf(pin resolve.Pin) finding.Place {
+	place := finding.WholeFile(pin.File)
+	place.Line = pin.Line
+	return place
+}
+
+// Doubts names what may have had a say in the choice of release, and could not: files that cannot be read, and pins that are not followed.
+func (r *Root) Doubts(v release.Version) []finding.Finding {
+	doubts := r.analysis().Faults(v)
+	for i := range doubts {
+		doubts[i].Severity, doubts[i].Title, doubts[i].Brief = finding.Warning, "Not read: "+doubts[i].Title, true
+	}
+	return append(doubts, preflight.Report(r.pinObservations(), v, r.tree.Catalog.Settings.Disable)...)
+}

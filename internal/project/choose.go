@@ -1,0 +1,116 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/download"
+	"tofuw/internal/release"
+	"tofuw/preflight"
+	"tofuw/resolve"
+)
+
+func (r *Root) input() resolve.Input {
+	return resolve.Input{
+		Pin: r.Pins.Pin, Narrowing: r.Pins.Narrowing, Plan: r.plan.Writer, PlanFile: r.Call.PlanFile(),
+		Recorded: r.held, Init: r.Call.Command == cmdline.Init, Upgrade: r.upgrade,
+	}
+}
+
+// Foregone returns the release if a pin settles it before any configuration is read, so that its download can start at once.
+func (r *Root) Foregone() (release.Version, bool) {
+	v := r.input().Exact()
+	return v, !v.IsZero() && r.PinFault == nil && r.plan.Writer.IsZero() && r.tree.Catalog.Settings.Require.Admits(v)
+}
+
+// Choose picks the release. A Conflict in the choice is no error, since some commands run in spite of it.
+func (r *Root) Choose(access catalog.Access) (catalog.Choice, error) {
+	return r.chooseWithout(access, nil)
+}
+
+// chooseWithout leaves out the needs of the constructs at some places.
+func (r *Root) chooseWithout(access catalog.Access, places []string) (catalog.Choice, error) {
+	c, in := r.tree.Catalog, r.input()
+	// version, fmt and help work whatever the pins say, so for them a pin that cannot be followed gives way to a best guess.
+	lenient := r.Call.NeedsNoProject()
+	if r.PinFault != nil && !lenient {
+		return catalog.Choice{}, r.PinFault
+	}
+	if in.Exact().IsZero() || !r.Call.Silent() {
+		in.Needs = slices.DeleteFunc(r.needs(), func(need resolve.Need) bool { return slices.Contains(places, need.Place) })
+	}
+	choice, err := c.Choose(in, access)
+	if lenient && (errors.Is(err, resolve.ErrNoRelease) || errors.Is(err, resolve.ErrNotAllowed)) {
+		in.Pin, in.Narrowing = resolve.Pin{}, resolve.Pin{}
+		choice, err = c.Choose(in, access)
+	}
+	// State can be large, so it is read only when it could change the answer.
+	if err == nil && !choice.Exact() {
+		if kept := r.keptInDanger(choice.Version); len(kept) > 0 {
+			in.Needs = append(in.Needs, resolve.Need{
+				Strength: resolve.Safety, Allowed: release.Forgets.Set(), Place: r.statePath(choice.Version), What: "skip_destroy on " + kept[0],
+			})
+			choice, err = c.Choose(in, access)
+		}
+	}
+	for _, reason := range choice.Reasons {
+		c.Observer.Debugf("OpenTofu %s: %s", choice.Version, reason)
+	}
+	return choice, err
+}
+
+func (r *Root) needs() []resolve.Need {
+	needs := r.analysis().Needs(r.held)
+	if r.Dir != r.Call.Dir {
+		// Terragrunt copies the unit's own files over its module's, and they often hold the constraint.
+		own := r.tree.loader().Load(config.Request{Dir: r.Dir, DataDir: r.request.DataDir, TestDir: r.Dir})
+		needs = append(needs, preflight.Analyze(own, os.Getenv, r.tree.Catalog.Settings.Disable).Needs(r.held)...)
+	}
+	if encryptsByVariable() && !r.disabled(preflight.EncryptionVariableIgnored) {
+		needs = append(needs, resolve.Need{Strength: resolve.Safety, Allowed: release.Encrypts.Set(), Place: encryptionVariable, What: "encryption"})
+	}
+	return needs
+}
+
+func (r *Root) disabled(rule *preflight.Rule) bool { return r.tree.Catalog.Settings.Disabled(rule.ID) }
+
+// previous is the release that the directory last ran on. A record that names no release means that nothing moves.
+func (r *Root) previous(chosen release.Version) release.Version {
+	if r.record.IsZero() || r.record == chosen || r.tree.Catalog.IsRelease(r.record) {
+		return r.record
+	}
+	return release.Version{}
+}
+
+// WhoAsked adds to a failure to get the chosen release what asked for that release.
+func WhoAsked(choice catalog.Choice, err error) error {
+	if errors.Is(err, download.ErrNotFound) || errors.Is(err, catalog.ErrOffline) {
+		if choice.Exact() {
+			return fmt.Errorf("%s: %w", choice.Reasons[len(choice.Reasons)-1].Place, err)
+		}
+		return fmt.Errorf("%w\nThat release was chosen as %s; tofuw resolve gives every reason", err, choice.Cause())
+	}
+	return err
+}
+
+// BinaryAtHand returns the best binary for the root that needs no download.
+func (r *Root) BinaryAtHand() (string, bool) {
+	c := r.tree.Catalog
+	if choice, err := r.Choose(catalog.NoDownload); err == nil {
+		if binary, found := c.AtHand(choice.Version); found {
+			return binary, true
+		}
+	}
+	return c.NewestAtHand(c.Settings.Require.Admits)
+}
+
+// BestGuess names the release that the root most likely wants, whatever is wrong with its pins or the mirror.
+func (r *Root) BestGuess() (release.Version, bool) {
+	choice, err := r.Choose(catalog.NoDownload)
+	return choice.Version, err == nil
+}

@@ -1,0 +1,145 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/cmdline"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+	"tofuw/internal/settings"
+	"tofuw/preflight"
+)
+
+// Ruling is what the user is to be told, and whether the command may go on.
+type Ruling struct {
+	Notices  []string
+	Findings []finding.Finding
+	// Stop is why the command must not run.
+	Stop error
+}
+
+// Decision is a root's release, and the ruling on it.
+type Decision struct {
+	Root   *Root
+	Choice catalog.Choice
+	// Previous is the release that changes are counted from. It is zero if none is known.
+	Previous release.Version
+	Ruling
+}
+
+// Decide chooses the release for a command that is on its way to OpenTofu, and runs the preflight for that command.
+func (r *Root) Decide() (Decision, error) {
+	choice, err := r.Choose(catalog.ToRun)
+	if err != nil {
+		return Decision{}, err
+	}
+	d := Decision{Root: r, Choice: choice, Previous: r.previous(choice.Version)}
+	if !r.Call.Silent() {
+		d.Ruling = d.gate()
+	}
+	return d, nil
+}
+
+func (d Decision) settings() settings.Settings { return d.Root.tree.Catalog.Settings }
+
+func (d Decision) isInit() bool { return d.Root.Call.Command == cmdline.Init }
+
+func (d Decision) target() preflight.Target {
+	return preflight.Target{Release: d.Choice.Version, Previous: d.Previous, Platform: d.Root.tree.Catalog.Cache.Platform, Today: time.Now()}
+}
+
+func (d Decision) gate() Ruling {
+	mode := d.settings().Preflight
+	var findings []finding.Finding
+	if mode != settings.Off || d.Choice.Conflict != nil {
+		findings = slices.Concat(d.commandFindings(), d.report(d.commandObservations()))
+		d.Root.tree.Catalog.Observer.Debugf("the preflight has %d findings", len(findings))
+	}
+	failures := finding.Errors(findings)
+	ruling := Ruling{Notices: d.notices(), Findings: findings}
+	switch {
+	case len(failures) > 0 && d.Choice.Conflict != nil:
+		ruling = Ruling{Findings: failures, Stop: d.Choice.Conflict}
+	case len(failures) > 0 && mode.Stops():
+		ruling.Stop = fmt.Errorf("%s was not run, because it would fail on %s\n%s", d.Root.Call.Spelled, d.chosen(), wayOut(failures))
+	case mode == settings.Strict && finding.Count(findings, finding.Warning) > 0:
+		ruling.Stop = errors.New("TOFUW_PREFLIGHT=strict stops at warnings, so " + d.chosen() +
+			" was not run\nMend them, or silence one with # tofuw:ignore RULE or TOFUW_DISABLE=RULE")
+	}
+	if mode == settings.Off {
+		ruling.Findings = nil
+	}
+	return ruling
+}
+
+func (d Decision) chosen() string {
+	return fmt.Sprintf("OpenTofu %s (%s)", d.Choice.Version, d.Choice.Cause())
+}
+
+func wayOut(failures []finding.Finding) string {
+	if slices.ContainsFunc(failures, func(f finding.Finding) bool { return f.Accepts == release.NoRelease }) {
+		return "No other release would help, so the configuration or the command has to change"
+	}
+	return "Mend it, or use a release that accepts it. If tofuw is wrong, TOFUW_PREFLIGHT=warn hands the command over as it is"
+}
+
+// commandFindings is what the configuration and the command line give for this very command.
+func (d Decision) commandFindings() []finding.Finding {
+	r, v := d.Root, d.Choice.Version
+	return d.finished(r.analysis().Gate(preflight.Run{
+		Call: r.Call, Thorough: d.isInit() || d.settings().Preflight == settings.Strict && preflight.Evaluates(r.Call), Pinned: d.Choice.Exact(),
+		Stateless: func() bool {
+			path := r.statePath(v)
+			_, err := os.Stat(path)
+			return path != "" && os.IsNotExist(err)
+		},
+	}, d.target()))
+}
+
+// finished drops the findings of disabled rules, and names the call behind each one that is in a downloaded module.
+func (d Decision) finished(findings []finding.Finding) []finding.Finding {
+	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return d.settings().Disabled(f.Rule) })
+	if len(findings) == 0 {
+		return nil
+	}
+	calls := map[string]finding.Module{}
+	for _, module := range d.Root.View(d.Choice.Version).Modules {
+		if call := module.Download; call.Address != "" {
+			calls[module.Dir] = finding.Module{Address: call.Address, Source: finding.WithoutCredentials(call.Source), Version: call.Version}
+		}
+	}
+	for i := range findings {
+		findings[i].Module = calls[filepath.Dir(findings[i].Place.File)]
+	}
+	return findings
+}
+
+func (d Decision) report(observations []preflight.Observation) []finding.Finding {
+	return preflight.Report(observations, d.Choice.Version, d.settings().Disable)
+}
+
+// notices says in one line each when a directory gets a release that nobody named, or moves to another.
+func (d Decision) notices() []string {
+	var notices []string
+	choice := d.Choice
+	if choice.IndexFault != nil {
+		notices = append(notices, "warning: "+choice.Caveat())
+	}
+	switch {
+	case choice.Exact():
+	case !d.Previous.IsZero() && d.Previous != choice.Version:
+		notices = append(notices, fmt.Sprintf("this directory moves from OpenTofu %s to %s (%s)", d.Previous, choice.Version, choice.Cause()))
+	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.PassedOver == "":
+		notices = append(notices, "using "+d.chosen()+"; tofuw pin makes every machine agree")
+	}
+	if d.isInit() && choice.PassedOver != "" {
+		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.PassedOver))
+	}
+	return notices
+}

@@ -1,0 +1,246 @@
+package project
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+	"tofuw/internal/settings"
+	"tofuw/internal/state"
+	"tofuw/preflight"
+)
+
+// Guard stops a command that would lose data on this release: one that would destroy or unmark what the state marks
+// as kept, or write in plain text what is meant to be encrypted. It is the one check that also stops a machine-readable call.
+// It may download a reader and run it, so it comes last before the hand-over.
+func (d Decision) Guard() Ruling {
+	call, mode := d.Root.Call, d.settings().Preflight
+	if call.Garbled || mode == settings.Off || release.Forgets.Contains(d.Choice.Version) {
+		return Ruling{}
+	}
+	var seen []preflight.Observation
+	targets := d.rewrittenState()
+	if !targets.none() || call.Command == cmdline.Plan && call.File("out") != "" {
+		seen = d.plainText()
+	}
+	if len(d.report(seen)) == 0 && !targets.none() && !d.Root.disabled(preflight.KeptInState) {
+		var err error
+		if seen, err = d.lookForMarks(targets); err != nil {
+			return Ruling{Stop: err}
+		}
+	}
+	ruling := Ruling{Findings: d.report(seen)}
+	switch failures := finding.Errors(ruling.Findings); {
+	case len(failures) > 0 && mode.Stops():
+		ruling.Stop = fmt.Errorf("%s was not run, because it could lose or expose data on %s\nTo accept that, set TOFUW_DISABLE=%s", call.Spelled, d.chosen(), failures[0].Rule)
+	case len(failures) > 0:
+		ruling.Findings[0].Severity = finding.Warning
+	case len(ruling.Findings) > 0 && mode == settings.Strict && !call.Silent():
+		ruling.Stop = errors.New("TOFUW_PREFLIGHT=strict stops at warnings, so " + d.chosen() + " was not run")
+	}
+	return ruling
+}
+
+const encryptionVariable = "TF_ENCRYPTION"
+
+func encryptsByVariable() bool { return strings.TrimSpace(os.Getenv(encryptionVariable)) != "" }
+
+// plainText finds the encryption that the release would pass over without a word.
+func (d Decision) plainText() []preflight.Observation {
+	r, v := d.Root, d.Choice.Version
+	var seen []preflight.Observation
+	if encryptsByVariable() && !release.Encrypts.Contains(v) {
+		seen = append(seen, preflight.Observation{Rule: preflight.EncryptionVariableIgnored, Severity: finding.Error, Place: finding.Place{File: encryptionVariable}})
+	}
+	if !release.ReadsTofuFiles.Contains(v) {
+		place, encrypted := preflight.EncryptionBlock(r.config()[0])
+		if _, alsoHere := preflight.EncryptionBlock(r.View(v)); encrypted && !alsoHere {
+			seen = append(seen, preflight.Observation{Rule: preflight.EncryptionFileSkipped, Severity: finding.Error, Place: place})
+		}
+	}
+	return seen
+}
+
+// rewritten is the state that a command will read and write back.
+type rewritten struct {
+	// files can be read directly. current is the one among them that state pull would print, if it turns out to be encrypted.
+	files   []string
+	current string
+	// pulled is set if only OpenTofu can get at the state, and everyWorkspace if the command copies them all.
+	pulled, everyWorkspace bool
+}
+
+func (s rewritten) none() bool { return len(s.files) == 0 && !s.pulled }
+
+func (d Decision) rewrittenState() rewritten {
+	r, call := d.Root, d.Root.Call
+	if d.isInit() {
+		return d.copiedState()
+	}
+	if !call.WritesState() {
+		return rewritten{}
+	}
+	var s rewritten
+	named := call.File("state")
+	// The state commands take -state whatever the backend. The others take it only with the local one.
+	direct := call.Command == cmdline.WorkspaceNew || strings.HasPrefix(string(call.Command), "state ")
+	// What init saved counts too, in case the backend block is in a file that tofuw could not read.
+	switch path := r.statePath(d.Choice.Version); {
+	case named != "" && direct:
+		s.files = []string{named}
+	case path == "" || isRemote(config.ReadSavedBackend(r.request.DataDir)):
+		s.pulled = true
+	case named != "":
+		s.files = []string{named}
+	default:
+		s.files, s.current = []string{path}, path
+	}
+	switch {
+	case call.Command == cmdline.StateMove && call.File("state-out") != "":
+		s.files = append(s.files, call.File("state-out"))
+	case call.Command == cmdline.StatePush && slices.Equal(call.Operands, []string{"-"}):
+		s.files = append(s.files, "/dev/stdin")
+	case call.Command == cmdline.StatePush && call.FileOperand() != "":
+		s.files = append(s.files, call.FileOperand())
+	}
+	return s
+}
+
+func isRemote(saved config.SavedBackend) bool { return saved.Type != "" && saved.Type != "local" }
+
+// copiedState is the state that an init may copy to another backend.
+func (d Decision) copiedState() rewritten {
+	r, call := d.Root, d.Root.Call
+	if call.Is("backend", false) {
+		return rewritten{}
+	}
+	backend, saved := r.View(d.Choice.Version).Backend, config.ReadSavedBackend(r.request.DataDir)
+	current := r.statePath(d.Choice.Version)
+	migrates := call.Is("migrate-state", true) || call.Is("force-copy", true) || backend.Type == config.Cloud && saved.Type != config.Cloud
+	var files []string
+	switch {
+	case saved.Type == "" || call.Is("reconfigure", true):
+		// A new backend is offered the local state, with no flag needed.
+		if backend.Type != "" {
+			files = state.LocalFiles(call.Dir, "", "")
+		}
+		if given, _ := backend.Given("path"); backend.Type == "local" && (given.Value == "" || call.Path(given.Value) == files[0]) {
+			files = nil // It stays where it is.
+		}
+	case !migrates:
+	case isRemote(saved):
+		return rewritten{pulled: true, everyWorkspace: true}
+	default:
+		var path, workspaceDir string
+		_, _ = json.Unmarshal(saved.Config["path"], &path), json.Unmarshal(saved.Config["workspace_dir"], &workspaceDir) // Each may be null.
+		files = state.LocalFiles(call.Dir, path, workspaceDir)
+	}
+	return rewritten{current: current, files: slices.DeleteFunc(files, func(file string) bool {
+		info, err := os.Stat(file)
+		return err != nil || info.Size() == 0
+	})}
+}
+
+// lookForMarks fails only if it is interrupted.
+func (d Decision) lookForMarks(targets rewritten) ([]preflight.Observation, error) {
+	r := d.Root
+	workspace := state.Workspace(r.Call, os.Getenv)
+	kept, err := d.keptIn(targets, workspace)
+	switch {
+	case errors.Is(err, state.ErrInterrupted), errors.Is(err, catalog.ErrInterrupted):
+		return nil, err
+	case len(kept) > 0:
+		return []preflight.Observation{keptObservation(kept)}, nil
+	case err == nil:
+		if targets.pulled || targets.current != "" {
+			r.noteClean(workspace)
+		}
+		return nil, nil
+	case r.mayHaveMarked(workspace):
+		return []preflight.Observation{{
+			Rule: preflight.StateUnchecked, Severity: finding.Error, Subject: err.Error(),
+			Fix: "This directory has run 1.12 or later since the last check, so the state may have the mark. Use 1.12 or later, or mend that cause.",
+		}}, nil
+	}
+	return []preflight.Observation{warning(preflight.StateUnchecked, finding.Place{}, err.Error())}, nil
+}
+
+func keptObservation(kept []string) preflight.Observation {
+	return preflight.Observation{Rule: preflight.KeptInState, Severity: finding.Error, Subject: finding.Abridged(sortedSet(kept), 10)}
+}
+
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// keptIn returns what it found, and the first reason why it may not have found all.
+func (d Decision) keptIn(targets rewritten, workspace string) (kept []string, fault error) {
+	r := d.Root
+	for _, file := range targets.files {
+		found, err := r.keptInFile(file)
+		if errors.Is(err, state.ErrEncrypted) && file == targets.current {
+			targets.pulled = true
+		} else if fault == nil {
+			fault = err
+		}
+		kept = append(kept, found...)
+	}
+	if !targets.pulled || len(kept) > 0 {
+		return kept, fault
+	}
+	reader, err := r.tree.Catalog.Reader()
+	if err != nil {
+		return nil, err
+	}
+	_, encrypted := preflight.EncryptionBlock(r.config()[0])
+	kept, err = state.Pull{
+		Reader: reader, Call: r.Call, Backend: config.ReadSavedBackend(r.request.DataDir),
+		Workspace: workspace, AllWorkspaces: targets.everyWorkspace, Encrypted: encrypted,
+	}.Kept()
+	r.tree.Catalog.Observer.Debugf("the state was pulled by %s, and has %d kept resources; fault: %v", reader, len(kept), err)
+	if err == nil {
+		err = fault
+	}
+	return kept, err
+}
+
+func (r *Root) keptInFile(path string) ([]string, error) {
+	if r.Call.ReadsOnce(path) {
+		return nil, fmt.Errorf("%s can be read only once", path)
+	}
+	kept, err := state.KeptInFile(r.tree.memory.Table(), path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return kept, err
+}
+
+// statePath is the local state file, or "" if the state is elsewhere.
+func (r *Root) statePath(v release.Version) string {
+	return state.LocalPath(r.Call, &r.View(v).Backend, os.Getenv)
+}
+
+// keptLocally lists what a local state file marks as kept, as far as it can be read directly.
+func (r *Root) keptLocally(v release.Version) []string {
+	path := r.statePath(v)
+	if path == "" {
+		return nil
+	}
+	kept, _ := r.keptInFile(path)
+	return kept
+}
+
+// keptInDanger is keptLocally for a release that would not honour the mark.
+func (r *Root) keptInDanger(v release.Version) []string {
+	if release.Forgets.Contains(v) || r.disabled(preflight.KeptInState) {
+		return nil
+	}
+	return r.keptLocally(v)
+}

@@ -1,0 +1,153 @@
+package project
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"tofuw/internal/cliconfig"
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/pins"
+	"tofuw/lockfile"
+	"tofuw/preflight"
+)
+
+func warning(rule *preflight.Rule, place finding.Place, subject string) preflight.Observation {
+	return preflight.Observation{Rule: rule, Severity: finding.Warning, Place: place, Subject: subject}
+}
+
+// commandObservations is what one command should know of the things around the module files.
+func (d Decision) commandObservations() []preflight.Observation {
+	call := d.Root.Call
+	var seen []preflight.Observation
+	// providers lock is the repair, so it is told nothing.
+	if d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call) {
+		seen = d.lockPins(d.lockOutlook())
+	}
+	if d.isInit() && !call.Is("backend", false) && !call.Is("reconfigure", true) || call.UsesBackend() {
+		seen = append(seen, d.savedBackend()...)
+	}
+	if d.isInit() {
+		seen = slices.Concat(seen, d.Root.pinObservations(), d.providerMirrors(), d.wrongEngine())
+	}
+	return seen
+}
+
+// lockOutlook is the row that says what this command is about to do with Terraform's pins.
+func (d Decision) lockOutlook() *preflight.Rule {
+	switch {
+	case d.Root.Call.LockFileReadOnly():
+		return preflight.LockPinReadOnly
+	case d.carriesPins():
+		return preflight.LockPinCarried
+	case d.isInit():
+		return preflight.LockPinUpgraded
+	}
+	return preflight.LockPinDropped
+}
+
+// Usage is how the configuration names its providers.
+func (d Decision) Usage() lockfile.Usage {
+	usage := lockfile.UsageOf(d.Root.View(d.Choice.Version))
+	usage.Partial = usage.Partial || d.Root.Unfollowed != ""
+	return usage
+}
+
+func (d Decision) lockPins(outlook *preflight.Rule) []preflight.Observation {
+	lock := d.Root.lock()
+	if len(lock.Mismatches) == 0 {
+		return nil
+	}
+	var seen []preflight.Observation
+	usage := d.Usage()
+	for _, m := range lock.Mismatches {
+		if !usage.AtRisk(m) {
+			continue
+		}
+		o := warning(outlook, finding.Place{File: lock.Path, Span: m.Span}, m.Provider+" "+m.Version)
+		switch o.Ignores = lock.Ignores; {
+		case outlook == preflight.LockPinReadOnly && usage.FailsReadOnly(m):
+			o.Severity = finding.Error
+		case outlook != preflight.LockPinReadOnly && m.Rivalled:
+			o.Rule = preflight.LockPinRivalled
+		}
+		seen = append(seen, o)
+	}
+	return seen
+}
+
+// savedBackend finds out whether the release can read what an earlier init saved. OpenTofu saves every argument that it knows, set or not.
+func (d Decision) savedBackend() []preflight.Observation {
+	r, v := d.Root, d.Choice.Version
+	if r.record == v {
+		return nil // It was this release that saved it.
+	}
+	backend := r.View(v).Backend
+	if backend.Local() {
+		return nil
+	}
+	saved := config.ReadSavedBackend(r.request.DataDir)
+	var names []string
+	for name, value := range saved.Config {
+		var nested map[string]json.RawMessage
+		_ = json.Unmarshal(value, &nested) // Only an object has keys.
+		names = append(names, name)
+		for key := range maps.Keys(nested) {
+			names = append(names, name+"."+key)
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !preflight.LacksBackendArgument(v, saved.Type, name) })
+	if len(names) == 0 || saved.Type != backend.Type {
+		return nil
+	}
+	return []preflight.Observation{warning(preflight.SavedBackendUnreadable, backend.Place, slices.Min(names))}
+}
+
+// pinObservations names the pins that are not followed.
+func (r *Root) pinObservations() []preflight.Observation {
+	var seen []preflight.Observation
+	for _, loser := range r.Pins.Losers {
+		seen = append(seen, warning(preflight.PinOutvoted, placeOf(loser), "it says "+loser.Text+", but "+r.Pins.Pin.Place+" comes first and says "+r.Pins.Pin.Text))
+	}
+	for _, remark := range r.Pins.Unfollowed {
+		o := warning(preflight.PinUnfollowed, remark.Place, strings.TrimSuffix(remark.Text, "."))
+		o.Fix = remark.Fix
+		seen = append(seen, o)
+	}
+	return seen
+}
+
+// providerMirrors finds the providers that a local directory holds for Terraform, and that none holds for OpenTofu.
+func (d Decision) providerMirrors() []preflight.Observation {
+	mirrors := cliconfig.ProviderDirs(d.Root.Call, os.Getenv)
+	if len(mirrors) == 0 {
+		return nil
+	}
+	wanted := slices.DeleteFunc(slices.Sorted(maps.Keys(d.Usage().Short)), func(provider string) bool {
+		return slices.ContainsFunc(mirrors, func(m cliconfig.ProviderDir) bool { return m.Holds(lockfile.OpenTofuHost, provider) })
+	})
+	var seen []preflight.Observation
+	for _, mirror := range mirrors {
+		stranded := slices.DeleteFunc(slices.Clone(wanted), func(provider string) bool { return !mirror.Holds(lockfile.TerraformHost, provider) })
+		if len(stranded) > 0 {
+			seen = append(seen, warning(preflight.ProviderMirrorHost, mirror.NamedAt, mirror.Path+" holds "+finding.Abridged(stranded, 3)))
+		}
+	}
+	return seen
+}
+
+// wrongEngine is about a first init that may not be running the program that the user meant.
+func (d Decision) wrongEngine() []preflight.Observation {
+	r := d.Root
+	if !r.Pin().IsZero() || !d.settings().Default.IsZero() || !d.Previous.IsZero() || r.lock().NamesOpenTofu || r.analysis().SpeaksOfOpenTofu() {
+		return nil
+	}
+	if path, found := pins.Nearest(r.Dir, terraformVersionFile); found {
+		return []preflight.Observation{warning(preflight.WrongEngine, finding.WholeFile(path), "")}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+// Package project opens a root module and decides about it: which release runs, and what the user should be told.
+// Every command of tofuw, and the tflint plugin, gets its answers here. The package prints nothing.
+//
+// A Root and a Decision never change. What is costly is read on first use, and after an init the root is opened again.
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/pins"
+	"tofuw/internal/planfile"
+	"tofuw/internal/release"
+	"tofuw/lockfile"
+	"tofuw/preflight"
+	"tofuw/resolve"
+)
+
+// Tree is what the roots of one run share: each file is read once, and the results are remembered together.
+type Tree struct {
+	Catalog *catalog.Catalog
+
+	memory catalog.Memory
+	loader func() *config.Loader
+	pins   *pins.Finder
+}
+
+// NewTree returns the tree of the roots at or below dir. program is the name that tofuw was started under, which can be a pin.
+func NewTree(c *catalog.Catalog, dir, program string) *Tree {
+	cwd, _ := syscall.Getwd() // Remembered paths are relative to it.
+	t := Tree{Catalog: c, memory: c.Memory(cwd + "\x00" + dir), pins: &pins.Finder{Program: program, Getenv: os.Getenv}}
+	return t.Afresh()
+}
+
+// Afresh returns a tree that sees the files as they are now.
+func (t *Tree) Afresh() *Tree {
+	return &Tree{
+		Catalog: t.Catalog, memory: t.memory, pins: &pins.Finder{Program: t.pins.Program, Getenv: t.pins.Getenv},
+		loader: sync.OnceValue(func() *config.Loader { return config.NewLoader(preflight.Scan, t.memory.Table()) }),
+	}
+}
+
+// FilePinsOnly returns a tree in which no variable or program name is a pin, for commands that edit what is committed.
+func (t *Tree) FilePinsOnly() *Tree {
+	other := *t
+	other.pins = &pins.Finder{Getenv: func(name string) string {
+		if name == "TOFUW_VERSION" || name == "TOFUENV_TOFU_VERSION" {
+			return ""
+		}
+		return os.Getenv(name)
+	}}
+	return &other
+}
+
+// Save remembers what was read, for the next run.
+func (t *Tree) Save() { t.memory.Save() }
+
+// Root is a root module, and everything beside it that bears on one call.
+type Root struct {
+	// Dir holds the lock file, and is where the search for a pin starts. For a Terragrunt unit, Call.Dir may be another.
+	Dir  string
+	Call *cmdline.Call
+	Pins pins.Found
+	// PinFault is set if the pin in force cannot be read.
+	PinFault error
+	// IsUnit is set for a Terragrunt unit that Roots found, and Unfollowed says why its module is not at hand, if it is not.
+	IsUnit     bool
+	Unfollowed string
+
+	tree    *Tree
+	request config.Request
+	plan    planfile.Plan
+	// record is the directory's release as it was found, and held the one that a choice stays on if it can.
+	record, held release.Version
+	upgrade      bool
+
+	config   func() config.Config
+	analysis func() *preflight.Analysis
+	lock     func() lockfile.File
+}
+
+// Physical resolves links, as changing to the directory would. One that is missing is OpenTofu's to report.
+func Physical(dir string) string {
+	if dir == "." {
+		return dir
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	return filepath.Clean(dir)
+}
+
+// Open returns the root that a call works in.
+func (t *Tree) Open(call cmdline.Call) *Root {
+	call.Dir = Physical(call.Dir)
+	return t.open(call.Dir, &call, config.RequestFor(&call, os.Getenv))
+}
+
+func (t *Tree) open(dir string, call *cmdline.Call, request config.Request) *Root {
+	r := &Root{Dir: dir, Call: call, tree: t, request: request, record: readRecord(request.DataDir), upgrade: call.Upgrades()}
+	r.held = r.record
+	r.Pins, r.PinFault = t.pins.Find(dir)
+	if file := call.PlanFile(); file != "" {
+		r.plan = planfile.Read(file)
+	}
+	r.config = sync.OnceValue(func() config.Config {
+		loaded := t.loader().Load(request)
+		if t.Catalog.Settings.Debug {
+			t.Catalog.Observer.Debugf("loaded %s: %d modules, %d files, %d parsed", call.Dir, len(loaded[0].Modules), len(loaded[0].Files()), t.memory.Table().Derived())
+		}
+		return loaded
+	})
+	r.analysis = sync.OnceValue(func() *preflight.Analysis {
+		return preflight.Analyze(r.config(), os.Getenv, t.Catalog.Settings.Disable)
+	})
+	r.lock = sync.OnceValue(func() lockfile.File { return lockfile.Read(t.memory.Table(), dir) })
+	return r
+}
+
+// Pinned returns the root as it would be under another pin. A pin that asks for the newest release passes over the record.
+func (r *Root) Pinned(pin resolve.Pin) *Root {
+	other := *r
+	other.Pins.Pin, other.Pins.Losers, other.PinFault = pin, nil, nil
+	other.upgrade = r.upgrade || pin.Wish == resolve.Newest
+	return &other
+}
+
+// Pin is the pin in force, or else Terragrunt's constraint, which then stands in for one.
+func (r *Root) Pin() resolve.Pin {
+	if r.Pins.Pin.IsZero() {
+		return r.Pins.Narrowing
+	}
+	return r.Pins.Pin
+}
+
+// Name is the root's directory as reports spell it.
+func (r *Root) Name() string { return filepath.ToSlash(r.Dir) }
+
+// Analysis is every construct of the configuration that depends on the release.
+func (r *Root) Analysis() *preflight.Analysis { return r.analysis() }
+
+// View is the configuration as one release reads it.
+func (r *Root) View(v release.Version) *config.View { return r.config().For(v) }
+
+// Lock is the root's lock file.
+func (r *Root) Lock() lockfile.File { return r.lock() }
+
+// DataDir is OpenTofu's data directory, whether or not it exists.
+func (r *Root) DataDir() string { return r.request.DataDir }
+
+// IsTerraforms reports whether Terraform still runs the root: its lock file, or else a .terraform-version, says so.
+func (r *Root) IsTerraforms() bool {
+	if lock := r.lock(); lock.NamesTerraform || lock.NamesOpenTofu {
+		return lock.NamesTerraform && (!lock.NamesOpenTofu || r.record.IsZero())
+	}
+	_, named := pins.Nearest(r.Dir, terraformVersionFile)
+	return named && r.record.IsZero()
+}
+
+const terraformVersionFile = ".terraform-version"

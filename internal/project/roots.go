@@ -1,0 +1,178 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/terragrunt"
+	"tofuw/lockfile"
+)
+
+// Selection says which roots a command is about.
+type Selection struct {
+	Dirs      []string
+	Recursive bool
+	// Exclude has globs for roots to leave out.
+	Exclude []string
+	// InitFlags is passed on to the init that is being imagined.
+	InitFlags []string
+}
+
+// Roots is what a selection found.
+type Roots struct {
+	// Selected is in the order of the directories. Excluded is those that a glob left out.
+	Selected, Excluded []*Root
+	// Faults has a finding for each directory that is missing, or holds nothing to check.
+	Faults []finding.Finding
+}
+
+// initCall is the init that tofuw's own commands reason about.
+func initCall(dir string, flags []string) *cmdline.Call {
+	call := cmdline.Parse(append([]string{string(cmdline.Init)}, flags...), os.Getenv)
+	call.Dir, call.Command = dir, cmdline.Init
+	call.Flags = slices.DeleteFunc(call.Flags, func(flag cmdline.Flag) bool { return flag.Name == "json" }) // It would make the call silent.
+	return &call
+}
+
+func checkDir(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	if !info.IsDir() {
+		return errors.New("not a directory")
+	}
+	return nil
+}
+
+// OpenDir returns a directory as init would find it, whether or not it holds any configuration.
+func (t *Tree) OpenDir(dir string) (*Root, error) {
+	if err := checkDir(dir); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	if dir = Physical(dir); isUnit(dir) {
+		return t.openUnit(terragrunt.Open(dir, os.Getenv), nil), nil
+	}
+	return t.Open(*initCall(dir, nil)), nil
+}
+
+func isUnit(dir string) bool {
+	return slices.ContainsFunc(terragrunt.UnitFiles, func(name string) bool { return isFile(filepath.Join(dir, name)) })
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// openModule opens dir with the files of module. Modules that were downloaded count, even if TF_CLI_ARGS would have init replace them.
+func (t *Tree) openModule(dir, module string, flags []string) *Root {
+	call := initCall(module, flags)
+	request := config.RequestFor(call, os.Getenv)
+	request.Replacing = false
+	return t.open(dir, call, request)
+}
+
+func (t *Tree) openUnit(unit terragrunt.Unit, flags []string) *Root {
+	module := unit.Dir
+	if unit.Module != "" {
+		module = Physical(unit.Module)
+	}
+	r := t.openModule(unit.Dir, module, flags)
+	r.IsUnit, r.Unfollowed = true, unit.Unchecked
+	return r
+}
+
+// Roots opens the root modules and Terragrunt units that a selection names.
+func (t *Tree) Roots(s Selection) (Roots, error) {
+	for _, glob := range s.Exclude {
+		if !doublestar.ValidatePattern(glob) {
+			return Roots{}, fmt.Errorf("-exclude %q is not a glob", glob)
+		}
+	}
+	var found Roots
+	seen := map[string]bool{}
+	for _, dir := range s.Dirs {
+		top := Physical(dir)
+		roots, err := t.rootsIn(top, s)
+		if err != nil {
+			found.Faults = append(found.Faults, unreadable(dir, err))
+		}
+		for _, root := range roots {
+			switch {
+			case seen[root.Dir]:
+			case excludes(s.Exclude, top, root.Dir):
+				found.Excluded = append(found.Excluded, root)
+			default:
+				found.Selected = append(found.Selected, root)
+			}
+			seen[root.Dir] = true
+		}
+	}
+	return found, nil
+}
+
+// unreadable is the finding about a directory that could not be checked at all.
+func unreadable(dir string, err error) finding.Finding {
+	return finding.Finding{Rule: finding.Unreadable, Severity: finding.Error, Place: finding.Place{File: dir}, Title: finding.Sentences(err), Brief: true}
+}
+
+func (t *Tree) rootsIn(top string, s Selection) ([]*Root, error) {
+	if err := checkDir(top); err != nil {
+		return nil, err
+	}
+	if s.Recursive {
+		if roots := t.rootsBelow(top, s.InitFlags); len(roots) > 0 {
+			return roots, nil
+		}
+	} else if isUnit(top) {
+		return []*Root{t.openUnit(terragrunt.Open(top, os.Getenv), s.InitFlags)}, nil
+	} else if root := t.openModule(top, top, s.InitFlags); !root.config().Empty() || len(root.config()[0].Tests) > 0 {
+		return []*Root{root}, nil
+	}
+	if _, err := os.ReadDir(top); err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	return nil, errors.New("it holds no .tf or .tofu file")
+}
+
+func (t *Tree) rootsBelow(top string, flags []string) []*Root {
+	dirs := t.loader().Roots(top, func(dir string) config.Request { return config.RequestFor(initCall(dir, flags), os.Getenv) })
+	var roots []*Root
+	units, sources := map[string]bool{}, map[string]bool{}
+	for _, unit := range terragrunt.Units(t.loader().Holding(top, terragrunt.UnitFiles...), os.Getenv) {
+		root := t.openUnit(unit, flags)
+		roots, units[root.Dir], sources[root.Call.Dir] = append(roots, root), true, true
+	}
+	for _, dir := range dirs {
+		// A unit's source is no root of its own, unless its lock file shows that someone runs it as one.
+		if !units[dir] && (!sources[dir] || isFile(filepath.Join(dir, lockfile.Name))) {
+			roots = append(roots, t.openModule(dir, dir, flags))
+		}
+	}
+	slices.SortFunc(roots, func(a, b *Root) int { return strings.Compare(a.Dir, b.Dir) })
+	return roots
+}
+
+// excludes reports whether a glob matches dir or a directory above it, as reports spell it or as seen from top.
+// As in .gitignore, a glob without a slash matches a directory of that name at any depth.
+func excludes(globs []string, top, dir string) bool {
+	below, _ := filepath.Rel(top, dir)
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		anchored := strings.Contains(strings.TrimSuffix(glob, "/"), "/")
+		if glob = path.Clean(glob) + "/**"; !anchored {
+			return doublestar.MatchUnvalidated("**/"+glob, filepath.ToSlash(below))
+		}
+		return doublestar.MatchUnvalidated(glob, filepath.ToSlash(below)) || doublestar.MatchUnvalidated(glob, filepath.ToSlash(dir))
+	})
+}

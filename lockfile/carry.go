@@ -1,0 +1,122 @@
+package lockfile
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"tofuw/internal/safefile"
+	"tofuw/internal/syntax"
+)
+
+// Twins works out dir's lock file with the missing twins appended, and counts them. It removes nothing,
+// so Terraform can still use the result, and OpenTofu's init prunes the entries that it does not use.
+func Twins(dir string, usage Usage) (change safefile.Change, added int, err error) {
+	change.Path = filepath.Join(dir, Name)
+	source, err := safefile.Read(change.Path, syntax.MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return change, 0, nil
+	}
+	newline := "\n"
+	if bytes.Contains(source, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	text := slices.Clone(source)
+	for _, m := range parse(source).Mismatches {
+		// A module that is not at hand may use the short name, and a twin that nothing uses does no harm.
+		if m.Rivalled || !usage.AtRisk(m) && !usage.Partial {
+			continue
+		}
+		if !bytes.HasSuffix(text, []byte("\n")) {
+			text = append(text, newline...)
+		}
+		text = append(text, newline+`provider "`+OpenTofuHost+"/"+m.Provider+`" {`+newline...)
+		for span := range slices.Chunk(m.arguments, 2) {
+			text = append(text, "  "+string(source[span[0]:span[1]])+newline...)
+		}
+		text = append(text, "}"+newline...)
+		added++
+	}
+	change.Before, change.After = source, text
+	return change, added, err
+}
+
+// Carried is a lock file that holds twins for the time of one command. The zero value holds none.
+type Carried struct {
+	// change names the file itself, and path the name by which the root module reaches it, which may be a link.
+	change safefile.Change
+	path   string
+	// reliance is shared by every command that is counting on the twins.
+	reliance *flock.Flock
+}
+
+// Carry appends the missing twins to dir's lock file. Finish must follow.
+func Carry(dir string, usage Usage) (Carried, error) {
+	c := Carried{path: filepath.Join(dir, Name)}
+	target, err := filepath.EvalSymlinks(c.path)
+	if err != nil {
+		return c, err
+	}
+	// The file is read again under the lock, since another command may have just taken its twins back.
+	c.reliance = rely(target)
+	change, added, err := Twins(dir, usage)
+	if err != nil || added == 0 {
+		return c, err
+	}
+	change.Path = target
+	if err := safefile.Rewrite(target, change.After); err != nil {
+		return c, err
+	}
+	c.change = change
+	return c, nil
+}
+
+// rely takes a shared lock that stands for a lock file. The file itself cannot be locked, since every write replaces it.
+// It returns nil if there is no lock to be had, and the twins then stay whatever happens.
+func rely(target string) *flock.Flock {
+	lock := flock.New(filepath.Dir(target), flock.SetFlag(os.O_RDONLY))
+	if runtime.GOOS == "windows" { // It cannot lock a directory.
+		absolute, _ := filepath.Abs(target)
+		lock = flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("tofuw-%.8x.lock", sha256.Sum256([]byte(absolute)))))
+	}
+	// The wait is bounded because the user's own script may hold the directory with flock.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if locked, _ := lock.TryRLockContext(ctx, 5*time.Millisecond); !locked {
+		return nil
+	}
+	return lock
+}
+
+// Finish takes the twins back if the command failed without rewriting the file, or if it put a file of its own
+// in place of a link and so left them in the link's target. They stay while another command relies on them.
+func (c Carried) Finish(failed bool) (restored bool, err error) {
+	if c.reliance == nil {
+		return false, nil
+	}
+	defer c.reliance.Close()
+	target, _ := filepath.EvalSymlinks(c.path)
+	if c.change.After == nil || !failed && target == c.change.Path {
+		return false, nil
+	}
+	if err := c.reliance.Unlock(); err != nil {
+		return false, err
+	}
+	if alone, _ := c.reliance.TryLock(); !alone {
+		return false, nil
+	}
+	if now, _ := safefile.Read(c.change.Path, int64(len(c.change.After))); !bytes.Equal(now, c.change.After) {
+		return false, nil
+	}
+	return target == c.change.Path, safefile.Rewrite(c.change.Path, c.change.Before)
+}
