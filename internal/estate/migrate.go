@@ -123,10 +123,7 @@ func (s Status) writeLeftovers(w io.Writer) {
 		}
 		fmt.Fprintf(w, "%s%s: %s\n", heading, nameOf(row.Dir), row.Verdict)
 		heading = ""
-		for _, f := range row.Findings {
-			if !isConcern(&f) && f.Rule != preflight.UnitUnchecked.ID {
-				continue
-			}
+		for _, f := range finding.Where(row.Findings, needsAPerson) {
 			fmt.Fprintf(w, "  %s: %s [%s]\n", f.Severity, finding.Printable(strings.TrimPrefix(f.Place.String()+": "+f.Title, ": ")), f.Rule)
 			if f.Unsafe && len(f.Edits) > 0 {
 				f.Fix += " (tofuw migrate -unsafe-fixes)"

@@ -50,6 +50,9 @@ type Row struct {
 	Findings           []finding.Finding
 	// UncheckedModules is the module calls whose files are not at hand.
 	UncheckedModules []string
+
+	// causes is the findings behind a verdict other than ready.
+	causes []finding.Finding
 }
 
 // Survey judges each root on its release, and on every line.
@@ -98,30 +101,32 @@ func rowOf(d project.Decision) Row {
 	if !v.IsZero() {
 		row.Supported, row.UncheckedModules = release.Supported(v, time.Now()), d.Root.View(v).Unchecked
 	}
-	concerns := row.concerns()
+	concerns := finding.Where(d.Findings, isConcern)
 	unreadable := finding.Where(concerns, isUnreadable)
 	failures := finding.Where(concerns, func(f *finding.Finding) bool { return f.Severity == finding.Error && !isUnreadable(f) })
 	switch {
 	case len(failures) > 0:
-		row.Verdict, row.Reason = Blocked, gist(failures)
+		row.Verdict, row.Reason, row.causes = Blocked, gist(failures), failures
 	case len(unreadable) > 0:
-		row.Verdict, row.Reason = Unchecked, gist(unreadable)
+		row.Verdict, row.Reason, row.causes = Unchecked, gist(unreadable), unreadable
 	case d.Root.Unfollowed != "":
-		row.Verdict, row.Reason = Unchecked, d.Root.Unfollowed
+		row.Verdict, row.Reason, row.causes = Unchecked, d.Root.Unfollowed, finding.Where(d.Findings, isUnfollowed)
 	case len(concerns) > 0:
-		row.Verdict, row.Reason = Attention, tally(concerns)
+		row.Verdict, row.Reason, row.causes = Attention, tally(concerns), concerns
 	}
 	return row
 }
 
 func isUnreadable(f *finding.Finding) bool { return f.Rule == finding.Unreadable }
 
+// isConcern reports whether a finding bears on the verdict.
 func isConcern(f *finding.Finding) bool {
 	return f.Severity > finding.Note && !preflight.IsAboutSupport(f.Rule)
 }
 
-// concerns is the findings that bear on the verdict.
-func (r Row) concerns() []finding.Finding { return finding.Where(r.Findings, isConcern) }
+func isUnfollowed(f *finding.Finding) bool { return f.Rule == preflight.UnitUnchecked.ID }
+
+func needsAPerson(f *finding.Finding) bool { return isConcern(f) || isUnfollowed(f) }
 
 // headline is a finding's title without the release, which stands beside it.
 func headline(f finding.Finding) string {
@@ -149,6 +154,8 @@ func tally(findings []finding.Finding) string {
 		switch {
 		case c.first.Rule == preflight.LockPinDropped.ID:
 			parts = append(parts, finding.Plural(c.findings, "provider pin")+" to carry")
+		case isUnfollowed(&c.first):
+			parts = append(parts, "module not at hand")
 		case c.findings > 1:
 			parts = append(parts, fmt.Sprintf("%s ×%d", c.first.Rule, c.findings))
 		default:

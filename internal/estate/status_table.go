@@ -73,9 +73,14 @@ func padded(text string, columns int) string {
 
 func (s Status) text(w io.Writer, screen Screen) {
 	const widestPin, narrowestVerdict = 24, 36
-	rootWidth, releaseWidth, pinWidth := width("ROOT"), width("RELEASE"), 0
+	prefix := s.commonPrefix()
+	heading := "ROOT"
+	if prefix != "" {
+		heading += " in " + finding.Printable(prefix)
+	}
+	rootWidth, releaseWidth, pinWidth := width(heading), width("RELEASE"), 0
 	for _, row := range s.Rows {
-		rootWidth, releaseWidth = max(rootWidth, width(row.Dir)), max(releaseWidth, width(row.releaseCell()))
+		rootWidth, releaseWidth = max(rootWidth, width(row.Dir)-width(prefix)), max(releaseWidth, width(row.releaseCell()))
 		if !row.Pin.IsZero() {
 			pinWidth = min(max(pinWidth, width("PINNED BY"), width(row.pinCell())), widestPin)
 		}
@@ -97,31 +102,50 @@ func (s Status) text(w io.Writer, screen Screen) {
 	rootWidth = min(rootWidth, max(screen.Width-width(header)-narrowestVerdict, 16))
 	room := max(screen.Width-rootWidth-width(header), narrowestVerdict/2)
 
-	fmt.Fprintln(w, padded("ROOT", rootWidth)+header+"VERDICT")
+	fmt.Fprintln(w, padded(heading, rootWidth)+header+"VERDICT")
 	for _, row := range s.Rows {
 		// A name is never cut, since it is what a reader looks for. One that does not fit gets a line of its own.
-		name := finding.Printable(row.Dir)
+		name := finding.Printable(row.Dir[len(prefix):])
 		if width(name) > rootWidth {
 			fmt.Fprintln(w, name)
 			name = ""
 		}
-		verdict := finding.Shortened(finding.Printable(row.verdictCell()), room)
+		verdict := finding.Printable(row.verdictCell())
+		if width(verdict) > room && row.Verdict != Attention {
+			verdict = string(row.Verdict) + ": " + tally(row.causes) // The list below the table explains the rule.
+		}
+		verdict = finding.Shortened(verdict, room)
 		if colour := map[Verdict]string{Ready: "32", Attention: "33", Blocked: "31", Unchecked: "36"}[row.Verdict]; screen.Colour {
 			verdict = strings.Replace(verdict, string(row.Verdict), "\x1b["+colour+"m"+string(row.Verdict)+"\x1b[0m", 1)
 		}
 		fmt.Fprintln(w, padded(name, rootWidth)+middle(row.releaseCell(), finding.Printable(row.pinCell()), row.lineCell)+verdict)
 	}
 	if obstacles := s.obstacles(); len(obstacles) > 0 {
-		fmt.Fprintln(w, "\nWhat stands in the way, with one example each (tofuw preflight -recursive has every place and fix):")
+		fmt.Fprintln(w, "\nWhat stands in the way, with one example each (tofuw preflight -recursive has every place):")
 		for _, o := range obstacles {
 			fmt.Fprintf(w, "  %s %s, in %s\n", o.first.Severity, o.first.Rule, finding.Plural(o.findings, "root"))
-			fmt.Fprintln(w, wordwrap("    ", finding.Printable(gist([]finding.Finding{o.first})), screen.Width))
+			fmt.Fprintln(w, wordwrap("    ", finding.Printable(strings.TrimSpace(gist([]finding.Finding{o.first})+". "+o.first.Fix)), screen.Width))
 		}
 	}
 	fmt.Fprintln(w)
 	for _, sentence := range s.summary() {
 		fmt.Fprintln(w, wordwrap("", sentence, screen.Width))
 	}
+}
+
+// commonPrefix is the directories that all roots lie in, if the names are so long that leaving those out is worth it.
+func (s Status) commonPrefix() string {
+	const longName = 32
+	if !slices.ContainsFunc(s.Rows, func(r Row) bool { return width(r.Dir) > longName }) {
+		return ""
+	}
+	prefix, _ := path.Split(s.Rows[0].Dir)
+	for _, row := range s.Rows {
+		for !strings.HasPrefix(row.Dir, prefix) {
+			prefix, _ = path.Split(strings.TrimSuffix(prefix, "/"))
+		}
+	}
+	return prefix
 }
 
 func wordwrap(indent, text string, columns int) string {
@@ -135,7 +159,7 @@ func minorOf(line string) string { return strings.TrimPrefix(line, "1.") }
 func (s Status) obstacles() []ruleCount {
 	var firsts []finding.Finding
 	for _, row := range s.Rows {
-		for _, c := range countByRule(row.concerns()) {
+		for _, c := range countByRule(finding.Where(row.Findings, needsAPerson)) {
 			firsts = append(firsts, c.first)
 		}
 	}
@@ -190,7 +214,7 @@ func (s Status) summary() []string {
 		sentences = append(sentences, text)
 	}
 	if s.Guessed {
-		sentences = append(sentences, "No index of releases is at hand, so a release without an exact pin is a guess from the built-in list. tofuw list fetches the index.")
+		sentences = append(sentences, "No index is at hand, so unpinned releases are guesses from the built-in list. tofuw list fetches the index.")
 	}
 	if partial > 0 {
 		sentences = append(sentences, "Modules not downloaded yet: "+finding.Plural(partial, "root")+". They count once init has run.")
