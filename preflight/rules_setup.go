@@ -51,7 +51,7 @@ var (
 		What: "No index of releases is at hand, so OpenTofu {release} is a guess from tofuw's built-in list, and init may choose another",
 		Fix:  "Pin a release, or run tofuw list once to fetch the index."}
 	UnitUnchecked = &Rule{ID: "terragrunt-unit-unchecked", Effect: Setup,
-		What: "This Terragrunt unit's module was not checked: {}", Fix: "If its source is remote, run terragrunt init first."}
+		What: "This Terragrunt unit's module was not checked: {}", Fix: "Until then, only its pin and its lock file are checked."}
 	Unreadable = &Rule{ID: finding.Unreadable, Effect: Setup, What: "{}", Fix: ""}
 )
 

@@ -15,7 +15,6 @@ import (
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
 	"tofuw/lockfile"
-	"tofuw/preflight"
 )
 
 // Migration is the edits that take an estate from Terraform: pin files, the lock files' twins, and the mechanical fixes.
