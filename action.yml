@@ -1,5 +1,5 @@
 name: Set up tofuw
-description: Puts tofuw on PATH as tofu, and can run the preflight with annotations and a job summary.
+description: Puts tofuw on PATH as tofu, and can run the preflight with annotations, and a job summary of every root's status.
 
 inputs:
   preflight:
@@ -20,6 +20,18 @@ inputs:
   portable:
     description: Also report what Terraform refuses.
     default: "false"
+  baseline:
+    description: The path of an earlier JSON report, whose findings do not fail the check.
+    default: ""
+  exclude:
+    description: Root modules to leave out, as one glob on each line.
+    default: ""
+  from:
+    description: The release that changes are counted from, for a pull request that raises a pin.
+    default: ""
+  fail-on:
+    description: Set to support to fail on a release that is out of support or lacks a security fix.
+    default: ""
 
 outputs:
   report:
@@ -53,4 +65,8 @@ runs:
         INPUT_OPENTOFU_VERSION: ${{ inputs.opentofu-version }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_PORTABLE: ${{ inputs.portable }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_EXCLUDE: ${{ inputs.exclude }}
+        INPUT_FROM: ${{ inputs.from }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
       run: bash "$GITHUB_ACTION_PATH/integrations/github/action.sh"

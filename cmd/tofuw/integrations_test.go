@@ -20,7 +20,8 @@ func TestTheActionsScript(t *testing.T) {
 	u.env = append(os.Environ(), "TOFUW_CACHE_DIR="+u.cache, "TOFUW_OFFLINE=1", "RUNNER_TEMP="+runner, "GITHUB_ACTION_PATH="+testtools.Top(),
 		"JOB_GOROOT=/the/jobs/go", "JOB_GOTOOLCHAIN=auto", "GITHUB_ENV="+runner+"/env",
 		"GITHUB_PATH="+runner+"/path", "GITHUB_OUTPUT="+runner+"/output", "GITHUB_STEP_SUMMARY="+runner+"/summary", "GITHUB_WORKSPACE="+u.dir,
-		"INPUT_DIRECTORY="+directory, "INPUT_RECURSIVE=true", "INPUT_STRICT=false", "INPUT_PORTABLE=false", "INPUT_OPENTOFU_VERSION=1.12")
+		"INPUT_DIRECTORY="+directory, "INPUT_RECURSIVE=true", "INPUT_STRICT=false", "INPUT_PORTABLE=false", "INPUT_OPENTOFU_VERSION=1.12",
+		"INPUT_BASELINE=", "INPUT_EXCLUDE=", "INPUT_FROM=", "INPUT_FAIL_ON=")
 	action := func(env ...string) outcome {
 		return u.capture(u.with(env...).program("bash", filepath.Join(testtools.Top(), "integrations", "github", "action.sh")))
 	}
@@ -37,9 +38,22 @@ func TestTheActionsScript(t *testing.T) {
 
 	action("INPUT_PREFLIGHT=true").exits(1, "::error file="+directory+"/main.tf,line=1,")
 	summary := testtools.Read(t, runner, "summary")
-	if report := strings.TrimSpace(strings.TrimPrefix(testtools.Read(t, runner, "output"), "report=")); !strings.Contains(summary, "action-block") || testtools.Read(t, report) != summary {
+	report := testtools.Read(t, strings.TrimSpace(strings.TrimPrefix(testtools.Read(t, runner, "output"), "report=")))
+	if status, found := strings.CutSuffix(summary, report); !found || !strings.Contains(status, "blocked") || !strings.Contains(report, "action-block") {
 		t.Errorf("the summary: %s", summary)
 	}
+
+	baseline := u.run("preflight", "-recursive", "-format=json", "-opentofu-version=1.12", "--", directory).exits(1).stdout
+	testtools.Write(t, u.dir, "old report.json", baseline, "ready/main.tf", plainResource, "legacy one/main.tf", "action \"c\" \"d\" {}\n")
+	action("INPUT_PREFLIGHT=true", "INPUT_BASELINE=old report.json").exits(0)
+	testtools.Write(t, runner, "summary", "")
+	action("INPUT_PREFLIGHT=true", "INPUT_DIRECTORY=.", "INPUT_EXCLUDE=-x*\r\n\n  legacy one \n", "INPUT_FROM=1.9").exits(0)
+	if summary := testtools.Read(t, runner, "summary"); !strings.Contains(summary, "ready") || strings.Contains(summary, "legacy") {
+		t.Errorf("the summary without the excluded roots: %s", summary)
+	}
+	action("INPUT_PREFLIGHT=true", "INPUT_DIRECTORY=ready", "INPUT_OPENTOFU_VERSION=1.6").exits(0)
+	action("INPUT_PREFLIGHT=true", "INPUT_DIRECTORY=ready", "INPUT_OPENTOFU_VERSION=1.6", "INPUT_FAIL_ON=support").exits(1)
+	action("INPUT_PREFLIGHT=true", "INPUT_FROM=$(touch injected)").exits(2, "-from")
 	action("INPUT_PREFLIGHT=true", "INPUT_OPENTOFU_VERSION=$(touch injected)").exits(2, "names no release")
 	if _, err := os.Stat(filepath.Join(u.dir, "injected")); err == nil {
 		t.Error("an input was run as shell code")

@@ -35,12 +35,24 @@ false) exit 0 ;;
 *) echo "::error::The preflight input must be true or false." && exit 1 ;;
 esac
 
+# The status table and the preflight judge the same roots on the same release.
+scope=(-opentofu-version="$INPUT_OPENTOFU_VERSION")
+while IFS=$' \t\r' read -r glob; do
+  scope+=(${glob:+"-exclude=$glob"})
+done <<<"$INPUT_EXCLUDE"
+scope+=(-- "$INPUT_DIRECTORY")
+
 preflight() {
   "$bin/tofuw" preflight -format="$1" -recursive="$INPUT_RECURSIVE" -strict="$INPUT_STRICT" -portable="$INPUT_PORTABLE" \
-    -opentofu-version="$INPUT_OPENTOFU_VERSION" -- "$INPUT_DIRECTORY"
+    ${INPUT_BASELINE:+"-baseline=$INPUT_BASELINE"} ${INPUT_FROM:+"-from=$INPUT_FROM"} ${INPUT_FAIL_ON:+"-fail-on=$INPUT_FAIL_ON"} "${scope[@]}"
 }
 report=$(mktemp "$RUNNER_TEMP/tofuw-report.XXXXXX")
-preflight markdown >"$report" 2>/dev/null || true # The second run gives the status and the cause.
-cat "$report" >>"$GITHUB_STEP_SUMMARY"
+# Only the last run decides the step's result, and names the cause of a failure.
+preflight markdown >"$report" 2>/dev/null || true
+{
+  "$bin/tofuw" status -format=markdown "${scope[@]}" 2>/dev/null || true
+  echo
+  cat "$report"
+} >>"$GITHUB_STEP_SUMMARY"
 echo "report=$report" >>"$GITHUB_OUTPUT"
 preflight github
