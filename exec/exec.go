@@ -16,9 +16,6 @@ func Prepare() {
 	surviveClosedStderr()
 }
 
-// ServeWitness is Prepare.
-func ServeWitness() { Prepare() }
-
 // Command is a program and its arguments.
 type Command struct {
 	Path string
