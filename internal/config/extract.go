@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -25,6 +26,8 @@ type extractor struct {
 	declared wire.Coder
 	// weight is that of the facts so far. Nothing more is gathered once it passes maxFileWeight.
 	weight int
+	// repeats counts the sightings of each rule.
+	repeats map[int]int
 	// locals, unless nil, receives the local values that are patterns.
 	locals map[string]Pattern
 }
@@ -60,10 +63,7 @@ func (e *extractor) read(source []byte, form syntax.Form) {
 func (e *extractor) piece(piece *syntax.File) bool {
 	e.File = piece
 	before := e.Facts
-	// A syntax error outranks a limit, since it casts doubt on all that the file seems to hold.
-	if e.Facts.Fault.Text == "" || piece.Fault.Syntax && !e.Facts.Fault.Syntax {
-		e.Facts.Fault = piece.Fault
-	}
+	e.note(piece.Fault)
 	if e.kind == BackendFile {
 		e.Backends = []BackendBlock{{Settings: e.settings(piece.Body)}}
 		return true
@@ -83,15 +83,35 @@ func (e *extractor) piece(piece *syntax.File) bool {
 	}
 	sightings, includes := e.scan(piece, e.kind)
 	e.Ignores = append(e.Ignores, Ignores(piece)...)
-	e.Sightings, e.Includes = append(e.Sightings, sightings...), append(e.Includes, includes...)
+	e.Includes = append(e.Includes, includes...)
+	for _, sighting := range sightings {
+		e.sight(sighting)
+	}
 
 	if e.weight += e.weightSince(&before); e.weight <= maxFileWeight {
 		return true
 	}
-	if e.Facts = before; e.Facts.Fault.Text == "" {
-		e.Facts.Fault = syntax.Fault{Text: "from here on, the file holds more than tofuw keeps track of", Span: piece.Start()}
-	}
+	e.Facts = before
+	e.note(syntax.Fault{Text: "from here on, the file holds more than tofuw keeps track of", Span: piece.Start()})
 	return false
+}
+
+// note keeps the first fault. A syntax error outranks a limit, since it casts doubt on all that the file seems to hold.
+func (e *extractor) note(fault syntax.Fault) {
+	if e.Facts.Fault.Text == "" || fault.Syntax && !e.Facts.Fault.Syntax {
+		e.Facts.Fault = fault
+	}
+}
+
+func (e *extractor) sight(sighting Sighting) {
+	if e.repeats == nil {
+		e.repeats = map[int]int{}
+	}
+	if e.repeats[sighting.Row]++; e.repeats[sighting.Row] <= maxRepeats {
+		e.Sightings = append(e.Sightings, sighting)
+	} else if e.Facts.Fault.Text == "" {
+		e.note(syntax.Fault{Text: fmt.Sprintf("more than %d places like this one", maxRepeats), Span: sighting.Span})
+	}
 }
 
 // concealed returns the facts, with nothing in them of a module's source or a template's path but what may be remembered.
@@ -121,7 +141,7 @@ func counted(block *hclsyntax.Block) bool {
 }
 
 func (e *extractor) declare(name Name) {
-	e.nameCount++
+	e.nameCount, e.weight = e.nameCount+1, e.weight+entryWeight+len(name.Text)
 	name.code(&e.declared)
 }
 
@@ -304,7 +324,7 @@ func (e *extractor) settings(body *hclsyntax.Body) []Setting {
 		add(attribute.Name, attribute.NameRange, attribute.Expr)
 		for _, item := range syntax.Items(attribute.Expr) {
 			if key, ok := syntax.Text(item.KeyExpr); ok {
-				add(attribute.Name+"."+key, item.KeyExpr.Range(), item.ValueExpr)
+				add(clip(attribute.Name)+"."+key, item.KeyExpr.Range(), item.ValueExpr)
 			}
 		}
 	}

@@ -28,6 +28,9 @@ type File struct {
 	// Tofu is set for the extensions that only OpenTofu 1.8 and later read.
 	Tofu bool
 	Facts
+
+	// ignored is Ignores, made ready for searching.
+	ignored []Ignore
 }
 
 // At is a place in the file.

@@ -2,6 +2,9 @@ package config
 
 import (
 	"bytes"
+	"cmp"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -12,22 +15,21 @@ import (
 
 const ignoreDirective = "tofuw:ignore"
 
-// Ignores finds the directives of a file. One covers its own line and, when it stands alone,
+// Ignores finds the directives of a file, or of a piece of one. A directive covers its own line and, when it stands alone,
 // the argument or block that starts on the next line that is not a comment.
 func Ignores(file *syntax.File) []Ignore {
-	if !bytes.Contains(file.Source, []byte(ignoreDirective)) {
+	if !bytes.Contains(file.Text(), []byte(ignoreDirective)) {
 		return nil
 	}
 	lastLines := map[int]int{}
 	extents(file, file.Body, lastLines)
 
 	var found []Ignore
-	waiting, number := 0, 0
-	for line := range strings.Lines(strings.TrimPrefix(string(file.Source), "\ufeff")) {
-		number++
-		line = strings.TrimSpace(line)
-		if before, rules, ok := strings.Cut(line, ignoreDirective); ok && strings.ContainsAny(before, "#/") {
-			for rule := range strings.FieldsFuncSeq(rules, func(r rune) bool { return strings.ContainsRune(" \t,\"", r) }) {
+	waiting := 0
+	for number, text := range file.Lines() {
+		line := string(bytes.TrimSpace(text))
+		for rule := range ignoredRules(line) {
+			if len(found) < MaxSightings {
 				found = append(found, Ignore{Rule: rule, From: number, To: number})
 			}
 		}
@@ -39,6 +41,24 @@ func Ignores(file *syntax.File) []Ignore {
 		}
 	}
 	return found
+}
+
+// ignoredRules yields the rules that a line's directives name. In JSON, one line may be the whole file.
+func ignoredRules(line string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		inComment := false
+		for text := range strings.SplitSeq(line, ignoreDirective) {
+			if inComment {
+				rules, _, _ := strings.Cut(strings.TrimLeft(text, ` "`), `"`)
+				for rule := range strings.FieldsFuncSeq(rules, func(r rune) bool { return r == ' ' || r == '\t' || r == ',' }) {
+					if !yield(rule) {
+						return
+					}
+				}
+			}
+			inComment = inComment || strings.ContainsAny(text, "#/")
+		}
+	}
 }
 
 // extents maps the first line of each argument and block to its last.
@@ -59,10 +79,22 @@ func extents(file *syntax.File, body *hclsyntax.Body, lastLines map[int]int) {
 
 // Ignored reports whether a directive silences the rule at a line.
 func (f *File) Ignored(rule string, line int) bool {
-	for _, ignore := range f.Ignores {
-		if ignore.Rule == rule && ignore.From <= line && line <= ignore.To {
-			return true
+	if len(f.Ignores) == 0 {
+		return false
+	}
+	if f.ignored == nil {
+		// Each stretch is made to reach as far as any that starts before it, so that only one need be looked at.
+		f.ignored = slices.SortedFunc(slices.Values(f.Ignores), Ignore.compare)
+		for i := 1; i < len(f.ignored); i++ {
+			if earlier, ignore := f.ignored[i-1], &f.ignored[i]; earlier.Rule == ignore.Rule {
+				ignore.To = max(ignore.To, earlier.To)
+			}
 		}
 	}
-	return false
+	next, _ := slices.BinarySearchFunc(f.ignored, Ignore{Rule: rule, From: line + 1}, Ignore.compare)
+	return next > 0 && f.ignored[next-1].Rule == rule && line <= f.ignored[next-1].To
+}
+
+func (i Ignore) compare(other Ignore) int {
+	return cmp.Or(strings.Compare(i.Rule, other.Rule), cmp.Compare(i.From, other.From))
 }

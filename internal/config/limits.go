@@ -11,9 +11,13 @@ const (
 	maxFileWeight = 112 << 20
 	maxWeight     = 128 << 20
 	// placeWeight is the weight of a fact that may become a finding.
-	placeWeight = 1 << 10
+	placeWeight = 2 << 10
+	// entryWeight is that of a small fact with its entry in an index.
+	entryWeight = 128
 	// MaxSightings is the most that a Scanner need return.
 	MaxSightings = maxFileWeight / placeWeight
+	// maxRepeats bounds one rule's sightings in a file, so that they leave room for the other rules'.
+	maxRepeats = 25_000
 
 	// maxParsing is how many bytes of source are parsed at once. A larger file is parsed alone.
 	maxParsing = 384 << 10
@@ -27,11 +31,11 @@ const (
 	maxSavedBackend   = 4 << 20
 )
 
-// weightSince estimates the bytes of memory that the facts added since an earlier copy will take in the end,
-// which includes their encoded form, the indexes of them and the findings about them.
+// weightSince estimates the bytes of memory that the facts added since an earlier copy will take in the end, which
+// includes their encoded form and the findings about them. It leaves out the names, which files with the same text share.
 func (f *Facts) weightSince(earlier *Facts) int {
-	const small, copies = 128, 3
-	weight := (f.nameCount - earlier.nameCount) * small
+	const copies = 3
+	weight := 0
 	for _, sighting := range f.Sightings[len(earlier.Sightings):] {
 		text := len(sighting.Subject) + len(sighting.Related) + len(sighting.Proviso.Owner) + len(sighting.Proviso.Local)
 		for _, edit := range sighting.Edits {
@@ -40,26 +44,29 @@ func (f *Facts) weightSince(earlier *Facts) int {
 		weight += max(placeWeight, copies*text)
 	}
 	for _, owner := range f.Replaces[len(earlier.Replaces):] {
-		weight += small + copies*len(owner)
+		weight += entryWeight + copies*len(owner)
 	}
 	for _, ignore := range f.Ignores[len(earlier.Ignores):] {
-		weight += small + copies*len(ignore.Rule)
+		weight += entryWeight + copies*len(ignore.Rule)
 	}
 	for _, backend := range f.Backends[len(earlier.Backends):] {
-		weight += (1 + len(backend.Settings)) * placeWeight
+		weight += placeWeight + len(backend.Settings)*4*entryWeight
 	}
-	weight += (len(f.Constraints) - len(earlier.Constraints)) * placeWeight
-	return weight + (len(f.Calls)-len(earlier.Calls)+len(f.Includes)-len(earlier.Includes))*2*placeWeight
+	return weight + (len(f.Calls)-len(earlier.Calls))*8*entryWeight +
+		(len(f.Constraints)-len(earlier.Constraints)+len(f.Includes)-len(earlier.Includes))*placeWeight
 }
 
-var collectorTuned sync.Once
+var sawFile, sawLargeFile sync.Once
 
 // tuneCollector prepares for hcl, which allocates a hundred times what it reads and keeps none of it. The collector runs
-// less often while the heap is small, and harder before it nears the limit. A run that parses nothing never comes here.
-func tuneCollector() {
-	collectorTuned.Do(func() {
-		const percent, limit = 400, 300 << 20
-		debug.SetGCPercent(percent)
+// less often while the files are small, and harder as the heap nears the limit. A run that parses nothing never comes here.
+func tuneCollector(size int64) {
+	const relaxed, usual, limit = 400, 100, 256 << 20
+	sawFile.Do(func() {
+		debug.SetGCPercent(relaxed)
 		debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
 	})
+	if size > maxParsing {
+		sawLargeFile.Do(func() { debug.SetGCPercent(usual) })
+	}
 }

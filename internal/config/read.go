@@ -56,7 +56,7 @@ var errFull = errors.New("the configuration holds more than tofuw keeps track of
 
 // hold counts a file's facts against the loader's limit, and reports whether they fit.
 func (l *Loader) hold(file *File) bool {
-	return l.weight.Add(int64(file.weightSince(&Facts{})+len(file.names))) <= maxWeight
+	return l.weight.Add(int64(file.weightSince(&Facts{}))) <= maxWeight
 }
 
 func (f *File) fail(err error) {
@@ -78,6 +78,7 @@ func (l *Loader) derive(file *File) error {
 			facts := Read(source, key.form, file.Kind, l.scan)
 			answer = wire.Encode(facts.code)
 			l.byContent.Store(key, answer)
+			l.weight.Add(int64(facts.nameCount*entryWeight + len(facts.names)))
 		})
 		return answer, err
 	})
@@ -115,7 +116,7 @@ func (l *Loader) parse(contents *memo.Contents, use func(source []byte, sum stri
 	if contents.Size > syntax.MaxSize {
 		return fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
 	}
-	tuneCollector()
+	tuneCollector(contents.Size)
 	share := min(contents.Size, maxParsing)
 	_ = l.parsing.Acquire(context.Background(), share) // It fails only when its context ends.
 	defer l.parsing.Release(share)

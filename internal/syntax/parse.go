@@ -3,21 +3,11 @@ package syntax
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-)
-
-// The limits past which a file is not read. hcl's parser recurses, and no program survives a stack overflow.
-const (
-	MaxSize    = 32 << 20
-	MaxNesting = 500
-	// MaxOperators bounds a chain such as a+b+c or !!!a, which nests without brackets.
-	MaxOperators = 10_000
 )
 
 // Form is the syntax that a file is written in.
@@ -30,9 +20,6 @@ const (
 	Template
 )
 
-// Span is a stretch of one line. Lines and columns start at 1 and count code points.
-type Span struct{ Line, Column, Length int }
-
 // Fault is why a file was not read in full.
 type Fault struct {
 	Text string
@@ -41,7 +28,7 @@ type Fault struct {
 	Syntax bool
 }
 
-// File is a parsed file. After a fault it holds what could be made out.
+// File is a parsed file, or a piece of one. After a fault it holds what could be made out.
 type File struct {
 	Source   []byte
 	Form     Form
@@ -49,72 +36,74 @@ type File struct {
 	Template hclsyntax.Expression
 	Fault    Fault
 
-	// cursor is the last place located, counted from 0.
-	cursor struct{ offset, line, column int }
+	// start and end are the offsets in Source of what was parsed.
+	start, end int
+	milestones *milestones
 }
 
 const byteOrderMark = "\xef\xbb\xbf"
 
-// Parse reads source. The result always has a Body.
+func newFile(source []byte, form Form) *File {
+	return &File{Source: source, Form: form, Body: &hclsyntax.Body{}, end: len(source), milestones: new(milestones)}
+}
+
+// Parse reads a text whole, so the limits on one block apply to all of it. Pieces is for what may be larger.
+// The result always has a Body.
 func Parse(source []byte, form Form) *File {
-	f := &File{Source: source, Form: form, Body: &hclsyntax.Body{}}
-	source, offset, limit := survey(source, form)
-	if limit != "" {
-		f.Fault = Fault{Text: limit, Span: f.Span(hcl.Range{Start: hcl.Pos{Byte: offset}, End: hcl.Pos{Byte: offset + 1}})}
+	f := newFile(source, form)
+	if form == JSON && len(source) <= MaxBlockSize {
+		readJSON(f, uncut, func(whole *File) bool {
+			f = whole
+			return true
+		})
 		return f
 	}
-	var diags hcl.Diagnostics
-	switch form {
-	case Native:
-		var parsed *hcl.File
-		parsed, diags = hclsyntax.ParseConfig(source, "", hcl.InitialPos)
-		f.Body = parsed.Body.(*hclsyntax.Body)
-	case JSON:
-		f.Body, diags = parseJSON(source)
-	case Template:
-		f.Template, diags = hclsyntax.ParseTemplate(source, "", hcl.InitialPos)
-	}
-	if i := slices.IndexFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError }); i >= 0 {
-		f.Fault = Fault{Text: describe(diags[i], source), Span: Span{Line: 1, Column: 1}, Syntax: true}
-		if diags[i].Subject != nil {
-			f.Fault.Span = f.Span(*diags[i].Subject)
-		}
+	g := newGauge(source, form)
+	if measured := g.all(); measured.passed != 0 {
+		f.refuse(measured)
+	} else {
+		f.parse(g.text)
 	}
 	return f
 }
 
+// refuse reports the limit that a stretch is past.
+func (f *File) refuse(measured extent) {
+	f.Fault = Fault{Text: measured.passed.String(), Span: f.Span(between(measured.passedAt, measured.passedAt+1))}
+}
+
+// parse hands hcl the piece's part of text, which a gauge has made of the source.
+func (f *File) parse(text []byte) {
+	text, start := text[f.start:f.end], hcl.Pos{Line: 1, Column: 1, Byte: f.start}
+	var diags hcl.Diagnostics
+	if f.Form == Template {
+		f.Template, diags = hclsyntax.ParseTemplate(text, "", start)
+	} else {
+		var parsed *hcl.File
+		parsed, diags = hclsyntax.ParseConfig(text, "", start)
+		f.Body = parsed.Body.(*hclsyntax.Body)
+	}
+	if i := slices.IndexFunc(diags, func(d *hcl.Diagnostic) bool { return d.Severity == hcl.DiagError }); i >= 0 {
+		f.Fault = Fault{Text: describe(diags[i], text), Span: f.Start(), Syntax: true}
+		if diags[i].Subject != nil {
+			f.Fault.Span = f.Span(*diags[i].Subject)
+		}
+	}
+}
+
 // describe words a syntax error. Faults are remembered, so it leaves out a detail that quotes a word of the source.
+// Nor does it keep one that names another place, by hcl's own count of lines.
 func describe(diagnostic *hcl.Diagnostic, source []byte) string {
 	const shortestSecret = 4
+	if strings.Contains(diagnostic.Detail, " at :") {
+		return diagnostic.Summary
+	}
 	for i, part := range strings.Split(diagnostic.Detail, `"`) {
 		if i%2 == 1 && len(part) >= shortestSecret && bytes.Contains(source, []byte(part)) {
 			return diagnostic.Summary
 		}
 	}
 	return diagnostic.Summary + ". " + diagnostic.Detail
-}
-
-// Span locates a range by its byte offsets. hcl's own line numbers drift in JSON strings with escapes, and after long templates.
-func (f *File) Span(r hcl.Range) Span {
-	text := bytes.TrimPrefix(f.Source, []byte(byteOrderMark))
-	skipped := len(f.Source) - len(text)
-	start := min(max(r.Start.Byte-skipped, 0), len(text))
-	firstLine, _, _ := bytes.Cut(text[start:min(max(r.End.Byte-skipped, start), len(text))], []byte("\n"))
-
-	// Moving on from the last answer needs no index of lines, and stays linear in a file that is one long line.
-	at, direction := &f.cursor, 1
-	if start < at.offset {
-		direction = -1
-	}
-	passed := text[min(start, at.offset):max(start, at.offset)]
-	if lines := bytes.Count(passed, []byte("\n")); lines > 0 {
-		at.line += direction * lines
-		at.column = utf8.RuneCount(text[bytes.LastIndexByte(text[:start], '\n')+1 : start])
-	} else {
-		at.column += direction * utf8.RuneCount(passed)
-	}
-	at.offset = start
-	return Span{Line: at.line + 1, Column: max(at.column, 0) + 1, Length: utf8.RuneCount(firstLine)}
 }
 
 // Attributes lists a body's arguments in the order of the source.
@@ -181,11 +170,3 @@ func (f *File) LabelledHeader(block *hclsyntax.Block) hcl.Range {
 	}
 	return f.Header(block)
 }
-
-// Pieces parses source a few top-level blocks at a time, in order. Offsets and places are those of the whole source.
-func Pieces(source []byte, form Form) iter.Seq[*File] {
-	return func(yield func(*File) bool) { yield(Parse(source, form)) }
-}
-
-// Start is the place at which a piece begins.
-func (f *File) Start() Span { return f.Span(hcl.Range{}) }

@@ -89,7 +89,7 @@ func FuzzGauge(f *testing.F) {
 		if Parse([]byte(source), Native).Fault.Text != "" {
 			return
 		}
-		if _, _, text := survey([]byte(source+"z = "+strings.Repeat("[", MaxNesting+1)), Native); text == "" {
+		if newGauge([]byte(source+"z = "+strings.Repeat("[", MaxNesting+1)), Native).all().passed != tooDeep {
 			t.Fatalf("after %q, deep nesting goes unseen", source)
 		}
 	})

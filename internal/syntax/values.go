@@ -23,14 +23,18 @@ func Bare(expr hclsyntax.Expression) hclsyntax.Expression {
 	}
 }
 
-// cheap reports whether evaluating expr takes time in step with its length. Loops and huge numbers do not.
+// cheap reports whether evaluating expr takes time in step with its length. Loops and huge numbers do not,
+// nor does a long calculation, or a conditional between long lists.
 func cheap(expr hclsyntax.Expression) bool {
-	const maxExponent = 256
-	safe := true
+	const maxExponent, longCalculation = 256, 1000
+	safe, calculates, nodes := true, false, 0
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		nodes++
 		switch node := node.(type) {
 		case *hclsyntax.ForExpr:
 			safe = false
+		case *hclsyntax.BinaryOpExpr, *hclsyntax.ConditionalExpr:
+			calculates = true
 		case *hclsyntax.LiteralValueExpr:
 			if node.Val.Type() == cty.Number && node.Val.IsKnown() && !node.Val.IsNull() {
 				exponent := node.Val.AsBigFloat().MantExp(nil)
@@ -39,7 +43,7 @@ func cheap(expr hclsyntax.Expression) bool {
 		}
 		return nil
 	})
-	return safe
+	return safe && (!calculates || nodes < longCalculation)
 }
 
 // Constant returns the value of an expression that needs no variable and no function. A nil expr has none.
@@ -68,6 +72,9 @@ func NeedsScope(expr hclsyntax.Expression) bool {
 }
 
 func constantOf(expr hclsyntax.Expression, want cty.Type) (cty.Value, bool) {
+	if _, collection := Length(expr); collection {
+		return cty.NilVal, false
+	}
 	value, ok := Constant(expr)
 	if !ok || value.IsNull() {
 		return value, false
