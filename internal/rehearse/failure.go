@@ -1,0 +1,132 @@
+package rehearse
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/safefile"
+)
+
+const (
+	maxErrorText = 1 << 20
+	maxErrors    = 5
+	maxTitle     = 200
+)
+
+// failure is a program's refusal, in words that hold no value.
+type failure struct {
+	program Program
+	command cmdline.Command
+	errors  []string
+}
+
+func (f *failure) Error() string {
+	return fmt.Sprintf("%s fails at %s: %s", f.program, f.command, strings.Join(f.errors, "; "))
+}
+
+// diagnostic is one error that a program printed.
+type diagnostic struct {
+	title, body string
+	// fixed is how many bytes of the title are known to be the program's own words.
+	fixed int
+}
+
+// explain reduces a program's errors to their titles and places. The rest quotes source lines and values.
+func (p *planner) explain(stderr io.Reader) []string {
+	text, _ := io.ReadAll(stderr) // What was read will do.
+	diagnostics := splitDiagnostics(string(text))
+	providers, _ := fs.Glob(os.DirFS(p.dataPath("providers")), "*/*/*/*/*/terraform-provider-*")
+	for i, path := range providers {
+		providers[i] = p.dataPath("providers", path)
+	}
+	for _, path := range append([]string{p.root.From.Path, p.root.To.Path}, providers...) {
+		findFixedWords(diagnostics, path)
+	}
+	var explained []string
+	for _, d := range diagnostics {
+		if line := d.summary(p.staged); !slices.Contains(explained, line) {
+			explained = append(explained, line)
+		}
+	}
+	return explained
+}
+
+// splitDiagnostics returns the first few errors. Some commands print one with no heading.
+func splitDiagnostics(text string) []diagnostic {
+	parts := strings.Split("\n"+text, "\nError: ")
+	if len(parts) > 1 {
+		parts = parts[1:min(len(parts), maxErrors+1)]
+	}
+	diagnostics := make([]diagnostic, len(parts))
+	for i, part := range parts {
+		title, _, _ := strings.Cut(strings.TrimSpace(part), "\n")
+		diagnostics[i] = diagnostic{title: strings.TrimSpace(title[:min(len(title), maxTitle)]), body: part}
+	}
+	return diagnostics
+}
+
+// findFixedWords extends each title's fixed part as far as a binary holds the same words. Providers and backends put values
+// in their titles, in no regular way; what is spelled out in the program itself cannot be one of the user's.
+func findFixedWords(diagnostics []diagnostic, binary string) {
+	file, err := safefile.Open(binary)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	buffer := make([]byte, 1<<20)
+	for offset := int64(0); err == nil; offset += int64(len(buffer) - maxTitle) {
+		if !slices.ContainsFunc(diagnostics, func(d diagnostic) bool { return d.fixed < len(d.title) }) {
+			return
+		}
+		var n int
+		n, err = file.ReadAt(buffer, offset)
+		for i := range diagnostics {
+			for d := &diagnostics[i]; d.fixed < len(d.title); {
+				word, _, _ := strings.Cut(d.title[d.fixed+1:], " ")
+				end := d.fixed + 1 + len(word)
+				if !bytes.Contains(buffer[:n], []byte(d.title[:end])) {
+					break
+				}
+				d.fixed = end
+			}
+		}
+	}
+}
+
+func (d diagnostic) summary(dir string) string {
+	// A lone word is in a large binary by chance.
+	text := "an error whose title may hold a value"
+	if fixed := d.title[:d.fixed]; strings.Contains(fixed, " ") {
+		text = strings.TrimRight(fixed, ":,.")
+		if d.fixed < len(d.title) {
+			text += " …"
+		}
+	}
+	body := strings.Join(strings.Fields(d.body), " ")
+	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).FindStringSubmatch(body); name != nil {
+		text += " " + name[1]
+	}
+	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil && exists(cmdline.Within(dir, place[1])) {
+		if filepath.IsAbs(place[1]) {
+			place[1] = filepath.Base(place[1]) // It may be a private copy.
+		}
+		text += " (" + place[1] + ":" + place[2] + ")"
+	}
+	for _, cause := range []string{
+		"connection refused", "no such host", "i/o timeout", "certificate", "requires auth", "invalid auth", "AccessDenied", "ExpiredToken",
+		"NoSuchBucket", "permission denied", "no space left on device", "workspaces not supported", "does not exist", "checksums",
+	} {
+		if strings.Contains(body, cause) && !strings.Contains(text, cause) {
+			return text + " [" + cause + "]"
+		}
+	}
+	return text
+}

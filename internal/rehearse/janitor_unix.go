@@ -1,0 +1,78 @@
+//go:build unix
+
+package rehearse
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	osexec "os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"tofuw/exec"
+)
+
+// janitorScript reads the process groups that are running, one list to a line, until tofuw is gone.
+const janitorScript = `trap '' HUP INT TERM
+while read -r line; do running=$line; done
+for group in $running; do kill -s KILL -- "-$group"; done
+command -p rm -rf "$FOLDER" || { command -p sleep 1; command -p rm -rf "$FOLDER"; }`
+
+// janitor is a shell that ends the programs and removes the folder if tofuw is killed. It has a session of its own,
+// so a signal to tofuw's group misses it. Where there is no shell, the next run's sweep removes the folder.
+type janitor struct {
+	shell   *osexec.Cmd
+	orders  io.WriteCloser
+	mutex   sync.Mutex
+	running map[string]bool
+}
+
+func startJanitor(folder string) *janitor {
+	j := &janitor{shell: osexec.Command("/bin/sh", "-c", janitorScript), running: map[string]bool{}}
+	j.shell.Dir, j.shell.Env, j.shell.SysProcAttr = "/", []string{"FOLDER=" + folder}, &syscall.SysProcAttr{Setsid: true}
+	exec.Isolate(j.shell)
+	if orders, err := j.shell.StdinPipe(); err == nil && j.shell.Start() == nil {
+		j.orders = orders
+	}
+	return j
+}
+
+// run gives a program a session of its own, so that its providers can be ended with it,
+// and so that git or ssh fails where it would have asked on the terminal.
+func (j *janitor) run(command *osexec.Cmd) error {
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	dieWithParent(command.SysProcAttr)
+	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
+	if err := command.Start(); err != nil {
+		return err
+	}
+	group := command.Process.Pid
+	j.note(group, true)
+	defer j.note(group, false)
+	err := command.Wait()
+	_ = syscall.Kill(-group, syscall.SIGKILL) // Usually nothing is left of it.
+	return err
+}
+
+func (j *janitor) note(group int, running bool) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.running[strconv.Itoa(group)] = true; !running {
+		delete(j.running, strconv.Itoa(group))
+	}
+	if j.orders != nil {
+		fmt.Fprintln(j.orders, strings.Join(slices.Collect(maps.Keys(j.running)), " "))
+	}
+}
+
+func (j *janitor) dismiss() {
+	if j.orders != nil {
+		_ = j.orders.Close()
+		_ = j.shell.Wait()
+	}
+}

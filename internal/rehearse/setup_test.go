@@ -1,0 +1,235 @@
+package rehearse
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"tofuw/internal/conformance"
+	"tofuw/internal/finding"
+	"tofuw/internal/testtools"
+)
+
+// The programs that scripts/tools installs.
+const terraform, older, newer = "terraform", "tofu-1.9.1", "tofu-1.11.5"
+
+var identified sync.Map
+
+func program(t *testing.T, name string) Program {
+	t.Helper()
+	path := testtools.Need(t, name)
+	once, _ := identified.LoadOrStore(name, sync.OnceValues(func() (Program, error) { return Identify(t.Context(), path, "", nil) }))
+	found, err := once.(func() (Program, error))()
+	testtools.Must(t, err)
+	return found
+}
+
+// estate is a user's tree. The root module is its directory "root".
+type estate struct {
+	*testing.T
+	top, root string
+	options   Options
+}
+
+func newEstate(t *testing.T, files ...string) *estate {
+	t.Helper()
+	t.Parallel()
+	env, err := conformance.Environment(t.TempDir(), testtools.Need(t, "providers"))
+	testtools.Must(t, err)
+	e := &estate{T: t, top: t.TempDir(), options: Options{Env: append(env, "PATH=/usr/bin:/bin", "GCE_METADATA_HOST=127.0.0.1:1"), Parallel: 2}}
+	e.root = filepath.Join(e.top, "root")
+	e.write(files...)
+	return e
+}
+
+func (e *estate) write(files ...string) { testtools.Write(e, e.root, files...) }
+
+func (e *estate) setenv(pairs ...string) { e.options.Env = append(e.options.Env, pairs...) }
+
+// run plays the user. Each command is split at spaces.
+func (e *estate) run(name string, commands ...string) {
+	e.Helper()
+	path := name
+	if name != "git" {
+		path = testtools.Need(e, name)
+	}
+	for _, line := range commands {
+		command := osexec.Command(path, strings.Fields(line)...)
+		command.Dir, command.Env = e.root, e.options.Env
+		if output, err := command.CombinedOutput(); err != nil {
+			e.Fatalf("%s %s: %v\n%s", name, line, err, output)
+		}
+	}
+}
+
+// snapshot has the mode, time and contents of every file and directory.
+func (e *estate) snapshot() map[string]string {
+	files := map[string]string{}
+	testtools.Must(e, filepath.WalkDir(e.top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil || info.Mode().Type() == fs.ModeNamedPipe {
+			return err
+		}
+		var contents []byte
+		if info.Mode().IsRegular() {
+			contents, err = os.ReadFile(path)
+		}
+		files[path] = fmt.Sprint(info.Mode(), info.ModTime(), sha256.Sum256(contents))
+		return err
+	}))
+	return files
+}
+
+func (e *estate) rehearseAll(from, to string, dirs ...string) []Result {
+	e.Helper()
+	var roots []Root
+	for _, dir := range dirs {
+		roots = append(roots, Root{Dir: filepath.Join(e.root, dir), From: program(e.T, from), To: program(e.T, to)})
+	}
+	return e.rehearseRoots(roots...)
+}
+
+// rehearseRoots also checks what holds for every rehearsal: the tree is as it was, and no format shows the word SECRET.
+func (e *estate) rehearseRoots(roots ...Root) []Result {
+	e.Helper()
+	before := e.snapshot()
+	rehearsal, err := New(e.options)
+	testtools.Must(e, err)
+	report, err := rehearsal.Run(e.Context(), roots)
+	testtools.Must(e, err)
+	if after := e.snapshot(); !maps.Equal(before, after) {
+		maps.DeleteFunc(after, func(path, state string) bool { return before[path] == state })
+		e.Errorf("the rehearsal changed %q", slices.Sorted(maps.Keys(after)))
+	}
+	for _, format := range Formats {
+		if text := written(e.T, report, format); strings.Contains(text, "SECRET") {
+			e.Errorf("a value is in the report:\n%s", text)
+		}
+	}
+	return report.Roots
+}
+
+func written(t *testing.T, report Report, format finding.Format) string {
+	var text strings.Builder
+	testtools.Must(t, report.Write(&text, format))
+	return text.String()
+}
+
+// rehearse checks the root's verdict, and that the text report has each of the texts.
+func (e *estate) rehearse(from, to string, want Verdict, texts ...string) Result {
+	e.Helper()
+	result := e.rehearseAll(from, to, ".")[0]
+	e.expect(result, want, texts...)
+	return result
+}
+
+func (e *estate) expect(result Result, want Verdict, texts ...string) {
+	e.Helper()
+	text := written(e.T, Report{[]Result{result}}, finding.AsText)
+	if result.Verdict != want || slices.ContainsFunc(texts, func(part string) bool { return !strings.Contains(text, part) }) {
+		e.Errorf("want %s with %q, got:\n%s", want, texts, text)
+	}
+}
+
+// store is a server of objects. It speaks as much of the http, s3, gcs and consul backends' protocols as the tests need.
+type store struct {
+	*httptest.Server
+	mutex    sync.Mutex
+	objects  map[string][]byte
+	lock     []byte
+	requests []string
+}
+
+func newStore(t *testing.T) *store {
+	s := &store{objects: map[string][]byte{}}
+	s.Server = httptest.NewServer(s)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	method, operation := r.Method, r.Header.Get("X-Amz-Target")
+	if operation != "" {
+		_, method, _ = strings.Cut(operation, ".")
+	}
+	s.requests = append(s.requests, method+" "+r.URL.Path)
+	object, found := s.objects[r.URL.Path]
+	switch {
+	case method == "PutItem" && bytes.Contains(body, []byte(`"Info"`)): // DynamoDB, taking a lock.
+		s.lock = body
+		fmt.Fprint(w, "{}")
+	case method == "GetItem" && !bytes.Contains(body, []byte("-md5")):
+		_, _ = w.Write(s.lock)
+	case operation != "":
+		fmt.Fprint(w, "{}")
+	case r.URL.Query().Has("list-type"):
+		fmt.Fprint(w, "<ListBucketResult>")
+		for path := range s.objects {
+			fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", strings.TrimPrefix(path, "/bucket/"))
+		}
+		fmt.Fprint(w, "</ListBucketResult>")
+	case r.URL.Query().Has("keys"):
+		fmt.Fprint(w, `["state-env:blue"]`)
+	case r.URL.Path == "/v1/kv/state-env:blue" && r.Method == http.MethodGet:
+		fmt.Fprint(w, `[{"Key":"state-env:blue","Value":"eyJ2ZXJzaW9uIjo0fQ=="}]`) // {"version":4}
+	case r.Method == http.MethodPut || r.Method == http.MethodPost:
+		s.objects[r.URL.Path] = body
+	case r.Method == http.MethodDelete:
+		delete(s.objects, r.URL.Path)
+	case r.Method == "LOCK" || r.Method == "UNLOCK":
+	case !found:
+		w.WriteHeader(http.StatusNotFound)
+	default:
+		w.Header().Set("Content-Length", fmt.Sprint(len(object)))
+		_, _ = w.Write(object)
+	}
+}
+
+// take returns the requests since it was last called.
+func (s *store) take() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	requests := s.requests
+	s.requests = nil
+	return requests
+}
+
+// onlyRead checks that the requests since take read path, and neither wrote nor locked anything.
+func (s *store) onlyRead(t *testing.T, path string) {
+	t.Helper()
+	requests := s.take()
+	if !slices.ContainsFunc(requests, func(request string) bool { return strings.HasSuffix(request, " "+path) }) {
+		t.Errorf("%s was not read: %q", path, requests)
+	}
+	for _, request := range requests {
+		if method, _, _ := strings.Cut(request, " "); method != http.MethodGet && method != http.MethodHead && method != "GetItem" {
+			t.Errorf("the rehearsal sent %s", request)
+		}
+	}
+}
+
+func backendBlock(kind, settings string) string {
+	return fmt.Sprintf("terraform {\n  backend %q {\n%s\n  }\n}\n", kind, settings)
+}
+
+func data(name, input string) string {
+	return fmt.Sprintf("resource \"terraform_data\" %q {\n  input = %s\n}\n", name, input)
+}

@@ -1,0 +1,153 @@
+package rehearse
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"tofuw/internal/testtools"
+)
+
+const applies = "apply -auto-approve"
+
+func TestLocalStateIsReadInTheSelectedWorkspace(t *testing.T) {
+	e := newEstate(t, "main.tf", data("a", "terraform.workspace")+data("old", "1"))
+	e.run(terraform, "init", "workspace new blue", applies)
+	e.write("main.tf", data("a", "terraform.workspace")+"removed {\n  from = terraform_data.old\n}\n")
+	e.setenv("TF_LOG=trace", "TF_LOG_PATH="+filepath.Join(e.root, "log"), "TF_CLI_ARGS_init=-upgrade -migrate-state -force-copy",
+		"TF_CLI_ARGS_plan=-lock=true -out="+filepath.Join(e.root, "saved"), "TF_CLI_ARGS_show=-json-into="+filepath.Join(e.root, "shown"))
+	result := e.rehearse(terraform, newer, Differs, "terraform_data.old: delete → forget\n", "(1 change planned)")
+	if len(result.Differences) != 1 {
+		t.Errorf("got %+v", result.Differences)
+	}
+}
+
+// init would move terraform.tfstate to the backend's path, and then erase it.
+func TestALocalBackendMigratesNothing(t *testing.T) {
+	e := newEstate(t, "main.tf", data("a", "1"))
+	e.run(older, applies)
+	e.write("backend.tf", backendBlock("local", `path = "./terraform.tfstate"`), "../states/.keep", "")
+	e.rehearse(older, newer, Same, "0 changes")
+	e.write("backend.tf", backendBlock("local", `path = "../states/root.tfstate"`+"\n"+`workspace_dir = "../states"`))
+	e.setenv("TF_WORKSPACE=missing")
+	e.rehearse(older, newer, Unchecked, "the workspace missing does not exist")
+}
+
+func TestHTTPStateIsOnlyRead(t *testing.T) {
+	server := newStore(t)
+	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("http", fmt.Sprintf("address = \"%s/wrong\"\nlock_address = \"%[1]s/lock\"", server.URL)))
+	e.run(terraform, "init -backend-config=address="+server.URL+"/state -backend-config=username=u -backend-config=password=${SECRET}", applies)
+	server.take()
+	e.rehearse(terraform, older, Same, "0 changes")
+	server.onlyRead(t, "/state")
+
+	// Where there is no state yet, init would copy the local one there.
+	e.write("terraform.tfstate", string(server.objects["/state"]))
+	e.options.BackendConfig = []string{"address=" + server.URL + "/empty"}
+	e.rehearse(older, newer, Same, "1 change")
+	server.onlyRead(t, "/empty")
+
+	server.Close()
+	e.options.BackendConfig = []string{"address=" + server.URL + "/SECRET", "retry_max=0"}
+	e.rehearse(older, newer, Unchecked, "OpenTofu 1.9.1 fails at init", "connection refused")
+	e.rehearse(terraform, newer, Unchecked, "fails at init", "connection refused")
+}
+
+func s3Settings(server *store) string {
+	return fmt.Sprintf(`
+bucket = "bucket"
+region = "us-east-1"
+access_key = "test"
+secret_key = "SECRET"
+dynamodb_table = "locks"
+endpoints = { s3 = %q, dynamodb = %[1]q }
+use_path_style = true
+skip_credentials_validation = true
+skip_requesting_account_id = true
+skip_metadata_api_check = true
+skip_s3_checksum = true
+`, server.URL)
+}
+
+func TestS3StateIsOnlyRead(t *testing.T) {
+	server := newStore(t)
+	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("s3", ""), "s3.tfbackend", `key = "state"`+s3Settings(server))
+	e.run(terraform, "init -backend-config=s3.tfbackend", "workspace new blue", applies)
+	server.take()
+	e.rehearse(terraform, newer, Same, "0 changes")
+	server.onlyRead(t, "/bucket/env:/blue/state")
+
+	// The backend creates a workspace when it opens one: here beside another, and then as the first.
+	e.setenv("TF_WORKSPACE=missing")
+	e.rehearse(older, newer, Unchecked, "does not exist")
+	server.onlyRead(t, "/bucket")
+	clear(server.objects)
+	e.rehearse(terraform, newer, Unchecked, "the workspace missing does not exist")
+	e.rehearse(newer, older, Unchecked, "the workspace missing does not exist")
+	server.onlyRead(t, "/bucket")
+}
+
+func TestConsulIsNotLocked(t *testing.T) {
+	server := newStore(t)
+	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("consul", fmt.Sprintf("address = %q\npath = \"state\"\nlock = true", server.Listener.Addr())))
+	e.setenv("TF_WORKSPACE=blue")
+	e.rehearse(terraform, newer, Same)
+	server.onlyRead(t, "/v1/kv/state-env:blue")
+}
+
+func TestBackendsThatWriteAreNotOpened(t *testing.T) {
+	server := newStore(t)
+	gcs := backendBlock("gcs", fmt.Sprintf("bucket = \"bucket\"\naccess_token = \"test\"\nstorage_custom_endpoint = \"%s/storage/v1/\"", server.URL))
+	e := newEstate(t,
+		"gcs/main.tf", gcs, "azurerm/main.tf", backendBlock("azurerm", ""), "kubernetes/main.tf", backendBlock("kubernetes", ""),
+		"masked/main.tf", "", "masked/main.tofu", gcs, "override/main.tf", backendBlock("local", ""), "override/override.tf", gcs,
+		"remote/main.tf", backendBlock("remote", ""), "cloud/main.tf", "terraform {\n  cloud {}\n}\n", "other/main.tf", backendBlock("swift", ""),
+		"broken/main.tf", "locals {\n", "empty/notes.txt", "",
+		"moved/main.tf", "", "moved/.terraform/terraform.tfstate", `{"version":3,"backend":{"type":"s3","config":{}}}`,
+	)
+	for dir, reason := range map[string]string{
+		"gcs": "-state-exists", "azurerm": "-state-exists", "kubernetes": "-state-exists", "masked": "gcs", "override": "gcs", "remote": "own server",
+		"cloud": "own server", "other": "does not know", "broken": "main.tf:1 cannot be read", "empty": "no configuration", "moved": "run init first",
+	} {
+		e.expect(e.rehearseAll(terraform, newer, dir)[0], Unchecked, reason)
+	}
+	if requests := server.take(); len(requests) > 0 {
+		t.Errorf("the rehearsal sent %q", requests)
+	}
+
+	server.objects["/storage/v1/b/bucket/o"], server.objects["/bucket/default.tfstate"] = []byte("{}"), []byte(`{"version":4}`)
+	server.objects["/storage/v1/b/bucket/o/default.tfstate"] = []byte("{}")
+	e.options.StateExists = true
+	e.expect(e.rehearseAll(terraform, newer, "gcs")[0], Same)
+	server.onlyRead(t, "/bucket/default.tfstate")
+}
+
+func TestEncryptedStateAndPlans(t *testing.T) {
+	e := newEstate(t, "main.tf", data("a", `"SECRET"`)+`
+variable "passphrase" {}
+terraform {
+  encryption {
+    key_provider "pbkdf2" "main" {
+      passphrase = var.passphrase
+      iterations = 200000
+    }
+    method "aes_gcm" "main" { keys = key_provider.pbkdf2.main }
+    state { method = method.aes_gcm.main }
+    plan { method = method.aes_gcm.main }
+  }
+}`)
+	const passphrase = `-var=passphrase=it's-a-"SECRET"-$and\long`
+	e.run(older, applies+" "+passphrase)
+	e.options.PlanArgs = []string{passphrase}
+	e.rehearse(older, newer, Same, "0 changes")
+}
+
+func TestADataDirectoryElsewhere(t *testing.T) {
+	e := newEstate(t, "main.tf", data("a", "1"))
+	e.setenv("TF_DATA_DIR=" + filepath.Join(e.top, "data"))
+	e.run(older, "workspace new blue", applies)
+	testtools.Must(t, os.Symlink(e.root, filepath.Join(e.top, "link")))
+	e.root = filepath.Join(e.top, "link")
+	e.rehearse(older, newer, Same, "0 changes")
+}
