@@ -69,7 +69,9 @@ func asVariable(command cmdline.Command, flags []flag) string {
 	return variableOf(command) + "=" + quoted(words)
 }
 
-func variableOf(command cmdline.Command) string { return cmdline.GeneralVariable + "_" + string(command) }
+func variableOf(command cmdline.Command) string {
+	return cmdline.GeneralVariable + "_" + string(command)
+}
 
 // quoted joins words so that a TF_CLI_ARGS variable gives them back.
 func quoted(words []string) (line string) {

@@ -50,8 +50,8 @@ func (p Program) readsTofuFiles() bool {
 	return p.Product == OpenTofu && release.ReadsTofuFiles.Contains(p.Version)
 }
 
-// FindTerraform returns the path of the terraform on PATH.
-func FindTerraform(ctx context.Context) (string, error) {
+// findTerraform returns the path of the terraform on PATH.
+func findTerraform(ctx context.Context) (string, error) {
 	// Naming product.Terraform would link in the code that builds it from source.
 	finder := fs.AnyVersion{Product: &product.Product{BinaryName: func() string { return release.Host().Executable("terraform") }}}
 	path, err := finder.Find(ctx)
@@ -61,8 +61,8 @@ func FindTerraform(ctx context.Context) (string, error) {
 	return path, nil
 }
 
-// Identify asks a program what it is. It asks in dir, where a version manager's shim finds its pin.
-func Identify(ctx context.Context, path, dir string, env []string) (Program, error) {
+// identify asks a program what it is. It asks in dir, where a version manager's shim finds its pin.
+func identify(ctx context.Context, path, dir string, env []string) (Program, error) {
 	command := osexec.CommandContext(ctx, path, "version")
 	exec.Isolate(command)
 	command.Dir, command.WaitDelay = dir, time.Second

@@ -15,9 +15,10 @@ import (
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
+	"tofuw/lockfile"
 )
 
-const terraformHost, openTofuHost = "registry.terraform.io/", "registry.opentofu.org/"
+const terraformHost, openTofuHost = lockfile.TerraformHost + "/", lockfile.OpenTofuHost + "/"
 
 // hosts returns the registry that a program takes providers and modules from by default, and the other product's.
 func (p Program) hosts() (own, other string) {

@@ -34,8 +34,6 @@ type Options struct {
 	StateExists bool
 	// Parallel is how many roots run at a time.
 	Parallel int
-	// Progress, if set, is given the number of roots that are done, by one caller at a time.
-	Progress func(done int)
 }
 
 // Rehearsal is options that were found to be safe.
@@ -63,7 +61,8 @@ type run struct {
 }
 
 // Run rehearses the roots. What goes wrong with one of them is in its result; an error means that there is no report.
-func (r *Rehearsal) Run(ctx context.Context, roots []Root) (report Report, err error) {
+// progress is given the number of roots that are done, by one caller at a time.
+func (r *Rehearsal) Run(ctx context.Context, roots []Root, progress func(done int)) (report Report, err error) {
 	folder, err := newFolder()
 	if err != nil {
 		return Report{}, fmt.Errorf("cannot make a private folder: %w", err)
@@ -73,8 +72,9 @@ func (r *Rehearsal) Run(ctx context.Context, roots []Root) (report Report, err e
 
 	report.Roots = make([]Result, len(roots))
 	var workers errgroup.Group
-	var progress sync.Mutex
+	var counting sync.Mutex
 	done := 0
+	progress(done)
 	workers.SetLimit(max(r.options.Parallel, 1))
 	for i, root := range roots {
 		workers.Go(func() error {
@@ -82,11 +82,10 @@ func (r *Rehearsal) Run(ctx context.Context, roots []Root) (report Report, err e
 				return ctx.Err()
 			}
 			report.Roots[i] = shared.judge(ctx, r, root)
-			progress.Lock()
-			defer progress.Unlock()
-			if done++; r.options.Progress != nil {
-				r.options.Progress(done)
-			}
+			counting.Lock()
+			defer counting.Unlock()
+			done++
+			progress(done)
 			return ctx.Err()
 		})
 	}

@@ -30,7 +30,7 @@ var identified sync.Map
 func program(t *testing.T, name string) Program {
 	t.Helper()
 	path := testtools.Need(t, name)
-	once, _ := identified.LoadOrStore(name, sync.OnceValues(func() (Program, error) { return Identify(t.Context(), path, "", nil) }))
+	once, _ := identified.LoadOrStore(name, sync.OnceValues(func() (Program, error) { return identify(t.Context(), path, "", nil) }))
 	found, err := once.(func() (Program, error))()
 	testtools.Must(t, err)
 	return found
@@ -110,7 +110,7 @@ func (e *estate) rehearseRoots(roots ...Root) []Result {
 	before := e.snapshot()
 	rehearsal, err := New(e.options)
 	testtools.Must(e, err)
-	report, err := rehearsal.Run(e.Context(), roots)
+	report, err := rehearsal.Run(e.Context(), roots, func(int) {})
 	testtools.Must(e, err)
 	if after := e.snapshot(); !maps.Equal(before, after) {
 		maps.DeleteFunc(after, func(path, state string) bool { return before[path] == state })

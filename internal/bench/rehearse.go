@@ -1,0 +1,98 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"tofuw/internal/conformance"
+	"tofuw/internal/testtools"
+)
+
+const rehearsedRoot = `resource "random_pet" "name" { count = 5 }
+resource "terraform_data" "each" {
+  count = 20
+  input = { index = count.index, names = random_pet.name[*].id }
+}
+output "names" { value = random_pet.name[*].id }
+`
+
+// largePlan is made of short strings, which tofuw cannot replace by digests. Only the later release takes a negative index,
+// so every resource differs, and three plans are read.
+const largePlan = `locals { lines = [for i in range(250) : format("%01000d", i)] }
+resource "terraform_data" "large" {
+  count = 200
+  input = { lines = local.lines, last = try(element(["a"], -1), "b") }
+}
+`
+
+func (b *bench) rehearse() {
+	old, haveOld := testtools.Find("tofu-1.9.1")
+	proposed, haveProposed := testtools.Find("tofu-1.11.5")
+	providers, haveProviders := testtools.Find("providers")
+	if !haveOld || !haveProposed || !haveProviders {
+		fmt.Println("\nRehearsal: not measured; run scripts/tools tofu-1.9.1 tofu-1.11.5 providers.")
+		return
+	}
+	home := b.path("rehearse")
+	check(os.MkdirAll(filepath.Join(home, "bin"), 0o755))
+	check(os.Symlink(proposed, filepath.Join(home, "bin", "tofu")))
+	env := append(must(conformance.Environment(home, providers)), "PATH="+home+"/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+	in := func(dir string, args ...string) process { return process{dir: dir, env: env, args: args} }
+	rehearsal := func(dir string) process { return in(dir, b.tofuw, "rehearse", "-recursive", "-from", old, "-to", "1.11.5") }
+
+	dirs := make([]string, 20)
+	for i := range dirs {
+		dirs[i] = filepath.Join(home, "roots", fmt.Sprint("root", i))
+		write(filepath.Join(dirs[i], "main.tf"), rehearsedRoot)
+		in(dirs[i], old, "init").run()
+		in(dirs[i], old, "apply", "-auto-approve").run()
+	}
+	saved := filepath.Join(home, "saved")
+	ms := race(b.runs/100, rehearsal(filepath.Join(home, "roots")).job(), job{run: func() {
+		for _, dir := range dirs {
+			for _, program := range []string{old, proposed} {
+				check(os.RemoveAll(filepath.Join(dir, ".terraform")))
+				in(dir, program, "init").run()
+				in(dir, program, "plan", "-lock=false", "-out="+saved).run()
+				in(dir, program, "show", "-json", saved).run()
+			}
+		}
+	}})
+	fmt.Printf("\nRehearsing %d roots: %.1f s, against %.1f s for the same commands one after another: ratio %.2f.\n", len(dirs), ms[0]/1000, ms[1]/1000, ms[0]/ms[1])
+
+	large := filepath.Join(home, "large")
+	write(filepath.Join(large, "main.tf"), largePlan)
+	in(large, old, "plan", "-out="+saved).run()
+	size := len(must(in(large, old, "show", "-json", saved).command().Output()))
+	fmt.Printf("Rehearsing a root whose plans are %d MB of JSON each, and differ in every resource: tofuw itself holds %s.\n", size/1e6, ownPeak(rehearsal(large)))
+}
+
+// ownPeak is the most memory that a rehearsal with differences holds, without that of the programs which it runs.
+func ownPeak(p process) string {
+	command, peak := p.command(), 0
+	check(command.Start())
+	done := make(chan error)
+	go func() { done <- command.Wait() }()
+	for {
+		select {
+		case <-done:
+			if code := command.ProcessState.ExitCode(); code != 1 {
+				log.Panicf("%v: exit %d", p.args, code)
+			}
+			if peak == 0 {
+				return "an amount that is not measured (needs /proc)"
+			}
+			return fmt.Sprintf("%d MB", peak/1000)
+		case <-time.After(2 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+			_, kilobytes, _ := strings.Cut(string(status), "VmHWM:")
+			_, _ = fmt.Sscan(kilobytes, &peak) // A process that has ended has none, and the last stands.
+		}
+	}
+}
