@@ -78,7 +78,8 @@ func TestTheDocumentedRunAllTakesUnitsOnDifferentReleases(t *testing.T) {
 		"prod/env.hcl", `locals { tofu = "< 1.10" }`, "prod/app/terragrunt.hcl", shared,
 		"test/env.hcl", `locals { tofu = "> 1.10" }`, "test/app/terragrunt.hcl", shared,
 	)
-	u.inShell(documentedScript(t, "terragrunt.md", "run --all")).exits(0).lacks("not followed")
+	// Units that Terragrunt checks at the same moment each get an answer of their own, which would hide a bad recipe.
+	u.with("TG_PARALLELISM=1").inShell(documentedScript(t, "terragrunt.md", "run --all")).exits(0).lacks("not followed")
 	u.unitsRanOn(map[string]string{"pinned": "1.9.1", "old": "1.9.1", "new": "1.11.5", "prod/app": "1.9.1", "test/app": "1.11.5"})
 }
 
