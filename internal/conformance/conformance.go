@@ -34,7 +34,9 @@ type Case struct {
 	Env                      []string
 	// AcceptedIf matches an error which shows that the construct was accepted and only a service was missing.
 	AcceptedIf string
-	Files      []txtar.File
+	// Harmful is a command that runs, but loses or exposes data, and so may be stopped.
+	Harmful string
+	Files   []txtar.File
 }
 
 // Cases returns every case, by name.
@@ -43,7 +45,7 @@ func Cases() ([]Case, error) {
 	var cases []Case
 	for _, path := range paths {
 		data, _ := embedded.ReadFile(path) // It was just listed.
-		c, err := parseCase(strings.TrimSuffix(filepath.Base(path), ".txtar"), txtar.Parse(data))
+		c, err := ParseCase(strings.TrimSuffix(filepath.Base(path), ".txtar"), txtar.Parse(data))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -52,7 +54,8 @@ func Cases() ([]Case, error) {
 	return cases, err
 }
 
-func parseCase(name string, archive *txtar.Archive) (Case, error) {
+// ParseCase reads a case from its archive.
+func ParseCase(name string, archive *txtar.Archive) (Case, error) {
 	c, steps := Case{Name: name, Files: archive.Files}, "init; plan"
 	for line := range strings.Lines(string(archive.Comment)) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
@@ -72,6 +75,8 @@ func parseCase(name string, archive *txtar.Archive) (Case, error) {
 			steps = value
 		case "env":
 			c.Env = append(c.Env, value)
+		case "harmful":
+			c.Harmful = value
 		case "accepted-if":
 			c.AcceptedIf = value
 		}

@@ -55,40 +55,52 @@ var (
 // Play runs a case's steps in dir, which holds its files, up to the first that fails.
 func (p Player) Play(c Case, dir string) (Result, error) {
 	result := Result{Case: c.Name, Binary: p.Binary}
+	for _, step := range c.Steps {
+		output, failed, err := p.run(c, dir, step)
+		if err != nil {
+			return result, err
+		}
+		if !failed {
+			continue
+		}
+		if accepted, err := c.accepted(output); accepted || err != nil {
+			return result, err
+		}
+		result.Step, result.Error = StepName(step), firstError(output)
+		break
+	}
+	return result, nil
+}
+
+// run runs one command of a case. The error is for a command that did not start or did not end.
+func (p Player) run(c Case, dir string, args []string) (output string, failed bool, err error) {
 	home, err := os.MkdirTemp("", "home")
 	if err != nil {
-		return result, err
+		return "", false, err
 	}
 	defer os.RemoveAll(home)
 	env, err := Environment(home, p.Providers)
 	if err != nil {
-		return result, err
+		return "", false, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
-	for _, step := range c.Steps {
-		command := exec.CommandContext(ctx, p.Path, step...)
-		command.Dir, command.Env = dir, append(append(env, "PATH=/usr/bin:/bin"), c.Env...)
-		raw, err := command.CombinedOutput()
-		if _, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || ctx.Err() != nil) {
-			return result, fmt.Errorf("%s on %s: %w", c.Name, p.Binary, errors.Join(err, ctx.Err()))
-		}
-		if err == nil {
-			continue
-		}
-		output := colour.ReplaceAllString(string(raw), "")
-		if accepted, err := c.accepted(output); accepted || err != nil {
-			return result, err
-		}
-		result.Step = StepName(step)
-		result.Error, _, _ = strings.Cut(strings.TrimSpace(output), "\n")
-		if found := errorLine.FindStringSubmatch(output); found != nil {
-			result.Error = found[1]
-		}
-		result.Error = fmt.Sprintf("%.100s", strings.Join(strings.Fields(result.Error), " "))
-		break
+	command := exec.CommandContext(ctx, p.Path, args...)
+	command.Dir, command.Env = dir, append(append(env, "PATH=/usr/bin:/bin"), c.Env...)
+	raw, err := command.CombinedOutput()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || ctx.Err() != nil) {
+		return "", false, fmt.Errorf("%s on %s: %w", c.Name, p.Binary, errors.Join(err, ctx.Err()))
 	}
-	return result, nil
+	return colour.ReplaceAllString(string(raw), ""), err != nil, nil
+}
+
+// firstError is the line by which the records know a refusal.
+func firstError(output string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(output), "\n")
+	if found := errorLine.FindStringSubmatch(output); found != nil {
+		line = found[1]
+	}
+	return fmt.Sprintf("%.100s", strings.Join(strings.Fields(line), " "))
 }
 
 // accepted applies accepted-if, which may start with ^(?!.*X) to say that X must be absent.
