@@ -11,25 +11,35 @@ import (
 
 // use is a construct in its context.
 type use struct {
-	*Rule
+	rule    *Rule
 	subject string
 	place   finding.Place
-	// file is where to look for directives; it may be nil.
-	file *config.File
+	// module holds the construct. file is where to look for directives; it may be nil.
+	module *config.Module
+	file   *config.File
 	// readers is the releases that see the construct, accepts those that take it.
 	readers, accepts release.Set
-	terraform        bool
-	refusedAt        Stage
-	certain          bool
+	// terraform is the versions of Terraform that take it.
+	terraform release.Spec
+	// refusedAt is where the rule's stage falls for this module and file.
+	refusedAt Stage
+	certain   bool
 	// binding is set for an OpenTofu version constraint; fromFlag what came from the command line.
 	binding, fromFlag bool
-	downloaded        bool
-	// forTests is set in a test file, and in a module that only tests load.
-	forTests bool
+	// harmless is set for what steers the choice of release, but is not worth a finding.
+	harmless bool
 	edits    []finding.Edit
 }
 
-func (u *use) ignored() bool { return u.file != nil && u.file.Ignored(u.ID, u.place.Line) }
+func (u *use) ignored() bool { return u.file != nil && u.file.Ignored(u.rule.ID, u.place.Line) }
+
+// downloaded reports whether the construct is in a file that init fetched, which is not the user's to edit.
+func (u *use) downloaded() bool { return u.module.Downloaded || config.InDataDir(u.place.File) }
+
+// affectsUsers is false for what only the module's own checks meet: test files, modules that only tests load, and standalone rules.
+func (u *use) affectsUsers() bool {
+	return !u.module.ForTests && !u.rule.is(standalone) && (u.file == nil || u.file.Kind != config.TestFile)
+}
 
 // Analysis is every version-dependent construct of one configuration.
 type Analysis struct {
@@ -45,13 +55,14 @@ type Analysis struct {
 type scope struct {
 	*Analysis
 	*config.Module
-	view *config.View
+	view *survey
 }
 
 // Analyze finds the uses in a configuration, leaving out the rules whose IDs are in skip.
 func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Analysis {
 	a := &Analysis{config: cfg, getenv: getenv, skip: skip, rules: Rules}
-	for _, view := range cfg {
+	for _, loaded := range cfg {
+		view := a.survey(loaded)
 		for _, module := range view.Modules {
 			c := scope{a, module, view}
 			c.constraintUses()
@@ -85,8 +96,11 @@ func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
 	for i := range file.Sightings {
 		sighting := &file.Sightings[i]
 		rule := c.rules[sighting.Row]
+		if rule.isClue() || rule.is(rootOnly) && c.Role != config.Root {
+			continue
+		}
 		owner := sighting.Proviso.Owner + outer.Owner
-		if rule.is(rootOnly) && c.Role != config.Root || rule.Stage != Load && c.Replaced(holder, owner) {
+		if rule.Stage != Load && c.Replaced(holder, owner) {
 			continue
 		}
 		reach := max(c.settle(sighting.Proviso), c.settle(outer))
@@ -98,23 +112,32 @@ func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
 			continue
 		}
 
-		u := use{Rule: rule, subject: sighting.Subject, place: file.At(sighting.Span), file: file, refusedAt: rule.Stage, certain: sure == certain, edits: sighting.Edits}
-		switch {
-		case file.Kind == config.TestFile && u.refusedAt == Load:
-			u.refusedAt = TestLoad
-		case file.Kind == config.TestFile && u.refusedAt&(Validate|Plan) != 0:
-			u.refusedAt, u.certain = Test, u.certain && strings.HasSuffix(owner, ".assert")
-		case u.refusedAt == Validate && (strings.HasPrefix(owner, "import.") || strings.HasPrefix(owner, "check.")):
-			u.refusedAt, u.certain = Plan, u.certain && !c.Optional
-		case rule.is(perInstance):
-			u.certain = u.certain && !c.Optional
-		}
+		stage, surely := rule.stageIn(file.Kind, owner)
+		u := use{rule: rule, subject: sighting.Subject, place: file.At(sighting.Span), file: file, refusedAt: stage, certain: surely && sure == certain, edits: sighting.Edits}
 		if reach == config.Sheltered && rule.Effect == Refused {
 			c.addSheltered(u)
 		} else {
 			c.add(u)
 		}
 	}
+}
+
+// stageIn moves a rule's stage to where it falls for one argument or block of a file, and says whether that is surely evaluated.
+func (r *Rule) stageIn(kind config.Kind, owner string) (stage Stage, surely bool) {
+	switch {
+	case kind == config.TestFile && r.Stage == Load:
+		return TestLoad, true
+	case kind == config.TestFile && r.Stage&(Validate|Plan) != 0:
+		return Test, strings.HasSuffix(owner, ".assert")
+	case r.Stage != Validate:
+		return r.Stage, true
+	case strings.HasSuffix(owner, ".lifecycle.prevent_destroy") && r.is(lazy):
+		return Plan, false // It is evaluated only for an instance that may be destroyed.
+	case strings.HasPrefix(owner, "import."), strings.HasPrefix(owner, "check."),
+		strings.HasSuffix(owner, ".for_each"), strings.HasSuffix(owner, ".lifecycle.enabled"):
+		return Plan, true // Some or all releases pass over these when they validate.
+	}
+	return Validate, true
 }
 
 // settle decides a proviso that waits for a local value.
@@ -148,28 +171,22 @@ func (c scope) shifted(stage Stage) Stage {
 
 // add completes a use from its rule and module. A subject that support.tsv does not list gives none.
 func (c scope) add(u use) {
-	support, listed := u.support(u.subject)
-	if !listed || u.ID == "" {
+	support, listed := u.rule.support(u.subject)
+	if !listed {
 		return
 	}
 	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, c.view.Readers
-	u.certain = u.certain && !u.is(unsure) && (!c.ForTests || c.shifted(u.refusedAt) != Test)
 	u.refusedAt = c.shifted(u.refusedAt)
+	// A module that has no instances is validated, but never planned. One that tests load may never be run.
+	mayBeSkipped := c.Optional && u.refusedAt&(Plan|Apply) != 0 || c.ForTests && u.refusedAt == Test
+	u.certain = u.certain && !u.rule.is(unsure) && !mayBeSkipped
 	c.collect(u)
 }
 
-func (c scope) addSheltered(u use) {
-	if support, listed := u.support(u.subject); listed && !u.is(unsure) && !c.disabled(u.Rule) {
-		u.Rule, u.accepts, u.readers, u.edits = functionInsideTry, support.Accepts.Set(), c.view.Readers, nil
-		c.collect(u)
-	}
-}
-
 func (c scope) collect(u use) {
-	if !c.disabled(u.Rule) {
-		u.downloaded = c.Downloaded || config.InDataDir(u.place.File)
-		u.forTests = c.ForTests || u.file != nil && u.file.Kind == config.TestFile
+	if !c.disabled(u.rule) {
 		kept := u // Only the uses that are kept go to the heap.
+		kept.module = c.Module
 		c.uses = append(c.uses, &kept)
 	}
 }

@@ -45,7 +45,7 @@ func (r *Rule) acceptedBy() string {
 	switch {
 	case r.is(tabled):
 		return "[by name](matrix.md#" + r.ID + ")"
-	case r.title != "":
+	case r.is(constraint):
 		return "those that meet it"
 	case r.Accepts == release.Always:
 		return "every release; only `-portable` reports it"
@@ -73,8 +73,11 @@ func rulesPage() string {
 	page.WriteString("\n## Runs, but differently\n\n| Rule | Releases | What happens | Fix |\n|---|---|---|---|\n")
 	for _, rule := range sortedRules(Differs) {
 		affected := release.All().Without(rule.Accepts.Set()).String()
-		if rule == functionInsideTry {
+		switch rule {
+		case functionInsideTry:
 			affected = "those without the function"
+		case lowFloor:
+			affected = "only `-portable` reports it"
 		}
 		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, strings.ReplaceAll(cell(rule.What), "On Such", "On such"), cell(rule.Fix))
 	}
@@ -99,18 +102,28 @@ func rulesPage() string {
 
 func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
-func matrixRow(name string, accepts release.Spec, terraform bool) string {
-	sightings := map[bool]string{false: "–", true: "✓"}
+func matrixRow(name string, accepts, terraform release.Spec) string {
+	signs := map[bool]string{false: "–", true: "✓"}
 	cells := []string{name}
 	for _, line := range release.Lines {
 		whole, _ := release.ParseLine(line.Newest.Line())
 		if within := whole.And(accepts.Set()); within.Empty() || slices.Equal(within, whole) {
-			cells = append(cells, sightings[!within.Empty()])
+			cells = append(cells, signs[!within.Empty()])
 		} else {
 			cells = append(cells, within.String())
 		}
 	}
-	return tableRow(append(cells, sightings[terraform])...)
+	return tableRow(append(cells, terraformCell(terraform))...)
+}
+
+func terraformCell(accepts release.Spec) string {
+	switch accepts {
+	case release.Never:
+		return "–"
+	case release.Always:
+		return "✓"
+	}
+	return "from " + strings.TrimSuffix(string(accepts), "+")
 }
 
 func matrixPage() string {
@@ -118,17 +131,28 @@ func matrixPage() string {
 	for _, line := range release.Lines {
 		titles = append(titles, line.Newest.Line())
 	}
-	header := tableRow(append(titles, "Terraform 1.15")...) + strings.Repeat("|---", len(titles)+1) + "|\n"
+	header := tableRow(append(titles, "Terraform "+newestTerraform.Line())...) + strings.Repeat("|---", len(titles)+1) + "|\n"
 
 	var page strings.Builder
-	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every line and on Terraform, as far as is known.\n")
+	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every line and on Terraform, as far as is known. " +
+		"The last column gives the first version of Terraform that accepts a construct, where its changelogs name one.\n")
 	page.WriteString("\n## Configuration and command line\n\n" + header)
 	rules := sortedRules(Refused)
 	for _, rule := range rules {
-		if !rule.is(tabled) && rule.title == "" {
+		if !rule.is(tabled) && !rule.is(constraint) {
 			page.WriteString(matrixRow(cell(rule.What)+" (`"+rule.ID+"`)", rule.Accepts, rule.Terraform))
 		}
 	}
+	page.WriteString("\n## Older than OpenTofu\n\nEvery OpenTofu has these. `-portable` compares them too with the version that a module declares.\n\n" +
+		"| Construct | Terraform |\n|---|---|\n")
+	for _, rule := range earlyFeatures {
+		var names []string
+		for trigger := range strings.FieldsSeq(rule.on) {
+			names = append(names, trigger[strings.LastIndexAny(trigger, ".:")+1:])
+		}
+		page.WriteString(tableRow(strings.ReplaceAll(rule.What, "{}", strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")), terraformCell(rule.Terraform)))
+	}
+	page.WriteString(tableRow("the terraform_data resource type", terraformCell(hasTerraformData)))
 	for _, rule := range rules {
 		if !rule.is(tabled) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/syntax"
 )
@@ -28,9 +29,12 @@ func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 func (s *site) remove(r hcl.Range) []finding.Edit {
 	start, end := r.Start.Byte, r.End.Byte
 	if from, to := s.lineAround(start, end); isBlank(s.Source[from:start]) && isBlank(s.Source[end:to]) {
-		start, end = from, to
-	} else {
-		end = len(s.Source) - len(bytes.TrimLeft(s.Source[end:], " \t"))
+		return []finding.Edit{s.replace(from, to, "")}
+	}
+	end = len(s.Source) - len(bytes.TrimLeft(s.Source[end:], " \t"))
+	// No space is left at the end of a line, nor inside an empty {}.
+	if end == len(s.Source) || strings.ContainsRune("}\r\n", rune(s.Source[end])) {
+		start = len(bytes.TrimRight(s.Source[:start], " \t"))
 	}
 	return []finding.Edit{s.replace(start, end, "")}
 }
@@ -40,6 +44,22 @@ func deleteArgument(s *site) []finding.Edit {
 		return nil
 	}
 	return s.remove(s.argument.SrcRange)
+}
+
+// deleteUnlessOverriding leaves an override alone, since the value that it replaces would come back.
+func deleteUnlessOverriding(s *site) []finding.Edit {
+	if s.kind == config.OverrideFile {
+		return nil
+	}
+	return deleteArgument(s)
+}
+
+// deleteUnlessInherited leaves a run's argument alone where the file's test block would supply another value.
+func deleteUnlessInherited(s *site) []finding.Edit {
+	if s.testRuns().defaults {
+		return nil
+	}
+	return deleteArgument(s)
 }
 
 // deleteForgettingLifecycle drops a lifecycle that says only what a bare removed block does on OpenTofu.
@@ -59,7 +79,8 @@ func deleteCorePrefix(s *site) []finding.Edit {
 
 func deleteResourcePrefix(s *site) []finding.Edit {
 	address, ok := s.expr.(*hclsyntax.ScopeTraversalExpr)
-	if !ok {
+	// A resource type that is also a keyword needs its prefix.
+	if names := withinModule(syntax.AddressOf(s.expr).Names); !ok || slices.Contains([]string{"data", "ephemeral", "module", "resource"}, names[1]) {
 		return nil
 	}
 	start := address.SrcRange.Start.Byte
@@ -92,9 +113,10 @@ func rewriteConvert(s *site) []finding.Edit {
 	if bytes.Contains(after, []byte(",")) {
 		return nil
 	}
-	return append(edits, s.replace(target.Start.Byte, target.End.Byte, ""))
+	return append(edits, s.remove(target)...)
 }
 
+// addHostname is unsafe: the argument beats TF_CLOUD_HOSTNAME, which may name another host wherever the configuration really runs.
 func addHostname(s *site) []finding.Edit {
 	const hostname = `hostname = "app.terraform.io"`
 	block := s.enclosing(0)

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +44,7 @@ func (a *Analysis) Check(target Target) []finding.Finding {
 	}
 	var findings []finding.Finding
 	for _, u := range uses {
-		if u.Rule != encryptedPlan && u.applies(target) {
+		if u.rule.toldOnlyIf == nil && u.applies(target) {
 			findings = u.report(findings, target.Release, u.fails(target.Release))
 		}
 	}
@@ -63,7 +62,7 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 		if !u.applies(target) {
 			continue
 		}
-		stops := u.fails(v) && u.refusedAt&stages != 0 && (u.refusedAt != Apply || run.Stateless())
+		stops := u.fails(v) && u.refusedAt&stages != 0 && (!u.rule.is(onCreation) || run.Stateless())
 		if stops || u.worthSaying(run, target, stages) {
 			findings = u.report(findings, v, stops)
 		}
@@ -85,38 +84,15 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 func (a *Analysis) RunsOn(v release.Version) (runs, testsRun bool) {
 	testsRun = true
 	for _, u := range a.uses {
-		if u.Effect != Refused || !u.applies(Target{Release: v}) || !u.fails(v) {
+		if u.rule.Effect != Refused || !u.applies(Target{Release: v}) || !u.fails(v) {
 			continue
 		}
-		if !u.forTests {
+		if u.affectsUsers() {
 			return false, false
 		}
 		testsRun = false
 	}
 	return true, testsRun
-}
-
-// Portable reports what Terraform refuses in the files that it reads.
-func (a *Analysis) Portable() []finding.Finding {
-	var findings []finding.Finding
-	for _, u := range a.uses {
-		if u.Effect != Refused || u.terraform || u.title != "" || !u.readers.Contains(release.First) || !u.certain && u.ignored() {
-			continue
-		}
-		f := finding.Finding{
-			Rule: u.ID, Severity: finding.Warning, Place: u.place, Release: finding.Terraform, Subject: u.subject + " on Terraform",
-			Title: "Terraform does not support " + u.fill(u.What, ""),
-			Fix:   "Keep it in a .tofu file, beside a .tf file of the same name that does without.",
-		}
-		if u.certain {
-			f.Severity = finding.Error
-		}
-		if u.Accepts == release.Always {
-			f.Fix = u.Fix
-		}
-		findings = append(findings, f)
-	}
-	return findings
 }
 
 // Faults lists the files that a release reads and that could not be checked.
@@ -136,44 +112,48 @@ func faults(view *config.View, syntaxErrors bool) []finding.Finding {
 func (u *use) applies(target Target) bool {
 	accepted := u.accepts.Contains(target.Release)
 	switch {
-	case !u.readers.Contains(target.Release) || u.Effect == Advisory:
+	case !u.readers.Contains(target.Release) || u.rule.Effect == Advisory || u.harmless:
 		return false
-	case u.Rule == tofuFile && !u.file.Substantial:
-		return false // It steers, but nothing is lost by skipping it.
-	case u.Effect != Crossing:
+	case u.rule.Effect != Crossing:
 		return !accepted
 	case target.Previous.IsZero():
-		return accepted && u.is(unprompted)
+		return accepted && u.rule.is(unprompted)
 	}
 	return accepted != u.accepts.Contains(target.Previous)
 }
 
+// isRefusedConstruct reports whether the use is something written in the language that some version refuses.
+func (u *use) isRefusedConstruct() bool { return u.rule.Effect == Refused && !u.rule.is(constraint) }
+
 // fails reports whether the release certainly refuses the use, once it reaches its stage.
 func (u *use) fails(v release.Version) bool {
-	unmeasured := u.accepts.Empty() && u.title == "" && release.Unmeasured.Contains(v) || u.is(defect) && !release.Known(v)
-	return u.Effect == Refused && u.certain && !unmeasured
+	unmeasured := u.accepts.Empty() && !u.rule.is(constraint) && release.Unmeasured.Contains(v) || u.rule.is(defect) && !release.Known(v)
+	return u.rule.Effect == Refused && u.certain && !unmeasured
 }
 
 // worthSaying decides on a use that does not stop the command.
 func (u *use) worthSaying(run Run, target Target, stages Stage) bool {
 	call := run.Call
 	switch {
-	case u.Rule == encryptedPlan:
-		return call.Command == cmdline.Plan && call.Has("out") && !run.Pinned
-	case u.refusedAt == Backend && call.Is("backend", false):
+	case u.rule.toldOnlyIf != nil:
+		return u.rule.toldOnlyIf(run)
+	case u.refusedAt&(Backend|BackendSetup) != 0 && call.Is("backend", false):
 		return false
 	case run.Thorough:
 		return true
-	case u.Effect == Refused:
-		return u.refusedAt == Apply && stages&Apply != 0 // It would fail halfway, after creating the resource.
-	case u.is(danger) && u.Stage == Test:
+	case u.rule.Effect == Refused:
+		return u.rule.is(announced) && u.refusedAt&stages != 0
+	case u.rule.is(danger) && u.refusedAt == Test:
 		return call.Command == cmdline.Test
 	case call.Command != cmdline.Plan && !call.Applies():
 		return false
 	}
-	moved := !target.Previous.IsZero() && (u.Effect == Crossing || u.accepts.Contains(target.Previous))
-	return moved || u.is(danger)
+	moved := !target.Previous.IsZero() && (u.rule.Effect == Crossing || u.accepts.Contains(target.Previous))
+	return moved || u.rule.is(danger)
 }
+
+// downloadedFix replaces the advice to edit a file, which the next init would undo.
+const downloadedFix = "This module is downloaded, so do not edit it here. Use another version of it"
 
 // report adds the use's finding, unless it is a warning that a directive silences.
 func (u *use) report(findings []finding.Finding, v release.Version, stops bool) []finding.Finding {
@@ -181,21 +161,30 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 		return findings
 	}
 	f := finding.Finding{
-		Rule: u.ID, Severity: finding.Warning, Place: u.place, Release: v.String(), Subject: u.subject,
-		Title: u.fill(u.What, v.String()), Fix: u.fill(u.Fix, v.String()), Unsafe: u.is(unsafeFix),
+		Rule: u.rule.ID, Severity: finding.Warning, Place: u.place, Release: v.String(), Subject: u.subject,
+		Title: u.fill(u.rule.What, v.String()), Fix: u.fill(u.rule.Fix, v.String()), Unsafe: u.rule.is(unsafeFix),
 	}
 	if stops {
 		f.Severity = finding.Error
 	}
-	if !u.downloaded {
-		f.Edits = u.edits
-	}
-	if u.Effect == Refused {
-		f.Title = u.fill(cmp.Or(u.title, "OpenTofu {release} does not support "+u.What), v.String())
+	if u.rule.Effect == Refused {
+		f.Title = "OpenTofu " + v.String() + " does not support " + f.Title
+		if u.rule.is(constraint) {
+			f.Title = "OpenTofu " + v.String() + " does not meet " + u.subject
+		}
 		f.Accepts, f.Detail = u.accepts.String(), u.detail(v)
 		if f.Fix == "" && !u.accepts.Empty() {
 			f.Fix = "Do without it, or use a release that has it."
 		}
+	}
+	switch {
+	case !u.downloaded():
+		f.Edits = u.edits
+	case u.rule.Effect == Crossing: // Its advice is about the next plan, not about the file.
+	case u.accepts.Empty():
+		f.Fix = downloadedFix + "."
+	default:
+		f.Fix = downloadedFix + ", or another release (" + u.accepts.String() + ")."
 	}
 	return append(findings, f)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tofuw/internal/config"
@@ -29,17 +30,10 @@ func (s *site) startsWith(prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-func (s *site) relate(name string) bool {
-	s.sighting.Subject, s.sighting.Related = name, name
-	return name != ""
-}
+// relateToLabel is related to the name of the top-level block: a module call's, or an output's.
+func relateToLabel(s *site) answer { return found(true).relatedTo(syntax.Label(s.top())) }
 
-func relateToCall(s *site) bool {
-	s.sighting.Related = syntax.Label(s.top())
-	return true
-}
-
-func relateToVariable(s *site) bool { return s.relate(symbolOf(s.expr, "var.")) }
+func isVariable(s *site) answer { return naming(symbolOf(s.expr, "var.")) }
 
 // symbolOf returns expr as a symbol such as "var.x" if it is one, with that prefix.
 func symbolOf(expr hclsyntax.Expression, prefix string) string {
@@ -50,11 +44,21 @@ func symbolOf(expr hclsyntax.Expression, prefix string) string {
 }
 
 // interpolatesVariable matches a value that is a variable, or a template with one in it.
-func interpolatesVariable(s *site) bool {
-	if template, ok := syntax.Bare(s.expr).(*hclsyntax.TemplateExpr); ok {
-		return slices.ContainsFunc(template.Parts, func(part hclsyntax.Expression) bool { return s.relate(symbolOf(part, "var.")) })
+func interpolatesVariable(s *site) answer {
+	for _, part := range templateParts(s.expr) {
+		if variable := symbolOf(part, "var."); variable != "" {
+			return naming(variable)
+		}
 	}
-	return relateToVariable(s)
+	return answer{}
+}
+
+// templateParts returns the parts of a template, or else the expression itself.
+func templateParts(expr hclsyntax.Expression) []hclsyntax.Expression {
+	if template, ok := syntax.Bare(expr).(*hclsyntax.TemplateExpr); ok {
+		return template.Parts
+	}
+	return []hclsyntax.Expression{expr}
 }
 
 func relatedHas(traits config.Traits) func(scope, *config.Sighting) certainty {
@@ -67,17 +71,16 @@ func relatedIsMissing(c scope, m *config.Sighting) certainty {
 	return certainIf(c.Lacks(m.Related), absent)
 }
 
-func refersBeyondVariable(s *site) bool {
+func refersBeyondVariable(s *site) answer {
 	if s.expr == nil {
-		return false
+		return answer{}
 	}
 	for _, reference := range syntax.References(s.expr) {
 		if name := reference.Prefix(2); name != "" && name != "var."+syntax.Label(s.top()) {
-			s.at, s.sighting.Subject = reference.Range, name
-			return true
+			return found(true).about(name).at(reference.Range)
 		}
 	}
-	return false
+	return answer{}
 }
 
 func ignoresOwnVariable(s *site) bool {
@@ -85,24 +88,25 @@ func ignoresOwnVariable(s *site) bool {
 	return s.expr != nil && !syntax.Opaque(s.expr) && !slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(2) == own })
 }
 
-func triggersOnUnknownAttribute(s *site) bool {
-	list, ok := s.expr.(*hclsyntax.TupleConsExpr)
-	return ok && slices.ContainsFunc(list.Exprs, func(item hclsyntax.Expression) bool {
+func triggersOnUnknownAttribute(s *site) answer {
+	for _, item := range listItems(s.expr) {
 		names := syntax.AddressOf(item).Names
-		s.at, s.sighting.Subject = item.Range(), strings.Join(names, ".")
-		return len(names) > 2 && names[0] == "terraform_data" && !slices.Contains([]string{"id", "input", "output", "triggers_replace"}, names[2])
-	})
+		if len(names) > 2 && names[0] == "terraform_data" && !slices.Contains([]string{"id", "input", "output", "triggers_replace"}, names[2]) {
+			return found(true).about(strings.Join(names, ".")).at(item.Range())
+		}
+	}
+	return answer{}
 }
 
-// connectsBy matches a connection block of a type that some provisioner uses.
-func (s *site) connectsBy(protocol string) bool {
+// connectsBy matches a connection block of a type that some provisioner is given, leaving out the kinds of provisioner in except.
+func (s *site) connectsBy(protocol string, except ...string) answer {
 	if s.expr != nil {
-		return false
+		return answer{}
 	}
-	kind := "ssh"
+	kind, place := "ssh", s.at
 	if argument := s.enclosing(0).Body.Attributes["type"]; argument != nil {
 		kind, _ = syntax.Text(argument.Expr)
-		s.at = argument.NameRange
+		place = argument.NameRange
 	}
 	users := []*hclsyntax.Block{s.enclosing(1)}
 	if len(s.blocks) == 2 {
@@ -110,50 +114,66 @@ func (s *site) connectsBy(protocol string) bool {
 			return syntax.Argument(provisioner, "connection", "type") != nil
 		})
 	} else if syntax.Argument(s.enclosing(0), "type") == nil && syntax.Argument(s.top(), "connection", "type") != nil {
-		return false // It inherits the type, and the resource's block is matched for it.
+		return answer{} // It inherits the type, and the resource's block is matched for it.
 	}
-	users = slices.DeleteFunc(users, func(provisioner *hclsyntax.Block) bool { return syntax.Label(provisioner) == "local-exec" })
+	users = slices.DeleteFunc(users, func(provisioner *hclsyntax.Block) bool { return slices.Contains(except, syntax.Label(provisioner)) })
 	runsAtCreation := slices.ContainsFunc(users, func(provisioner *hclsyntax.Block) bool {
 		return syntax.Argument(provisioner, "when") == nil && syntax.Argument(provisioner, "on_failure") == nil
 	})
-	return kind == protocol && len(users) > 0 && s.doubt(!runsAtCreation || config.Optional(s.top()))
+	return found(kind == protocol && len(users) > 0).at(place).doubtedIf(!runsAtCreation || config.Optional(s.top()))
 }
 
-func hasUnusedBranch(s *site) bool {
+func hasUnusedBranch(s *site) answer {
 	conditional, ok := syntax.Bare(s.expr).(*hclsyntax.ConditionalExpr)
 	if !ok || syntax.Argument(s.top(), "sensitive") != nil || syntax.Argument(s.top(), "ephemeral") != nil {
-		return false
+		return answer{}
 	}
 	// The branch is unused exactly when the other one is evaluated.
 	yes, no := proviso{}.branches(conditional.Condition)
-	switch {
-	case s.relate(symbolOf(conditional.TrueResult, "var.")):
-		s.sighting.Proviso = no.Proviso
-	case s.relate(symbolOf(conditional.FalseResult, "var.")):
-		s.sighting.Proviso = yes.Proviso
-	default:
-		return false
+	variable, other := symbolOf(conditional.TrueResult, "var."), no
+	if variable == "" {
+		variable, other = symbolOf(conditional.FalseResult, "var."), yes
 	}
-	return s.sighting.Proviso.Reach == config.Evaluated
+	return naming(variable).given(other.Proviso).onlyIf(other.Reach == config.Evaluated)
 }
 
-func comparesLocal(s *site) bool {
+func comparesLocal(s *site) answer {
 	conditional, ok := syntax.Bare(s.expr).(*hclsyntax.ConditionalExpr)
 	if !ok {
-		return false
+		return answer{}
 	}
 	if comparison, ok := syntax.Bare(conditional.Condition).(*hclsyntax.BinaryOpExpr); ok {
-		return s.relate(symbolOf(comparison.LHS, "local."))
+		return naming(symbolOf(comparison.LHS, "local."))
 	}
-	return s.relate(symbolOf(conditional.Condition, "local."))
+	return naming(symbolOf(conditional.Condition, "local."))
 }
 
-func setsWriteOnly(s *site) bool {
-	if s.expr == nil || !strings.HasSuffix(s.sighting.Subject, "_wo") {
-		return false
+func setsWriteOnly(s *site) answer {
+	if s.expr == nil || !strings.HasSuffix(s.sighting.Subject, "_wo") && s.Form != syntax.JSON {
+		return answer{}
 	}
-	s.sighting.Related = syntax.Symbol(s.expr)
-	return !syntax.IsNull(s.expr)
+	return writeOnlyIn(s.sighting.Subject, s.at, s.expr)
+}
+
+// writeOnlyIn also looks inside the value, since JSON writes a provider's nested blocks as objects and lists of them.
+func writeOnlyIn(name string, place hcl.Range, value hclsyntax.Expression) answer {
+	if strings.HasSuffix(name, "_wo") {
+		return found(!syntax.IsNull(value)).about(name).relatedTo(syntax.Symbol(value)).at(place)
+	}
+	for _, item := range listItems(value) {
+		if inner := writeOnlyIn("", place, item); inner.certainty != absent {
+			return inner
+		}
+	}
+	if object, ok := value.(*hclsyntax.ObjectConsExpr); ok {
+		for _, item := range object.Items {
+			key, _ := syntax.Text(item.KeyExpr)
+			if inner := writeOnlyIn(key, item.KeyExpr.Range(), item.ValueExpr); inner.certainty != absent {
+				return inner
+			}
+		}
+	}
+	return answer{}
 }
 
 // unlessDefaultsToNull spares a reusable module that only offers a write-only argument to those who want it.
@@ -161,12 +181,13 @@ func unlessDefaultsToNull(c scope, m *config.Sighting) certainty {
 	return certainIf(!c.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }
 
-func declaresAliases(s *site) bool {
-	return slices.ContainsFunc(syntax.Items(s.expr), func(item hclsyntax.ObjectConsItem) bool {
-		key, _ := syntax.Text(item.KeyExpr)
-		s.at = item.KeyExpr.Range()
-		return key == "configuration_aliases"
-	})
+func declaresAliases(s *site) answer {
+	for _, item := range syntax.Items(s.expr) {
+		if key, _ := syntax.Text(item.KeyExpr); key == "configuration_aliases" {
+			return found(true).at(item.KeyExpr.Range())
+		}
+	}
+	return answer{}
 }
 
 func usesUnconfiguredAlias(c scope, m *config.Sighting) certainty {
@@ -200,9 +221,9 @@ func keyedByVariable(s *site) bool {
 	return s.expr != nil && slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "var" })
 }
 
-func importsIntoModule(s *site) bool {
+func importsIntoModule(s *site) answer {
 	target := syntax.AddressOf(s.expr)
-	return target.Prefix(1) == "module" && s.relate(target.Prefix(2)) && s.doubt(config.Optional(s.top()))
+	return naming(target.Prefix(2)).onlyIf(target.Prefix(1) == "module").doubtedIf(config.Optional(s.top()))
 }
 
 // withinModule drops the module steps of an address.
@@ -220,7 +241,7 @@ func isResourcePrefixed(names []string) bool {
 
 func hasResourcePrefix(s *site) bool { return isResourcePrefixed(syntax.AddressOf(s.expr).Names) }
 
-func movesAcrossTypes(s *site) bool {
+func movesAcrossTypes(s *site) answer {
 	typeOf := func(argument string) string {
 		names := withinModule(syntax.AddressOf(syntax.Argument(s.top(), argument)).Names)
 		if len(names) < 2 {
@@ -229,8 +250,29 @@ func movesAcrossTypes(s *site) bool {
 		return names[len(names)-2]
 	}
 	from, to := typeOf("from"), typeOf("to")
-	s.sighting.Subject = from + " to " + to
-	return from != "" && to != "" && from != to
+	return found(from != "" && to != "" && from != to).about(from + " to " + to)
 }
 
 func lacksLifecycle(s *site) bool { return len(syntax.Blocks(s.top().Body, "lifecycle")) == 0 }
+
+// listItems returns the items of a list that is written out, or nil.
+func listItems(expr hclsyntax.Expression) []hclsyntax.Expression {
+	if list, ok := expr.(*hclsyntax.TupleConsExpr); ok {
+		return list.Exprs
+	}
+	return nil
+}
+
+// keyword returns an argument that is one bare word, which JSON writes as a string.
+func (s *site) keyword() string {
+	if s.Form == syntax.JSON {
+		return s.text()
+	}
+	return hcl.ExprAsKeyword(s.expr)
+}
+
+func isConstWith(argument string) func(*site) bool {
+	return func(s *site) bool {
+		return syntax.Is(s.expr, true) && syntax.Is(syntax.Argument(s.top(), argument), true)
+	}
+}

@@ -13,8 +13,8 @@ import (
 func isNative(s *site) bool { return s.Form == syntax.Native }
 
 // parsedOnUse is for what fails as soon as its argument is looked at, whatever surrounds it in the expression.
-func (s *site) parsedOnUse() bool {
-	return s.doubt(s.reach != config.Evaluated || s.kind == config.TestFile)
+func parsedOnUse(s *site) answer {
+	return found(true).doubtedIf(s.reach != config.Evaluated || s.kind == config.TestFile)
 }
 
 // operand returns a call's nth argument, or nil.
@@ -26,20 +26,19 @@ func (s *site) operand(n int) hclsyntax.Expression {
 }
 
 // ifKnown allows for a function not being called at all while an argument is unknown.
-func (s *site) ifKnown(collection hclsyntax.Expression) bool {
-	if _, written := syntax.Bare(collection).(*hclsyntax.TupleConsExpr); !written {
-		s.sighting.Proviso = proviso{Proviso: s.sighting.Proviso}.onLocal(collection, false).Proviso
+func (s *site) ifKnown(collection hclsyntax.Expression) answer {
+	if _, written := syntax.Bare(collection).(*hclsyntax.TupleConsExpr); written {
+		return found(true)
 	}
-	return true
+	return found(true).given(proviso{Proviso: s.sighting.Proviso}.onLocal(collection, false).Proviso)
 }
 
 // convertsByKeyword allows for a release without convert taking "string" for a reference, which nothing shelters.
-func convertsByKeyword(s *site) bool {
+func convertsByKeyword(s *site) answer {
 	if target := s.operand(1); target != nil && s.kind != config.TemplateFile && len(target.Variables()) > 0 {
-		s.sighting.Proviso = config.Proviso{}
-		return s.parsedOnUse()
+		return parsedOnUse(s).given(config.Proviso{})
 	}
-	return true
+	return found(true)
 }
 
 func (s *site) provider() string {
@@ -49,9 +48,17 @@ func (s *site) provider() string {
 
 func (s *site) inModule() bool { return s.kind == config.ModuleFile || s.kind == config.OverrideFile }
 
-func callsBuiltIn(s *site) bool {
-	s.sighting.Related = "required_providers.terraform"
-	return s.inModule() && s.provider() == "terraform"
+func callsBuiltIn(s *site) answer {
+	return found(s.inModule() && s.provider() == "terraform").relatedTo("required_providers.terraform")
+}
+
+// crashesOnBuiltIn allows for try not catching a crash.
+func crashesOnBuiltIn(s *site) answer {
+	unsheltered := s.sighting.Proviso
+	if unsheltered.Reach == config.Sheltered {
+		unsheltered.Reach = config.Possible
+	}
+	return callsBuiltIn(s).given(unsheltered).doubtedIf(s.inModule() && config.Optional(s.top()))
 }
 
 func builtInIsDeclared(c scope, m *config.Sighting) certainty {
@@ -68,29 +75,30 @@ func whollyParenthesised(s *site) bool {
 	return wrapped
 }
 
-func callsInImport(s *site) bool {
-	s.sighting.Related = s.provider()
-	return s.within("import")
-}
+func callsInImport(s *site) answer { return found(s.within("import")).relatedTo(s.provider()) }
 
 // providerIsIdle follows the defect: the call works by luck if something else has started the provider first.
 func providerIsIdle(c scope, m *config.Sighting) certainty {
 	for name := range c.Names() {
-		resourceType := strings.TrimPrefix(strings.TrimPrefix(name.Text, "data."), "ephemeral.")
-		if strings.HasPrefix(resourceType, m.Related+"_") || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
+		if belongsTo(name, m.Related) || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
 			return possible
 		}
 	}
 	return certain
 }
 
-func extendsWidely(s *site) bool {
+// extendsWidely allows for cidrsubnets not being called while any of its arguments is unknown.
+func extendsWidely(s *site) answer {
 	prefix, known := syntax.Text(s.operand(0))
-	return len(s.call.Args) > 1 && (!known || strings.Contains(prefix, ":")) && s.doubt(!known) &&
-		slices.ContainsFunc(s.call.Args[1:], func(argument hclsyntax.Expression) bool {
-			bits, _ := syntax.Number(argument)
-			return bits > 32
-		})
+	if len(s.call.Args) < 2 || known && !strings.Contains(prefix, ":") {
+		return answer{}
+	}
+	wide := false
+	for _, argument := range s.call.Args[1:] {
+		bits, constant := syntax.Number(argument)
+		wide, known = wide || bits > 32, known && constant
+	}
+	return found(wide).doubtedIf(!known)
 }
 
 func countsByResource(s *site) bool {
@@ -101,15 +109,18 @@ func countsByResource(s *site) bool {
 }
 
 // guardsNull matches "x != null && x.a" and "x == null || x.a", where x is a variable.
-func guardsNull(s *site) bool {
+func guardsNull(s *site) answer {
 	logical := s.expr.(*hclsyntax.BinaryOpExpr)
 	test, ok := syntax.Bare(logical.LHS).(*hclsyntax.BinaryOpExpr)
 	wanted := hclsyntax.OpNotEqual
 	if logical.Op == hclsyntax.OpLogicalOr {
 		wanted = hclsyntax.OpEqual
 	}
-	return ok && test.Op == wanted && syntax.IsNull(test.RHS) && s.sighting.Proviso.Reach == config.Evaluated &&
-		s.relate(symbolOf(test.LHS, "var.")) && failsOnNull(logical.RHS, s.sighting.Subject)
+	if !ok || test.Op != wanted || !syntax.IsNull(test.RHS) || s.sighting.Proviso.Reach != config.Evaluated {
+		return answer{}
+	}
+	variable := symbolOf(test.LHS, "var.")
+	return naming(variable).onlyIf(failsOnNull(logical.RHS, variable))
 }
 
 // failsOnNull reports whether expr plainly reads into the variable, or hands it to a function that refuses null.

@@ -1,77 +1,67 @@
 package preflight
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 
-	"tofuw/internal/config"
 	"tofuw/internal/release"
 	"tofuw/resolve"
+)
+
+// steering is how a row bears on the choice of release.
+type steering uint8
+
+const (
+	// upward rules out the releases before those that accept a construct, if they certainly refuse it.
+	upward steering = iota
+	// eitherWay also lets the construct hold a directory back on an older release.
+	eitherWay
+	// toReaders prefers the releases that read a file.
+	toReaders
+	// toSameSide keeps a directory on the side of a change where it last ran.
+	toSameSide
+	// nowhere leaves the choice alone.
+	nowhere
 )
 
 // Needs says what the configuration asks of the release that runs it. previous may be zero.
 func (a *Analysis) Needs(previous release.Version) []resolve.Need {
 	var needs []resolve.Need
 	for _, u := range a.uses {
-		strength, allowed := resolve.Feature, u.accepts
-		switch {
-		case u.binding:
-			strength = resolve.Constraint
-		case u.Rule == tofuFile:
-			strength = resolve.Reader
-		case u.Rule == pgLocking && !previous.IsZero():
-			if strength = resolve.Habit; !allowed.Contains(previous) {
-				allowed = release.All().Without(allowed)
-			}
-		case u.Effect != Refused || u.fromFlag || u.refusedAt == Test || allowed.Empty():
+		strength, allowed, steers := u.need(previous)
+		if !steers {
 			continue
-		case u.is(steersDown):
-		case !u.certain:
-			continue
-		default:
-			allowed = allowed.Onward()
 		}
 		if excluded := u.readers.Without(allowed).And(release.Since(release.First)); !excluded.Empty() {
-			needs = append(needs, resolve.Need{Strength: strength, Allowed: release.All().Without(excluded), Place: u.place.String(), What: u.cause()})
+			needs = append(needs, resolve.Need{
+				Strength: strength, Allowed: release.All().Without(excluded), Place: u.place.String(), What: u.fill(cmp.Or(u.rule.cause, u.rule.What), ""),
+			})
 		}
 	}
 	return append(needs, a.preferences()...)
 }
 
-// cause names the use as a reason for a choice.
-func (u *use) cause() string {
-	switch {
-	case u.title != "":
-		return u.subject
-	case u.Rule == tofuFile:
-		return "a .tofu file"
-	case u.Rule == pgLocking:
-		return "the pg backend, whose locks change at 1.10"
+func (u *use) need(previous release.Version) (strength resolve.Strength, allowed release.Set, steers bool) {
+	switch steering := u.rule.steers; {
+	case u.binding:
+		return resolve.Constraint, u.accepts, true
+	case steering == toReaders:
+		return resolve.Reader, u.accepts, true
+	case steering == toSameSide && u.accepts.Contains(previous):
+		return resolve.Habit, u.accepts, !previous.IsZero()
+	case steering == toSameSide:
+		return resolve.Habit, release.All().Without(u.accepts), !previous.IsZero()
+	case u.rule.Effect != Refused || u.fromFlag || u.refusedAt == Test || u.accepts.Empty():
+		return strength, nil, false
+	case steering == eitherWay:
+		return resolve.Feature, u.accepts, true
 	}
-	return u.fill(u.What, "")
-}
-
-// preferences is the root's required_version in .tf files, unless the root also says which OpenTofu it wants.
-func (a *Analysis) preferences() []resolve.Need {
-	requirements := a.config[0].Root().Requirements()
-	if slices.ContainsFunc(requirements, config.Requirement.ForOpenTofu) || a.disabled(requiredVersion) {
-		return nil
-	}
-	var needs []resolve.Need
-	for _, requirement := range requirements {
-		if requirement.Text != "" {
-			needs = append(needs, resolve.Need{
-				Strength: resolve.Preference, Allowed: requirement.Allowed, Place: requirement.Place().String(),
-				What: "required_version " + strconv.Quote(requirement.Text),
-			})
-		}
-	}
-	return needs
+	return resolve.Feature, u.accepts.Onward(), u.certain && u.rule.steers == upward
 }
 
 // SpeaksOfOpenTofu reports whether the configuration holds anything that only OpenTofu reads.
 func (a *Analysis) SpeaksOfOpenTofu() bool {
 	return len(a.config) > 1 || slices.ContainsFunc(a.uses, func(u *use) bool {
-		return u.Effect == Refused && u.certain && !u.terraform && u.title == "" && !u.accepts.Empty()
+		return u.isRefusedConstruct() && u.certain && u.terraform == release.Never && !u.accepts.Empty()
 	})
 }

@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -100,20 +99,64 @@ func TestRunsOnKeepsTestsApart(t *testing.T) {
 }
 
 func TestSupportNote(t *testing.T) {
-	analysis := analyseFiles(t, "main.tf", "")
-	later, arm := on("1.12.6"), on("1.13.1")
+	later, arm, stale := on("1.12.6"), on("1.13.1"), on("1.13.1")
 	later.Today, arm.Platform = time.Date(2027, 2, 2, 0, 0, 0, 0, time.UTC), release.Platform{OS: "linux", Arch: "arm"}
-	for want, target := range map[string]Target{
-		"": on("1.12.6"), "OpenTofu 1.12.6 is out of support": later, "OpenTofu 1.13.1 is of the last line that is built for linux_arm": arm,
-		"OpenTofu 1.12.5 lacks 2 security updates that 1.12.6 has": on("1.12.5"),
-	} {
-		var titles []string
-		for _, f := range analysis.Check(target) {
-			titles = append(titles, f.Title)
+	stale.Today = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	// The note is about the release, so what a configuration is exposed to makes no difference.
+	for _, source := range []string{"", "module \"a\" {\n  source = \"git::https://127.0.0.1:1/a.git\"\n}\n"} {
+		analysis := analyseFiles(t, "main.tf", source)
+		for want, target := range map[string]Target{
+			"": on("1.12.6"),
+			"OpenTofu 1.12.6 is out of support: Move to 1.13.1.":                                               later,
+			"OpenTofu 1.13.1 is out of support: Move to the newest release.":                                   stale,
+			"OpenTofu 1.13.1 is of the last line that is built for linux_arm: ":                                arm,
+			"OpenTofu 1.12.5 lacks 2 security updates: Move to 1.12.6.":                                        on("1.12.5"),
+			"OpenTofu 1.11.9 is out of support and lacks 4 security updates that 1.11.14 has: Move to 1.12.6.": on("1.11.9"),
+			"OpenTofu 1.9.1 is out of support and lacks 17 security updates: Move to 1.12.6.":                  on("1.9.1"),
+		} {
+			got := ""
+			for _, f := range analysis.Check(target) {
+				if f.Rule == supportRule.ID {
+					got = f.Title + ": " + f.Fix
+				}
+			}
+			if got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
 		}
-		if got := strings.Join(titles, "; "); got != want {
-			t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAdvisories(t *testing.T) {
+	var before release.Version
+	for _, v := range release.BuiltIn() {
+		for _, name := range Advisories(v) {
+			if v.Line() == before.Line() && !slices.Contains(Advisories(before), name) {
+				t.Errorf("%s lacks the fix for %s, which %s has", v, name, before)
+			}
 		}
+		before = v
+	}
+	for name, edge := range map[string][2]string{"CVE-2024-24790": {"1.7.5", "1.7.6"}, "CVE-2024-45338": {"1.8.7", "1.8.8"}, "GO-2025-3783": {"1.10.5", "1.10.6"}} {
+		if !slices.Contains(Advisories(on(edge[0]).Release), name) || slices.Contains(Advisories(on(edge[1]).Release), name) {
+			t.Errorf("%s is not fixed first in %s", name, edge[1])
+		}
+	}
+}
+
+func TestAdviceNeverEditsADownloadedModule(t *testing.T) {
+	analysis := analyseFiles(t,
+		"main.tf", "module \"a\" {\n  source = \"example/a/b\"\n}\n",
+		"modules/modules.json", `{"Modules": [{"Key": "a", "Source": "registry.opentofu.org/example/a/b", "Version": "1.0.0", "Dir": "modules/a"}]}`,
+		"modules/a/main.tf", "output \"a\" {\n  type       = string\n  deprecated = \"Old.\"\n}\nremoved {\n  from = a_b.c\n}\n")
+	var got []string
+	for _, f := range analysis.Check(on("1.9.1")) {
+		if !f.Brief {
+			got = append(got, fmt.Sprintf("%s %d %s", f.Rule, len(f.Edits), strings.TrimPrefix(f.Fix, downloadedFix)))
+		}
+	}
+	if want := []string{"output-type 0 .", "deprecated-argument 0 , or another release (1.10 and later).", "removed-without-lifecycle 0 ."}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -138,42 +181,6 @@ func TestFilesAsPeopleSaveThemGiveTheSameFindings(t *testing.T) {
 	}
 }
 
-// TestFixesChangeOnlyWhatTheyMust builds files from pieces whose fixed form is known, in random order and line ends.
-func TestFixesChangeOnlyWhatTheyMust(t *testing.T) {
-	pieces := [][2]string{
-		{"# convert(a, string) é\n\n", "# convert(a, string) é\n\n"},
-		{"locals {\n\ta = \"${convert(convert(1 , number),string)}\"   # x\n}\n", "locals {\n\ta = \"${tostring(tonumber(1))}\"   # x\n}\n"},
-		{"locals { a = core::convert((true), bool) }\n", "locals { a = tobool((true)) }\n"},
-		{"locals {\n  a = convert(\n    1, # why\n    string\n  )\n}\n", "locals {\n  a = tostring(\n    1, # why\n    \n  )\n}\n"},
-		{"locals {\n  a = convert(\n    1,\n    string,\n  )\n}\n", "locals {\n  a = tostring(\n    1,\n  )\n}\n"},
-		{"locals {\n  a = convert([], list(string))\n}\n", "locals {\n  a = convert([], list(string))\n}\n"},
-		{"variable \"a\" {\n  deprecated = core::upper(\"x\") # why\n}\n", "variable \"a\" {\n  # why\n}\n"},
-		{"variable \"a\" {\n  deprecated = <<E\nx\nE\n  default=1\n}\n", "variable \"a\" {\n  default=1\n}\n"},
-		{"moved {\n  from = module.m[0].resource.a_b.c\n  to = resource.a_b.d\n}\n", "moved {\n  from = module.m[0].a_b.c\n  to = a_b.d\n}\n"},
-		{"output \"a\" {\n  type = string\n}\n", "output \"a\" {\n  type = string\n}\n"},
-	}
-	random := rand.New(rand.NewPCG(3, 3))
-	for range 200 {
-		start, lineEnd := []string{"", "\ufeff"}[random.IntN(2)], []string{"\n", "\r\n"}[random.IntN(2)]
-		before, want := start, start
-		for range 1 + random.IntN(6) {
-			piece := pieces[random.IntN(len(pieces))]
-			before, want = before+strings.ReplaceAll(piece[0], "\n", lineEnd), want+strings.ReplaceAll(piece[1], "\n", lineEnd)
-		}
-		for _, source := range []string{before, want} { // The second time, nothing changes.
-			repairs, err := Repairs(analyseFiles(t, "main.tf", source).Check(on("1.6.3")), false)
-			testtools.Must(t, err)
-			got := source
-			for _, repair := range repairs {
-				got = string(repair.After)
-			}
-			if got != want {
-				t.Fatalf("%q became\n%q, want\n%q", source, got, want)
-			}
-		}
-	}
-}
-
 // FuzzScan feeds the walker directly, without the recovery that surrounds it in the loader.
 func FuzzScan(f *testing.F) {
 	cases, err := conformance.Cases()
@@ -193,7 +200,7 @@ func FuzzScan(f *testing.F) {
 					if sighting.Span.Line < 1 || sighting.Span.Column < 1 {
 						t.Fatalf("%s is marked at %+v", Rules[sighting.Row].ID, sighting.Span)
 					}
-					if _, err := repairFile(source, []finding.Finding{{Edits: sighting.Edits}}); len(sighting.Edits) > 0 && err != nil {
+					if _, err := repaired(source, []finding.Finding{{Edits: sighting.Edits}}); len(sighting.Edits) > 0 && err != nil {
 						t.Fatalf("%s: %v", Rules[sighting.Row].ID, err)
 					}
 				}

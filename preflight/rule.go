@@ -30,24 +30,27 @@ const (
 	Advisory
 )
 
-// Rule is one row of the rule table. Rows that differ only by syntax or place share an ID.
+// Rule is one row of the rule table. Rows that differ only by syntax or place share an ID, and a row with none is a clue for others.
 type Rule struct {
 	ID     string
 	Effect Effect
 	// What names a Refused construct. For the other effects it is a whole sentence.
 	// Here and in Fix, {} stands for the subject and {release} for the release.
 	What, Fix string
-	// Accepts and Terraform say where the construct works, unless support.tsv does so name by name.
-	Accepts   release.Spec
-	Terraform bool
-	Stage     Stage
+	// Accepts is the OpenTofu releases on which the construct works, and Terraform the versions of that tool,
+	// unless support.tsv gives them name by name. Always also stands for "since some version that is not known".
+	Accepts, Terraform release.Spec
+	Stage              Stage
 
 	traits traits
-	// title replaces the usual wording of a refusal.
-	title string
+	steers steering
+	// cause names the construct as the reason for a choice of release, where What does not.
+	cause string
+	// toldOnlyIf keeps a warning for the commands that it picks. Check leaves such a row out.
+	toldOnlyIf func(Run) bool
 	// on lists the triggers that make the scanner look; see triggers.
 	on string
-	// match narrows a trigger down by what the file shows, and may fill in the sighting.
+	// match narrows a trigger down by what the file shows. One that has more to say than yes or no is made with asks.
 	match func(*site) bool
 	// when decides by what only the whole configuration shows.
 	when func(scope, *config.Sighting) certainty
@@ -63,8 +66,12 @@ const (
 	unsure
 	// defect is a crash that any later patch may mend: an error only on known releases.
 	defect
-	// steersDown lets the construct hold a directory back on an older release.
-	steersDown
+	// constraint is a version constraint, which a release does not meet rather than not support.
+	constraint
+	// onCreation fails only when a resource is created, and so stops a command only where there is no state yet.
+	onCreation
+	// announced refusals are mentioned to a command that may fail on them, not only at init.
+	announced
 	// danger is a risk to data, which plan and apply mention too.
 	danger
 	// unprompted crossings are mentioned even when the previous release is unknown.
@@ -73,31 +80,21 @@ const (
 	unsafeFix
 	// tabled rules take their support from support.tsv.
 	tabled
-	// perInstance constructs do no harm in a module that has no instances.
+	// perInstance constructs do no harm in a resource or module call that has no instances.
 	perInstance
+	// standalone fails only where a module that expects a caller is checked on its own.
+	standalone
 	// rootOnly constructs mean nothing in a called module.
 	rootOnly
 )
 
 func (r *Rule) is(t traits) bool { return r.traits&t != 0 }
 
-type certainty uint8
-
-const (
-	absent certainty = iota
-	possible
-	certain
-)
-
-func certainIf(condition bool, otherwise certainty) certainty {
-	if condition {
-		return certain
-	}
-	return otherwise
-}
-
 // Rules is the whole table. A sighting's Row is an index into it.
-var Rules = slices.Concat(blockRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules, advisoryRules, setupRules)
+var Rules = slices.Concat(
+	blockRules, staticRules, callRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules,
+	advisoryRules, floorRules, setupRules,
+)
 
 // supportTable has a row for each function, backend argument, region, command and flag that some
 // release or Terraform lacks, and for each advisory. What it does not list is never an error.
@@ -108,19 +105,25 @@ var supportTable string
 
 // Support is one row of support.tsv.
 type Support struct {
-	Name      string
-	Accepts   release.Spec
-	Terraform bool
+	Name               string
+	Accepts, Terraform release.Spec
 }
 
 func parseSupport(row string) Support {
 	row, _, _ = strings.Cut(row, "\n")
 	name, rest, _ := strings.Cut(row, "\t")
 	accepts, terraform, _ := strings.Cut(rest, "\t")
-	if accepts == "none" {
-		accepts = string(release.Never)
+	return Support{Name: name, Accepts: specOf(accepts), Terraform: specOf(terraform)}
+}
+
+func specOf(cell string) release.Spec {
+	switch cell = strings.TrimSpace(cell); cell {
+	case "none", "no", "-":
+		return release.Never
+	case "yes":
+		return release.Always
 	}
-	return Support{Name: name, Accepts: release.Spec(accepts), Terraform: strings.HasPrefix(terraform, "yes")}
+	return release.Spec(cell)
 }
 
 // rowsFrom returns support.tsv from its first row that starts with prefix, or would.

@@ -19,7 +19,7 @@ var advisoryRules = []*Rule{
 	{ID: "advisory-git", on: "module.source", Effect: Advisory, What: "a hostile git module source can read local files",
 		match: func(s *site) bool { return s.startsWith("git::", "git@", "github.com/", "bitbucket.org/") }},
 	{ID: "advisory-ssh", on: connections, Effect: Advisory, What: "a hostile SSH server can hang provisioners or send raw bytes to the terminal",
-		match: func(s *site) bool { return s.connectsBy("ssh") }},
+		match: asks(func(s *site) answer { return s.connectsBy("ssh", "local-exec") })},
 	openBaoAdvisory,
 	{ID: "advisory-tar", on: "module.source", Effect: Advisory, What: "a crafted tar module package can exhaust memory",
 		match: func(s *site) bool { return s.isArchive("tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tar.tbz2") }},
@@ -33,7 +33,7 @@ var (
 		match: func(s *site) bool { return s.startsWith("oci://") }}
 	openBaoAdvisory = &Rule{ID: "advisory-openbao", on: keyProvider + "[openbao]", Effect: Advisory, traits: rootOnly,
 		What: "a crafted reply can crash or hang the OpenBao key provider"}
-	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, or lacks other security fixes"}
+	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, or lacks security fixes"}
 )
 
 func (s *site) isArchive(formats ...string) bool {
@@ -47,7 +47,7 @@ func (s *site) isArchive(formats ...string) bool {
 func (a *Analysis) environmentExposure() []*use {
 	var uses []*use
 	if strings.Contains(a.getenv("TF_ENCRYPTION"), `"openbao"`) {
-		uses = append(uses, &use{Rule: openBaoAdvisory, place: finding.Place{File: "TF_ENCRYPTION"}})
+		uses = append(uses, &use{rule: openBaoAdvisory, place: finding.Place{File: "TF_ENCRYPTION"}})
 	}
 	files := []string{cmp.Or(a.getenv("TF_CLI_CONFIG_FILE"), a.getenv("TERRAFORM_CONFIG"))}
 	if home := a.getenv("HOME"); files[0] == "" && home != "" {
@@ -60,30 +60,30 @@ func (a *Analysis) environmentExposure() []*use {
 			if strings.HasPrefix(strings.TrimSpace(line), "oci_mirror") {
 				place := finding.WholeFile(path)
 				place.Line, place.Private = i+1, true
-				uses = append(uses, &use{Rule: ociAdvisory, place: place})
+				uses = append(uses, &use{rule: ociAdvisory, place: place})
 			}
 		}
 	}
 	return uses
 }
 
-// unfixed lists a rule's advisories that a release lacks the fix for, and narrows fixed to the releases that have them all.
-func unfixed(rule *Rule, v release.Version, fixed *release.Set) []string {
-	var names []string
+// unfixed lists a rule's advisories that a release lacks the fix for, and the releases that have them all.
+func unfixed(rule *Rule, v release.Version) (names []string, fixed release.Set) {
+	fixed = release.All()
 	for advisory := range rule.Table() {
 		if set := advisory.Accepts.Set(); !set.Contains(v) {
-			names, *fixed = append(names, advisory.Name), fixed.And(set)
+			names, fixed = append(names, advisory.Name), fixed.And(set)
 		}
 	}
-	return names
+	return names, fixed
 }
 
 // Advisories names every advisory whose fix the release lacks, whatever a configuration is exposed to.
 func Advisories(v release.Version) []string {
 	var names []string
-	fixed := release.All()
 	for _, rule := range advisoryRules {
-		names = append(names, unfixed(rule, v, &fixed)...)
+		lacked, _ := unfixed(rule, v)
+		names = append(names, lacked...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -94,23 +94,20 @@ func IsAboutSupport(ruleID string) bool {
 	return slices.ContainsFunc(advisoryRules, func(rule *Rule) bool { return rule.ID == ruleID })
 }
 
-// advisories gives one line for each exposure, and one for all the rest.
+// advisories gives one line for each exposure, and one about the release as a whole, which is the same for every configuration.
 func (a *Analysis) advisories(target Target) []finding.Finding {
 	v := target.Release
 	exposures := append(slices.DeleteFunc(slices.Clone(a.uses), func(u *use) bool {
-		return u.Effect != Advisory || !u.readers.Contains(v)
+		return u.rule.Effect != Advisory || !u.readers.Contains(v)
 	}), a.environmentExposure()...)
 
 	var findings []finding.Finding
-	others, allFixed := 0, release.All()
 	for _, rule := range advisoryRules {
-		i := slices.IndexFunc(exposures, func(u *use) bool { return u.Rule == rule && !u.ignored() })
+		i := slices.IndexFunc(exposures, func(u *use) bool { return u.rule == rule && !u.ignored() })
 		if i < 0 || a.disabled(rule) {
-			others += len(unfixed(rule, v, &allFixed))
 			continue
 		}
-		fixed := release.All()
-		if names := unfixed(rule, v, &fixed); len(names) > 0 {
+		if names, fixed := unfixed(rule, v); len(names) > 0 {
 			patch, _ := fixed.Next(v)
 			findings = append(findings, finding.Finding{
 				Rule: rule.ID, Severity: finding.Warning, Place: exposures[i].place, Release: v.String(), Brief: true, Accepts: fixed.String(),
@@ -118,32 +115,46 @@ func (a *Analysis) advisories(target Target) []finding.Finding {
 			})
 		}
 	}
-	if text := supportNote(target, others, allFixed); text != "" && !a.disabled(supportRule) {
-		findings = append(findings, finding.Finding{Rule: supportRule.ID, Release: v.String(), Subject: v.String(), Brief: true, Title: text})
+	if title, fix := supportNote(target); title != "" && !a.disabled(supportRule) {
+		findings = append(findings, finding.Finding{Rule: supportRule.ID, Release: v.String(), Subject: v.String(), Brief: true, Title: title, Fix: fix})
 	}
 	return findings
 }
 
-func supportNote(target Target, missing int, fixed release.Set) string {
-	v := target.Release
+func supportNote(target Target) (title, fix string) {
+	v, today := target.Release, target.Today.Format(time.DateOnly)
 	var parts []string
-	if line, known := release.LineOf(v); known && line.SupportEnds < target.Today.Format(time.DateOnly) {
+	line, known := release.LineOf(v)
+	if known && line.SupportEnds < today {
 		parts = append(parts, "is out of support")
 	}
-	if missing > 0 {
+	if missing := len(Advisories(v)); missing > 0 {
 		lacks := "lacks " + finding.Plural(missing, "security update")
-		if patch, found := fixed.Next(v); found && patch.Line() == v.Line() {
-			lacks += " that " + patch.String() + " has"
+		if known && line.SupportEnds < today && len(Advisories(line.Newest)) == 0 {
+			lacks += " that " + line.Newest.String() + " has"
 		}
 		parts = append(parts, lacks)
+	}
+	if len(parts) > 0 {
+		fix = "Move to " + nearestSupported(v, today) + "."
 	}
 	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {
 		parts = append(parts, "is of the last line that is built for "+target.Platform.String())
 	}
 	if len(parts) == 0 {
-		return ""
+		return "", ""
 	}
-	return "OpenTofu " + v.String() + " " + strings.Join(parts, " and ")
+	return "OpenTofu " + v.String() + " " + strings.Join(parts, " and "), fix
+}
+
+// nearestSupported names the newest patch of the first line, from that of v, that is still supported.
+func nearestSupported(v release.Version, today string) string {
+	for _, line := range release.Lines {
+		if release.Compare(line.Newest, v) > 0 && line.SupportEnds >= today {
+			return line.Newest.String()
+		}
+	}
+	return "the newest release"
 }
 
 // OnceEach keeps the first of the findings that many root modules give about one advisory and release.

@@ -14,23 +14,10 @@ const backendArguments = "terraform.backend.* terraform.backend.workspaces.* ter
 
 // backendRules is about the root module's effective backend.
 var backendRules = []*Rule{
-	{ID: "backend-expression", on: backendArguments, What: "a variable, local value or function in a backend's {}", Accepts: "1.8+", Stage: Backend, traits: rootOnly,
-		Fix:   "Write it out or pass it with -backend-config, or use a release that evaluates it.",
-		match: func(s *site) bool { return isNative(s) && needsScope(s) }},
-	{ID: "backend-expression", on: backendArguments, Effect: Differs, Accepts: "1.8+", traits: rootOnly | danger,
-		What:  "OpenTofu {release} takes ${...} in a JSON backend's {} literally, and so looks for other state than 1.8 and later",
-		Fix:   "Write it out, or pass it with -backend-config.",
-		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
-	{ID: "backend-expression", on: backendArguments, Effect: Crossing, Accepts: "1.8+", traits: rootOnly | unprompted,
-		What:  "From 1.8, ${...} in a JSON backend's {} is evaluated, so the state is elsewhere than on 1.7 and Terraform",
-		Fix:   "Check that the next plan finds the existing resources.",
-		match: func(s *site) bool { return s.Form == syntax.JSON && needsScope(s) }},
-	{ID: "static-sensitive", on: backendArguments, What: "a sensitive variable in a backend, here {}", Accepts: "1.8", Stage: Backend, traits: rootOnly,
-		Fix: sensitiveFix, match: interpolatesVariable, when: relatedHas(config.Sensitive)},
-	{ID: "cloud-key-value-tags", on: "terraform.cloud.workspaces.tags", What: "key-value workspace tags", Accepts: release.Never, Terraform: true, Stage: Backend,
+	{ID: "cloud-key-value-tags", on: "terraform.cloud.workspaces.tags", What: "key-value workspace tags", Accepts: release.Never, Terraform: "1.10+", Stage: Backend,
 		traits: rootOnly, Fix: "Use a list of tags.", match: func(s *site) bool { return len(syntax.Items(s.expr)) > 0 }},
-	{ID: "cloud-hostname", on: "terraform.cloud", What: "a cloud block without hostname", Accepts: release.Never, Terraform: true, Stage: Backend, traits: rootOnly,
-		Fix: `Add hostname = "app.terraform.io", or set TF_CLOUD_HOSTNAME.`, edit: addHostname,
+	{ID: "cloud-hostname", on: "terraform.cloud", What: "a cloud block without hostname", Accepts: release.Never, Terraform: release.Always, Stage: Backend,
+		traits: rootOnly | unsafeFix, Fix: `Add hostname = "app.terraform.io", or set TF_CLOUD_HOSTNAME.`, edit: addHostname,
 		when: func(c scope, _ *config.Sighting) certainty {
 			_, given := c.view.Backend.Given("hostname")
 			return certainIf(!given && c.getenv("TF_CLOUD_HOSTNAME") == "", absent)
@@ -41,11 +28,11 @@ var backendRules = []*Rule{
 
 // These rules see -backend-config too, so backendUses raises them.
 var (
-	unsupportedBackend = &Rule{ID: "unsupported-backend", What: "the oci backend", Accepts: release.Never, Terraform: true, Stage: Backend, Fix: ociFix}
+	unsupportedBackend = &Rule{ID: "unsupported-backend", What: "the oci backend", Accepts: release.Never, Terraform: "1.12+", Stage: Backend, Fix: ociFix}
 
 	backendArgument = &Rule{ID: "backend-argument", What: "the backend argument {}", Stage: Backend, traits: tabled,
 		Fix: "Delete it, or use a release that has it."}
-	backendArgumentRemoved = &Rule{ID: "backend-argument-removed", What: "the backend argument {}", Stage: Backend, traits: tabled | steersDown,
+	backendArgumentRemoved = &Rule{ID: "backend-argument-removed", What: "the backend argument {}", Stage: Backend, traits: tabled, steers: eitherWay,
 		Fix: "Delete it."}
 	s3UseLockfile = &Rule{ID: "s3-use-lockfile", What: "the backend argument {}", Stage: Backend, traits: tabled,
 		Fix: "Lock with dynamodb_table, or use a release that has it."}
@@ -56,11 +43,11 @@ var (
 	s3Credentials = &Rule{ID: "backend-s3-credentials", Effect: Crossing, Accepts: "1.7+",
 		What: "From 1.7, the s3 backend's {} beats the AWS_ credentials in the environment", Fix: "Check which identity reaches the state."}
 
-	remoteHostname = &Rule{ID: "backend-remote-hostname", What: "a remote backend without hostname", Accepts: release.Never, Terraform: true, Stage: Backend,
+	remoteHostname = &Rule{ID: "backend-remote-hostname", What: "a remote backend without hostname", Accepts: release.Never, Terraform: release.Always, Stage: Backend,
 		Fix: `Add hostname = "app.terraform.io".`}
 
 	azureConflict = &Rule{ID: "backend-azurerm-environment-and-host", What: "environment together with metadata_host in the azurerm backend",
-		Accepts: "1.6-1.10", Terraform: true, Stage: Backend, Fix: "Keep one of them."}
+		Accepts: "1.6-1.10", Terraform: release.Always, Stage: Backend, Fix: "Keep one of them."}
 	azureIgnoredEndpoint = &Rule{ID: "backend-azurerm-ignored-endpoint", Effect: Differs, Accepts: "1.6-1.10",
 		What: "OpenTofu {release} ignores the azurerm backend's {}, and may reach another endpoint or identity",
 		Fix:  "Use metadata_host, then run init -reconfigure (not -migrate-state)."}
@@ -68,6 +55,7 @@ var (
 		What: "1.11.0 to 1.11.4 ignore client_id under use_msi, and other releases honour it", Fix: "Check which identity reaches the state."}
 
 	pgLocking = &Rule{ID: "backend-pg-locking", Effect: Crossing, Accepts: "1.10+", traits: unprompted,
+		steers: toSameSide, cause: "the pg backend, whose locks change at 1.10",
 		What: "The pg backend locks differently from 1.10, so older and newer releases do not keep each other out and can lose state",
 		Fix:  "Move everyone who shares this database at once, and pin the release."}
 )
@@ -75,7 +63,7 @@ var (
 func (c scope) backendUses() {
 	backend := &c.view.Backend
 	raise := func(rule *Rule, subject string, place finding.Place, sure bool) {
-		u := use{Rule: rule, subject: subject, place: place, refusedAt: Backend, certain: sure}
+		u := use{rule: rule, subject: subject, place: place, refusedAt: Backend, certain: sure}
 		if place.File == backend.File.Path {
 			u.file = backend.File
 		} else {

@@ -23,11 +23,11 @@ var (
 
 	viewFlagSpelling = &Rule{ID: "flag-view-spelling", What: "the spelling {}", Accepts: "1.13+", Stage: CommandLine, Fix: "Write -compact-warnings."}
 
-	planWithVariables = &Rule{ID: "apply-saved-plan-with-variables", What: "{} when applying a saved plan", Accepts: "1.11+", Terraform: true,
+	planWithVariables = &Rule{ID: "apply-saved-plan-with-variables", What: "{} when applying a saved plan", Accepts: "1.11+", Terraform: release.Always,
 		Stage: CommandLine, Fix: "Leave it out: the plan holds the values."}
-	prefixedTarget = &Rule{ID: "address-resource-prefix", What: "the resource. prefix in {}", Accepts: release.Never, Terraform: true,
+	prefixedTarget = &Rule{ID: "address-resource-prefix", What: "the resource. prefix in {}", Accepts: release.Never, Terraform: "1.9+",
 		Stage: CommandLine, Fix: "Delete the prefix."}
-	missingHostname = &Rule{ID: "login-hostname", What: "{} without a hostname", Accepts: release.Never, Terraform: true,
+	missingHostname = &Rule{ID: "login-hostname", What: "{} without a hostname", Accepts: release.Never, Terraform: release.Always,
 		Stage: CommandLine, Fix: "Name the host, such as app.terraform.io."}
 )
 
@@ -38,9 +38,9 @@ func isViewFlag(name string) bool {
 
 // commandUses is kept apart from the configuration's uses, so that one analysis can serve many calls.
 func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []*use {
-	c := scope{&Analysis{skip: a.skip}, view.Root(), view}
+	c := scope{&Analysis{skip: a.skip}, view.Root(), a.survey(view)}
 	raise := func(rule *Rule, subject, origin string) {
-		c.add(use{Rule: rule, subject: subject, place: finding.Place{File: origin}, refusedAt: CommandLine, certain: true, fromFlag: true})
+		c.add(use{rule: rule, subject: subject, place: finding.Place{File: origin}, refusedAt: CommandLine, certain: true, fromFlag: true})
 	}
 	command, _, _ := strings.Cut(string(call.Spelled), " ")
 	for _, name := range slices.Compact([]string{command, string(call.Spelled)}) {

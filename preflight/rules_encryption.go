@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/release"
 	"tofuw/internal/syntax"
@@ -28,6 +29,8 @@ var encryptionRules = []*Rule{
 		keyProvider+"[aws_kms].encryption_context "+keyProvider+"[gcp_kms].additional_authenticated_data "+keyProvider+"[openbao].associated_data",
 		"{} in this key provider", "1.13+", nil),
 	encryption("encryption-variable", keyProvider+".*", "a variable, local value or function in a key provider", "1.8+", evaluatesKeySetting),
+	encryption("encryption-variable", keyProvider+".*", "a value in a key provider's {} that only a plan can know", release.Never,
+		func(s *site) bool { return needsScope(s) && plannedValue(s) != "" }),
 	encryption("encryption-json-bare-key", "terraform.encryption.method.keys", "keys without ${...}, in JSON syntax", "1.11.4+",
 		func(s *site) bool {
 			return s.Form == syntax.JSON && s.expr == syntax.Bare(s.expr) && len(syntax.AddressOf(s.expr).Names) > 0
@@ -43,14 +46,20 @@ var encryptionRules = []*Rule{
 }
 
 var encryptedPlan = &Rule{ID: "encrypted-plan", on: "terraform.encryption.plan", Effect: Differs, Accepts: release.Never, traits: rootOnly,
-	What: "This plan will be encrypted, so tofuw cannot tell later that OpenTofu {release} wrote it",
-	Fix:  "Run tofuw pin, so that apply uses the same release."}
+	What:       "This plan will be encrypted, so tofuw cannot tell later that OpenTofu {release} wrote it",
+	Fix:        "Run tofuw pin, so that apply uses the same release.",
+	toldOnlyIf: func(run Run) bool { return run.Call.Command == cmdline.Plan && run.Call.Has("out") && !run.Pinned }}
 
 // encryption builds a row for what OpenTofu looks at only when it sets encryption up.
 func encryption(id, on, what string, accepts release.Spec, match func(*site) bool) *Rule {
 	return &Rule{
 		ID: id, on: on, What: what, Accepts: accepts, Stage: Backend, traits: rootOnly,
-		match: func(s *site) bool { return (match == nil || match(s)) && s.doubt(!s.encryptsSomething()) },
+		match: asks(func(s *site) answer {
+			if match != nil && !match(s) {
+				return answer{}
+			}
+			return found(true).doubtedIf(!s.encryptsSomething())
+		}),
 		// TF_ENCRYPTION is merged over the block, and may replace any of it.
 		when: func(c scope, _ *config.Sighting) certainty {
 			return certainIf(c.getenv("TF_ENCRYPTION") == "", possible)
@@ -59,7 +68,8 @@ func encryption(id, on, what string, accepts release.Spec, match func(*site) boo
 }
 
 func evaluatesKeySetting(s *site) bool {
-	return needsScope(s) && !slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "key_provider" })
+	return needsScope(s) && plannedValue(s) == "" &&
+		!slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "key_provider" })
 }
 
 // encryptsSomething reports whether state or plan leads to the enclosing key provider or method. Unused ones are never looked at.

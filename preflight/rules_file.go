@@ -2,12 +2,14 @@ package preflight
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
+	"tofuw/resolve"
 )
 
 // fileRules is about version constraints, and about files and variables that a release passes over.
@@ -17,15 +19,15 @@ var fileRules = []*Rule{
 }
 
 var (
-	requiredVersion = &Rule{ID: "required-version", What: "an unmet required_version in a .tf file", Accepts: release.IgnoresTerraformVersion, Terraform: true,
-		Stage: CoreVersion, title: "OpenTofu {release} does not meet {}",
+	requiredVersion = &Rule{ID: "required-version", What: "an unmet required_version in a .tf file", Accepts: release.IgnoresTerraformVersion,
+		Stage: CoreVersion, traits: constraint, cause: "{}",
 		Fix: "Use one of those releases, or state OpenTofu's version in a .tofu file of the same name."}
-	tofuRequiredVersion = &Rule{ID: "tofu-file-required-version", What: "an unmet required_version in a .tofu file", Accepts: release.Never, Terraform: true,
-		Stage: CoreVersion, title: "OpenTofu {release} does not meet {}", Fix: "Use a release that meets it, or change it."}
-	languageConstraint = &Rule{ID: "language-constraint", What: "an unmet compatible_with in a language block", Accepts: release.Never, Terraform: true,
-		Stage: Load, title: "OpenTofu {release} does not meet {}", Fix: "Use a release that meets it, or change it."}
+	tofuRequiredVersion = &Rule{ID: "tofu-file-required-version", What: "an unmet required_version in a .tofu file", Accepts: release.Never,
+		Stage: CoreVersion, traits: constraint, cause: "{}", Fix: "Use a release that meets it, or change it."}
+	languageConstraint = &Rule{ID: "language-constraint", What: "an unmet compatible_with in a language block", Accepts: release.Never,
+		Stage: Load, traits: constraint, cause: "{}", Fix: "Use a release that meets it, or change it."}
 
-	tofuFile = &Rule{ID: "tofu-file", Effect: Differs, Accepts: release.ReadsTofuFiles, traits: danger,
+	tofuFile = &Rule{ID: "tofu-file", Effect: Differs, Accepts: release.ReadsTofuFiles, traits: danger, steers: toReaders, cause: "a .tofu file",
 		What: "OpenTofu {release} skips this file, and would destroy any resource that only it declares", Fix: "Use 1.8 or later."}
 	onlyTofuFiles = &Rule{ID: "tofu-file", What: "a root module that has only .tofu files", Accepts: release.ReadsTofuFiles, Stage: Plan}
 	tofuTestFile  = &Rule{ID: "tofutest-file", Effect: Differs, Accepts: release.ReadsTofuFiles,
@@ -58,7 +60,7 @@ func (c scope) constraintUses() {
 		if requirement.Invalid != "" {
 			subject = "this constraint: " + requirement.Invalid
 		}
-		u := use{Rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
+		u := use{rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
 		u.binding = requirement.ForOpenTofu()
 		// From 1.12 the check is part of loading, which more commands do.
 		if u.refusedAt, u.readers = c.shifted(CoreVersion), refusing.Without(recent); !u.readers.Empty() {
@@ -70,19 +72,37 @@ func (c scope) constraintUses() {
 	}
 }
 
+// preferences is the root's required_version in .tf files, unless the root also says which OpenTofu it wants.
+func (a *Analysis) preferences() []resolve.Need {
+	requirements := a.config[0].Root().Requirements()
+	if slices.ContainsFunc(requirements, config.Requirement.ForOpenTofu) || a.disabled(requiredVersion) {
+		return nil
+	}
+	var needs []resolve.Need
+	for _, requirement := range requirements {
+		if requirement.Text != "" {
+			needs = append(needs, resolve.Need{
+				Strength: resolve.Preference, Allowed: requirement.Allowed, Place: requirement.Place().String(),
+				What: "required_version " + strconv.Quote(requirement.Text),
+			})
+		}
+	}
+	return needs
+}
+
 func (c scope) skippedFileUses() {
 	for _, file := range c.Skipped {
-		c.add(use{Rule: tofuFile, place: finding.WholeFile(file.Path), file: file, certain: true})
+		c.add(use{rule: tofuFile, place: finding.WholeFile(file.Path), file: file, certain: true, harmless: !file.Substantial})
 	}
 	if c.Role == config.Root && len(c.Files) == 0 && len(c.Skipped) > 0 {
-		c.add(use{Rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0].Path), refusedAt: Plan, certain: true})
+		c.add(use{rule: onlyTofuFiles, place: finding.WholeFile(c.Skipped[0].Path), refusedAt: Plan, certain: true})
 	}
 }
 
 func (c scope) rootFileUses() {
-	raise := func(rule *Rule, path string) { c.add(use{Rule: rule, place: finding.WholeFile(path), certain: true}) }
+	raise := func(rule *Rule, path string) { c.add(use{rule: rule, place: finding.WholeFile(path), certain: true}) }
 	for _, file := range c.view.SkippedTests {
-		c.add(use{Rule: tofuTestFile, place: finding.WholeFile(file.Path), file: file, certain: true})
+		c.add(use{rule: tofuTestFile, place: finding.WholeFile(file.Path), file: file, certain: true})
 	}
 	for _, name := range c.FileNames() {
 		stem, native := strings.CutSuffix(name, ".hcl")
@@ -106,9 +126,9 @@ func (c scope) rootFileUses() {
 	}
 	if settings := c.getenv("TF_ENCRYPTION"); strings.TrimSpace(settings) != "" {
 		environment := finding.Place{File: "TF_ENCRYPTION"}
-		c.add(use{Rule: encryptionEnvironment, place: environment, certain: true})
+		c.add(use{rule: encryptionEnvironment, place: environment, certain: true})
 		if encryptsPlans(settings) {
-			c.add(use{Rule: encryptedPlan, place: environment, certain: true})
+			c.add(use{rule: encryptedPlan, place: environment, certain: true})
 		}
 	}
 }

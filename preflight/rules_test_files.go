@@ -11,111 +11,114 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// overrides spells the triggers for an argument of some override blocks, wherever they may stand.
+// overrides spells the triggers for an argument of some override blocks, at the top of a file and in a run.
 func overrides(argument string, kinds ...string) string {
-	var on []string
+	return overridesIn("", argument, kinds...) + overridesIn("run.", argument, kinds...)
+}
+
+// resourceOverrides spells those for resources and data sources, which may also stand in a mock provider.
+func resourceOverrides(argument string) string {
+	return overrides(argument, "resource", "data") + overridesIn("mock_provider.", argument, "resource", "data")
+}
+
+func overridesIn(parent, argument string, kinds ...string) (on string) {
 	for _, kind := range kinds {
-		for _, parent := range []string{"", "run.", "mock_provider."} {
-			on = append(on, "test:"+parent+"override_"+kind+"."+argument)
-		}
+		on += "test:" + parent + "override_" + kind + "." + argument + " "
 	}
-	return strings.Join(on, " ") + " "
+	return on
 }
 
 // testRules is about test files. A refusal at TestLoad fails plain init and validate too.
 var testRules = []*Rule{
-	{ID: "test-block", on: "test:test", What: "the test block", Accepts: release.Never, Terraform: true, Stage: TestLoad, Fix: "Delete it, or " + hideTest},
-	{ID: "test-variable-block", on: "test:variable", What: "variable blocks in test files", Accepts: release.Never, Terraform: true, Stage: TestLoad,
+	{ID: "test-block", on: "test:test", What: "the test block", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad, Fix: "Delete it, or " + hideTest},
+	{ID: "test-variable-block", on: "test:variable", What: "variable blocks in test files", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad,
 		Fix: "Declare the variable in the module, or " + hideTest},
-	{ID: "test-run-arguments", on: "test:run.parallel", What: "parallel in a run block", Accepts: release.Never, Terraform: true, Stage: TestLoad,
-		Fix: "Delete it.", edit: deleteArgument},
-	{ID: "test-run-arguments", on: "test:run.state_key", What: "state_key in a run block", Accepts: release.Never, Terraform: true, Stage: TestLoad,
+	{ID: "test-run-arguments", on: "test:run.parallel", What: "parallel in a run block", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad,
+		Fix: "Delete it.", edit: deleteUnlessInherited},
+	{ID: "test-run-arguments", on: "test:run.state_key", What: "state_key in a run block", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad,
 		traits: unsafeFix, Fix: "Delete it, and move runs that need a state of their own to another file.", edit: deleteArgument},
 	{ID: "test-skip-cleanup", on: "test:run.skip_cleanup", What: "skip_cleanup", Accepts: release.Never, Stage: TestLoad, Fix: "Delete it."},
 	{ID: "test-run-name", on: "test:run", What: "a run name that is not an identifier", Accepts: "1.6-1.7.0", Stage: TestLoad,
-		Fix: "Start with a letter, and use only letters, digits, _ and -.", match: func(s *site) bool {
-			s.at = s.LabelledHeader(s.top())
-			return len(s.top().Labels) == 1 && !hclsyntax.ValidIdentifier(syntax.Label(s.top()))
-		}},
+		Fix: "Start with a letter, and use only letters, digits, _ and -.", match: asks(func(s *site) answer {
+			return found(len(s.top().Labels) == 1 && !hclsyntax.ValidIdentifier(syntax.Label(s.top()))).at(s.LabelledHeader(s.top()))
+		})},
 	{ID: "test-run-module-remote", on: "test:run.module.source", What: "testing a module that is neither local nor in a registry", Accepts: "1.10+", Stage: TestLoad,
 		Fix: "Call it from a local module, or use a release that allows it.",
 		match: func(s *site) bool {
 			return s.startsWith("git::", "git@", "github.com/", "http://", "https://", "s3::", "gcs::", "oci://")
 		}},
-	{ID: "test-only-directory", on: "test:run", What: "testing in a directory that has no configuration of its own", Accepts: release.Never, Terraform: true,
+	{ID: "test-only-directory", on: "test:run", What: "testing in a directory that has no configuration of its own", Accepts: release.Never, Terraform: release.Always,
 		Stage: Test, Fix: "Add an empty main.tf.", match: func(s *site) bool { return len(syntax.Blocks(s.top().Body, "module")) > 0 },
 		when: func(c scope, _ *config.Sighting) certainty { return certainIf(len(c.Files) == 0, absent) }},
 	{ID: "test-provider-version", on: "test:provider.version", What: "version in a test file's provider block", Accepts: release.Always, Stage: TestLoad,
 		Fix: "Move it to the module's required_providers."},
 
 	// Mocks and overrides.
-	{ID: "test-mocks", What: "{} blocks", Accepts: "1.8+", Terraform: true, Stage: TestLoad,
+	{ID: "test-mocks", What: "{} blocks", Accepts: "1.8+", Terraform: release.Always, Stage: TestLoad,
 		on: "test:mock_provider test:override_resource test:override_data test:override_module " +
 			"test:run.override_resource test:run.override_data test:run.override_module"},
 	{ID: "test-mock-for-each", on: "test:mock_provider.for_each", What: "for_each on a mock provider", Accepts: "1.11+", Stage: TestLoad},
 	{ID: "test-mock-nested-override", on: "test:mock_provider.override_resource test:mock_provider.override_data", What: "{} inside a mock provider",
-		Accepts: "1.9+", Terraform: true, Stage: TestLoad, Fix: "Move it to the top level, or use a release that allows it."},
-	{ID: "test-mock-source", on: "test:mock_provider.source", What: "source on a mock provider", Accepts: release.Never, Terraform: true, Stage: TestLoad,
+		Accepts: "1.9+", Terraform: release.Always, Stage: TestLoad, Fix: "Move it to the top level, or use a release that allows it."},
+	{ID: "test-mock-source", on: "test:mock_provider.source", What: "source on a mock provider", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad,
 		Fix: "Copy the blocks of the .tfmock.hcl files into the mock provider."},
-	{ID: "test-override-during", What: "override_during", Accepts: release.Never, Terraform: true, Stage: TestLoad, Fix: "Delete it, or " + hideTest,
-		on: overrides("override_during", "resource", "data", "module") +
+	{ID: "test-override-during", What: "override_during", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad, Fix: "Delete it, or " + hideTest,
+		on: resourceOverrides("override_during") + overrides("override_during", "module") +
 			"test:mock_provider.override_during test:mock_provider.mock_resource.override_during test:mock_provider.mock_data.override_during"},
-	{ID: "test-mock-expression", What: "a variable or function in mocked {}", Accepts: release.Never, Terraform: true, Stage: TestLoad,
+	{ID: "test-mock-expression", What: "a variable or function in mocked {}", Accepts: release.Never, Terraform: release.Always, Stage: TestLoad,
 		Fix: "Write the values out.", match: needsScope,
-		on: overrides("values", "resource", "data") + overrides("outputs", "module") +
+		on: resourceOverrides("values") + overrides("outputs", "module") +
 			"test:mock_provider.mock_resource.defaults test:mock_provider.mock_data.defaults"},
-	{ID: "test-override-instance", on: overrides("target", "resource", "data"), What: "overriding one instance of a resource", Accepts: "1.13+", Terraform: true,
+	{ID: "test-override-instance", on: resourceOverrides("target"), What: "overriding one instance of a resource", Accepts: "1.13+", Terraform: release.Always,
 		Stage: TestLoad, Fix: "Leave the keys out, or use a release that allows them.", match: targetsInstance},
-	{ID: "test-override-wildcard", on: overrides("target", "resource", "data"), What: "[*] in an override's target", Accepts: "1.13+", Stage: TestLoad,
+	{ID: "test-override-wildcard", on: resourceOverrides("target"), What: "[*] in an override's target", Accepts: "1.13+", Stage: TestLoad,
 		Fix: "Leave it out.", match: func(s *site) bool { return syntax.AddressOf(s.expr).Wildcard }},
-	{ID: "test-override-module-instance", on: overrides("target", "module"), What: "overriding one instance of a module", Accepts: release.Never, Terraform: true,
+	{ID: "test-override-module-instance", on: overrides("target", "module"), What: "overriding one instance of a module", Accepts: release.Never, Terraform: release.Always,
 		Stage: TestLoad, Fix: "Leave the key out.", match: targetsInstance},
 	{ID: "test-override-target-missing", on: overrides("target", "resource", "data", "module"), What: "overriding {}, which the module does not have",
-		Accepts: release.Never, Terraform: true, Stage: Test, Fix: "Delete the override, or correct its target.", match: overridesInRoot, when: relatedIsMissing},
+		Accepts: release.Never, Terraform: release.Always, Stage: Test, Fix: "Delete the override, or correct its target.", match: asks(overridesInRoot), when: relatedIsMissing},
 
 	// Expressions.
-	testVariable("test-variables-function", "test:call:*", "function calls in a test's variables", "1.11+", func(s *site) bool { return s.calls == 0 }),
-	testVariable("test-variables-reference", "test:ref:var", "references to {} in a test's variables", "1.8+", nil),
-	testVariable("test-file-variables-run-output", "test:ref:run", "a run's output in file-level variables", "1.8+", func(s *site) bool { return s.within("variables") }),
+	testVariable("test-variables-function", "test:call:*", "function calls in a test's variables", "1.11+", func(s *site) answer { return found(s.calls == 0) }),
+	testVariable("test-variables-reference", "test:ref:var", "references to {} in a test's variables", "1.8+", func(*site) answer { return found(true) }),
+	testVariable("test-file-variables-run-output", "test:ref:run", "a run's output in file-level variables", "1.8+",
+		func(s *site) answer { return found(s.within("variables")) }),
 	testVariable("test-plan-run-output", "test:ref:run", "the outputs of {}, which only plans", release.Never, readsPlannedRun),
-	{ID: "test-run-output", on: "test:ref:run", What: "a run's output in a later run's variables", Accepts: "1.6.2+", Terraform: true, Stage: Test, traits: unsure,
+	{ID: "test-run-output", on: "test:ref:run", What: "a run's output in a later run's variables", Accepts: "1.6.2+", Terraform: release.Always, Stage: Test, traits: unsure,
 		match: func(s *site) bool { return s.path() == "run.variables" }},
-	{ID: "test-variables-sibling", on: "test:ref:var", What: "a file-level variable that refers to another, here {}", Accepts: release.Never, Terraform: true,
+	{ID: "test-variables-sibling", on: "test:ref:var", What: "a file-level variable that refers to another, here {}", Accepts: release.Never, Terraform: release.Always,
 		Stage: Test, traits: unsure, Fix: "Repeat the value.", match: func(s *site) bool { return s.within("variables") && readsFileVariable(s) }},
 	{ID: "test-run-variables-file-reference", on: "test:ref:var", What: "taking {} from the file's variables in a run's variables", Accepts: release.Never,
-		Terraform: true, Stage: Test, traits: unsure, Fix: "Repeat the value: OpenTofu fails, or takes the module's default.",
+		Terraform: release.Always, Stage: Test, traits: unsure, Fix: "Repeat the value: OpenTofu fails, or takes the module's default.",
 		match: func(s *site) bool { return s.path() == "run.variables" && readsFileVariable(s) }},
-	{ID: "test-assert-run-output", on: "test:ref:run", What: "a run's output in an assertion", Accepts: release.Never, Terraform: true, Stage: Test,
+	{ID: "test-assert-run-output", on: "test:ref:run", What: "a run's output in an assertion", Accepts: release.Never, Terraform: release.Always, Stage: Test,
 		Fix: "Pass it in through the run's variables.", match: func(s *site) bool { return s.path() == "run.assert" }},
-	{ID: "test-assert-provider-function", on: "test:call:provider::", What: "a provider function in an assertion", Accepts: "1.7-1.11", Terraform: true, Stage: Test,
+	{ID: "test-assert-provider-function", on: "test:call:provider::", What: "a provider function in an assertion", Accepts: "1.7-1.11", Terraform: release.Always, Stage: Test,
 		traits: defect, Fix: "Call it in an output, and assert on that.", match: func(s *site) bool { return s.path() == "run.assert" }},
 
 	{ID: "test-prevent-destroy", on: "resource.lifecycle.prevent_destroy", Effect: Differs, Accepts: release.Never, Stage: Test, traits: rootOnly | danger,
 		What: "A test that applies this resource leaves it running, and still passes", Fix: "Test it with command = plan, or override it.",
 		match: func(s *site) bool { return syntax.Is(s.expr, true) },
-		when:  func(c scope, _ *config.Sighting) certainty { return certainIf(c.testsApply(), absent) }},
+		when: func(c scope, _ *config.Sighting) certainty {
+			return certainIf(len(c.view.cluesOf(applyingRun)) > 0, absent)
+		}},
 	applyingRun,
 }
 
 // applyingRun reports nothing. It tells test-prevent-destroy that some test creates real resources.
-var applyingRun = &Rule{on: "test:run", Accepts: release.Always, Terraform: true, match: func(s *site) bool {
+var applyingRun = &Rule{on: "test:run", match: func(s *site) bool {
 	return s.testRuns().applies(s.top()) && testsRoot(s.top()) && !s.testRuns().mocks && !slices.ContainsFunc(s.top().Body.Blocks, isMock)
 }}
 
 const hideTest = "hide the file behind a .tofutest.hcl file of the same name."
-
-func (c scope) testsApply() bool {
-	return slices.ContainsFunc(c.view.Tests, func(test *config.File) bool {
-		return slices.ContainsFunc(test.Sightings, func(m config.Sighting) bool { return c.rules[m.Row] == applyingRun })
-	})
-}
 
 // testRuns is what a test file's rules need to know of its other blocks.
 type testRuns struct {
 	byName map[string]*hclsyntax.Block
 	// firstApply is where the first run that applies starts, or -1.
 	firstApply int
-	mocks      bool
+	// mocks is set if the file mocks or overrides anything, and defaults if it has a test block.
+	mocks, defaults bool
 	// fileVariables is the names that the file sets. Of all runs and those of the root module, so many set a name themselves.
 	fileVariables          map[string]bool
 	all, root              int
@@ -128,6 +131,7 @@ func (s *scanner) testRuns() *testRuns {
 	}
 	t := &testRuns{
 		byName: map[string]*hclsyntax.Block{}, firstApply: -1, mocks: slices.ContainsFunc(s.Body.Blocks, isMock),
+		defaults:      len(syntax.Blocks(s.Body, "test")) > 0,
 		fileVariables: map[string]bool{}, setByAll: map[string]int{}, setByRootRun: map[string]int{},
 	}
 	for _, block := range syntax.Blocks(s.Body, "variables") {
@@ -167,10 +171,14 @@ func isMock(block *hclsyntax.Block) bool {
 }
 
 // testVariable builds a row for the value of a test's variable, which is evaluated only for a run that uses it.
-func testVariable(id, on, what string, accepts release.Spec, match func(*site) bool) *Rule {
+func testVariable(id, on, what string, accepts release.Spec, match func(*site) answer) *Rule {
 	return &Rule{
-		ID: id, on: on, What: what, Accepts: accepts, Terraform: true, Stage: Test, traits: lazy,
-		match: func(s *site) bool { return s.inUsedVariable() && (match == nil || match(s)) },
+		ID: id, on: on, What: what, Accepts: accepts, Terraform: release.Always, Stage: Test, traits: lazy,
+		match: asks(func(s *site) answer {
+			used := inUsedVariable(s)
+			used.certainty = min(used.certainty, match(s).certainty)
+			return used
+		}),
 		when: func(c scope, m *config.Sighting) certainty {
 			_, declared := c.Lookup(m.Related)
 			return certainIf(declared, possible)
@@ -178,18 +186,17 @@ func testVariable(id, on, what string, accepts release.Spec, match func(*site) b
 	}
 }
 
-func (s *site) inUsedVariable() bool {
-	name := s.argument.Name
-	s.sighting.Related = "var." + name
-	s.doubt(s.calls > 0)
-	s.sighting.Proviso.Reach = min(s.sighting.Proviso.Reach, config.Possible) // try is itself a function.
+func inUsedVariable(s *site) answer {
+	name, unsheltered := s.argument.Name, s.sighting.Proviso
+	unsheltered.Reach = min(unsheltered.Reach, config.Possible) // try is itself a function.
+	used := found(true).relatedTo("var." + name).given(unsheltered).doubtedIf(s.calls > 0)
 	switch runs := s.testRuns(); s.path() {
 	case "variables":
-		return runs.setByAll[name] < runs.all && s.doubt(runs.setByRootRun[name] == runs.root)
+		return used.onlyIf(runs.setByAll[name] < runs.all).doubtedIf(runs.setByRootRun[name] == runs.root)
 	case "run.variables":
-		return s.doubt(!testsRoot(s.top()))
+		return used.doubtedIf(!testsRoot(s.top()))
 	}
-	return false
+	return answer{}
 }
 
 func readsFileVariable(s *site) bool {
@@ -197,11 +204,11 @@ func readsFileVariable(s *site) bool {
 	return s.testRuns().fileVariables[name] && (name != s.argument.Name || s.within("run"))
 }
 
-func readsPlannedRun(s *site) bool {
+func readsPlannedRun(s *site) answer {
 	runs := s.testRuns()
 	source := runs.byName[s.sighting.Subject]
 	// After an apply, a plan's outputs are those of the state that it found.
-	return source != nil && !runs.applies(source) && s.doubt(runs.firstApply >= 0)
+	return found(source != nil && !runs.applies(source)).doubtedIf(runs.firstApply >= 0)
 }
 
 func targetsInstance(s *site) bool {
@@ -209,14 +216,14 @@ func targetsInstance(s *site) bool {
 	return target.Keyed && !target.Wildcard
 }
 
-func overridesInRoot(s *site) bool {
+func overridesInRoot(s *site) answer {
 	target, runs := syntax.AddressOf(s.expr), s.testRuns()
 	name := target.Prefix(2)
 	if target.Prefix(1) == "data" {
 		name = target.Prefix(3)
 	}
 	if s.within("run") {
-		return testsRoot(s.top()) && s.relate(name)
+		return naming(name).onlyIf(testsRoot(s.top()))
 	}
-	return !s.within("mock_provider") && runs.root > 0 && s.relate(name)
+	return naming(name).onlyIf(runs.root > 0)
 }

@@ -12,8 +12,10 @@ type Stage uint16
 const (
 	// Load decodes the root module's files.
 	Load Stage = 1 << iota
-	// Modules assembles the called modules too.
+	// Modules decodes the files of the called modules too.
 	Modules
+	// Assemble checks that the modules fit together.
+	Assemble
 	// CoreVersion is the separate check of required_version that releases up to 1.11 make.
 	CoreVersion
 	// Fetch installs modules.
@@ -22,6 +24,8 @@ const (
 	TestLoad
 	// Backend configures the backend and state encryption.
 	Backend
+	// BackendSetup evaluates the backend block with -backend-config over it. Later commands run with what that saved.
+	BackendSetup
 	// Validate evaluates every expression, with variables unknown.
 	Validate
 	// Plan evaluates every instance, with real values.
@@ -30,6 +34,8 @@ const (
 	Apply
 	// Test executes every run block.
 	Test
+	// ShowState prints the whole state.
+	ShowState
 	// CommandLine parses the arguments.
 	CommandLine
 )
@@ -45,6 +51,8 @@ func (s Stage) String() string {
 		return "apply"
 	case Test:
 		return "test"
+	case ShowState:
+		return "show"
 	case CommandLine:
 		return "the command"
 	default:
@@ -53,14 +61,17 @@ func (s Stage) String() string {
 }
 
 // stagesOf is the one table of what each command reaches. A stage is listed only where a
-// refusal in it certainly fails the command.
+// refusal in it certainly fails the command, as internal/conformance/cases/commands.tsv records.
 func stagesOf(command cmdline.Command) Stage {
-	const checked = Load | Modules | CoreVersion
+	const (
+		assembled = Load | Modules | Assemble
+		checked   = assembled | CoreVersion
+	)
 	switch command {
 	case "init":
-		return checked | Fetch | TestLoad | Backend
+		return checked | Fetch | TestLoad | Backend | BackendSetup
 	case "get":
-		return checked | Fetch | TestLoad
+		return Load | Modules | CoreVersion | Fetch | TestLoad
 	case "validate":
 		return checked | TestLoad | Validate
 	case "plan":
@@ -70,15 +81,17 @@ func stagesOf(command cmdline.Command) Stage {
 	case "destroy", "refresh":
 		return checked | Backend | Validate
 	case "import":
-		return Load | Modules | Backend | Validate
+		return assembled | Backend
 	case "test":
-		return Load | Modules | TestLoad | Test
+		return assembled | TestLoad | Test
 	case "providers":
-		return Load | Modules | TestLoad
+		return assembled | TestLoad
 	case "taint", "state mv", "state rm", "state push", "state replace-provider":
 		return checked
-	case "console", "graph", "show", "state show", "providers lock", "providers schema":
-		return Load | Modules
+	case "show":
+		return assembled | ShowState
+	case "console", "graph", "state show", "providers lock", "providers schema":
+		return assembled
 	case "untaint", "state list", "workspace list", "workspace new", "workspace select":
 		return Load
 	default:
@@ -106,7 +119,7 @@ func stagesFor(call *cmdline.Call, backend *config.Backend, v release.Version) S
 		applies bool
 		skips   Stage
 	}{
-		{call.Is("backend", false), Backend},
+		{call.Is("backend", false), Backend | BackendSetup},
 		{call.Is("get", false), Fetch},
 		{call.Is("no-tests", true), TestLoad},
 		{call.Has("filter"), Test},
@@ -124,4 +137,6 @@ func stagesFor(call *cmdline.Call, backend *config.Backend, v release.Version) S
 func ReadsConfiguration(call *cmdline.Call) bool { return stagesOf(call.Command)&Modules != 0 }
 
 // Evaluates reports whether the call works out what the configuration means, as validate, plan and test do.
-func Evaluates(call *cmdline.Call) bool { return stagesOf(call.Command)&(Validate|Test) != 0 }
+func Evaluates(call *cmdline.Call) bool {
+	return stagesOf(call.Command)&(Validate|Test) != 0 || call.Command == "import"
+}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +13,9 @@ import (
 
 	"tofuw/internal/conformance"
 	"tofuw/internal/finding"
+	"tofuw/internal/release"
 	"tofuw/internal/testtools"
+	"tofuw/preflight"
 )
 
 // undetected is the refusals that tofuw does not see. docs/preflight.md gives the reasons.
@@ -20,6 +23,7 @@ var undetected = []string{"test-override-configured-attribute", "yamldecode-merg
 
 // onlyWarned is the refusals that depend on values, so that tofuw warns and forwards.
 var onlyWarned = []string{
+	"function--for-each-without-instances", "provider-terraform-registry-show",
 	"issensitive-function--try-last-argument", "issensitive-unknown-count", "logical-short-circuit", "logical-short-circuit--validation",
 	"merge-null-object", "test-directory-tfvars", "test-run-variables-file-reference", "test-run-variables-file-reference--module-default",
 	"test-variables-sibling", "tofu-file",
@@ -111,6 +115,9 @@ func TestGateAgreesWithRealBinaries(t *testing.T) {
 					count("stopped", reported && stopped)
 					break
 				}
+				if stopped && conformance.StepName(step) == c.Harmful {
+					break
+				}
 				if stopped {
 					t.Errorf("%s accepts %v, but it is stopped: %+v", result.Binary, step, findings)
 				}
@@ -132,7 +139,9 @@ func TestGateAgreesWithRealBinaries(t *testing.T) {
 
 func TestPortableAgreesWithTerraform(t *testing.T) {
 	eachCase(t, func(t *testing.T, c conformance.Case, results conformance.Record) {
-		terraform, _ := results.Nearest("terraform-1.15.5")
+		// The newer cases have no result for 1.16, so that of 1.15 stands in.
+		terraform, _ := results.Nearest("terraform-1.16.0-rc2")
+		previous, _ := results.Nearest("terraform-1.15.5")
 		// -portable speaks for every command, so a case that runs only some cannot contradict it.
 		narrowed := slices.ContainsFunc(slices.Concat(c.Steps...), func(arg string) bool { return arg == "-backend=false" || arg == "get" })
 		if c.At == "command-line" || narrowed {
@@ -143,8 +152,32 @@ func TestPortableAgreesWithTerraform(t *testing.T) {
 		if terraform.Step == "" && finding.Count(findings, finding.Error) > 0 {
 			t.Errorf("Terraform accepts it, but: %+v", findings)
 		}
-		if terraform.Step != "" && (len(findings) == 0) != slices.Contains(notPortable, c.Name) {
-			t.Errorf("Terraform refuses it (%s), and there are %d findings", terraform.Error, len(findings))
+		if refusal := cmp.Or(terraform.Error, previous.Error); refusal != "" && (len(findings) == 0) != slices.Contains(notPortable, c.Name) {
+			t.Errorf("Terraform refuses it (%s), and there are %d findings", refusal, len(findings))
+		}
+	})
+}
+
+// TestSafeFixesLeaveWhatTerraformRuns applies the safe fixes for the oldest release, which calls for the most of them.
+func TestSafeFixesLeaveWhatTerraformRuns(t *testing.T) {
+	terraform := realPlayers(t, "terraform")[0]
+	eachCase(t, func(t *testing.T, c conformance.Case, results conformance.Record) {
+		if before, _ := results.Nearest(terraform.Binary); before.Step != "" {
+			return
+		}
+		enter(t, c)
+		repairs, err := preflight.Repairs(analyseStep(t, c.Steps[0]).Check(preflight.Target{Release: release.First}), false)
+		testtools.Must(t, err)
+		if len(repairs) == 0 {
+			return
+		}
+		for _, repair := range repairs {
+			testtools.Must(t, os.WriteFile(repair.Path, repair.After, 0o644))
+		}
+		after, err := terraform.Play(c, ".")
+		testtools.Must(t, err)
+		if after.Step != "" {
+			t.Errorf("after the fix: %+v", after)
 		}
 	})
 }

@@ -1,0 +1,78 @@
+package preflight
+
+import (
+	"slices"
+
+	"tofuw/internal/config"
+)
+
+// survey is a view, with the indexes that let a rule look beyond its own module. Each is built when it is first needed.
+type survey struct {
+	*config.View
+	rules    []*Rule
+	clues    map[*Rule][]clue
+	byFolder map[*config.Folder]*config.Module
+}
+
+// clue is a sighting of a row that has no ID. Such a row reports nothing, and other rows look its sightings up.
+type clue struct {
+	*config.Sighting
+	module *config.Module
+	file   *config.File
+}
+
+func (r *Rule) isClue() bool { return r.ID == "" }
+
+func (a *Analysis) survey(view *config.View) *survey { return &survey{View: view, rules: a.rules} }
+
+// cluesOf lists a row's sightings that are in force, in module and test files.
+func (s *survey) cluesOf(row *Rule) []clue {
+	clues, known := s.clues[row]
+	if known {
+		return clues
+	}
+	gather := func(module *config.Module, files []*config.File) {
+		for _, file := range files {
+			for i := range file.Sightings {
+				sighting := &file.Sightings[i]
+				if s.rules[sighting.Row] == row && file.Fault.Text == "" && !module.Replaced(file, sighting.Proviso.Owner) {
+					clues = append(clues, clue{sighting, module, file})
+				}
+			}
+		}
+	}
+	for _, module := range s.Modules {
+		gather(module, module.Files)
+	}
+	gather(s.Root(), s.Tests)
+	if s.clues == nil {
+		s.clues = map[*Rule][]clue{}
+	}
+	s.clues[row] = clues
+	return clues
+}
+
+// hasClue reports whether a row has a sighting in the folder that is related to the name.
+func (s *survey) hasClue(row *Rule, folder *config.Folder, related string) bool {
+	return slices.ContainsFunc(s.cluesOf(row), func(c clue) bool { return c.module.Folder == folder && c.Related == related })
+}
+
+// below returns the module of a folder and all that it calls, directly or not. A nil folder has none.
+func (s *survey) below(top *config.Folder) map[*config.Module]bool {
+	if s.byFolder == nil {
+		s.byFolder = map[*config.Folder]*config.Module{}
+		for _, module := range slices.Backward(s.Modules) {
+			s.byFolder[module.Folder] = module
+		}
+	}
+	reached := map[*config.Module]bool{}
+	for queue := []*config.Folder{top}; len(queue) > 0; queue = queue[1:] {
+		if module := s.byFolder[queue[0]]; module != nil && !reached[module] {
+			reached[module] = true
+			for _, callee := range module.Callees {
+				queue = append(queue, callee)
+			}
+		}
+	}
+	return reached
+}
