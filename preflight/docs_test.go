@@ -37,7 +37,10 @@ func sortedRules(effects ...Effect) []*Rule {
 }
 
 func cell(text string) string {
-	return strings.NewReplacer(", here {}", "", "{}", "NAME", "OpenTofu {release}", "Such a release", "{release}", "such a release",
+	if rest, leads := strings.CutPrefix(text, "OpenTofu {release}"); leads {
+		text = "Such a release" + rest
+	}
+	return strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "NAME", "OpenTofu {release}", "such a release", "{release}", "such a release",
 		"|", `\|`, "$", `\$`, "*", `\*`).Replace(text)
 }
 
@@ -53,10 +56,17 @@ func (r *Rule) acceptedBy() string {
 	return r.Accepts.Set().String()
 }
 
+// wordedByObserver describes the setup rows whose text is mostly their subject.
+var wordedByObserver = map[*Rule]string{
+	PinUnfollowed:      "A pin or a Terragrunt constraint could not be worked out",
+	PinNotAllowed:      "A pin names a release that `TOFUW_REQUIRE` does not allow",
+	ProviderMirrorHost: "A provider directory has a provider only under registry.terraform.io, where OpenTofu does not look",
+	Unreadable:         "A file or directory could not be read, or does not parse",
+}
+
 func rulesPage() string {
 	var page strings.Builder
-	page.WriteString(generated + "# Rules\n\n[The preflight](preflight.md) says when a finding is an error. " +
-		"[Settings](settings.md#what-can-be-disabled) lists the few checks that are not in this table.\n")
+	page.WriteString(generated + "# Rules\n\n[The preflight](preflight.md) says when a finding is an error.\n")
 
 	page.WriteString("\n## Refusals\n\n| Rule | Construct | Accepted by | First refused at | Fix |\n|---|---|---|---|---|\n")
 	for _, rule := range sortedRules(Refused) {
@@ -79,13 +89,19 @@ func rulesPage() string {
 		case lowFloor:
 			affected = "only `-portable` reports it"
 		}
-		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, strings.ReplaceAll(cell(rule.What), "On Such", "On such"), cell(rule.Fix))
+		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, cell(rule.What), cell(rule.Fix))
 	}
 
 	page.WriteString("\n## Changes between lines\n\nThese are reported when a directory moves across the change. " +
 		"Those marked † are also reported on the newer side when the previous release is unknown.\n\n| Rule | What changes | Fix |\n|---|---|---|\n")
 	for _, rule := range sortedRules(Crossing) {
 		fmt.Fprintf(&page, "| `%s`%s | %s | %s |\n", rule.ID, map[bool]string{true: " †"}[rule.is(unprompted)], cell(rule.What), cell(rule.Fix))
+	}
+
+	page.WriteString("\n## Around the module files\n\nThese are about the lock file, state, pins and the data directory. " +
+		"Rows that share a name differ in what is about to happen.\n\n| Rule | What is wrong | Fix |\n|---|---|---|\n")
+	for _, rule := range sortedRules(Setup) {
+		page.WriteString(tableRow("`"+rule.ID+"`", cell(cmp.Or(wordedByObserver[rule], rule.What)), cell(rule.Fix)))
 	}
 
 	page.WriteString("\n## Advisories\n\nThe names are CVE, GHSA and Go identifiers, or OpenTofu's own pull requests and issues. " +

@@ -53,7 +53,7 @@ func TestTheTableIsWellFormed(t *testing.T) {
 				t.Errorf("%s %s: %q is out of order", rule.ID, row.Name, row.Accepts)
 			}
 		}
-		if rule.ID != "" && (rule.What == "" || rule.Effect == Refused && rule.Stage == 0 || rule.Effect%Advisory != Refused && rule.Fix == "") {
+		if rule.ID != "" && (rule.What == "" || rule.Effect == Refused && rule.Stage == 0 || (rule.Effect == Differs || rule.Effect == Crossing) && rule.Fix == "") {
 			t.Errorf("%s lacks its text or stage", rule.ID)
 		}
 	}
