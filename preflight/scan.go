@@ -90,6 +90,7 @@ type scanner struct {
 	symbols []string
 	calls   int
 
+	offered   site
 	runs      *testRuns
 	sightings []config.Sighting
 	includes  []config.Include
@@ -218,12 +219,14 @@ func (s *scanner) offer(rows []int, construct site, g proviso) {
 		if len(s.sightings) > config.MaxSightings {
 			return // The loader gives up on a file that has so many.
 		}
-		rule, at := Rules[row], construct
+		// A rule is given a pointer, so a site of each offer's own would have to be allocated.
+		rule, at := Rules[row], &s.offered
+		*at = construct
 		at.scanner, at.sighting.Row = s, row
 		if rule.is(lazy) {
 			at.sighting.Proviso = g.on(rule, at.sighting.Subject)
 		}
-		if rule.match != nil && !rule.match(&at) || at.sighting.Proviso.Reach == config.Unreached {
+		if rule.match != nil && !rule.match(at) || at.sighting.Proviso.Reach == config.Unreached {
 			continue
 		}
 		if rule.is(perInstance) && at.sighting.Proviso.Local == "" && len(s.blocks) > 0 && !config.Optional(s.top()) {
@@ -232,7 +235,7 @@ func (s *scanner) offer(rows []int, construct site, g proviso) {
 		at.sighting.Proviso.Owner = s.owner()
 		at.sighting.Span = s.Span(at.at)
 		if rule.edit != nil && s.Form == syntax.Native && s.Fault.Text == "" {
-			at.sighting.Edits = rule.edit(&at)
+			at.sighting.Edits = rule.edit(at)
 		}
 		s.sightings = append(s.sightings, at.sighting)
 	}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -87,10 +86,17 @@ func classify(name string) fileName {
 	return fileName{}
 }
 
-// listing is a directory's entries, sorted by name.
-type listing []fs.DirEntry
+// listing is a directory's entries.
+type listing struct {
+	// names is sorted. That of a directory ends in a slash.
+	names []string
+	// files has the module or test file of each name, once it has been chosen.
+	files []*File
+}
 
-func (l listing) hasFile(name string) bool {
-	i, found := slices.BinarySearchFunc(l, name, func(entry fs.DirEntry, name string) int { return strings.Compare(entry.Name(), name) })
-	return found && !l[i].IsDir()
+func isDirectory(name string) bool { return strings.HasSuffix(name, "/") }
+
+func (l *listing) hasFile(name string) bool {
+	_, found := slices.BinarySearch(l.names, name)
+	return found
 }

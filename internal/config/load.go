@@ -103,9 +103,10 @@ func (v *View) ProviderSources() []string {
 
 // Load reads a configuration. It does not fail: what cannot be read is missing, or has a Fault.
 func (l *Loader) Load(request Request) Config {
-	installed := &manifest{request: request, table: l.table}
+	installed := l.manifest(request)
 	modern := l.view(request, installed, true)
-	if !slices.ContainsFunc(modern.Files(), func(file *File) bool { return file.Tofu }) {
+	isTofu := func(file *File) bool { return file.Tofu }
+	if !slices.ContainsFunc(modern.Tests, isTofu) && !slices.ContainsFunc(modern.Modules, func(m *Module) bool { return slices.ContainsFunc(m.Files, isTofu) }) {
 		modern.Readers = release.All()
 		return Config{modern}
 	}
@@ -125,6 +126,8 @@ type walk struct {
 	seen      map[walkKey]*Module
 	// queue holds the modules whose calls are still to follow; repeats those reached before under another key.
 	queue, repeats []step
+	// boundary is the directories whose own calls are not followed.
+	boundary map[string]bool
 }
 
 type walkKey struct {
@@ -139,10 +142,19 @@ type step struct {
 }
 
 func (l *Loader) view(request Request, installed *manifest, readsTofu bool) *View {
+	w := l.walk(request, installed, readsTofu, nil)
+	w.includeTemplates()
+	w.Backend = l.backend(w.Root().Folder, request)
+	w.boundTemplates()
+	return w.View
+}
+
+// walk finds the modules and the test files of a view.
+func (l *Loader) walk(request Request, installed *manifest, readsTofu bool, boundary map[string]bool) *walk {
 	root := &Module{Folder: l.folder(request.Dir, readsTofu), Role: Root}
 	w := &walk{
 		Loader: l, View: &View{Modules: []*Module{root}}, request: request, installed: installed, readsTofu: readsTofu,
-		seen: map[walkKey]*Module{}, queue: []step{{module: root}},
+		seen: map[walkKey]*Module{}, queue: []step{{module: root}}, boundary: boundary,
 	}
 	w.chooseTests()
 	w.drain()
@@ -152,9 +164,7 @@ func (l *Loader) view(request Request, installed *manifest, readsTofu bool) *Vie
 		}
 	}
 	w.drain()
-	w.includeTemplates()
-	w.Backend = l.backend(root.Folder, request)
-	return w.View
+	return w
 }
 
 func (w *walk) chooseTests() {
@@ -176,6 +186,9 @@ func (w *walk) drain() {
 		level := w.queue
 		w.queue = nil
 		for _, parent := range level {
+			if parent.module.Role != Root && w.boundary[parent.module.Dir] {
+				continue
+			}
 			for _, call := range w.links(parent.module.Folder).calls {
 				w.follow(parent, call, Child)
 			}
@@ -202,7 +215,7 @@ func (w *walk) follow(parent step, call Call, role Role) {
 		}
 	}
 	if dir != "" {
-		dir = w.resolveLinks(dir)
+		dir = w.resolveLinks(filepath.Clean(dir))
 	}
 	if dir == "" {
 		w.Unchecked = append(w.Unchecked, address)
@@ -258,8 +271,11 @@ func (w *walk) includeTemplates() {
 			module.Templates = append(module.Templates, Template{File: template, Caller: include.caller, Proviso: include.Proviso})
 		}
 	}
+}
+
+// boundTemplates reads the templates. Each call of one has all its sightings judged again, so their product needs a bound.
+func (w *walk) boundTemplates() {
 	w.read()
-	// Each call of a template has all of its sightings judged again, so their product needs a bound of its own.
 	room := MaxSightings
 	for _, module := range w.Modules {
 		module.Templates = slices.DeleteFunc(module.Templates, func(template Template) bool {

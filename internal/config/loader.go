@@ -16,9 +16,10 @@ import (
 type Loader struct {
 	scan     Scanner
 	table    *memo.Table
-	listings map[string]listing
+	listings map[string]*listing
 	folders  map[folderKey]*Folder
-	files    map[memo.Key]*File
+	// named has the files that a path names: templates and backend files.
+	named    map[memo.Key]*File
 	physical map[string]string
 	unread   []*File
 	// byContent maps a contentKey to its answer.
@@ -36,28 +37,37 @@ type folderKey struct {
 // NewLoader returns a loader that keeps facts in table. It sees the disk as it was at first reading.
 func NewLoader(scan Scanner, table *memo.Table) *Loader {
 	return &Loader{
-		scan: scan, table: table, listings: map[string]listing{}, folders: map[folderKey]*Folder{},
-		files: make(map[memo.Key]*File, table.Len()), physical: map[string]string{}, parsing: semaphore.NewWeighted(maxParsing),
+		scan: scan, table: table, listings: map[string]*listing{}, folders: map[folderKey]*Folder{},
+		named: map[memo.Key]*File{}, physical: map[string]string{}, parsing: semaphore.NewWeighted(maxParsing),
 	}
 }
 
 // list returns nothing for a directory that cannot be read; OpenTofu will say why.
-func (l *Loader) list(dir string) listing {
-	entries, seen := l.listings[dir]
-	if !seen {
-		entries, _ = os.ReadDir(dir)
+func (l *Loader) list(dir string) *listing {
+	entries := l.listings[dir]
+	if entries == nil {
+		entries = &listing{names: l.table.List(dir)}
 		l.listings[dir] = entries
 	}
 	return entries
 }
 
 // resolveLinks follows links as OpenTofu does, so that a linked module's "../" leads where OpenTofu's will.
+// It returns "" for a path that is missing. Modules share most of their way, and each step is looked at once.
 func (l *Loader) resolveLinks(dir string) string {
 	resolved, seen := l.physical[dir]
-	if !seen {
-		resolved, _ = filepath.EvalSymlinks(dir)
-		l.physical[dir] = resolved
+	if seen {
+		return resolved
 	}
+	parent := filepath.Dir(dir)
+	if parent == dir || filepath.Base(dir) == ".." {
+		resolved = dir
+	} else if info, err := os.Lstat(dir); err == nil && info.IsDir() && l.resolveLinks(parent) == parent {
+		resolved = dir
+	} else if err == nil {
+		resolved, _ = filepath.EvalSymlinks(dir)
+	}
+	l.physical[dir] = resolved
 	return resolved
 }
 
@@ -76,14 +86,20 @@ func (l *Loader) folder(dir string, readsTofu bool) *Folder {
 // choose picks a folder's test files, or its module files with the overrides last.
 func (l *Loader) choose(folder *Folder, tests, readsTofu bool) []*File {
 	var files, overrides []*File
+	entries := folder.entries
 	prefix := strings.TrimSuffix(filepath.Join(folder.Dir, "_"), "_") // Cleaned once, not for each file.
-	for _, entry := range folder.entries {
-		name := classify(entry.Name())
-		if name.kind == "" || (name.kind == TestFile) != tests || entry.IsDir() ||
-			readsTofu && name.hiddenBy != "" && folder.entries.hasFile(name.stem+name.hiddenBy) {
+	for i, entry := range entries.names {
+		name := classify(entry)
+		if name.kind == "" || (name.kind == TestFile) != tests || readsTofu && name.hiddenBy != "" && entries.hasFile(name.stem+name.hiddenBy) {
 			continue
 		}
-		file := l.file(prefix+entry.Name(), name.kind)
+		if entries.files == nil {
+			entries.files = make([]*File, len(entries.names))
+		}
+		if entries.files[i] == nil {
+			entries.files[i] = l.newFile(prefix+entry, name.kind)
+		}
+		file := entries.files[i]
 		switch file.Tofu = name.hiddenBy == ""; {
 		case file.Tofu && !readsTofu:
 			folder.Skipped = append(folder.Skipped, file)
@@ -96,13 +112,17 @@ func (l *Loader) choose(folder *Folder, tests, readsTofu bool) []*File {
 	return append(files, overrides...)
 }
 
+// file returns a template or a backend file. Its facts arrive with the next call to read.
 func (l *Loader) file(path string, kind Kind) *File {
 	key := memo.Key{Path: path, Question: string(kind)}
-	file := l.files[key]
-	if file == nil {
-		file = &File{Path: path, Kind: kind}
-		l.files[key] = file
-		l.unread = append(l.unread, file)
+	if l.named[key] == nil {
+		l.named[key] = l.newFile(path, kind)
 	}
+	return l.named[key]
+}
+
+func (l *Loader) newFile(path string, kind Kind) *File {
+	file := &File{Path: path, Kind: kind}
+	l.unread = append(l.unread, file)
 	return file
 }

@@ -22,6 +22,10 @@ type manifest struct {
 	records []manifestRecord
 }
 
+func (l *Loader) manifest(request Request) *manifest {
+	return &manifest{request: request, table: l.table}
+}
+
 type manifestRecord struct {
 	Key, Source, Version, Dir string
 	// id stands for the source as it was recorded. Source itself loses its secrets.

@@ -17,7 +17,7 @@ type Folder struct {
 	// Skipped is the .tofu files that this release does not read.
 	Skipped []*File
 
-	entries listing
+	entries *listing
 	lookups int
 	// names and overrides are indexes, built when first needed.
 	names     map[string]Name
@@ -125,13 +125,7 @@ func (f *Facts) declarations() iter.Seq[Name] { return wire.Items(f.names, (*Nam
 
 // FileNames lists every file in the directory, whatever it is for.
 func (f *Folder) FileNames() []string {
-	var names []string
-	for _, entry := range f.entries {
-		if !entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
+	return slices.DeleteFunc(slices.Clone(f.entries.names), isDirectory)
 }
 
 // Requirement is a constraint in force.

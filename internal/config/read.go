@@ -56,7 +56,13 @@ var errFull = errors.New("the configuration holds more than tofuw keeps track of
 
 // hold counts a file's facts against the loader's limit, and reports whether they fit.
 func (l *Loader) hold(file *File) bool {
-	return l.weight.Add(int64(file.weightSince(&Facts{}))) <= maxWeight
+	// In ordinary files few facts become findings, and a large estate has a great many such files.
+	const ordinary = 64 * placeWeight
+	weight := file.weightSince(&Facts{})
+	if weight <= ordinary {
+		weight /= 4
+	}
+	return l.weight.Add(int64(weight)) <= maxWeight
 }
 
 func (f *File) fail(err error) {

@@ -10,24 +10,40 @@ import (
 // calls, and those that show signs of being run directly. Hidden directories are left out.
 func (l *Loader) Roots(top string, request func(dir string) Request) []string {
 	dirs := l.dirsWhere(top, nil, func(dir string) bool { return len(l.folder(dir, true).Files) > 0 })
-	l.read()
+	boundary := map[string]bool{}
+	for _, dir := range dirs {
+		boundary[dir] = true
+		(&walk{Loader: l, View: &View{}, request: request(dir), readsTofu: true}).chooseTests()
+	}
+	l.read() // All in one batch, which keeps every core busy.
 
-	// A module that only a cycle calls would otherwise go unchecked, so reach is what counts.
+	// Each directory's calls are followed only as far as the next, so a shared module is not walked once for each caller.
 	callees := map[string][]string{}
 	called := map[string]bool{}
 	direct := map[string]bool{top: true}
 	for _, dir := range dirs {
-		view := l.Load(request(dir))[0]
-		for _, module := range view.Modules[1:] {
+		request := request(dir)
+		w := l.walk(request, l.manifest(request), true, boundary)
+		for _, module := range w.Modules[1:] {
 			callees[dir] = append(callees[dir], module.Dir)
 			called[module.Dir] = called[module.Dir] || module.Dir != dir
 		}
-		if view.Backend.File != nil || len(view.Tests) > 0 || view.Root().entries.hasFile(".terraform.lock.hcl") {
-			direct[dir] = true
-		}
+		hasBackend := slices.ContainsFunc(w.Root().Files, func(file *File) bool { return len(file.Backends) > 0 })
+		direct[dir] = direct[dir] || hasBackend || len(w.Tests) > 0 || w.Root().entries.hasFile(".terraform.lock.hcl")
 	}
+
+	// A module that only a cycle calls would otherwise go unchecked, so what a root reaches is what counts.
 	var roots []string
 	reached := map[string]bool{}
+	var reach func(dir string)
+	reach = func(dir string) {
+		if !reached[dir] {
+			reached[dir] = true
+			for _, callee := range callees[dir] {
+				reach(callee)
+			}
+		}
+	}
 	for _, isRoot := range []func(string) bool{
 		func(dir string) bool { return direct[dir] || !called[dir] },
 		func(dir string) bool { return !reached[dir] },
@@ -35,9 +51,7 @@ func (l *Loader) Roots(top string, request func(dir string) Request) []string {
 		for _, dir := range dirs {
 			if isRoot(dir) {
 				roots = append(roots, dir)
-				for _, covered := range append(callees[dir], dir) {
-					reached[covered] = true
-				}
+				reach(dir)
 			}
 		}
 	}
@@ -54,9 +68,9 @@ func (l *Loader) dirsWhere(dir string, found []string, wanted func(dir string) b
 	if wanted(dir) {
 		found = append(found, dir)
 	}
-	for _, entry := range l.list(dir) {
-		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules" {
-			found = l.dirsWhere(filepath.Join(dir, entry.Name()), found, wanted)
+	for _, name := range l.list(dir).names {
+		if isDirectory(name) && !strings.HasPrefix(name, ".") && name != "node_modules/" {
+			found = l.dirsWhere(filepath.Join(dir, name), found, wanted)
 		}
 	}
 	return found

@@ -9,9 +9,12 @@ package memo
 
 import (
 	"crypto/sha256"
-	"errors"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"sort"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,14 +28,19 @@ const maxSaved = 15 << 20
 // Key is one question about one file.
 type Key struct{ Path, Question string }
 
+func (k *Key) compare(other Key) int {
+	if order := strings.Compare(k.Path, other.Path); order != 0 {
+		return order
+	}
+	return strings.Compare(k.Question, other.Question)
+}
+
 type entry struct {
 	Key
 	stamp   stamp
 	settled bool // A later write cannot leave the stamp as it is.
 	sum     string
 	answer  string
-	// confirmed is set once this run has seen that the file is as the entry says. It is not stored.
-	confirmed bool
 	// secret is set for an answer that must not outlive this run.
 	secret bool
 }
@@ -48,21 +56,19 @@ func (e *entry) code(c *wire.Coder) {
 
 // Table holds answers. It is safe for concurrent use.
 type Table struct {
-	mu      sync.Mutex
-	entries map[Key]*entry
+	mu sync.Mutex
+	// stored is what was opened, sorted by key, which spares a warm run building a map. learned comes before it.
+	stored  []entry
+	learned map[Key]*entry
 	changed bool
 	derived int
 }
 
 // Open reads a table that Save wrote. Anything else gives an empty table.
 func Open(data string) *Table {
-	var stored []entry
-	if !wire.Decode(data, func(c *wire.Coder) { wire.Slice(&stored, c, (*entry).code) }) {
-		stored = nil
-	}
-	t := &Table{entries: make(map[Key]*entry, len(stored))}
-	for i := range stored {
-		t.entries[stored[i].Key] = &stored[i]
+	t := &Table{learned: map[Key]*entry{}}
+	if !wire.Decode(data, func(c *wire.Coder) { wire.Slice(&t.stored, c, (*entry).code) }) {
+		t.stored = nil
 	}
 	return t
 }
@@ -75,23 +81,31 @@ func (t *Table) Save() (data string, changed bool) {
 		return "", false
 	}
 	t.changed = false
-	var current []entry
-	room := maxSaved
-	for _, e := range t.entries {
-		const numbers = 100 // More than the stamp, the sum and the lengths take.
-		if size := len(e.Path) + len(e.Question) + len(e.answer) + numbers; size <= room && !e.secret && (e.confirmed || e.holds()) {
-			current, room = append(current, *e), room-size
+	all := slices.AppendSeq(make([]*entry, 0, len(t.learned)+len(t.stored)), maps.Values(t.learned))
+	for i := range t.stored {
+		if e := &t.stored[i]; t.learned[e.Key] == nil && e.holds() {
+			all = append(all, e)
 		}
 	}
-	return wire.Encode(func(c *wire.Coder) { wire.Slice(&current, c, (*entry).code) }), true
+	slices.SortFunc(all, func(a, b *entry) int { return a.compare(b.Key) })
+	room := maxSaved
+	all = slices.DeleteFunc(all, func(e *entry) bool {
+		const numbers = 100 // More than the stamp, the sum and the lengths take.
+		size := len(e.Path) + len(e.Question) + len(e.answer) + numbers
+		if e.secret || size > room {
+			return true
+		}
+		room -= size
+		return false
+	})
+	return wire.Encode(func(c *wire.Coder) {
+		c.Grow(maxSaved - room)
+		wire.Slice(&all, c, func(e **entry, c *wire.Coder) { (*e).code(c) })
+	}), true
 }
 
-// Len counts the answers.
-func (t *Table) Len() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(t.entries)
-}
+// Len counts the answers that were opened.
+func (t *Table) Len() int { return len(t.stored) }
 
 // Derived counts the answers that had to be worked out.
 func (t *Table) Derived() int {
@@ -103,7 +117,13 @@ func (t *Table) Derived() int {
 func (t *Table) entry(key Key) *entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.entries[key]
+	if e := t.learned[key]; e != nil {
+		return e
+	}
+	if i := sort.Search(len(t.stored), func(i int) bool { return t.stored[i].compare(key) >= 0 }); i < len(t.stored) && t.stored[i].Key == key {
+		return &t.stored[i]
+	}
+	return nil
 }
 
 // Recall returns the answer if one look at the file's stamp proves that it holds.
@@ -116,40 +136,12 @@ func (t *Table) Recall(key Key) (string, bool) {
 }
 
 func (e *entry) holds() bool {
-	now, err := stampOf(e.Path)
+	take := stampOf
+	if e.Question == listing {
+		take = stampOfDirectory
+	}
+	now, err := take(e.Path)
 	return err == nil && now == e.stamp
-}
-
-// Contents is an open file. It is read by position, so even a name for an inherited descriptor,
-// such as /dev/stdin, leaves that descriptor's offset where it was.
-type Contents struct {
-	file io.ReaderAt
-	Size int64
-	sum  string
-}
-
-func (c *Contents) reader() io.Reader { return io.NewSectionReader(c.file, 0, c.Size) }
-
-// Bytes reads the whole file, and returns its hash too.
-func (c *Contents) Bytes() (data []byte, sum string, err error) {
-	data = make([]byte, c.Size)
-	n, err := io.ReadFull(c.reader(), data)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = nil // It has shrunk, which its stamp will show next time.
-	}
-	hash := sha256.Sum256(data[:n])
-	c.sum = string(hash[:])
-	return data[:n], c.sum, err
-}
-
-func (c *Contents) hash() string {
-	if c.sum == "" {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, c.reader()); err == nil {
-			c.sum = string(hash.Sum(nil))
-		}
-	}
-	return c.sum
 }
 
 // Answer is Derive for an answer that comes from reading the file as a stream, or only its start.
@@ -181,7 +173,7 @@ func (t *Table) Derive(key Key, derive func(*Contents) (string, error)) (string,
 		return "", err
 	}
 	defer file.Close()
-	fresh := &entry{Key: key, stamp: now, settled: now.settledAt(started), confirmed: true}
+	fresh := &entry{Key: key, stamp: now, settled: now.settledAt(started)}
 
 	contents := &Contents{file: file, Size: now.size}
 	if old := t.entry(key); old != nil && old.stamp.size == now.size && old.sum != "" && old.sum == contents.hash() {
@@ -220,7 +212,7 @@ func (t *Table) Combine(key Key, basis []byte, derive func() (string, error)) (s
 	}
 	answer, err := derive()
 	if err == nil {
-		t.store(&entry{Key: key, stamp: now, sum: string(sum[:]), answer: answer, confirmed: true}, true, 1)
+		t.store(&entry{Key: key, stamp: now, sum: string(sum[:]), answer: answer}, true, 1)
 	}
 	return answer, err
 }
@@ -229,7 +221,7 @@ func (t *Table) store(e *entry, changed bool, derived int) {
 	e.secret = holdsURLSecret(e.answer)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.entries[e.Key] = e
+	t.learned[e.Key] = e
 	t.changed = t.changed || changed && !e.secret
 	t.derived += derived
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,5 +65,41 @@ func TestSaveDropsDeletedFiles(t *testing.T) {
 	testtools.Must(t, os.Remove(filepath.Join(dir, "a")))
 	if n := Open(ask(Open(saved), "b")).Len(); n != 1 {
 		t.Errorf("%d entries are left", n)
+	}
+}
+
+func TestListingsAreNeverStale(t *testing.T) {
+	dir, saved := t.TempDir(), ""
+	step := func(what, want string) {
+		t.Helper()
+		for range 4 { // At once, until it has settled, and remembered.
+			table := Open(saved)
+			if got := strings.Join(table.List(dir), " "); got != want {
+				t.Errorf("%s: got %q, want %q", what, got, want)
+			}
+			table.changed = true
+			saved, _ = table.Save()
+			time.Sleep(30 * time.Millisecond)
+		}
+	}
+	testtools.Write(t, dir, "a", "", "b/c", "")
+	step("first sight", "a b/")
+	before, err := os.Stat(dir)
+	testtools.Must(t, err)
+	testtools.Must(t, os.Rename(filepath.Join(dir, "b"), filepath.Join(dir, "d")))
+	testtools.Must(t, os.Chtimes(dir, before.ModTime(), before.ModTime()))
+	step("a rename that keeps the time", "a d/")
+	testtools.Write(t, dir, "e", "")
+	step("a new file", "a d/ e")
+}
+
+func TestURLSecretsAreRecognised(t *testing.T) {
+	for text, want := range map[string]bool{
+		"https://u:p@host": true, "x\x05https://token@host": true, "host/x?sshkey=a": true,
+		"https://host/x\x00git@host": false, "a ? b : c == d": false, "?=": false, "https://host/x?": false,
+	} {
+		if holdsURLSecret(text) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
 	}
 }

@@ -10,10 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func stampOf(path string) (stamp, error) {
+func stampOf(path string) (stamp, error) { return stampOfType(path, unix.S_IFREG) }
+
+func stampOfType(path string, fileType uint32) (stamp, error) {
 	var info unix.Stat_t
 	err := unix.Stat(path, &info)
-	if err == nil && info.Mode&unix.S_IFMT != unix.S_IFREG {
+	if err == nil && uint32(info.Mode)&unix.S_IFMT != fileType { //nolint:unconvert // Mode is narrower on macOS.
 		err = safefile.ErrNotRegular
 	}
 	if err != nil {

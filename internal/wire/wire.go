@@ -8,6 +8,7 @@ package wire
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 )
 
 // Coder either writes the values it is shown or reads into them.
@@ -93,6 +94,9 @@ func Slice[S ~[]T, T any](items *S, c *Coder, code func(*T, *Coder)) {
 		code(&(*items)[i], c)
 	}
 }
+
+// Grow makes room for so many more bytes to be written.
+func (c *Coder) Grow(size int) { c.out = slices.Grow(c.out, size) }
 
 // Written returns what a zero Coder has been shown so far.
 func (c *Coder) Written() string { return string(c.out) }

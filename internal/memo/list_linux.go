@@ -1,0 +1,18 @@
+package memo
+
+import "golang.org/x/sys/unix"
+
+func stampOfDirectory(path string) (stamp, error) { return stampOfType(path, unix.S_IFDIR) }
+
+// stampsDirectories leaves out network, FUSE and overlay file systems, where entries can change behind the stamp's back.
+func stampsDirectories(dir string) bool {
+	var info unix.Statfs_t
+	if unix.Statfs(dir, &info) != nil {
+		return false
+	}
+	switch uint32(info.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC:
+		return true
+	}
+	return false
+}
