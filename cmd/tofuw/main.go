@@ -68,15 +68,16 @@ func dispatch(args []string) (result exec.Result) {
 		}
 	}()
 
-	if os.Getenv("COMP_LINE") != "" {
+	switch own, operands, isOwn := ownCommand(call.Rest); {
+	case os.Getenv("COMP_LINE") != "":
 		newApp(manner{silent: true}).complete(args)
-	} else if own, operands, found := ownCommand(call.Rest); found {
+	case isOwn:
 		err = own.run(call.Dir, operands)
-	} else if asksForOverview(&call) {
+	case asksForOverview(&call):
 		newApp(manner{silent: true}).overview()
-	} else if call.Command == "" && call.Has(installCompletion, uninstallCompletion) {
+	case call.Command == "" && call.Has(installCompletion, uninstallCompletion):
 		err = registerCompletion(call.Has(installCompletion))
-	} else {
+	default:
 		result, err = newApp(manner{silent: call.Silent(), plain: call.Has("no-color")}).run(call)
 	}
 	return result

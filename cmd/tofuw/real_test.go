@@ -165,17 +165,9 @@ func TestRealForgetting(t *testing.T) {
 
 func TestRealGuardReadsEncryptedState(t *testing.T) {
 	t.Parallel()
-	const encryption = `variable "phrase" {}
-		terraform {
-		  encryption {
-		    key_provider "pbkdf2" "k" { passphrase = var.phrase }
-		    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
-		    state { method = method.aes_gcm.m }
-		  }
-		}`
 	const phrase = "-var=phrase=sixteen-or-more-characters"
 	// The missing settings file makes 1.12 print a warning on stdout, ahead of the state.
-	u := newRealUser(t, "encryption.tf", encryption, "main.tf", keptResource).with112().with("TF_CLI_CONFIG_FILE=missing")
+	u := newRealUser(t, "encryption.tf", encryptedState+`variable "phrase" {}`, "main.tf", keptResource).with112().with("TF_CLI_CONFIG_FILE=missing")
 	u.run("init", phrase).exits(0)
 	u.run("apply", "-auto-approve", phrase).exits(0)
 	testtools.Write(t, u.dir, "main.tf", "")

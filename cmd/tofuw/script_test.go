@@ -29,9 +29,11 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// exits CODE ARG... runs tofuw, and checks its exact status.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
-				code := 0
-				if exit, failed := errors.AsType[*exec.ExitError](ts.Exec("tofuw", args[1:]...)); failed {
+				code, err := 0, ts.Exec("tofuw", args[1:]...)
+				if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 					code = exit.ExitCode()
+				} else {
+					ts.Check(err) // It never started.
 				}
 				if strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit %d, want %s", code, args[0])

@@ -81,12 +81,12 @@ func blankAround(before, construct, after string) (found excerpt, ok bool) {
 	if b.blank(construct); b.cutString {
 		return excerpt{}, false
 	}
-	found.construct = WithoutCredentials(construct)
+	found.construct = withoutCredentials(construct)
 	// A module's source or version is what its finding is about.
 	if name := strings.Trim(construct, `"`); name == "source" || name == "version" {
 		if gap, value, quoted := strings.Cut(after, `"`); quoted && slices.Contains([]string{"=", ":"}, strings.TrimSpace(gap)) {
 			n := stringEnd(value)
-			found.after, after = gap+`"`+WithoutCredentials(value[:n]), value[n:]
+			found.after, after = gap+`"`+withoutCredentials(value[:n]), value[n:]
 		}
 	}
 	found.after += b.blank(after)
@@ -175,8 +175,8 @@ func isJSONKey(quoted, rest string) bool {
 	return strings.HasPrefix(rest, ":") && strings.Trim(quoted, `"abcdefghijklmnopqrstuvwxyz0123456789_`) == ""
 }
 
-// WithoutCredentials blanks the user and password of each URL in text, and every value of its query.
-func WithoutCredentials(text string) string {
+// withoutCredentials blanks the user and password of each URL in text, and every value of its query.
+func withoutCredentials(text string) string {
 	var out strings.Builder
 	text, query, hasQuery := cutQuery(text)
 	for i, part := range strings.SplitAfter(text, "://") {

@@ -111,7 +111,7 @@ func (d Decision) finished(findings []finding.Finding) []finding.Finding {
 	calls := map[string]finding.Module{}
 	for _, module := range d.Root.View(d.Choice.Version).Modules {
 		if call := module.Download; call.Address != "" {
-			calls[module.Dir] = finding.Module{Address: call.Address, Source: finding.WithoutCredentials(call.Source), Version: call.Version}
+			calls[module.Dir] = finding.Module(call)
 		}
 	}
 	for i := range findings {

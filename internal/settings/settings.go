@@ -84,8 +84,8 @@ func Read(getenv func(string) string) (Settings, error) {
 func atlantisDefault(getenv func(string) string) resolve.Pin {
 	const variable = "ATLANTIS_TERRAFORM_VERSION"
 	v, err := release.Parse(strings.TrimSpace(getenv(variable)))
-	if err != nil || !release.Since(release.First).Contains(v) {
-		return resolve.Pin{} // It may be a Terraform version.
+	if err != nil || !release.Since(release.First).Contains(v) || getenv("ATLANTIS_TERRAFORM_DISTRIBUTION") == "terraform" {
+		return resolve.Pin{} // It is a Terraform version.
 	}
 	pin, _ := resolve.ParsePin(v.String(), variable)
 	return pin

@@ -1,0 +1,263 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	osuser "os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"tofuw/internal/testtools"
+)
+
+// stateStore serves the http and s3 backends, and notes every request that is not a read.
+type stateStore struct {
+	*httptest.Server
+	mu      sync.Mutex
+	objects map[string][]byte
+	changes []string
+}
+
+func newStateStore(t *testing.T) *stateStore {
+	t.Helper()
+	s := &stateStore{objects: map[string][]byte{}}
+	s.Server = httptest.NewServer(s)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *stateStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		s.changes = append(s.changes, r.Method+" "+r.URL.Path)
+	}
+	switch object, found := s.objects[r.URL.Path]; {
+	case r.URL.Query().Has("list-type"):
+		fmt.Fprint(w, "<ListBucketResult>")
+		for path := range s.objects {
+			fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", strings.TrimPrefix(path, "/bucket/"))
+		}
+		fmt.Fprint(w, "</ListBucketResult>")
+	case r.Method == http.MethodPost || r.Method == http.MethodPut:
+		s.objects[r.URL.Path] = body
+	case r.Method == http.MethodDelete:
+		delete(s.objects, r.URL.Path)
+	case r.Method == "LOCK" || r.Method == "UNLOCK":
+	case found:
+		_, _ = w.Write(object)
+	default:
+		http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
+	}
+}
+
+func (s *stateStore) object(path string) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.objects[path]
+}
+
+// history is every change so far.
+func (s *stateStore) history() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Join(s.changes, "\n")
+}
+
+func httpBackend(url string) string {
+	return fmt.Sprintf("terraform {\n  backend \"http\" {\n    address = %q\n    lock_address = %[1]q\n    unlock_address = %[1]q\n  }\n}\n", url)
+}
+
+func s3Backend(url, more string) string {
+	return `terraform {
+	  backend "s3" {
+	    bucket = "bucket"
+	    key = "state"
+	    region = "us-east-1"
+	    access_key = "x"
+	    secret_key = "x"
+	    use_path_style = true
+	    endpoints = { s3 = "` + url + `" }
+	    skip_credentials_validation = true
+	    skip_requesting_account_id = true
+	    skip_metadata_api_check = true
+	    skip_s3_checksum = true
+	    ` + more + `
+	  }
+	}
+	`
+}
+
+const encryptedState = `terraform {
+	  encryption {
+	    key_provider "pbkdf2" "k" {
+	      passphrase = var.phrase
+	      iterations = 200000
+	    }
+	    method "aes_gcm" "m" { keys = key_provider.pbkdf2.k }
+	    state { method = method.aes_gcm.m }
+	  }
+	}
+	`
+
+// startPostgres returns a connection string, and a function that shows every row with the transaction that last wrote it, and every table and index.
+func startPostgres(t *testing.T) (string, func() string) {
+	t.Helper()
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	if len(found) == 0 {
+		testtools.Skip(t, "the guard on a pg backend (install Debian's postgresql)")
+	}
+	dir, err := os.MkdirTemp("", "postgres")
+	testtools.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	var account *syscall.Credential
+	if nobody, err := osuser.Lookup("nobody"); os.Getuid() == 0 && err == nil { // PostgreSQL refuses to run as root.
+		id, _ := strconv.Atoi(nobody.Uid)
+		account = &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}
+		testtools.Must(t, os.Chown(dir, id, id))
+	}
+	run := func(program string, args ...string) string {
+		command := exec.Command(filepath.Join(filepath.Dir(found[0]), program), args...)
+		command.Dir, command.SysProcAttr = dir, &syscall.SysProcAttr{Credential: account}
+		output, err := command.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", program, err, output)
+		}
+		return string(output)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testtools.Must(t, err)
+	port := listener.Addr().(*net.TCPAddr).Port
+	testtools.Must(t, listener.Close())
+	run("initdb", "--auth=trust", "--username=tofu", "--no-sync", "data")
+	run("pg_ctl", "start", "--pgdata=data", "--log=log", fmt.Sprintf("--options=-h 127.0.0.1 -p %d -k %s -F", port, dir))
+	t.Cleanup(func() { run("pg_ctl", "stop", "--pgdata=data", "--mode=immediate") })
+	connection := fmt.Sprintf("postgres://tofu@127.0.0.1:%d/postgres?sslmode=disable", port)
+	return connection, func() string {
+		return run("psql", connection, "-c", "select xmin, name, md5(data) from terraform_remote_state.states order by name",
+			"-c", "select relname from pg_class where oid > 16383 order by 1", "-c", "select last_value from public.global_states_id_seq")
+	}
+}
+
+// TestRealReaderChangesNothing rolls a pin back on each backend. The guard must find the mark in every way of getting there, and only read.
+func TestRealReaderChangesNothing(t *testing.T) {
+	t.Parallel()
+	for _, backend := range []string{"http", "s3", "pg"} {
+		t.Run(backend, func(t *testing.T) {
+			t.Parallel()
+			u, store := newRealUser(t, "main.tf", keptResource+plainResource).with112(), newStateStore(t)
+			history := store.history
+			switch backend {
+			case "http":
+				testtools.Write(t, u.dir, "backend.tf", httpBackend(store.URL+"/state"))
+			case "s3":
+				testtools.Write(t, u.dir, "backend.tf", s3Backend(store.URL, "use_lockfile = true"))
+			case "pg":
+				var connection string
+				connection, history = startPostgres(t)
+				testtools.Write(t, u.dir, "backend.tf", "terraform {\n  backend \"pg\" {\n    conn_str = \""+connection+"\"\n  }\n}\n")
+			}
+			u.run("init").exits(0)
+			u.run("apply", "-auto-approve").exits(0, "2 added")
+			testtools.Write(t, u.dir, "main.tf", plainResource, ".opentofu-version", "1.11.5")
+			testtools.Must(t, os.RemoveAll(filepath.Join(u.dir, ".terraform"))) // A fresh checkout.
+			u.run("init").exits(0)
+
+			before := history()
+			for _, line := range []string{"apply -auto-approve", "refresh", "state rm terraform_data.a", "taint terraform_data.a", "init -migrate-state"} {
+				u.run(strings.Fields(line)...).exits(1, "marks as kept: terraform_data.kept")
+			}
+			if backend != "http" {
+				// Pulling a workspace that does not exist would create it. The flag makes the command itself fail before it could.
+				u.with("TF_WORKSPACE=missing").run("apply", "-parallelism=many").exits(1, "-parallelism").lacks("skip_destroy")
+			}
+			if after := history(); after != before || before == "" {
+				t.Errorf("before the reader ran:\n%s\nafter:\n%s", before, after)
+			}
+
+			// The way out that the guard names.
+			u.with("TOFUW_VERSION=1.12.6").run("state", "rm", "terraform_data.kept").exits(0)
+			u.run("apply", "-auto-approve").exits(0, "0 destroyed").silently()
+		})
+	}
+}
+
+func TestRealReaderSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
+	t.Parallel()
+	store := newStateStore(t)
+	u := newRealUser(t, "main.tf", keptResource, "backend.tf", s3Backend(store.URL, "")).with112()
+	u.run("init").exits(0)
+	u.run("workspace", "new", "blue").exits(0)
+	u.run("apply", "-auto-approve").exits(0)
+	old := u.with("TOFUW_VERSION=1.11.5")
+	testtools.Write(t, u.dir, "main.tf", "")
+	old.run("apply", "-auto-approve").exits(1, "marks as kept")
+	old.run("workspace", "select", "default").exits(0)
+	old.run("apply", "-auto-approve").exits(0)
+	testtools.Write(t, u.dir, "backend.tf", "")
+	old.run("init", "-migrate-state", "-force-copy").exits(1, "marks as kept: terraform_data.kept")
+}
+
+// TestRealReaderLeavesPipesAlone uses encrypted state, for which the reader has to run in the user's directory.
+func TestRealReaderLeavesPipesAlone(t *testing.T) {
+	t.Parallel()
+	const phrase, names = "sixteen-or-more-characters", `names = ["a"]`
+	u := newRealUser(t, "a.tfvars", names, "encryption.tf", strings.Replace(encryptedState, "var.phrase", strconv.Quote(phrase), 1), "main.tf", `variable "names" { default = [] }
+		resource "terraform_data" "a" { for_each = toset(var.names) }`).with112().with("TOFUW_VERSION=1.11.5")
+	shell := func(script string) outcome {
+		return u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", script))
+	}
+	u.run("apply", "-auto-approve", "-var-file=a.tfvars").exits(0, "1 added")
+	shell(`$TOFUW apply -auto-approve -var-file=<(echo '`+names+`')`).exits(0, "0 destroyed").silently()
+	shell(`echo '`+names+`' | $TOFUW apply -auto-approve -var-file=/dev/stdin`).exits(0, "0 destroyed").silently()
+	shell(`TF_CLI_ARGS_apply=-var-file=/dev/fd/7 $TOFUW apply -auto-approve 7< <(echo '`+names+`')`).exits(0, "0 destroyed").silently()
+	shell(`mkfifo ../named; echo '`+names+`' >../named & $TOFUW apply -auto-approve -var-file=../named`).exits(0, "0 destroyed").silently()
+	// OpenTofu would open these by itself, so the reader is not started.
+	shell(`mkfifo terraform.tfvars; echo '`+names+`' >terraform.tfvars & timeout 3 $TOFUW apply -parallelism=many; kill $!; rm terraform.tfvars`).
+		exits(0, "could use up the pipe terraform.tfvars")
+	testtools.Write(t, u.dir, "encryption.tf", strings.Replace(encryptedState, "var.phrase", `file("../named")`, 1))
+	shell(`echo `+phrase+` >../named & $TOFUW apply -parallelism=many; kill $!`).exits(0, "could use up the pipe ../named")
+}
+
+func TestRealEncryptionIsNeverIgnored(t *testing.T) {
+	t.Parallel()
+	binary, found := testtools.Find("tofu-1.6.3")
+	if !found {
+		testtools.Skip(t, "the test of TF_ENCRYPTION on a real 1.6 (put tofu-1.6.3 in .tools/bin)")
+	}
+	dir := t.TempDir()
+	testtools.Must(t, os.Symlink(binary, filepath.Join(dir, "tofu")))
+	settings := strings.NewReplacer("terraform {\n\t  encryption {", "", "\t  }\n\t}", "", "var.phrase", `"sixteen-or-more-characters"`).Replace(encryptedState)
+	u := newRealUser(t, "main.tf", `resource "terraform_data" "a" { input = "hunter2" }`).with("PATH="+dir+":/usr/bin:/bin", "TF_ENCRYPTION="+settings)
+	u.with("TOFUW_VERSION=1.6.3").run("apply", "-auto-approve").exits(1, "ignores TF_ENCRYPTION")
+	u.run("apply", "-auto-approve").exits(0, "1 added") // Not on the 1.6 that PATH offers.
+	if state := testtools.Read(t, u.dir, "terraform.tfstate"); strings.Contains(state, "hunter2") || !strings.Contains(state, "encrypted_data") {
+		t.Errorf("the state is %s", state)
+	}
+}
+
+func TestRealDirectoryFromBeforeTofuwKeepsItsFirstRelease(t *testing.T) {
+	t.Parallel()
+	store := newStateStore(t)
+	u := newRealUser(t, "main.tf", plainResource, "backend.tf", httpBackend(store.URL+"/state"))
+	u.run("install", "1.9.1").exits(0)
+	u.capture(u.program(testtools.Need(t, "tofu-1.9.1"), "init")).exits(0)
+	u.run("apply", "-auto-approve").exits(0)
+	u.run("install", "1.11.5").exits(0)
+	u.run("apply", "-auto-approve", "-replace=terraform_data.a").exits(0, "1 destroyed")
+	if state := string(store.object("/state")); !strings.Contains(state, `"1.9.1"`) {
+		t.Errorf("another release wrote the state: %s", state)
+	}
+}

@@ -1,0 +1,116 @@
+package estate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/project"
+	"tofuw/internal/settings"
+	"tofuw/internal/testtools"
+	"tofuw/resolve"
+)
+
+func openEstate(t *testing.T) (*project.Tree, project.Roots) {
+	t.Helper()
+	tree := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), ".", "")
+	roots, err := tree.Roots(project.Selection{Dirs: []string{"."}, Recursive: true})
+	testtools.Must(t, err)
+	return tree, roots
+}
+
+// randomEstate lays out roots that ask for different things, under pins of different kinds.
+func randomEstate(t *testing.T, random *rand.Rand) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	t.Setenv("PATH", "")
+	pick := func(options ...string) string { return options[random.IntN(len(options))] }
+	for _, dir := range folders {
+		if dir == "b/x" || random.IntN(3) > 0 {
+			testtools.Write(t, dir, "main.tf", pick("", "variable \"t\" {\n  ephemeral = true\n}\n", "output \"o\" {\n  value = convert(1, string)\n}\n",
+				"terraform {\n  required_version = \"~> 1.9.0\"\n}\n"))
+			if random.IntN(4) == 0 {
+				testtools.Write(t, dir, "versions.tofu", "terraform {\n  required_version = \""+pick("< 1.12", "~> 1.11.0", ">= 1.13")+"\"\n}\n")
+			}
+		}
+		switch version := pick("1.9.1", "1.11.5", "1.11", "1.13.1"); random.IntN(8) {
+		case 0:
+			testtools.Write(t, dir, ".opentofu-version", version)
+		case 1:
+			testtools.Write(t, dir, ".config/mise.toml", "[tools]\nopentofu = \""+version+"\"\n")
+		}
+	}
+}
+
+func survey(t *testing.T) []Row {
+	t.Helper()
+	tree, roots := openEstate(t)
+	return Survey(tree, roots.Selected, project.Question{}).Rows
+}
+
+// TestAnEditedEstateBreaksNoRoot also cuts each run short at a random edit. No root may be broken even then, and a second run must finish the job.
+func TestAnEditedEstateBreaksNoRoot(t *testing.T) {
+	version, err := resolve.ParsePin("1.12", "the test")
+	testtools.Must(t, err)
+	for name, plan := range map[string]func(*testing.T) Edits{
+		"pin": func(t *testing.T) Edits {
+			tree, roots := openEstate(t)
+			repinning, err := PinRecursive(tree, ".", roots, version)
+			testtools.Must(t, err)
+			return repinning.Edits
+		},
+		"migrate": func(t *testing.T) Edits {
+			_, roots := openEstate(t)
+			migration, err := Migrate(roots, []string{"."}, false)
+			testtools.Must(t, err)
+			return migration.Edits
+		},
+	} {
+		for seed := range uint64(60) {
+			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
+				random := rand.New(rand.NewPCG(seed, 13))
+				randomEstate(t, random)
+				before := survey(t)
+				for _, cutShort := range []bool{true, false} {
+					edits := plan(t)
+					if cutShort {
+						edits.Changes = edits.Changes[:random.IntN(len(edits.Changes)+1)]
+					}
+					_, err := edits.Apply()
+					testtools.Must(t, err)
+					for i, row := range survey(t) {
+						if was := before[i]; was.Verdict != Blocked && (row.Verdict == Blocked || row.Release != was.Release && (name == "migrate" || row.Release.Line() != "1.12")) {
+							t.Errorf("%s was %s on %s, and is %s on %s", row.Dir, was.Verdict, was.Release, row.Verdict, row.Release)
+						}
+					}
+				}
+				for _, row := range survey(t) {
+					if row.Pin.IsZero() || name == "pin" && slices.Contains(row.RunsOn, "1.12") && row.Release.String() != "1.12.6" {
+						t.Errorf("%s is left on %s, by %q", row.Dir, row.Release, row.Pin.Place)
+					}
+				}
+				if again := plan(t); len(again.Changes) > 0 {
+					t.Errorf("another run would change %s", again.Changes[0].Path)
+				}
+			})
+		}
+	}
+}
+
+func TestAFileThatChangedMeanwhileLosesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const fixable = "output \"o\" {\n  value = convert(1, string)\n}\n"
+	testtools.Write(t, ".", ".opentofu-version", "1.12.6", "a.tf", fixable, "b.tf", fixable)
+	_, roots := openEstate(t)
+	migration, err := Migrate(roots, []string{"."}, false)
+	testtools.Must(t, err)
+	testtools.Must(t, os.WriteFile("a.tf", []byte(fixable+"# new\n"), 0o644))
+	made, err := migration.Apply()
+	if len(made) != 1 || err == nil || !strings.Contains(err.Error(), "a.tf") || testtools.Read(t, "a.tf") != fixable+"# new\n" {
+		t.Errorf("made %d edits: %v", len(made), err)
+	}
+}

@@ -1,0 +1,127 @@
+package project
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"tofuw/internal/catalog"
+	"tofuw/internal/cmdline"
+	"tofuw/internal/finding"
+	"tofuw/internal/release"
+	"tofuw/internal/settings"
+	"tofuw/internal/testtools"
+	"tofuw/preflight"
+)
+
+// example is a directory and a command. The command "check" stands for Check, and words such as A=b set variables.
+type example struct {
+	line  string
+	files []string
+}
+
+func (e example) findings(t *testing.T, disabled string) []finding.Finding {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	t.Setenv("PATH", "")
+	t.Setenv("TOFUW_DISABLE", disabled)
+	testtools.Write(t, ".", append([]string{"main.tf", `resource "null_resource" "a" {}`}, e.files...)...)
+	words := strings.Fields(e.line)
+	for ; words[0] == strings.ToUpper(words[0]); words = words[1:] {
+		name, value, _ := strings.Cut(words[0], "=")
+		t.Setenv(name, value)
+	}
+	s, err := settings.Read(os.Getenv)
+	testtools.Must(t, err)
+	s.CacheDir, s.Offline = "", true
+	tree := NewTree(catalog.New(s, catalog.Unobserved{}), ".", "")
+	if words[0] == "check" {
+		root, err := tree.OpenDir(".")
+		testtools.Must(t, err)
+		return root.Check(Question{}).Findings
+	}
+	d, err := tree.Open(cmdline.Parse(words, os.Getenv)).Decide()
+	testtools.Must(t, err)
+	return append(d.Findings, d.Guard().Findings...)
+}
+
+const (
+	lockedNull = "provider \"registry.terraform.io/hashicorp/null\" {\n  version = \"3.2.0\"\n}\n"
+	s3Backend  = "terraform {\n  backend \"s3\" {}\n}\n"
+	lockName   = ".terraform.lock.hcl"
+)
+
+func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
+	locked := []string{lockName, lockedNull}
+	examples := map[*preflight.Rule]example{
+		preflight.LockPinDropped:  {"plan", locked},
+		preflight.LockPinCarried:  {"init", locked},
+		preflight.LockPinUpgraded: {"init -upgrade", locked},
+		preflight.LockPinReadOnly: {"init -lockfile=readonly", locked},
+		preflight.LockPinRivalled: {"init", []string{lockName, lockedNull + `provider "registry.opentofu.org/hashicorp/null" { version = "3.3.0" }`}},
+		preflight.KeptInState: {"TOFUW_VERSION=1.11.5 refresh",
+			[]string{"terraform.tfstate", `{"resources": [{"type": "a", "name": "b", "instances": [{"skip_destroy": true}]}]}`}},
+		preflight.StateUnchecked:            {"TOFUW_VERSION=1.11.5 apply", []string{"backend.tf", s3Backend}},
+		preflight.EncryptionVariableIgnored: {"TOFUW_VERSION=1.6.3 TF_ENCRYPTION={} apply", nil},
+		preflight.EncryptionFileSkipped:     {"TOFUW_VERSION=1.7.10 apply", []string{"keys.tofu", "terraform {\n  encryption {}\n}\n"}},
+		preflight.SavedBackendUnreadable: {"plan",
+			[]string{"backend.tf", s3Backend, ".terraform/terraform.tfstate", `{"backend": {"type": "s3", "config": {"endpoints": {"sso": null}}}}`}},
+		preflight.ProviderMirrorHost: {"init -plugin-dir=plugins", []string{"plugins/registry.terraform.io/hashicorp/null/index.json", ""}},
+		preflight.WrongEngine:        {"init", []string{".terraform-version", "1.9.8"}},
+		preflight.PinOutvoted:        {"init", []string{".opentofu-version", "1.9.1", ".tool-versions", "opentofu 1.11.5"}},
+		preflight.PinUnfollowed:      {"init", []string{"terragrunt.hcl", `terraform_version_constraint = run_cmd("false")`}},
+		preflight.PinNotAllowed:      {"TOFUW_REQUIRE=>1.10 check", []string{".opentofu-version", "1.9.1"}},
+		preflight.ReleaseGuessed:     {"check", nil},
+		preflight.UnitUnchecked:      {"check", []string{"terragrunt.hcl", `terraform { source = "git::https://127.0.0.1/a.git" }`}},
+		preflight.Unreadable:         {"check", []string{"broken.tf", "a {"}},
+	}
+	for _, rule := range preflight.Rules {
+		if rule.Effect != preflight.Setup {
+			continue
+		}
+		t.Run(rule.ID, func(t *testing.T) {
+			e, found := examples[rule]
+			if !found {
+				t.Fatal("the row has no example")
+			}
+			opening, _, _ := strings.Cut(rule.What, "{")
+			fired := func(f finding.Finding) bool {
+				return f.Rule == rule.ID && strings.HasPrefix(f.Title, opening) && (f.Fix == rule.Fix || rule == preflight.PinUnfollowed)
+			}
+			if findings := e.findings(t, ""); !slices.ContainsFunc(findings, fired) {
+				t.Errorf("it does not fire: %+v", findings)
+			}
+			if slices.ContainsFunc(e.findings(t, rule.ID), fired) {
+				t.Error("it fires although it is disabled")
+			}
+		})
+	}
+}
+
+// TestADecisionLeavesItsRootAsItWas asks the same root in two orders, since a choice once changed what the guard read later.
+func TestADecisionLeavesItsRootAsItWas(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("PATH", "")
+	testtools.Write(t, ".", "main.tf", s3Backend, ".opentofu-version", "1.11.5", ".terraform/"+recordFile, "1.19.0\n")
+	tree := NewTree(catalog.New(settings.Settings{Offline: true, Preflight: settings.On}, catalog.Unobserved{}), ".", "")
+	root := tree.Open(cmdline.Parse([]string{"apply"}, os.Getenv))
+	for range 2 {
+		d, err := root.Decide()
+		testtools.Must(t, err)
+		if d.Stop != nil || d.Previous != (release.Version{}) || d.Guard().Stop == nil {
+			t.Errorf("a directory that ran an unknown release is not guarded: %+v", d)
+		}
+	}
+}
+
+func TestExcludeGlobs(t *testing.T) {
+	for glob, want := range map[string]bool{
+		"live": true, "live/": true, "./live": true, "prod": true, "live/prod": true, "infra/live/*": true, "**/net": true, "l*/*/net": true,
+		"./prod": false, "liv": false, "live/dev": false, "infra": false, "net/prod": false,
+	} {
+		if got := excludes([]string{glob}, "infra", "infra/live/prod/net"); got != want {
+			t.Errorf("%s: got %t", glob, got)
+		}
+	}
+}
