@@ -124,17 +124,23 @@ func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
 
 // stageIn moves a rule's stage to where it falls for one argument or block of a file, and says whether that is surely evaluated.
 func (r *Rule) stageIn(kind config.Kind, owner string) (stage Stage, surely bool) {
+	in := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(owner, "."+name) })
+	}
 	switch {
 	case kind == config.TestFile && r.Stage == Load:
 		return TestLoad, true
 	case kind == config.TestFile && r.Stage&(Validate|Plan) != 0:
-		return Test, strings.HasSuffix(owner, ".assert")
+		return Test, in("assert")
+	case r.Stage == Plan && in("provisioner", "connection"):
+		return Apply, false
 	case r.Stage != Validate:
 		return r.Stage, true
-	case strings.HasSuffix(owner, ".lifecycle.prevent_destroy") && r.is(lazy):
-		return Plan, false // It is evaluated only for an instance that may be destroyed.
-	case strings.HasPrefix(owner, "import."), strings.HasPrefix(owner, "check."),
-		strings.HasSuffix(owner, ".for_each"), strings.HasSuffix(owner, ".lifecycle.enabled"):
+	case in("connection"):
+		return Validate, false // A provisioner's own connection may replace the argument.
+	case r.is(lazy) && (in("lifecycle.prevent_destroy", "lifecycle.destroy", "lifecycle.replace_triggered_by") || owner == "import.id"):
+		return Plan, false // Whether these are evaluated depends on the instances, and on the state.
+	case strings.HasPrefix(owner, "import."), strings.HasPrefix(owner, "check."), in("for_each", "lifecycle.enabled"):
 		return Plan, true // Some or all releases pass over these when they validate.
 	}
 	return Validate, true

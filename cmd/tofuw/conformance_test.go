@@ -23,7 +23,7 @@ var undetected = []string{"test-override-configured-attribute", "yamldecode-merg
 
 // onlyWarned is the refusals that depend on values, so that tofuw warns and forwards.
 var onlyWarned = []string{
-	"function--for-each-without-instances", "provider-terraform-registry-show",
+	"function--for-each-without-instances", "function--replace-triggered-by", "provider-terraform-registry-show",
 	"issensitive-function--try-last-argument", "issensitive-unknown-count", "logical-short-circuit", "logical-short-circuit--validation",
 	"merge-null-object", "test-directory-tfvars", "test-run-variables-file-reference", "test-run-variables-file-reference--module-default",
 	"test-variables-sibling", "tofu-file",
