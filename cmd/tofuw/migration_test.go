@@ -106,8 +106,9 @@ func TestRealGoingBack(t *testing.T) {
 	u.terraform("init", "-reconfigure").exits(0)
 	u.run("init", "-reconfigure").exits(0)
 
-	testtools.Write(t, u.dir, lockfile.Name, terraforms) // As from version control.
+	u.run("providers").exits(0, "Providers required by state", "registry.opentofu.org/hashicorp/null")
 	u.run("state", "replace-provider", "-auto-approve", "registry.opentofu.org/hashicorp/null", "registry.terraform.io/hashicorp/null").exits(0)
+	testtools.Write(t, u.dir, lockfile.Name, terraforms) // As from version control.
 	u.terraform("init", "-reconfigure").exits(0)
 	u.terraform("plan", "-detailed-exitcode").exits(0)
 	if testtools.Read(t, u.dir, lockfile.Name) != terraforms {

@@ -22,7 +22,7 @@ const stubRelease = "1.12.6"
 
 type bench struct {
 	runs                   int
-	tenv, tflint, realTofu string
+	tenv, tflint, realTofu, reader string
 	trees, monorepos       []string
 
 	scratch           string
@@ -40,9 +40,10 @@ func main() {
 	flag.StringVar(&b.tenv, "tenv", "", "`directory` that holds tenv and its tofu proxy")
 	flag.StringVar(&b.tflint, "tflint", "", "`path` of tflint")
 	flag.StringVar(&b.realTofu, "tofu", "", "`path` of a real OpenTofu, to time an install")
+	flag.StringVar(&b.reader, "reader", "", "`path` of a real OpenTofu 1.12 or later, to time the guard")
 	flag.Func("tree", "a root module's `directory`, for warm runs; repeatable (default: a generated one)", appendTo(&b.trees))
 	flag.Func("monorepo", "a repository's `directory`, for cold runs; repeatable (default: a generated one)", appendTo(&b.monorepos))
-	only := flag.String("only", "", "run one `section`: warm, cold, scale, install or commands")
+	only := flag.String("only", "", "run one `section`: warm, cold, scale, large, estate, guard, rehearse, install or commands")
 	flag.Parse()
 
 	b.scratch = must(os.MkdirTemp("", "bench"))
@@ -64,7 +65,10 @@ func main() {
 	for _, section := range []struct {
 		name string
 		run  func()
-	}{{"warm", b.warm}, {"cold", b.cold}, {"scale", b.scale}, {"install", b.install}, {"commands", b.commands}} {
+	}{
+		{"warm", b.warm}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"estate", b.estate}, {"guard", b.guard}, {"rehearse", b.rehearse},
+		{"install", b.install}, {"commands", b.commands},
+	} {
 		if *only == "" || *only == section.name {
 			section.run()
 		}

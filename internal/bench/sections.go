@@ -22,53 +22,6 @@ import (
 	"tofuw/internal/testmirror"
 )
 
-func (b *bench) small() string {
-	dir := b.path("small", "pinned")
-	write(filepath.Join(dir, ".opentofu-version"), stubRelease+"\n")
-	write(filepath.Join(dir, "main.tf"), "terraform {\n  required_version = \">= 1.6\"\n}\n"+fmt.Sprintf(sample, "a"))
-	time.Sleep(100 * time.Millisecond)
-	return dir
-}
-
-func (b *bench) warm() {
-	fmt.Print("\nWarm plan: time added to a program that does nothing\n\n",
-		"| Module | tofuw | bare Go exec | ratio | tenv | ratio |\n|---|---|---|---|---|---|\n")
-	installed := b.path("tenv", "OpenTofu", stubRelease, "tofu")
-	check(os.MkdirAll(filepath.Dir(installed), 0o755))
-	check(os.WriteFile(installed, must(os.ReadFile(b.noop)), 0o755))
-	for _, dir := range append([]string{b.small()}, b.trees...) {
-		b.wrapper(dir, "init").run()
-		jobs := []job{
-			process{dir: dir, args: []string{b.noop, "plan"}}.job(), b.wrapper(dir, "plan").job(), process{dir: dir, args: []string{b.bare, b.noop, "plan"}}.job(),
-		}
-		if b.tenv != "" {
-			jobs = append(jobs, process{dir: dir, args: []string{filepath.Join(b.tenv, "tofu"), "plan"}, env: []string{
-				"PATH=" + b.tenv, "HOME=" + b.scratch, "TENV_ROOT=" + b.path("tenv"), "TENV_AUTO_INSTALL=false",
-				"TOFUENV_REMOTE=" + b.mirrorURL, "TOFUENV_LIST_URL=" + b.mirrorURL,
-			}}.job())
-		}
-		ms := race(b.runs, jobs...)
-		ours, bare, tenv := ms[1]-ms[0], ms[2]-ms[0], "not given | "
-		if b.tenv != "" {
-			tenv = fmt.Sprintf("%.2f ms | %.2f", ms[3]-ms[0], ours/(ms[3]-ms[0]))
-		}
-		fmt.Printf("| %s (%s files) | %.2f ms | %.2f ms | %.2f | %s |\n", label(dir), b.loaded(dir)[0], ours, bare, ours/bare, tenv)
-	}
-
-	dir := filepath.Join(b.generate("edited", 1, 25), "root0")
-	b.wrapper(dir, "init").run()
-	write(filepath.Join(dir, "..", "modules", "r0m3", "file3.tf"), fmt.Sprintf(sample, "edited"))
-	counts := b.loaded(dir)
-	fmt.Printf("\nAfter one of %s files is edited, %s is parsed again.\n", counts[0], counts[1])
-}
-
-// loaded returns how many files a plan reads, and how many of them it parses.
-func (b *bench) loaded(dir string) []string {
-	p := b.wrapper(dir, "plan")
-	p.env = append(p.env, "TOFUW_LOG=debug")
-	return regexp.MustCompile(`(\d+) files, (\d+) parsed`).FindStringSubmatch(string(must(p.command().CombinedOutput())))[1:]
-}
-
 func configFiles(top string) []string {
 	var paths []string
 	check(filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {

@@ -1,0 +1,34 @@
+//go:build unix
+
+package main
+
+// guard times what reading remote state adds to a command on a release before 1.12. It needs a real reader.
+func (b *bench) guard() {
+	if b.reader == "" {
+		fmt.Println("\nThe guard: not measured; name a real OpenTofu 1.12 with -reader.")
+		return
+	}
+	const old, resources = "1.11.0", 1000
+	resource := `{"mode":"managed","type":"terraform_data","name":"r%d","provider":"provider[\"terraform.io/builtin/terraform\"]",` +
+		`"instances":[{"schema_version":0,"attributes":{"id":"` + strings.Repeat("x", 1000) + `"}}]}`
+	var items []string
+	for i := range resources {
+		items = append(items, fmt.Sprintf(resource, i))
+	}
+	state := `{"version":4,"terraform_version":"1.11.0","serial":1,"lineage":"a","outputs":{},"resources":[` + strings.Join(items, ",") + "]}"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, state) }))
+	defer server.Close()
+	check(b.mirror.Publish(old, must(os.ReadFile(b.noop))))
+	dir, path := b.path("guarded"), b.path("reader")
+	write(filepath.Join(dir, "main.tf"), "terraform {\n  backend \"http\" {\n    address = \""+server.URL+"\"\n  }\n}\n")
+	check(os.Mkdir(path, 0o755))
+	check(os.Symlink(b.reader, filepath.Join(path, "tofu")))
+
+	guarded := b.wrapper(dir, "apply")
+	guarded.env = append(guarded.env, "PATH="+path, "TOFUW_CACHE_DIR="+b.path("guard-cache"), "TOFUW_VERSION="+old, "TOFUW_PREFLIGHT=strict", "CHECKPOINT_DISABLE=1")
+	process{dir: dir, env: guarded.env, args: []string{b.reader, "init"}}.run()
+	unguarded := guarded
+	unguarded.env = append(slices.Clone(guarded.env), "TOFUW_DISABLE=skip-destroy")
+	ms := race(b.runs/15, guarded.job(), unguarded.job())
+	fmt.Printf("\nThe guard adds %.0f ms to an apply on 1.11, for %d resources (%.1f MB) in a loopback http backend.\n", ms[0]-ms[1], resources, float64(len(state))/1e6)
+}
