@@ -1,12 +1,11 @@
 package preflight
 
 import (
-	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"tofuw/internal/cliconfig"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
@@ -49,12 +48,7 @@ func (a *Analysis) environmentExposure() []*use {
 	if strings.Contains(a.getenv("TF_ENCRYPTION"), `"openbao"`) {
 		uses = append(uses, &use{rule: openBaoAdvisory, place: finding.Place{File: "TF_ENCRYPTION"}})
 	}
-	files := []string{cmp.Or(a.getenv("TF_CLI_CONFIG_FILE"), a.getenv("TERRAFORM_CONFIG"))}
-	if home := a.getenv("HOME"); files[0] == "" && home != "" {
-		xdg := cmp.Or(a.getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-		files = []string{filepath.Join(home, ".tofurc"), filepath.Join(xdg, "opentofu", "tofurc"), filepath.Join(home, ".terraformrc")}
-	}
-	for _, path := range files {
+	for _, path := range cliconfig.Files(a.getenv) {
 		text, _ := safefile.Read(path, 1<<20) // OpenTofu reports a file that it cannot read.
 		for i, line := range strings.Split(string(text), "\n") {
 			if strings.HasPrefix(strings.TrimSpace(line), "oci_mirror") {
@@ -155,15 +149,4 @@ func nearestSupported(v release.Version, today string) string {
 		}
 	}
 	return "the newest release"
-}
-
-// OnceEach keeps the first of the findings that many root modules give about one advisory and release.
-func OnceEach(findings []finding.Finding) []finding.Finding {
-	seen := map[[2]string]bool{}
-	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		key := [2]string{f.Rule, f.Release}
-		repeated := seen[key]
-		seen[key] = IsAboutSupport(f.Rule)
-		return repeated
-	})
 }

@@ -2,6 +2,15 @@
 
 package main
 
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"tofuw/lockfile"
+)
+
 // estate times the commands for many roots, on 500 generated roots and on each given repository.
 func (b *bench) estate() {
 	fmt.Print("\nMany roots, with nothing remembered. The edits are worked out and printed, not written\n\n",

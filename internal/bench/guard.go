@@ -2,6 +2,17 @@
 
 package main
 
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
 // guard times what reading remote state adds to a command on a release before 1.12. It needs a real reader.
 func (b *bench) guard() {
 	if b.reader == "" {

@@ -2,6 +2,14 @@
 
 package main
 
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"tofuw/lockfile"
+)
+
 // large times one generated file of each kind at two sizes.
 func (b *bench) large() {
 	fmt.Print("\nOne generated file: preflight with nothing remembered\n\n| File | 1 MB | 10 MB | Ratio | Memory at 10 MB |\n|---|---|---|---|---|\n")

@@ -21,9 +21,9 @@ import (
 const stubRelease = "1.12.6"
 
 type bench struct {
-	runs                   int
+	runs                           int
 	tenv, tflint, realTofu, reader string
-	trees, monorepos       []string
+	trees, monorepos               []string
 
 	scratch           string
 	tofuw, noop, bare string

@@ -44,7 +44,9 @@ func (b *bench) rehearse() {
 	check(os.Symlink(proposed, filepath.Join(home, "bin", "tofu")))
 	env := append(must(conformance.Environment(home, providers)), "PATH="+home+"/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
 	in := func(dir string, args ...string) process { return process{dir: dir, env: env, args: args} }
-	rehearsal := func(dir string) process { return in(dir, b.tofuw, "rehearse", "-recursive", "-from", old, "-to", "1.11.5") }
+	rehearsal := func(dir string) process {
+		return in(dir, b.tofuw, "rehearse", "-recursive", "-from", old, "-to", "1.11.5")
+	}
 
 	dirs := make([]string, 20)
 	for i := range dirs {

@@ -2,6 +2,18 @@
 
 package main
 
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"tofuw/lockfile"
+)
+
 // subject is a root module to time, and how it is pinned.
 type subject struct {
 	name, dir string
@@ -98,4 +110,3 @@ func (b *bench) loaded(dir string) []string {
 	p.env = append(p.env, "TOFUW_LOG=debug")
 	return regexp.MustCompile(`(\d+) files, (\d+) parsed`).FindStringSubmatch(string(must(p.command().CombinedOutput())))[1:]
 }
-
