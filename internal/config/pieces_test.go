@@ -70,7 +70,7 @@ func TestPiecesGiveTheFactsOfTheWhole(t *testing.T) {
 		pieces += agree(t, strings.ReplaceAll(native, "\n", lineEnd), syntax.Native)
 		pieces += agree(t, strings.ReplaceAll("["+strings.Join(objects, ",\n")+"]", "\n", lineEnd), syntax.JSON)
 	}
-	if pieces < rounds*parts {
+	if pieces < 5*rounds {
 		t.Errorf("the files came in only %d pieces, which shows little", pieces)
 	}
 }

@@ -60,7 +60,7 @@ func (l *Loader) hold(file *File) bool {
 	const ordinary = 64 * placeWeight
 	weight := file.weightSince(&Facts{})
 	if weight <= ordinary {
-		weight /= 4
+		weight /= 2
 	}
 	return l.weight.Add(int64(weight)) <= maxWeight
 }

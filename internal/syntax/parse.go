@@ -74,7 +74,10 @@ func (f *File) refuse(measured extent) {
 
 // parse hands hcl the piece's part of text, which a gauge has made of the source.
 func (f *File) parse(text []byte) {
-	text, start := text[f.start:f.end], hcl.Pos{Line: 1, Column: 1, Byte: f.start}
+	if text = text[f.start:f.end]; f.Form == Native {
+		text = bytes.TrimLeft(text, " \t\n") // Often a licence, or code that is commented out.
+	}
+	start := hcl.Pos{Line: 1, Column: 1, Byte: f.end - len(text)}
 	var diags hcl.Diagnostics
 	if f.Form == Template {
 		f.Template, diags = hclsyntax.ParseTemplate(text, "", start)

@@ -9,7 +9,7 @@ import (
 
 // A piece is cut once it has so many tokens or bytes. hcl grows its list of tokens as it goes, so small pieces are also the fastest.
 const (
-	pieceTokens = 64
+	pieceTokens = 192
 	pieceBytes  = 64 << 10
 )
 
@@ -76,7 +76,7 @@ func cutNative(whole *File, g *gauge, yield func(*File) bool) bool {
 // longLocals returns a block with no body yet, if the statement is a locals block that is worth cutting up.
 // Generators put whole data sets in one, and its arguments have nothing to do with each other.
 func longLocals(g *gauge, statement extent) *hclsyntax.Block {
-	const worthCutting, blanks = 4 * pieceTokens, " \t\r\n"
+	const worthCutting, blanks = 2 * pieceTokens, " \t\r\n"
 	if statement.tokens < worthCutting && statement.passed == 0 || len(g.levels) > 1 {
 		return nil
 	}
