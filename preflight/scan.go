@@ -217,12 +217,12 @@ func (s *scanner) enter(block *hclsyntax.Block, outer config.Proviso) config.Pro
 func (s *scanner) offer(rows []int, construct site, g proviso) {
 	for _, row := range rows {
 		if len(s.sightings) > config.MaxSightings {
-			return // The loader gives up on a file that has so many.
+			return // The loader reports a piece that has so many.
 		}
 		// A rule is given a pointer, so a site of each offer's own would have to be allocated.
 		rule, at := Rules[row], &s.offered
 		*at = construct
-		at.scanner, at.sighting.Row = s, row
+		at.scanner, at.sighting.Row, at.sighting.Silent = s, row, rule.isClue()
 		if rule.is(lazy) {
 			at.sighting.Proviso = g.on(rule, at.sighting.Subject)
 		}

@@ -68,6 +68,14 @@ func TestNoInputExhaustsMemory(t *testing.T) {
 	}
 }
 
+func TestAReportOfManyFindingsFitsInMemory(t *testing.T) {
+	var files []string
+	for i := range 2000 {
+		files = append(files, fmt.Sprintf("%d/%d.tf", i/50, i), repeated(3000, fmt.Sprintf("output \"o%d_%%d\" { value = convert(1, string) }\n", i)))
+	}
+	newUser(t, files...).within(512, "preflight -recursive -opentofu-version all -format sarif >/dev/null").exits(2, "keeps track of")
+}
+
 func TestConstraintsCountBesideABlockThatIsSkipped(t *testing.T) {
 	source := "output \"a\" {\n  value = [" + strings.Repeat("1,", 200_000) + "]\n}\nterraform { required_version = \"~> 1.10.0\" }\n"
 	newUser(t, "main.tofu", source).run("init").exits(0, "ran 1.10.10 init", "main.tofu:1")

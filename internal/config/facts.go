@@ -140,6 +140,8 @@ type Proviso struct {
 // Sighting is a construct that a rule applies to.
 type Sighting struct {
 	Row int
+	// Silent is set if it never becomes a finding itself, and only informs other rules.
+	Silent bool
 	// Subject is what messages name; Related is a declaration that the rule will look up.
 	Subject, Related string
 	Span             syntax.Span
@@ -228,6 +230,7 @@ func (g *Proviso) code(c *wire.Coder) {
 
 func (m *Sighting) code(c *wire.Coder) {
 	wire.Number(&m.Row, c)
+	wire.Bool(&m.Silent, c)
 	wire.String(&m.Subject, c)
 	wire.String(&m.Related, c)
 	codeSpan(&m.Span, c)

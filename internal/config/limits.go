@@ -10,14 +10,14 @@ const (
 	// maxFileWeight and maxWeight bound the facts of one file, and of all that a loader reads. See weightSince.
 	maxFileWeight = 112 << 20
 	maxWeight     = 128 << 20
-	// placeWeight is the weight of a fact that may become a finding.
-	placeWeight = 2 << 10
+	// placeWeight is the weight of a fact that may become a finding, which a report can repeat for every release line.
+	placeWeight = 8 << 10
 	// entryWeight is that of a small fact with its entry in an index.
 	entryWeight = 128
-	// MaxSightings is the most that a Scanner need return.
-	MaxSightings = maxFileWeight / placeWeight
+	// MaxSightings is the most that a Scanner need return for one piece.
+	MaxSightings = 50_000
 	// maxRepeats bounds one rule's sightings in a file, so that they leave room for the other rules'.
-	maxRepeats = 25_000
+	maxRepeats = 10_000
 
 	// maxParsing is how many bytes of source are parsed at once. A larger file is parsed alone.
 	maxParsing = 384 << 10
@@ -41,7 +41,11 @@ func (f *Facts) weightSince(earlier *Facts) int {
 		for _, edit := range sighting.Edits {
 			text += len(edit.Old) + len(edit.New)
 		}
-		weight += max(placeWeight, copies*text)
+		if sighting.Silent {
+			weight += 2*entryWeight + copies*text
+		} else {
+			weight += max(placeWeight, copies*text)
+		}
 	}
 	for _, owner := range f.Replaces[len(earlier.Replaces):] {
 		weight += entryWeight + copies*len(owner)
@@ -50,10 +54,10 @@ func (f *Facts) weightSince(earlier *Facts) int {
 		weight += entryWeight + copies*len(ignore.Rule)
 	}
 	for _, backend := range f.Backends[len(earlier.Backends):] {
-		weight += placeWeight + len(backend.Settings)*4*entryWeight
+		weight += (1 + len(backend.Settings)) * 4 * entryWeight
 	}
 	return weight + (len(f.Calls)-len(earlier.Calls))*8*entryWeight +
-		(len(f.Constraints)-len(earlier.Constraints)+len(f.Includes)-len(earlier.Includes))*placeWeight
+		(len(f.Constraints)-len(earlier.Constraints))*placeWeight/2 + (len(f.Includes)-len(earlier.Includes))*2*maxPath
 }
 
 var sawFile, sawLargeFile sync.Once

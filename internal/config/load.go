@@ -276,7 +276,7 @@ func (w *walk) includeTemplates() {
 // boundTemplates reads the templates. Each call of one has all its sightings judged again, so their product needs a bound.
 func (w *walk) boundTemplates() {
 	w.read()
-	room := MaxSightings
+	room := maxRepeats
 	for _, module := range w.Modules {
 		module.Templates = slices.DeleteFunc(module.Templates, func(template Template) bool {
 			room -= len(template.File.Sightings)

@@ -56,13 +56,7 @@ var errFull = errors.New("the configuration holds more than tofuw keeps track of
 
 // hold counts a file's facts against the loader's limit, and reports whether they fit.
 func (l *Loader) hold(file *File) bool {
-	// In ordinary files few facts become findings, and a large estate has a great many such files.
-	const ordinary = 64 * placeWeight
-	weight := file.weightSince(&Facts{})
-	if weight <= ordinary {
-		weight /= 2
-	}
-	return l.weight.Add(int64(weight)) <= maxWeight
+	return l.weight.Add(int64(file.weightSince(&Facts{}))) <= maxWeight
 }
 
 func (f *File) fail(err error) {

@@ -104,9 +104,6 @@ func (t *Table) Save() (data string, changed bool) {
 	}), true
 }
 
-// Len counts the answers that were opened.
-func (t *Table) Len() int { return len(t.stored) }
-
 // Derived counts the answers that had to be worked out.
 func (t *Table) Derived() int {
 	t.mu.Lock()

@@ -63,7 +63,7 @@ func TestSaveDropsDeletedFiles(t *testing.T) {
 	}
 	saved := ask(Open(""), "a")
 	testtools.Must(t, os.Remove(filepath.Join(dir, "a")))
-	if n := Open(ask(Open(saved), "b")).Len(); n != 1 {
+	if n := len(Open(ask(Open(saved), "b")).stored); n != 1 {
 		t.Errorf("%d entries are left", n)
 	}
 }

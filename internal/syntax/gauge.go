@@ -61,10 +61,8 @@ func (g *gauge) all() extent {
 
 // statement measures the next top-level argument or block, with the comments above it and its line end.
 func (g *gauge) statement() extent {
-	const mostLinesAbove = 10_000
 	g.measured = extent{start: g.at}
-	for g.measured.tokens < mostLinesAbove && g.skipFiller() {
-	}
+	g.skipFiller()
 	first := g.at
 	for g.at < len(g.source) {
 		if g.step(); len(g.levels) == 1 && g.source[g.at-1] == '\n' {
@@ -136,10 +134,8 @@ func (g *gauge) code(top *level) {
 	case '"':
 		g.push(level{kind: inQuotes})
 	case '{':
-		if g.atLoop() {
-			g.push(level{kind: inBrackets, closer: '}'})
-		} else {
-			g.push(level{kind: inBody, closer: '}'})
+		if g.push(level{kind: inBody, closer: '}'}); g.atLoop() {
+			g.levels[len(g.levels)-1].kind = inBrackets
 		}
 	case '[':
 		g.count(top)
@@ -207,19 +203,24 @@ func (g *gauge) comment() bool {
 	return true
 }
 
-// skipFiller skips a blank, a line end or a comment, if one comes next.
-func (g *gauge) skipFiller() bool {
-	if g.accept("\n") || g.accept("\r\n") {
-		g.measured.tokens++
-		return true
+// skipFiller skips blanks, line ends and comments. At the top level it stops after very many lines, to end a piece.
+func (g *gauge) skipFiller() {
+	for start := g.measured.tokens; ; {
+		switch {
+		case len(g.levels) == 1 && g.measured.tokens-start > MaxTokens/100:
+			return
+		case g.accept("\n"), g.accept("\r\n"):
+			g.measured.tokens++
+		case g.accept(" "), g.accept("\t"), g.at == 0 && g.accept(byteOrderMark), g.comment():
+		default:
+			return
+		}
 	}
-	return g.accept(" ") || g.accept("\t") || g.at == 0 && g.accept(byteOrderMark) || g.comment()
 }
 
 // atLoop skips blanks and comments, and reports whether the keyword for comes next.
 func (g *gauge) atLoop() bool {
-	for g.skipFiller() {
-	}
+	g.skipFiller()
 	after, found := bytes.CutPrefix(g.rest(), []byte("for"))
 	return found && len(after) > 0 && bytes.IndexByte([]byte(" \t\r\n/#"), after[0]) >= 0
 }

@@ -65,10 +65,7 @@ func FuzzNativePieces(f *testing.F) {
 		if len(text) > longTemplate {
 			return
 		}
-		var filler string
-		for i := range pieceTokens {
-			filler += fmt.Sprintf("filler%d = %[1]d\n", i)
-		}
+		filler := "filler = [" + strings.Repeat("\n", 2*pieceTokens) + "]\n"
 		for _, source := range []string{text + "\n" + filler, filler + text, "locals {\n" + filler + text + "\n}\n"} {
 			plain, diags := hclsyntax.ParseConfig([]byte(source), "", hcl.InitialPos)
 			got, faults := joined(t, source, Native)
@@ -169,11 +166,11 @@ func TestTheGaugeKeepsInStepWithHCL(t *testing.T) {
 	}
 	random, valid := rand.New(rand.NewPCG(4, 4)), 0
 	for range 30_000 {
-		var middle string
+		var middle strings.Builder
 		for range 1 + random.IntN(6) {
-			middle += fragments[random.IntN(len(fragments))]
+			middle.WriteString(fragments[random.IntN(len(fragments))])
 		}
-		source := fmt.Sprintf([]string{"a = \"%s\"\n", "a = <<E\n%s\nE\n", "a = <<-E\n %s # b\n E\n", "a = 1 %s\n", "a = \"${1 %s}\"\n"}[random.IntN(5)], middle)
+		source := fmt.Sprintf([]string{"a = \"%s\"\n", "a = <<E\n%s\nE\n", "a = <<-E\n %s # b\n E\n", "a = 1 %s\n", "a = \"${1 %s}\"\n"}[random.IntN(5)], middle.String())
 		plain, diags := hclsyntax.ParseConfig([]byte(source), "", hcl.InitialPos)
 		if diags.HasErrors() {
 			continue
