@@ -60,17 +60,17 @@ func (f *Facts) weightSince(earlier *Facts) int {
 		(len(f.Constraints)-len(earlier.Constraints))*placeWeight/2 + (len(f.Includes)-len(earlier.Includes))*2*maxPath
 }
 
-var sawFile, sawLargeFile sync.Once
+var sawFile, sawLargeInput sync.Once
 
 // tuneCollector prepares for hcl, which allocates a hundred times what it reads and keeps none of it. The collector runs
-// less often while the files are small, and harder as the heap nears the limit. A run that parses nothing never comes here.
-func tuneCollector(size int64) {
+// less often until the input is large, and harder as the heap nears the limit. A run that parses nothing never comes here.
+func tuneCollector(large bool) {
 	const relaxed, usual, limit = 400, 100, 256 << 20
 	sawFile.Do(func() {
 		debug.SetGCPercent(relaxed)
 		debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
 	})
-	if size > maxParsing {
-		sawLargeFile.Do(func() { debug.SetGCPercent(usual) })
+	if large {
+		sawLargeInput.Do(func() { debug.SetGCPercent(usual) })
 	}
 }

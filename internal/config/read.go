@@ -56,7 +56,12 @@ var errFull = errors.New("the configuration holds more than tofuw keeps track of
 
 // hold counts a file's facts against the loader's limit, and reports whether they fit.
 func (l *Loader) hold(file *File) bool {
-	return l.weight.Add(int64(file.weightSince(&Facts{}))) <= maxWeight
+	weight := int64(file.weightSince(&Facts{}))
+	fits := l.weight.Add(weight) <= maxWeight
+	if !fits {
+		l.weight.Add(-weight) // Smaller files may still fit.
+	}
+	return fits
 }
 
 func (f *File) fail(err error) {
@@ -78,7 +83,7 @@ func (l *Loader) derive(file *File) error {
 			facts := Read(source, key.form, file.Kind, l.scan)
 			answer = wire.Encode(facts.code)
 			l.byContent.Store(key, answer)
-			l.weight.Add(int64(facts.nameCount*entryWeight + len(facts.names)))
+			l.weight.Add(int64(facts.nameCount*entryWeight + len(answer)))
 		})
 		return answer, err
 	})
@@ -116,7 +121,7 @@ func (l *Loader) parse(contents *memo.Contents, use func(source []byte, sum stri
 	if contents.Size > syntax.MaxSize {
 		return fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
 	}
-	tuneCollector(contents.Size)
+	tuneCollector(contents.Size > maxParsing || l.weight.Load() > maxWeight/4)
 	share := min(contents.Size, maxParsing)
 	_ = l.parsing.Acquire(context.Background(), share) // It fails only when its context ends.
 	defer l.parsing.Release(share)
