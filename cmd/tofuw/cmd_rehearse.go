@@ -23,7 +23,7 @@ func defineRehearse(flags *flag.FlagSet) action {
 	flags.StringVar(&move.From, "from", "", "the old `program`: terraform, a path or a release\n(default: Terraform if the root is still Terraform's, and otherwise the root's release)")
 	flags.StringVar(&move.To, "to", "", "the new `release`, or resolved for the one that resolve picks\n(default: resolved when coming from Terraform, and otherwise the newest that can run the root)")
 	flags.BoolVar(&selection.Recursive, "recursive", false, "rehearse every root module and Terragrunt unit below DIR")
-	flags.IntVar(&options.Parallel, "parallel", min(runtime.NumCPU(), 8), "how many roots to rehearse at a time")
+	flags.IntVar(&options.Parallel, "parallel", min(2*runtime.NumCPU(), 8), "how many roots to rehearse at a time")
 	flags.BoolVar(&options.StateExists, "state-exists", false, "vouch that every root has state, which the gcs, azurerm and kubernetes backends would otherwise create")
 	flags.Func("backend-config", "a backend `setting` or file, as for init, in place of those of the last init; repeat it for more", func(setting string) error {
 		options.BackendConfig = append(options.BackendConfig, setting)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -136,10 +135,11 @@ func (c *checkout) takeFromCache(cache string) error {
 	})
 }
 
-// commandIn finds the first hook or run_cmd in a file that Terragrunt may evaluate. In HCL, comments and plain text do not count.
+// commandIn finds the first hook or run_cmd in a file. Terragrunt can be pointed at a file of any name,
+// so what counts is whether the word would be code if the file were read as a configuration or a template.
 func commandIn(path string) (word string, line int) {
 	extension := filepath.Ext(path)
-	if !slices.Contains([]string{".hcl", ".json", ".tpl", ".tmpl", ".tftpl"}, extension) {
+	if extension == ".tf" || extension == ".tofu" {
 		return "", 0
 	}
 	text, _ := safefile.Read(path, syntax.MaxSize)
@@ -148,10 +148,14 @@ func commandIn(path string) (word string, line int) {
 		if !found {
 			continue
 		}
-		if extension != ".hcl" {
+		if extension == ".json" && (word == "run_cmd" || bytes.Contains(text, []byte(`"execute"`))) {
 			return word, 1 + bytes.Count(before, []byte("\n"))
 		}
-		tokens, _ := hclsyntax.LexConfig(text, "", hcl.InitialPos)
+		tokens, _ := hclsyntax.LexTemplate(text, "", hcl.InitialPos)
+		if extension == ".hcl" || !syntax.Parse(text, syntax.Native).Fault.Syntax {
+			asConfiguration, _ := hclsyntax.LexConfig(text, "", hcl.InitialPos)
+			tokens = append(tokens, asConfiguration...)
+		}
 		for _, token := range tokens {
 			if token.Type == hclsyntax.TokenIdent && string(token.Bytes) == word {
 				return word, token.Range.Start.Line

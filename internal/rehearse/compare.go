@@ -32,6 +32,8 @@ type Difference struct {
 	To   tfjson.Actions `json:"to"`
 	// Attributes is the paths at which the planned values differ.
 	Attributes []string `json:"attributes"`
+	// OnlySensitivity is set if the values at those paths are equal, and only one program marks them as sensitive.
+	OnlySensitivity bool `json:"only_sensitivity,omitempty"`
 }
 
 // compare reads the plans one address at a time. again is the old program's second plan, or nil.
@@ -109,8 +111,10 @@ func (c *Comparison) add(from, to, second change, unsteady map[string]bool) {
 	case len(c.Differences) == maxDifferences:
 		c.Unlisted++
 	default:
-		// Lists are never null in JSON.
-		c.Differences = append(c.Differences, Difference{address, append(tfjson.Actions{}, from.actions...), append(tfjson.Actions{}, to.actions...), append([]string{}, w.paths...)})
+		c.Differences = append(c.Differences, Difference{ // Its lists are never null in JSON.
+			Address: address, From: append(tfjson.Actions{}, from.actions...), To: append(tfjson.Actions{}, to.actions...),
+			Attributes: append([]string{}, w.paths...), OnlySensitivity: len(w.paths) > 0 && !w.valuesDiffer,
+		})
 	}
 }
 
@@ -120,7 +124,8 @@ type walk struct {
 	// and providers copy them to attributes that carry no mark.
 	shallow bool
 	paths   []string
-	noise   bool
+	// valuesDiffer is set if any of the paths differs in more than its sensitivity.
+	valuesDiffer, noise bool
 }
 
 // values compares from with to. second is the old program's second answer. Any of them may be absent.
@@ -129,14 +134,16 @@ func (w *walk) values(path []string, from, to, second *value) {
 	case reflect.DeepEqual(from, to):
 	case reflect.DeepEqual(to, second):
 		w.noise = true // Something changed between the plans.
-	case from == nil || to == nil || from.form != to.form || from.sensitive != to.sensitive && len(from.parts)+len(to.parts) == 0:
-		w.report(path)
+	case from == nil || to == nil || from.form != to.form:
+		w.report(path, true)
+	case from.sensitive != to.sensitive && len(from.parts)+len(to.parts) == 0:
+		w.report(path, from.scalar != to.scalar)
 	case from.form == objectForm || from.form == listForm:
 		w.parts(path, from, to, second)
 	case second != nil && second.scalar != from.scalar:
 		w.noise = true
 	default:
-		w.report(path)
+		w.report(path, true)
 	}
 }
 
@@ -156,7 +163,8 @@ func (w *walk) parts(path []string, from, to, second *value) {
 	}
 }
 
-func (w *walk) report(path []string) {
+func (w *walk) report(path []string, valuesDiffer bool) {
+	w.valuesDiffer = w.valuesDiffer || valuesDiffer
 	if w.shallow {
 		path = path[:1]
 	}

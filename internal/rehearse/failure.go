@@ -111,7 +111,7 @@ func (d diagnostic) summary(dir string) string {
 		}
 	}
 	body := strings.Join(strings.Fields(d.body), " ")
-	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).FindStringSubmatch(body); name != nil {
+	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).FindStringSubmatch(body); name != nil && strings.HasSuffix(text, "variable") {
 		text += " " + name[1]
 	}
 	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil && exists(cmdline.Within(dir, place[1])) {

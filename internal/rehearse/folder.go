@@ -6,6 +6,7 @@ import (
 	"os"
 	osexec "os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,7 +94,7 @@ func (f *folder) command(ctx context.Context, dir string, env []string, path str
 	command.Dir, command.Env, command.WaitDelay = dir, env, patience
 	// A killed program leaves its temporary files. Providers put sockets there too, whose paths must fit in 104 bytes.
 	if temp := filepath.Join(f.path, workDir); len(temp) <= 85 {
-		command.Env = append(env[:len(env):len(env)], "TMPDIR="+temp)
+		command.Env = slices.Concat(env, []string{"TMPDIR=" + temp})
 	}
 	exec.Isolate(command)
 	return command

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"math"
 	"os"
 	"slices"
 
@@ -63,7 +64,7 @@ func readPlan(shown io.Reader, dir string) (*plan, error) {
 	}
 	p := &plan{file: file}
 	if err = shorten(file, shown); err == nil {
-		err = p.index(io.NewSectionReader(file, 0, 1<<62))
+		err = p.index(io.NewSectionReader(file, 0, math.MaxInt64))
 	}
 	if err != nil {
 		p.close()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	osexec "os/exec"
 	"path/filepath"
@@ -88,30 +89,37 @@ func savedPluginDirs(dataDir string) (flags []flag) {
 
 // view is the configuration as a program reads it. A .tofu file may give the two different backends.
 func (p *planner) view(program Program) *config.View {
-	if program.readsTofuFiles() {
-		return p.config[0]
+	if program.Product == OpenTofu {
+		return p.config.For(program.Version)
 	}
-	return p.config[len(p.config)-1]
+	return p.config[len(p.config)-1] // It leaves .tofu files out.
 }
 
-// checkBackends comes before anything runs, so that no program meets a backend that tofuw has not seen.
+// checkBackends turns a root down before anything is copied or run.
 func (p *planner) checkBackends() error {
 	if p.config.Empty() {
 		return errors.New("the directory has no configuration; -recursive finds the roots below it")
 	}
 	for _, program := range []Program{p.root.From, p.root.To} {
-		view := p.view(program)
-		for _, file := range view.Root().Files {
-			if file.Fault.Text != "" {
-				return fmt.Errorf("%s:%d cannot be read, so the backend is not known; tofuw preflight or validate says why", filepath.Base(file.Path), max(file.Fault.Span.Line, 1))
-			}
-		}
-		if _, err := readOnlySettings(&view.Backend, p.options.StateExists); err != nil {
+		if _, err := readOnlySettings(&p.view(program).Backend, p.options.StateExists); err != nil {
 			return err
 		}
 	}
 	if was := p.saved.Type; was != "" && was != p.view(p.root.From).Backend.Type && was != p.view(p.root.To).Backend.Type {
 		return fmt.Errorf("the last init used the %s backend, which the configuration no longer names; run init first", was)
+	}
+	return nil
+}
+
+// checkFiles keeps a program from a root with a file that tofuw could not read, since any backend may be in there.
+func (p *planner) checkFiles(program Program) error {
+	for _, file := range p.view(program).Root().Files {
+		switch name := filepath.Base(file.Path); {
+		case file.Fault.Syntax:
+			return &failure{program, cmdline.Init, []string{fmt.Sprintf("a syntax error (%s:%d)", name, file.Fault.Span.Line)}}
+		case file.Fault.Text != "":
+			return fmt.Errorf("tofuw cannot tell which backend %s names: %s", name, file.Fault.Text)
+		}
 	}
 	return nil
 }
@@ -170,6 +178,9 @@ func (p *planner) dataPath(elements ...string) string {
 
 // prepare initialises the stage for a program, with the provider versions of the first that ran there.
 func (p *planner) prepare(ctx context.Context, program Program) error {
+	if err := p.checkFiles(program); err != nil {
+		return err
+	}
 	wanted := p.locked
 	if p.chosen != nil {
 		wanted = p.chosen
@@ -193,20 +204,27 @@ func (p *planner) plan(ctx context.Context, program Program) (*plan, error) {
 	if err := p.execute(ctx, program, step{command: cmdline.Plan, flags: p.planFlags, args: []string{"-input=false", "-lock=false", "-out=" + saved}}); err != nil {
 		return nil, err
 	}
-	shown, err := os.Create(filepath.Join(p.scratch, "plan.json"))
+	// Old programs refuse variables here. Recent ones need them if they decrypt the plan or name a module.
+	read, err := p.show(ctx, program, saved, nil)
+	if _, refused := errors.AsType[*failure](err); refused && len(p.variables()) > 0 {
+		return p.show(ctx, program, saved, p.variables())
+	}
+	return read, err
+}
+
+func (p *planner) variables() []flag { return named(p.planFlags, "var", "var-file") }
+
+func (p *planner) show(ctx context.Context, program Program, saved string, flags []flag) (*plan, error) {
+	shown, err := os.Create(saved + ".json")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(shown.Name())
 	defer shown.Close()
-	show := step{command: cmdline.Show, args: []string{"-json", saved}, stdout: shown}
-	if program.readsTofuFiles() {
-		show.flags = named(p.planFlags, "var", "var-file")
-	}
-	if err := p.execute(ctx, program, show); err != nil {
+	if err := p.execute(ctx, program, step{command: cmdline.Show, flags: flags, args: []string{"-json", saved}, stdout: shown}); err != nil {
 		return nil, err
 	}
-	return readPlan(io.NewSectionReader(shown, 0, 1<<62), p.scratch)
+	return readPlan(io.NewSectionReader(shown, 0, math.MaxInt64), p.scratch)
 }
 
 // init initialises the stage afresh, but for the modules. It never migrates: a new backend finds no local state to move.
@@ -216,7 +234,7 @@ func (p *planner) init(ctx context.Context, program Program, env []string) error
 	if err := errors.Join(err, p.reset(program)); err != nil {
 		return err
 	}
-	init := step{command: cmdline.Init, flags: slices.Concat(named(p.planFlags, "var", "var-file"), flags), args: []string{"-input=false", "-lock=false"}, env: env}
+	init := step{command: cmdline.Init, flags: slices.Concat(p.variables(), flags), args: []string{"-input=false", "-lock=false"}, env: env}
 	if backend.Local() && slices.ContainsFunc(localState[:], func(name string) bool { return exists(filepath.Join(p.real, name)) }) {
 		if backend.Type != "" {
 			// Even a local backend counts as new, so it has to be set up before the state is there.

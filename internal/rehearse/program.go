@@ -45,11 +45,6 @@ func (p Program) String() string {
 // MarshalText gives JSON the program's name and version.
 func (p Program) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
-// readsTofuFiles is also whether show takes variables, which it needs to decrypt a plan: both came with 1.8.
-func (p Program) readsTofuFiles() bool {
-	return p.Product == OpenTofu && release.ReadsTofuFiles.Contains(p.Version)
-}
-
 // findTerraform returns the path of the terraform on PATH.
 func findTerraform(ctx context.Context) (string, error) {
 	// Naming product.Terraform would link in the code that builds it from source.

@@ -83,9 +83,10 @@ func (p pins) onBothHosts(user pins) pins {
 		for _, hosts := range [][2]string{{terraformHost, openTofuHost}, {openTofuHost, terraformHost}} {
 			name, found := strings.CutPrefix(address, hosts[0])
 			if twin := hosts[1] + name; found && user[twin].version != chosen.version {
-				both[twin] = chosen
-				if strings.HasPrefix(name, "hashicorp/") { // OpenTofu builds these itself, so their hashes differ.
-					both[twin] = pin{version: chosen.version}
+				both[twin] = pin{version: chosen.version}
+				// OpenTofu builds the hashicorp providers itself, so their hashes differ.
+				if user[address].version == chosen.version && !strings.HasPrefix(name, "hashicorp/") {
+					both[twin] = user[address]
 				}
 			}
 		}

@@ -29,9 +29,9 @@ func (e *estate) serveWidget() (hash string, downloads map[string]int) {
 	header.SetMode(0o755)
 	file, err := files.CreateHeader(header)
 	testtools.Must(e, err)
-	real, err := filepath.Glob(filepath.Join(testtools.Need(e, "providers"), openTofuHost, "hashicorp/null/*/*/terraform-provider-*"))
+	null, err := filepath.Glob(filepath.Join(testtools.Need(e, "providers"), openTofuHost, "hashicorp/null/*/*/terraform-provider-*"))
 	testtools.Must(e, err)
-	fmt.Fprintf(file, "#!/bin/sh\nexec %s\n", real[0])
+	fmt.Fprintf(file, "#!/bin/sh\nexec %s\n", null[0])
 	testtools.Must(e, files.Close())
 	hash, downloads = fmt.Sprintf("zh:%x", sha256.Sum256(archive.Bytes())), map[string]int{}
 

@@ -78,7 +78,7 @@ output "same" { value = { a = random_password.same.id, b = [1.5, null] } }
 		"terraform_data.in: no-op → create, differs in (import), id",
 		"terraform_data.keys: create, differs in input",
 		"terraform_data.long: create, differs in input",
-		"terraform_data.marked: create, differs in input",
+		"terraform_data.marked: create, differs in the sensitivity of input",
 		"terraform_data.noise: create, differs in input.fixed",
 		"terraform_data.one: nothing → delete",
 		"terraform_data.two: delete → nothing",
@@ -105,6 +105,13 @@ func TestFailuresNameTitlesAndPlacesButNoValues(t *testing.T) {
 	e.expect(results[2], Unchecked, "Module output value precondition … (main.tf:4)")
 	e.expect(results[3], Unchecked, "Read local file data source error (main.tf:1)")
 	e.expect(results[4], Same)
+}
+
+func TestVariablesThatNameAModule(t *testing.T) {
+	const call = "module \"m\" { source = var.from }\n"
+	e := newEstate(t, "m/main.tf", data("a", "1"), "main.tofu", "variable \"from\" {}\n"+call, "main.tf", "variable \"from\" {\n  type = string\n  const = true\n}\n"+call)
+	e.options.PlanArgs = []string{"-var", "from=./m"}
+	e.rehearse(terraform, newer, Same, "1 change")
 }
 
 func TestPipesAreReadOnceForAllRoots(t *testing.T) {

@@ -136,7 +136,9 @@ func (r Result) details() []string {
 		if !slices.Equal(d.From, d.To) {
 			line += " → " + actionsText(d.To)
 		}
-		if len(d.Attributes) > 0 {
+		if d.OnlySensitivity {
+			line += ", differs in the sensitivity of " + strings.Join(d.Attributes, ", ")
+		} else if len(d.Attributes) > 0 {
 			line += ", differs in " + strings.Join(d.Attributes, ", ")
 		}
 		lines = append(lines, line)

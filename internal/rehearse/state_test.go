@@ -108,17 +108,19 @@ func TestBackendsThatWriteAreNotOpened(t *testing.T) {
 	)
 	for dir, reason := range map[string]string{
 		"gcs": "-state-exists", "azurerm": "-state-exists", "kubernetes": "-state-exists", "masked": "gcs", "override": "gcs", "remote": "own server",
-		"cloud": "own server", "other": "does not know", "broken": "main.tf:1 cannot be read", "empty": "no configuration", "moved": "run init first",
+		"cloud": "own server", "other": "does not know", "broken": "a syntax error (main.tf:1)", "empty": "no configuration", "moved": "run init first",
 	} {
 		e.expect(e.rehearseAll(terraform, newer, dir)[0], Unchecked, reason)
 	}
+	e.write("broken/main.tf", "", "broken/more.tofu", gcs[:len(gcs)-2])
+	e.options.StateExists = true
+	e.expect(e.rehearseAll(terraform, newer, "broken")[0], Fails, "a syntax error (more.tofu:")
 	if requests := server.take(); len(requests) > 0 {
 		t.Errorf("the rehearsal sent %q", requests)
 	}
 
 	server.objects["/storage/v1/b/bucket/o"], server.objects["/bucket/default.tfstate"] = []byte("{}"), []byte(`{"version":4}`)
 	server.objects["/storage/v1/b/bucket/o/default.tfstate"] = []byte("{}")
-	e.options.StateExists = true
 	e.expect(e.rehearseAll(terraform, newer, "gcs")[0], Same)
 	server.onlyRead(t, "/bucket/default.tfstate")
 }

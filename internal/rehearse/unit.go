@@ -27,7 +27,7 @@ case $1 in -version | --version | version) echo "$TOFUW_STAND_IN_VERSION"; exit 
 call=$TOFUW_STAND_IN_CALLS/$$
 mkdir "$call" && pwd -P >"$call/dir" && printf '%s\0' "$@" >"$call/args" && env -0 >"$call/env" && mkfifo "$call/answer" || exit
 exec 4<>"$call/answer"
-echo $$ >&3
+echo $$ >&3 || exit
 read -r code <&4
 [ ! -e "$call/stdout" ] || cat "$call/stdout"
 exit "$code"

@@ -30,13 +30,12 @@ func (e *estate) rehearseUnits(dirs ...string) []Result {
 
 func TestUnitsWithDependenciesOnlyReadTheirState(t *testing.T) {
 	server := newStore(t)
-	const unit = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\nterraform { source = \"../..//module\" }\n"
+	const unit = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\nterraform { source = \"${get_repo_root()}//module\" }\n"
 	e := newEstate(t,
 		"module/main.tf", "variable \"a\" {}\nvariable \"b\" {}\noutput \"out\" { value = \"${var.a}${var.b}\" }\n"+backendBlock("s3", ""),
 		"live/first/terragrunt.hcl", unit+"inputs = { a = \"SECRET\" }\n",
 		"live/second/terragrunt.hcl", unit+"dependency \"first\" { config_path = \"../first\" }\ninputs = { a = dependency.first.outputs.out }\n",
 		"live/root.hcl", fmt.Sprintf(`
-terraform_binary = %q
 remote_state {
   backend = "s3"
   config = {
@@ -55,7 +54,7 @@ terraform {
     commands  = ["plan", "apply"]
     arguments = concat(["-var", "b=it's"], get_terraform_command() == "plan" ? ["-out=${get_terragrunt_dir()}/saved", "-lock=true"] : [])
   }
-}`, program(t, terraform).Path, s3Settings(server)))
+}`, s3Settings(server)))
 	e.withTerragrunt()
 	e.setenv("TG_OWN_PREFIX=live", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=SECRET")
 	e.run("git", "init -q")
@@ -78,14 +77,19 @@ func TestUnitsThatRunCommandsAreUnchecked(t *testing.T) {
 	e.write(
 		"hooked/terragrunt.hcl", strings.Replace(source, "}", "  before_hook \"h\" {\n    commands = [\"init\", \"plan\", \"output\"]\n    execute = ["+touch+"]\n  }\n}", 1),
 		"dependent/terragrunt.hcl", source+"dependency \"d\" { config_path = \"../hooked\" }\ninputs = { a = dependency.d.outputs.out }\n",
-		"reader/terragrunt.hcl", source+"locals { a = try(read_terragrunt_config(\"../common.hcl\"), null) }\n", "common.hcl", "locals {\n  a = run_cmd("+touch+")\n}\n",
+		"reader/terragrunt.hcl", source+"locals { a = try(read_terragrunt_config(\"../common.txt\"), null) }\n", "common.txt", "locals {\n  a = run_cmd("+touch+")\n}\n",
+		"own-binary/terragrunt.hcl", source+fmt.Sprintf("terraform_binary = %q\n", filepath.Join(e.root, "binary")),
+		"binary", fmt.Sprintf("#!/bin/sh\nrun_cmd() { touch %s/ran; }\nrun_cmd\n", e.root),
+		"its-dependent/terragrunt.hcl", source+"dependency \"d\" {\n  config_path = \"../own-binary\"\n  mock_outputs = { out = 1 }\n}\ninputs = { a = dependency.d.outputs.out }\n",
 		"wrong/terragrunt.hcl", source+"inputs = { a = tonumber(\"SECRET\") }\n",
 	)
-	results := e.rehearseUnits("plain", "hooked", "dependent", "reader", "wrong")
+	testtools.Must(t, os.Chmod(filepath.Join(e.root, "binary"), 0o755))
+	results := e.rehearseUnits("plain", "hooked", "dependent", "reader", "wrong", "its-dependent")
+	e.expect(results[5], Same)
 	e.expect(results[0], Same, "0 changes")
 	e.expect(results[1], Unchecked, "before_hook (hooked/terragrunt.hcl:3) runs a command")
 	e.expect(results[2], Unchecked, "before_hook (hooked/terragrunt.hcl:3)")
-	e.expect(results[3], Unchecked, "run_cmd (common.hcl:2)")
+	e.expect(results[3], Unchecked, "run_cmd (common.txt:2)")
 	e.expect(results[4], Unchecked, "terragrunt fails")
 	e.setenv("PATH=/nonexistent")
 	e.expect(e.rehearseUnits("plain")[0], Unchecked, "terragrunt is not on PATH")
