@@ -18,8 +18,12 @@ func aligned(source []byte) ([]byte, syntax.Fault) {
 	done := 0
 	// Tokens take many times the memory of their text, so only one piece has them at a time.
 	flush := func(end int) {
-		text := alignColumn(source[done:end], equalsSign)
-		result, done = append(result, alignColumn(text, trailingComment)...), end
+		const longest = 2 << 20 // A generated locals block can be larger. It stays as it is.
+		text := source[done:end]
+		if len(text) <= longest {
+			text = alignColumn(alignColumn(text, equalsSign), trailingComment)
+		}
+		result, done = append(result, text...), end
 	}
 	for piece := range syntax.Pieces(source, syntax.Native) {
 		if piece.Fault.Text != "" {

@@ -90,7 +90,7 @@ func (a *Analysis) disabled(rule *Rule) bool { return slices.Contains(a.skip, ru
 
 // sightingUses judges a file's sightings. For a template, holder is the file that renders it, under the proviso outer.
 func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
-	if file.Fault.Text != "" {
+	if file.Fault.Syntax {
 		return // What a broken file seems to hold may be an artefact of the parser's recovery.
 	}
 	for i := range file.Sightings {
@@ -191,8 +191,8 @@ func (c scope) add(u use) {
 
 func (c scope) collect(u use) {
 	if !c.disabled(u.rule) {
-		kept := u // Only the uses that are kept go to the heap.
-		kept.module = c.Module
-		c.uses = append(c.uses, &kept)
+		collected := u // Only the uses that are collected go to the heap.
+		collected.module = c.Module
+		c.uses = append(c.uses, &collected)
 	}
 }

@@ -35,7 +35,7 @@ func (s *survey) cluesOf(row *Rule) []clue {
 		for _, file := range files {
 			for i := range file.Sightings {
 				sighting := &file.Sightings[i]
-				if s.rules[sighting.Row] == row && file.Fault.Text == "" && !module.Replaced(file, sighting.Proviso.Owner) {
+				if s.rules[sighting.Row] == row && !file.Fault.Syntax && !module.Replaced(file, sighting.Proviso.Owner) {
 					clues = append(clues, clue{sighting, module, file})
 				}
 			}

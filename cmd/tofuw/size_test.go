@@ -80,3 +80,9 @@ func TestConstraintsCountBesideABlockThatIsSkipped(t *testing.T) {
 	source := "output \"a\" {\n  value = [" + strings.Repeat("1,", 200_000) + "]\n}\nterraform { required_version = \"~> 1.10.0\" }\n"
 	newUser(t, "main.tofu", source).run("init").exits(0, "ran 1.10.10 init", "main.tofu:1")
 }
+
+func TestFindingsCountBesideABlockThatIsSkipped(t *testing.T) {
+	t.Parallel()
+	deep := "locals {\n  a = " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000) + "\n}\n"
+	newUser(t, "main.tf", deep+"action \"a\" \"b\" {}\n").run("plan").exits(1, "Not checked: nesting", "on main.tf:4")
+}

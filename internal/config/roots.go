@@ -35,12 +35,12 @@ func (l *Loader) Roots(top string, request func(dir string) Request) []string {
 	// A module that only a cycle calls would otherwise go unchecked, so what a root reaches is what counts.
 	var roots []string
 	reached := map[string]bool{}
-	var reach func(dir string)
-	reach = func(dir string) {
+	var visit func(dir string)
+	visit = func(dir string) {
 		if !reached[dir] {
 			reached[dir] = true
 			for _, callee := range callees[dir] {
-				reach(callee)
+				visit(callee)
 			}
 		}
 	}
@@ -51,7 +51,7 @@ func (l *Loader) Roots(top string, request func(dir string) Request) []string {
 		for _, dir := range dirs {
 			if isRoot(dir) {
 				roots = append(roots, dir)
-				reach(dir)
+				visit(dir)
 			}
 		}
 	}

@@ -147,13 +147,13 @@ func Merged(findings []Finding, oncePerRelease func(rule string) bool) []Finding
 
 // Where returns the findings that meet a condition.
 func Where(findings []Finding, wanted func(*Finding) bool) []Finding {
-	var kept []Finding
+	var chosen []Finding
 	for i := range findings {
 		if wanted(&findings[i]) {
-			kept = append(kept, findings[i])
+			chosen = append(chosen, findings[i])
 		}
 	}
-	return kept
+	return chosen
 }
 
 // Errors returns the findings that are errors.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"math"
 	"os"
 )
 
@@ -50,7 +51,8 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return ReadAll(io.LimitReader(file, limit), size)
+	// Reading by position leaves the offset alone, which on macOS /dev/stdin shares with a redirected file.
+	return ReadAll(io.NewSectionReader(file, 0, limit), size)
 }
 
 // ReadAll reads to the end, into a buffer of the expected size.
@@ -67,6 +69,6 @@ func Hash(h hash.Hash, path string) error {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(h, file)
+	_, err = io.Copy(h, io.NewSectionReader(file, 0, math.MaxInt64))
 	return err
 }

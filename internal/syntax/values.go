@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -119,7 +120,8 @@ func Length(expr hclsyntax.Expression) (int, bool) {
 	case *hclsyntax.TupleConsExpr:
 		return len(expr.Exprs), true
 	case *hclsyntax.ObjectConsExpr:
-		return len(expr.Items), true
+		// One key that is not known yet makes the whole object unknown.
+		return len(expr.Items), !slices.ContainsFunc(expr.Items, func(item hclsyntax.ObjectConsItem) bool { return NeedsScope(item.KeyExpr) })
 	case *hclsyntax.FunctionCallExpr:
 		if (expr.Name == "toset" || expr.Name == "tolist" || expr.Name == "tomap") && len(expr.Args) == 1 {
 			return Length(expr.Args[0])
