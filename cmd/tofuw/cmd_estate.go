@@ -8,7 +8,9 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/console"
 	"tofuw/internal/estate"
+	"tofuw/internal/pins"
 	"tofuw/internal/project"
+	"tofuw/resolve"
 )
 
 func defineStatus(flags *flag.FlagSet) action {
@@ -49,12 +51,11 @@ func defineMigrate(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		migration, err := estate.Migrate(roots, selection.Dirs, *unsafe)
+		migration, err := estate.Migrate(roots, selection.Dirs, a.outerPin(dir), *unsafe)
 		if err != nil {
 			return err
 		}
 		a.warn(migration.Caveat)
-		a.warnOfOuterPin(dir)
 		if *showDiff {
 			return cmp.Or(migration.WriteDiff(os.Stdout), exitIf(migration.Blocked))
 		}
@@ -77,11 +78,14 @@ func exitIf(failed bool) error {
 	return nil
 }
 
-// warnOfOuterPin is for the commands that write pin files, which a variable would overrule.
-func (a *app) warnOfOuterPin(dir string) {
-	if root, err := a.tree(dir).OpenDir(dir); err == nil && !root.Pins.Pin.IsZero() && root.Pins.Pin.File == "" {
-		a.warn(root.Pins.Pin.Place + " comes first, before any pin file, and pins " + root.Pins.Pin.Text)
+// outerPin returns the pin that a variable or the program's name sets, and warns that it overrules whatever file is written.
+func (a *app) outerPin(dir string) resolve.Pin {
+	found, _ := (&pins.Finder{Program: os.Args[0], Getenv: os.Getenv}).Find(dir)
+	if found.Pin.IsZero() || found.Pin.File != "" {
+		return resolve.Pin{}
 	}
+	a.warn(found.Pin.Place + " comes first, before any pin file, and pins " + found.Pin.Text)
+	return found.Pin
 }
 
 func definePin(flags *flag.FlagSet) action {
@@ -94,11 +98,14 @@ func definePin(flags *flag.FlagSet) action {
 		if err := cmp.Or(atMost(1, operands), err); err != nil {
 			return err
 		}
+		if outer := a.outerPin(dir); version.IsZero() {
+			version = outer
+		}
 		selection.Dirs = []string{dir}
-		tree := a.tree(dir)
+		tree := a.tree(dir).FilePinsOnly()
 		defer tree.Save()
 		var repinning estate.Repinning
-		roots, err := everyRoot(tree.FilePinsOnly(), selection)
+		roots, err := everyRoot(tree, selection)
 		if !*recursive { // A directory can be pinned before it has any configuration.
 			repinning, err = estate.Pin(tree, dir, roots, version)
 		} else if err == nil {
@@ -108,7 +115,6 @@ func definePin(flags *flag.FlagSet) action {
 			return err
 		}
 		a.warn(repinning.Caveat)
-		a.warnOfOuterPin(dir)
 		if *showDiff {
 			return repinning.WriteDiff(os.Stdout)
 		}

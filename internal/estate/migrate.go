@@ -15,6 +15,7 @@ import (
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
 	"tofuw/lockfile"
+	"tofuw/resolve"
 )
 
 // Migration is the edits that take an estate from Terraform: pin files, the lock files' twins, and the mechanical fixes.
@@ -27,11 +28,15 @@ type Migration struct {
 }
 
 // Migrate works out a migration of the roots that were found in dirs. It writes nothing.
-func Migrate(roots project.Roots, dirs []string, unsafe bool) (Migration, error) {
+// outer is a pin from a variable, or zero. The roots that have no pin file resolve under it.
+func Migrate(roots project.Roots, dirs []string, outer resolve.Pin, unsafe bool) (Migration, error) {
 	var m Migration
 	var decisions []project.Decision
 	var findings []finding.Finding
 	for _, root := range roots.Selected {
+		if root.Pins.Pin.IsZero() && root.PinFault == nil && !outer.IsZero() {
+			root = root.Pinned(outer)
+		}
 		d, err := root.AfterFixes(unsafe)
 		if errors.Is(err, catalog.ErrInterrupted) {
 			return m, err
@@ -60,7 +65,7 @@ func Migrate(roots project.Roots, dirs []string, unsafe bool) (Migration, error)
 
 // addPins pins the roots that have no pin. One that a team has committed stays, even if it is a line or a range.
 func (m *Migration) addPins(decisions []project.Decision, excluded []*project.Root, dirs []string) {
-	unpinned := slices.DeleteFunc(slices.Clone(decisions), func(d project.Decision) bool { return !d.Root.Pins.Pin.IsZero() })
+	unpinned := slices.DeleteFunc(slices.Clone(decisions), func(d project.Decision) bool { return d.Root.Pins.Pin.File != "" })
 	// A directory that lies within another adds no root.
 	tops := slices.Clone(dirs)
 	slices.SortFunc(tops, func(a, b string) int { return len(project.Physical(a)) - len(project.Physical(b)) })

@@ -71,10 +71,11 @@ func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pi
 	if err != nil {
 		return p, err
 	}
+	asked := here
 	if !version.IsZero() {
-		here = here.Pinned(version)
+		asked = here.Pinned(version)
 	}
-	choice, err := here.Choose(catalog.ToName)
+	choice, err := asked.Choose(catalog.ToName)
 	if err := cmp.Or(err, choice.Conflict); err != nil {
 		return p, err
 	}
@@ -84,9 +85,6 @@ func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pi
 	}
 	p.Caveat = choice.Caveat()
 
-	if here, err = tree.FilePinsOnly().OpenDir(dir); err != nil {
-		return p, err
-	}
 	if own := filepath.Join(here.Dir, pins.VersionFile); here.PinFault != nil && isFile(own) {
 		err = p.edit(resolve.Pin{File: own}, v)
 	} else if pinHome(here) == here.Dir {

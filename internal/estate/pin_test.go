@@ -65,7 +65,7 @@ func TestAnEditedEstateBreaksNoRoot(t *testing.T) {
 		},
 		"migrate": func(t *testing.T) Edits {
 			_, roots := openEstate(t)
-			migration, err := Migrate(roots, []string{"."}, false)
+			migration, err := Migrate(roots, []string{"."}, resolve.Pin{}, false)
 			testtools.Must(t, err)
 			return migration.Edits
 		},
@@ -106,7 +106,7 @@ func TestAFileThatChangedMeanwhileLosesNothing(t *testing.T) {
 	const fixable = "output \"o\" {\n  value = convert(1, string)\n}\n"
 	testtools.Write(t, ".", ".opentofu-version", "1.12.6", "a.tf", fixable, "b.tf", fixable)
 	_, roots := openEstate(t)
-	migration, err := Migrate(roots, []string{"."}, false)
+	migration, err := Migrate(roots, []string{"."}, resolve.Pin{}, false)
 	testtools.Must(t, err)
 	testtools.Must(t, os.WriteFile("a.tf", []byte(fixable+"# new\n"), 0o644))
 	made, err := migration.Apply()

@@ -53,7 +53,8 @@ func PreflightLines(tree *project.Tree, roots project.Roots, q project.Question)
 		for _, root := range roots.Selected {
 			findings = append(findings, affecting(root, newest, root.CheckOn(newest, q.From).Findings)...)
 		}
-		findings = merged(findings)
+		// A warning that no release is to blame for, such as one on the lock file, does not count against a line.
+		findings = merged(finding.Where(findings, func(f *finding.Finding) bool { return f.Release != "" || f.Severity == finding.Error }))
 		line := finding.Line{Line: newest.Line(), Release: newest.String(), HeldBackBy: []string{}, Warnings: finding.Count(findings, finding.Warning)}
 		for _, f := range finding.Errors(findings) {
 			line.HeldBackBy, report.Findings = append(line.HeldBackBy, f.Rule+" at "+f.Place.String()), append(report.Findings, f)

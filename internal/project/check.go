@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -63,9 +64,9 @@ func exactly(v release.Version) catalog.Choice {
 	return catalog.Choice{Choice: resolve.Choice{Version: v, Basis: resolve.ByPin, Reasons: []resolve.Reason{{Text: "asked for"}}}}
 }
 
-// CheckOn is Check for a release that is chosen already. from may be zero.
+// CheckOn is Check for a release that is chosen already. Changes are counted from the record if from is zero.
 func (r *Root) CheckOn(v, from release.Version) Decision {
-	d := Decision{Root: r, Choice: exactly(v), Previous: from}
+	d := Decision{Root: r, Choice: exactly(v), Previous: cmp.Or(from, r.previous(v))}
 	d.Findings = d.everything(false)
 	return d
 }
@@ -122,7 +123,7 @@ func (r *Root) AfterFixes(unsafe bool) (Decision, error) {
 	if err != nil {
 		return Decision{Root: r}, err
 	}
-	d := r.CheckOn(choice.Version, r.previous(choice.Version))
+	d := r.CheckOn(choice.Version, release.Version{})
 	var mended []string
 	for _, f := range finding.Errors(d.Findings) {
 		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
@@ -133,7 +134,7 @@ func (r *Root) AfterFixes(unsafe bool) (Decision, error) {
 		if choice, err = r.chooseWithout(catalog.ToName, mended); err != nil {
 			return Decision{Root: r}, err
 		}
-		d = r.CheckOn(choice.Version, r.previous(choice.Version))
+		d = r.CheckOn(choice.Version, release.Version{})
 	}
 	d.Choice = choice
 	return d, nil

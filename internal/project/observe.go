@@ -83,8 +83,8 @@ func (d Decision) lockPins(outlook *preflight.Rule) []preflight.Observation {
 // savedBackend finds out whether the release can read what an earlier init saved. OpenTofu saves every argument that it knows, set or not.
 func (d Decision) savedBackend() []preflight.Observation {
 	r, v := d.Root, d.Choice.Version
-	if r.record == v {
-		return nil // It was this release that saved it.
+	if r.record == v && !d.isInit() {
+		return nil // This release saved it, unless another program has run init since. A warm plan does not pay to find out.
 	}
 	backend := r.View(v).Backend
 	if backend.Local() {

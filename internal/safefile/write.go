@@ -71,5 +71,10 @@ func (c Change) Apply() error {
 	case err != nil || string(now) != string(c.Before):
 		return &os.PathError{Op: "write", Path: c.Path, Err: errors.New("it changed after tofuw had read it")}
 	}
-	return Rewrite(c.Path, c.After)
+	// A rename would replace even a file that the user has made read-only.
+	file, err := os.OpenFile(c.Path, os.O_WRONLY, 0)
+	if err != nil {
+		return &os.PathError{Op: "write", Path: c.Path, Err: errors.Unwrap(err)}
+	}
+	return errors.Join(file.Close(), Rewrite(c.Path, c.After))
 }
