@@ -48,9 +48,9 @@ func (b *bench) subjects() []subject {
 	for _, dir := range b.trees {
 		top := repositoryOf(dir)
 		pinned := b.path("pinned", top)
-		if _, err := os.Stat(pinned); err != nil {
-			check(os.MkdirAll(filepath.Dir(pinned), 0o755))
-			check(exec.Command("cp", "-R", top, pinned).Run())
+		if _, err := os.Stat(filepath.Join(pinned, ".opentofu-version")); err != nil {
+			check(os.MkdirAll(pinned, 0o755))
+			check(exec.Command("cp", "-R", top+"/.", pinned).Run())
 			write(filepath.Join(pinned, ".opentofu-version"), stubRelease+"\n")
 		}
 		name := strings.TrimPrefix(dir, filepath.Dir(top)+"/")

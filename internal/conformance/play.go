@@ -42,7 +42,7 @@ func Environment(home, providers string) ([]string, error) {
 	settings := filepath.Join(home, "cli.tfrc")
 	text := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", providers)
 	return []string{
-		"HOME=" + home, "TF_CLI_CONFIG_FILE=" + settings, "TF_INPUT=0", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true",
+		"HOME=" + home, "TF_CLI_CONFIG_FILE=" + settings, "TF_INPUT=0", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:1",
 		"HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1",
 	}, os.WriteFile(settings, []byte(text), 0o644)
 }

@@ -48,7 +48,7 @@ func newEstate(t *testing.T, files ...string) *estate {
 	t.Parallel()
 	env, err := conformance.Environment(t.TempDir(), testtools.Need(t, "providers"))
 	testtools.Must(t, err)
-	e := &estate{T: t, top: t.TempDir(), options: Options{Env: append(env, "PATH=/usr/bin:/bin", "GCE_METADATA_HOST=127.0.0.1:1"), Parallel: 2}}
+	e := &estate{T: t, top: t.TempDir(), options: Options{Env: append(env, "PATH=/usr/bin:/bin"), Parallel: 2}}
 	e.root = filepath.Join(e.top, "root")
 	e.write(files...)
 	return e
