@@ -16,6 +16,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -53,6 +55,18 @@ type receipt struct {
 
 const receiptFormat = "%d %d %x\n"
 
+// parseReceipt does without fmt's scanner, whose code nothing else in a warm run would load.
+func parseReceipt(text string) (receipt, bool) {
+	fields := strings.Fields(text)
+	if len(fields) != 3 {
+		return receipt{}, false
+	}
+	size, sizeErr := strconv.ParseInt(fields[0], 10, 64)
+	modified, modifiedErr := strconv.ParseInt(fields[1], 10, 64)
+	crc, crcErr := strconv.ParseUint(fields[2], 16, 32)
+	return receipt{size, modified, uint32(crc)}, errors.Join(sizeErr, modifiedErr, crcErr) == nil
+}
+
 // Binary returns the path of an installed release that is still as it was installed, and notes its use.
 func (c Cache) Binary(v release.Version) (string, bool) {
 	if c.Dir == "" {
@@ -63,9 +77,9 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 	if err != nil || c.Platform.OS != "windows" && info.Mode()&0o111 == 0 {
 		return "", false
 	}
-	var want receipt
 	text, _ := safefile.Read(receiptPath(path), 128)
-	if _, err := fmt.Sscanf(string(text), receiptFormat, &want.size, &want.modified, &want.crc); err != nil || want.size != info.Size() {
+	want, ok := parseReceipt(string(text))
+	if !ok || want.size != info.Size() {
 		return "", false
 	}
 	if info.ModTime().Unix() != want.modified {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -147,6 +148,15 @@ func (t *Tree) rootsIn(top string, s Selection) ([]*Root, error) {
 }
 
 func (t *Tree) rootsBelow(top string, flags []string) []*Root {
+	// The roots are judged one by one, so their lock files are parsed now, beside the module files.
+	var locks sync.WaitGroup
+	defer locks.Wait()
+	locked, table := t.loader().Holding(top, lockfile.Name), t.memory.Table()
+	locks.Go(func() {
+		for _, dir := range locked {
+			lockfile.Read(table, dir)
+		}
+	})
 	dirs := t.loader().Roots(top, func(dir string) config.Request { return config.RequestFor(initCall(dir, flags), os.Getenv) })
 	var roots []*Root
 	units, sources := map[string]bool{}, map[string]bool{}
@@ -156,7 +166,7 @@ func (t *Tree) rootsBelow(top string, flags []string) []*Root {
 	}
 	for _, dir := range dirs {
 		// A unit's source is no root of its own, unless its lock file shows that someone runs it as one.
-		if !units[dir] && (!sources[dir] || isFile(filepath.Join(dir, lockfile.Name))) {
+		if !units[dir] && (!sources[dir] || slices.Contains(locked, dir)) {
 			roots = append(roots, t.openModule(dir, dir, flags))
 		}
 	}
