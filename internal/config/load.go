@@ -16,6 +16,8 @@ type Request struct {
 	// Installing is set when init or get is about to run, and may replace downloaded modules.
 	// Replacing is set when it will replace them all.
 	Installing, Replacing bool
+	// Only is set if no other release will be asked about, so that the view of the others can be left out.
+	Only release.Version
 	// BackendConfig is the -backend-config flags.
 	BackendConfig []cmdline.Flag
 }
@@ -110,8 +112,10 @@ func (l *Loader) Load(request Request) Config {
 		modern.Readers = release.All()
 		return Config{modern}
 	}
+	if modern.Readers = release.ReadsTofuFiles.Set(); modern.Readers.Contains(request.Only) {
+		return Config{modern}
+	}
 	legacy := l.view(request, installed, false)
-	modern.Readers = release.ReadsTofuFiles.Set()
 	legacy.Readers = release.All().Without(modern.Readers)
 	return Config{modern, legacy}
 }

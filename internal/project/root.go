@@ -95,10 +95,14 @@ func Physical(dir string) string {
 	return filepath.Clean(dir)
 }
 
-// Open returns the root that a call works in.
+// Open returns the root that a forwarded command works in.
 func (t *Tree) Open(call cmdline.Call) *Root {
 	call.Dir = Physical(call.Dir)
-	return t.open(call.Dir, &call, config.RequestFor(&call, os.Getenv))
+	r := t.open(call.Dir, &call, config.RequestFor(&call, os.Getenv))
+	if v, foregone := r.Foregone(); foregone {
+		r.request.Only = v
+	}
+	return r
 }
 
 func (t *Tree) open(dir string, call *cmdline.Call, request config.Request) *Root {
@@ -109,7 +113,7 @@ func (t *Tree) open(dir string, call *cmdline.Call, request config.Request) *Roo
 		r.plan = planfile.Read(file)
 	}
 	r.config = sync.OnceValue(func() config.Config {
-		loaded := t.loader().Load(request)
+		loaded := t.loader().Load(r.request)
 		if t.Catalog.Settings.Debug {
 			t.Catalog.Observer.Debugf("loaded %s: %d modules, %d files, %d parsed", call.Dir, len(loaded[0].Modules), len(loaded[0].Files()), t.memory.Table().Derived())
 		}

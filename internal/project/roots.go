@@ -64,7 +64,8 @@ func (t *Tree) OpenDir(dir string) (*Root, error) {
 	if dir = Physical(dir); isUnit(dir) {
 		return t.openUnit(terragrunt.Open(dir, os.Getenv), nil), nil
 	}
-	return t.Open(*initCall(dir, nil)), nil
+	call := initCall(dir, nil)
+	return t.open(dir, call, config.RequestFor(call, os.Getenv)), nil
 }
 
 func isUnit(dir string) bool {
