@@ -81,7 +81,7 @@ func (b *bench) peak(p process) string {
 func (b *bench) wrapper(dir string, args ...string) process {
 	return process{dir: dir, args: append([]string{b.tofuw}, args...), env: []string{
 		"PATH=/usr/bin:/bin", "HOME=" + b.scratch, "TOFUW_CACHE_DIR=" + b.path("cache"), "TOFUW_MIRROR=" + b.mirrorURL,
-		"TOFUW_SIGNING_KEY=" + b.mirror.KeyFile, "TF_DATA_DIR=" + b.path("data", dir), "TOFUW_DISABLE=lock-carry",
+		"TOFUW_SIGNING_KEY=" + b.mirror.KeyFile, "TF_DATA_DIR=" + b.path("data", dir), "TOFUW_DISABLE=lock-carry", "TF_CLOUD_HOSTNAME=127.0.0.1",
 	}}
 }
 

@@ -126,7 +126,8 @@ func (t *Tree) open(dir string, call *cmdline.Call, request config.Request) *Roo
 	return r
 }
 
-// Pinned returns the root as it would be under another pin. A pin that asks for the newest release passes over the record.
+// Pinned returns a root from OpenDir or Roots as it would be under another pin.
+// A pin that asks for the newest release passes over the record.
 func (r *Root) Pinned(pin resolve.Pin) *Root {
 	other := *r
 	other.Pins.Pin, other.Pins.Losers, other.PinFault = pin, nil, nil
