@@ -73,6 +73,13 @@ func repositoryOf(dir string) string {
 	return filepath.Dir(dir)
 }
 
+func (b *bench) tenvIn(s subject) process {
+	return process{dir: s.dir, args: []string{filepath.Join(b.tenv, "tofu"), "plan"}, env: append([]string{
+		"PATH=" + b.tenv, "HOME=" + b.scratch, "TENV_ROOT=" + b.path("tenv"), "TENV_AUTO_INSTALL=false",
+		"TOFUENV_REMOTE=" + b.mirrorURL, "TOFUENV_LIST_URL=" + b.mirrorURL,
+	}, s.tenvEnv...)}
+}
+
 func (b *bench) warm() {
 	fmt.Print("\nplan: time added to a program that does nothing, warm and with nothing remembered\n\n",
 		"| Root | Files | tofuw | Bare Go exec | tenv | tofuw ÷ tenv | First plan |\n|---|---|---|---|---|---|---|\n")
@@ -83,15 +90,16 @@ func (b *bench) warm() {
 		b.wrapper(s.dir, "init").run()
 		alone, plan := process{dir: s.dir, args: []string{b.noop, "plan"}}.job(), b.wrapper(s.dir, "plan")
 		jobs := []job{alone, plan.job(), process{dir: s.dir, args: []string{b.bare, b.noop, "plan"}}.job()}
+		rival, tenv := b.tenvIn(s), "not given | "
 		if b.tenv != "" {
-			jobs = append(jobs, process{dir: s.dir, args: []string{filepath.Join(b.tenv, "tofu"), "plan"}, env: append([]string{
-				"PATH=" + b.tenv, "HOME=" + b.scratch, "TENV_ROOT=" + b.path("tenv"), "TENV_AUTO_INSTALL=false",
-				"TOFUENV_REMOTE=" + b.mirrorURL, "TOFUENV_LIST_URL=" + b.mirrorURL,
-			}, s.tenvEnv...)}.job())
+			// It gives up on a required_version that is meant for Terraform.
+			if tenv = "fails | "; rival.command().Run() == nil {
+				jobs = append(jobs, rival.job())
+			}
 		}
 		ms, first := race(b.runs, jobs...), race(b.runs/15, alone, job{b.forget, plan.run})
-		ours, tenv := ms[1]-ms[0], "not given | "
-		if b.tenv != "" {
+		ours := ms[1] - ms[0]
+		if len(ms) > 3 {
 			tenv = fmt.Sprintf("%.2f ms | %.2f", ms[3]-ms[0], ours/(ms[3]-ms[0]))
 		}
 		fmt.Printf("| %s | %s | %.2f ms | %.2f ms | %s | %.0f ms |\n", s.name, b.loaded(s.dir)[0], ours, ms[2]-ms[0], tenv, first[1]-first[0])
