@@ -60,17 +60,24 @@ func (f *Facts) weightSince(earlier *Facts) int {
 		(len(f.Constraints)-len(earlier.Constraints))*placeWeight/2 + (len(f.Includes)-len(earlier.Includes))*2*maxPath
 }
 
-var sawFile, sawLargeInput sync.Once
+var (
+	sawFile, sawLargeInput sync.Once
+	givenLimit             int64
+)
 
 // tuneCollector prepares for hcl, which allocates a hundred times what it reads and keeps none of it. The collector runs
 // less often until the input is large, and harder as the heap nears the limit. A run that parses nothing never comes here.
 func tuneCollector(large bool) {
 	const relaxed, usual, limit = 400, 100, 256 << 20
 	sawFile.Do(func() {
+		givenLimit = debug.SetMemoryLimit(-1) // From GOMEMLIMIT. It is never raised.
 		debug.SetGCPercent(relaxed)
-		debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
+		debug.SetMemoryLimit(min(limit/2, givenLimit))
 	})
 	if large {
-		sawLargeInput.Do(func() { debug.SetGCPercent(usual) })
+		sawLargeInput.Do(func() {
+			debug.SetGCPercent(usual)
+			debug.SetMemoryLimit(min(limit, givenLimit))
+		})
 	}
 }
