@@ -43,9 +43,9 @@ func lockedByTerraform(t *testing.T) *user {
 	return u
 }
 
-func (u *user) stillPinned(dir string) {
+func (u *user) stillPinned() {
 	u.t.Helper()
-	if text := testtools.Read(u.t, u.dir, dir, lockfile.Name); strings.Contains(text, "2.0.0") || !strings.Contains(text, `"1.0.0"`) {
+	if text := testtools.Read(u.t, u.dir, lockfile.Name); strings.Contains(text, "2.0.0") || !strings.Contains(text, `"1.0.0"`) {
 		u.t.Errorf("the provider was upgraded:\n%s", text)
 	}
 }
@@ -59,7 +59,7 @@ func TestRealMigrateServesBothPrograms(t *testing.T) {
 	for _, program := range []string{"terraform", "tofu-1.9.1", "tofu-1.11.5"} {
 		testtools.Write(t, u.dir, lockfile.Name, migrated)
 		u.capture(u.program(testtools.Need(t, program), "init")).exits(0)
-		u.stillPinned(".")
+		u.stillPinned()
 	}
 }
 
@@ -68,7 +68,7 @@ func TestRealAProviderSpelledBothWaysKeepsItsPin(t *testing.T) {
 	u := lockedByTerraform(t)
 	testtools.Write(t, u.dir, "calls.tf", `module "child" { source = "./child" }`, "child/main.tf", needsWidget("registry.terraform.io/acme/widget", ">= 1.0.0"))
 	u.run("init").exits(0)
-	u.stillPinned(".")
+	u.stillPinned()
 }
 
 func TestRealALinkedLockFileKeepsNoTwin(t *testing.T) {
@@ -79,7 +79,7 @@ func TestRealALinkedLockFileKeepsNoTwin(t *testing.T) {
 	testtools.Must(t, os.Rename(link, shared))
 	testtools.Must(t, os.Symlink(shared, link))
 	u.run("init").exits(0)
-	if u.stillPinned("."); testtools.Read(t, shared) != before {
+	if u.stillPinned(); testtools.Read(t, shared) != before {
 		t.Errorf("the link's target is now:\n%s", testtools.Read(t, shared))
 	}
 }
@@ -134,5 +134,5 @@ func TestRealProviderMirrorWithOnlyTerraformsHost(t *testing.T) {
 	u.withProviders(t.TempDir()).run("init", "-plugin-dir="+mirror).exits(1, "[provider-mirror-host]")
 	testtools.Must(t, os.CopyFS(filepath.Join(mirror, lockfile.OpenTofuHost), os.DirFS(filepath.Join(mirror, lockfile.TerraformHost))))
 	u.run("init").exits(0).lacks("provider-mirror-host")
-	u.stillPinned(".")
+	u.stillPinned()
 }

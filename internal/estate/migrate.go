@@ -113,7 +113,7 @@ func WriteMigrated(w io.Writer, made []Edit, after Status) {
 	if after.Has(Blocked) {
 		fmt.Fprintln(w, "Next: mend the errors above, and run tofuw migrate again.")
 	} else {
-		fmt.Fprintln(w, "Next: run tofuw rehearse -recursive, which plans with Terraform and with OpenTofu and compares the plans. Then commit.")
+		fmt.Fprintln(w, "Next: compare the plans of both programs with tofuw rehearse -recursive -from terraform")
 	}
 }
 
@@ -129,12 +129,9 @@ func (s Status) writeLeftovers(w io.Writer) {
 		heading = ""
 		for _, f := range finding.Where(row.Findings, needsAPerson) {
 			fmt.Fprintf(w, "  %s: %s [%s]\n", f.Severity, finding.Printable(strings.TrimPrefix(f.Place.String()+": "+f.Title, ": ")), f.Rule)
-			if f.Unsafe && len(f.Edits) > 0 {
-				f.Fix += " (tofuw migrate -unsafe-fixes)"
-			}
-			if f.Fix != "" && !advised[f.Fix] {
-				advised[f.Fix] = true
-				fmt.Fprintln(w, "    "+finding.Printable(f.Fix))
+			if advice := remedy(f); advice != "" && !advised[advice] {
+				advised[advice] = true
+				fmt.Fprintln(w, "    "+finding.Printable(advice))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
@@ -57,7 +58,7 @@ func (p Repinning) Write(w io.Writer, made []Edit, colour bool) {
 	}
 	p.writeLeftBehind(w, stuck)
 	if len(steps) > 0 {
-		p.writeNextStep(w, steps[0])
+		p.writeNextStep(w, steps)
 	}
 }
 
@@ -84,11 +85,20 @@ func (p Repinning) writeLeftBehind(w io.Writer, stuck []move) {
 	}
 }
 
-// writeNextStep names both releases, since the pins no longer say where the roots came from.
-func (p Repinning) writeNextStep(w io.Writer, s step) {
-	command := fmt.Sprintf("tofuw rehearse -from %s -to %s", s.from, s.to)
+// writeNextStep names the old releases, since the pins no longer say where the roots came from.
+func (p Repinning) writeNextStep(w io.Writer, steps []step) {
+	var olds []string
+	for _, s := range steps {
+		if !slices.Contains(olds, s.from.String()) {
+			olds = append(olds, s.from.String())
+		}
+	}
+	command := "tofuw rehearse -from " + olds[0] + " -to resolved"
 	if len(p.moves) > 1 || p.holds {
 		command += " -recursive"
 	}
-	fmt.Fprintf(w, "\nNext: run %s, which plans with both releases and compares the plans. Then commit.\n", command)
+	fmt.Fprintf(w, "\nNext: compare the plans of both releases with %s\n", command)
+	if len(olds) > 1 {
+		fmt.Fprintf(w, "Do the same for the roots that came from %s.\n", strings.Join(olds[1:], ", "))
+	}
 }

@@ -62,9 +62,6 @@ func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Statu
 	for _, line := range lines {
 		status.Lines = append(status.Lines, line[0].Line())
 	}
-	if available := release.ByLine(tree.Catalog.Known()); len(available) > 0 {
-		status.Newest = available[len(available)-1][0].Line()
-	}
 	for _, root := range roots {
 		d := root.Check(q)
 		row := rowOf(d)
@@ -72,6 +69,10 @@ func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Statu
 			row.RunsOn, row.TestsRunOn = linesThatRun(root, lines)
 		}
 		status.Rows, status.Guessed = append(status.Rows, row), status.Guessed || d.Choice.Guessed
+	}
+	// Choosing may have read the index of a local mirror.
+	if available := release.ByLine(tree.Catalog.Known()); len(available) > 0 {
+		status.Newest = available[len(available)-1][0].Line()
 	}
 	return status
 }
@@ -133,6 +134,17 @@ func headline(f finding.Finding) string {
 	return strings.NewReplacer(
 		"OpenTofu "+f.Release+" does not support ", "", "OpenTofu "+f.Release+" does not meet ", "needs ", "OpenTofu "+f.Release+" ", "OpenTofu ",
 	).Replace(f.Title)
+}
+
+// remedy is a finding's advice, and the command that follows it if there is one.
+func remedy(f finding.Finding) string {
+	switch {
+	case len(f.Edits) == 0:
+		return f.Fix
+	case f.Unsafe:
+		return f.Fix + " (tofuw migrate -unsafe-fixes)"
+	}
+	return f.Fix + " (tofuw migrate)"
 }
 
 // gist names the first finding, and counts the others.

@@ -93,10 +93,11 @@ func (s Status) text(w io.Writer, screen Screen) {
 			}
 			text += padded(pin, pinWidth) + "  "
 		}
-		for _, name := range s.Lines {
-			text += padded(line(name), width(minorOf(name))+1)
+		cells := make([]string, len(s.Lines))
+		for i, name := range s.Lines {
+			cells[i] = padded(line(name), width(minorOf(name))+1)
 		}
-		return text + " "
+		return text + strings.Join(cells, "") + " "
 	}
 	header := middle("RELEASE", "PINNED BY", minorOf)
 	rootWidth = min(rootWidth, max(screen.Width-width(header)-narrowestVerdict, 16))
@@ -124,7 +125,7 @@ func (s Status) text(w io.Writer, screen Screen) {
 		fmt.Fprintln(w, "\nWhat stands in the way, with one example each (tofuw preflight -recursive has every place):")
 		for _, o := range obstacles {
 			fmt.Fprintf(w, "  %s %s, in %s\n", o.first.Severity, o.first.Rule, finding.Plural(o.findings, "root"))
-			fmt.Fprintln(w, wordwrap("    ", finding.Printable(strings.TrimSpace(gist([]finding.Finding{o.first})+". "+o.first.Fix)), screen.Width))
+			fmt.Fprintln(w, wordwrap("    ", finding.Printable(strings.TrimSpace(gist([]finding.Finding{o.first})+". "+remedy(o.first))), screen.Width))
 		}
 	}
 	fmt.Fprintln(w)

@@ -57,15 +57,7 @@ func (r *Report) markdown(w io.Writer) {
 			row += "<br><code>" + MarkdownText(line.String()) + "</code>"
 		}
 		// One rule with a great many places must leave room for the others.
-		room := max(MarkdownBudget/len(groups), 2000)
-		for _, line := range g.elsewhere(len(r.Roots) > 1) {
-			line = "<br>" + MarkdownText(strings.TrimSpace(line))
-			if room -= len(line); room < 0 {
-				row += "<br>Further places are left out. Run <code>tofuw preflight</code> to see all."
-				break
-			}
-			row += line
-		}
+		row += markdownLines(g.elsewhere(len(r.Roots) > 1), max(MarkdownBudget/(len(groups)+1), 2000))
 		row += " | `" + f.Rule + "` |\n"
 		if budget -= len(row); budget < 0 {
 			fmt.Fprintf(w, "\n%s left out. Run `tofuw preflight` to see all.\n", Plural(left, "finding"))
@@ -74,4 +66,16 @@ func (r *Report) markdown(w io.Writer) {
 		fmt.Fprint(w, row)
 		left -= len(g)
 	}
+}
+
+// markdownLines appends lines to a cell, as many as there is room for.
+func markdownLines(lines []string, room int) string {
+	var cell strings.Builder
+	for _, line := range lines {
+		if line = "<br>" + MarkdownText(strings.TrimSpace(line)); cell.Len()+len(line) > room {
+			return cell.String() + "<br>Further places are left out. Run <code>tofuw preflight</code> to see all."
+		}
+		cell.WriteString(line)
+	}
+	return cell.String()
 }

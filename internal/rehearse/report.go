@@ -119,6 +119,9 @@ func (r Result) note() string {
 		return ""
 	}
 	text := finding.Plural(r.Changes, "change") + " planned"
+	if r.From.Path != "" && r.From.Path == r.To.Path {
+		text += "; one program on both sides, so no move was tried"
+	}
 	if r.Noise > 0 {
 		text += fmt.Sprintf(", noise ignored at %d", r.Noise)
 	}
