@@ -59,6 +59,7 @@ func (r *Rule) acceptedBy() string {
 // wordedByObserver describes the setup rows whose text is mostly their subject.
 var wordedByObserver = map[*Rule]string{
 	PinUnfollowed:      "A pin or a Terragrunt constraint could not be worked out",
+	UnitRefuses:        "A Terragrunt unit's release does not meet its `terraform_version_constraint`",
 	PinNotAllowed:      "A pin names a release that `TOFUW_REQUIRE` does not allow",
 	ProviderMirrorHost: "A provider directory has a provider only under registry.terraform.io, where OpenTofu does not look",
 	Unreadable:         "A file or directory could not be read, or does not parse",

@@ -52,6 +52,8 @@ var (
 		Fix:  "Pin a release, or run tofuw list once to fetch the index."}
 	UnitUnchecked = &Rule{ID: "terragrunt-unit-unchecked", Effect: Setup,
 		What: "This Terragrunt unit's module was not checked: {}", Fix: "Until then, only its pin and its lock file are checked."}
+	UnitRefuses = &Rule{ID: "terragrunt-constraint-unmet", Effect: Setup,
+		What: "Terragrunt will refuse OpenTofu {release}, for its constraint {}", Fix: "Change the constraint, or pin a release that meets it."}
 	Unreadable = &Rule{ID: finding.Unreadable, Effect: Setup, What: "{}", Fix: ""}
 )
 
@@ -64,7 +66,7 @@ func lockRow(fix string) *Rule {
 var setupRules = []*Rule{
 	LockPinDropped, LockPinCarried, LockPinUpgraded, LockPinRivalled, LockPinReadOnly,
 	KeptInState, StateUnchecked, EncryptionVariableIgnored, EncryptionFileSkipped, SavedBackendUnreadable, ProviderMirrorHost,
-	WrongEngine, PinOutvoted, PinUnfollowed, PinNotAllowed, ReleaseGuessed, UnitUnchecked, Unreadable,
+	WrongEngine, PinOutvoted, PinUnfollowed, PinNotAllowed, ReleaseGuessed, UnitUnchecked, UnitRefuses, Unreadable,
 }
 
 // Observation is something that a setup row is about.

@@ -55,9 +55,11 @@ func defineMigrate(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		a.warn(migration.Caveat)
+		for _, text := range append(migration.Unpinned, migration.Caveat) {
+			a.warn(text)
+		}
 		if *showDiff {
-			return cmp.Or(migration.WriteDiff(os.Stdout), exitIf(migration.Blocked))
+			return cmp.Or(migration.WriteDiff(os.Stdout), migration.Unchecked, exitIf(migration.Blocked))
 		}
 		made, writeErr := migration.Apply()
 		// What is left is read from the files as they now are.
@@ -67,7 +69,7 @@ func defineMigrate(flags *flag.FlagSet) action {
 		}
 		after := estate.Survey(tree, roots.Selected, project.Question{})
 		estate.WriteMigrated(os.Stdout, made, after)
-		return cmp.Or(writeErr, exitIf(after.Has(estate.Blocked)), after.Fault())
+		return cmp.Or(writeErr, after.Fault(), exitIf(after.Has(estate.Blocked)))
 	}
 }
 
@@ -97,6 +99,9 @@ func definePin(flags *flag.FlagSet) action {
 		version, err := versionArgument(append(operands, "")[0], cmdline.Typed)
 		if err := cmp.Or(atMost(1, operands), err); err != nil {
 			return err
+		}
+		if len(selection.Exclude) > 0 && !*recursive {
+			return usageError{"-exclude needs -recursive, since one pin reaches every root below it"}
 		}
 		if outer := a.outerPin(dir); version.IsZero() {
 			version = outer

@@ -58,7 +58,7 @@ func definePreflight(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		return c.run(a, question, baseline)
+		return c.run(a, dir, question, baseline)
 	}
 }
 
@@ -107,7 +107,7 @@ func (c *preflightFlags) readBaseline(dir string) (finding.Baseline, error) {
 	return baseline, err
 }
 
-func (c *preflightFlags) run(a *app, question project.Question, baseline finding.Baseline) error {
+func (c *preflightFlags) run(a *app, dir string, question project.Question, baseline finding.Baseline) error {
 	tree := a.tree(c.Dirs[0])
 	defer tree.Save()
 	report, err := c.report(tree, question)
@@ -135,7 +135,7 @@ func (c *preflightFlags) run(a *app, question project.Question, baseline finding
 	if err != nil {
 		return err
 	}
-	baseline.Apply(report.Findings)
+	baseline.Apply(report.Findings, dir)
 	if report.Colour, report.Base = a.colours(os.Stdout), wayFromWorkspace(); !c.showDiff {
 		err = report.Write(os.Stdout, *c.format)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,6 +63,17 @@ func (l *Loader) Roots(top string, request func(dir string) Request) []string {
 // Holding lists the directories at and below top that have a file of one of the names.
 func (l *Loader) Holding(top string, names ...string) []string {
 	return l.dirsWhere(top, nil, func(dir string) bool { return slices.ContainsFunc(names, l.list(dir).hasFile) })
+}
+
+// Unlistable has the directories at and below top that cannot be read, each with the reason.
+func (l *Loader) Unlistable(top string) map[string]error {
+	faults := map[string]error{}
+	for _, dir := range l.dirsWhere(top, nil, func(dir string) bool { return len(l.list(dir).names) == 0 }) {
+		if _, err := os.ReadDir(dir); err != nil {
+			faults[dir] = err
+		}
+	}
+	return faults
 }
 
 func (l *Loader) dirsWhere(dir string, found []string, wanted func(dir string) bool) []string {

@@ -1,6 +1,7 @@
 package estate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/project"
 	"tofuw/internal/safefile"
 	"tofuw/preflight"
 )
@@ -44,7 +44,7 @@ type Edit struct {
 }
 
 func (e *Edits) add(change safefile.Change, purpose Purpose, count int) {
-	target := project.Physical(change.Path)
+	target := absolute(change.Path)
 	if e.targets[target] || change.Before != nil && string(change.Before) == string(change.After) {
 		return
 	}
@@ -69,10 +69,24 @@ func (e *Edits) AddFixes(findings []finding.Finding, unsafe bool) {
 	}
 }
 
-// WriteDiff prints the changes as a patch.
+// WriteDiff prints the changes as a patch for the working directory. git apply follows no link and takes no "..",
+// so files go by their real names, and a patch that reaches further up starts by saying where to apply it.
 func (e *Edits) WriteDiff(w io.Writer) error {
-	for _, change := range e.Changes {
-		name := finding.Printable(filepath.ToSlash(change.Path))
+	targets := make([]string, len(e.Changes))
+	here := absolute(".")
+	base := here
+	for i, change := range e.Changes {
+		targets[i] = absolute(filepath.Join(absolute(filepath.Dir(change.Path)), filepath.Base(change.Path))) // A new file has no links to follow.
+		for !isWithin(base, targets[i]) && filepath.Dir(base) != base {
+			base = filepath.Dir(base)
+		}
+	}
+	if way, _ := filepath.Rel(here, base); base != here {
+		fmt.Fprintf(w, "Apply this patch in %s\n", nameOf(way))
+	}
+	for i, change := range e.Changes {
+		relative, _ := filepath.Rel(base, targets[i])
+		name := nameOf(cmp.Or(relative, targets[i]))
 		old := "a/" + name
 		if change.Before == nil {
 			old = "/dev/null"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,8 +24,12 @@ type Migration struct {
 	Edits
 	// Blocked is set if some root will still be blocked after them.
 	Blocked bool
+	// Unchecked names the first file or pin that could not be read.
+	Unchecked error
 	// Caveat is set if the releases were chosen without an index.
 	Caveat string
+	// Unpinned says of each root that gets no pin why not.
+	Unpinned []string
 }
 
 // Migrate works out a migration of the roots that were found in dirs. It writes nothing.
@@ -42,9 +47,13 @@ func Migrate(roots project.Roots, dirs []string, outer resolve.Pin, unsafe bool)
 			return m, err
 		}
 		// A root with a faulty pin is named among what is left, and nothing is guessed for it.
-		if m.Blocked = m.Blocked || err != nil; err == nil {
-			decisions, findings, m.Caveat = append(decisions, d), append(findings, d.Findings...), cmp.Or(m.Caveat, d.Choice.Caveat())
+		if err != nil {
+			d = root.Check(project.Question{})
+		} else {
+			decisions, m.Caveat = append(decisions, d), cmp.Or(m.Caveat, d.Choice.Caveat())
 		}
+		findings = append(findings, d.Findings...)
+		m.Unchecked = cmp.Or(m.Unchecked, firstFault(d.Findings))
 	}
 	// Pins come first, so that after a run that was cut short, every root resolves to the release that its fixes were made for.
 	m.addPins(decisions, roots.Excluded, dirs)
@@ -57,7 +66,7 @@ func Migrate(roots project.Roots, dirs []string, outer resolve.Pin, unsafe bool)
 		}
 	}
 	m.AddFixes(merged(findings), unsafe)
-	m.Blocked = m.Blocked || slices.ContainsFunc(finding.Errors(findings), func(f finding.Finding) bool {
+	m.Blocked = slices.ContainsFunc(finding.Errors(findings), func(f finding.Finding) bool {
 		return !isUnreadable(&f) && (len(f.Edits) == 0 || f.Unsafe && !unsafe)
 	})
 	return m, nil
@@ -71,7 +80,12 @@ func (m *Migration) addPins(decisions []project.Decision, excluded []*project.Ro
 	slices.SortFunc(tops, func(a, b string) int { return len(project.Physical(a)) - len(project.Physical(b)) })
 	for _, top := range tops {
 		top = project.Physical(top)
-		var wishes []wish
+		var wishes, spared []wish
+		for _, root := range excluded {
+			if root.Pins.Pin.IsZero() && isWithin(top, root.Dir) {
+				spared = append(spared, spare(root))
+			}
+		}
 		unpinned = slices.DeleteFunc(unpinned, func(d project.Decision) bool {
 			if !isWithin(top, d.Root.Dir) {
 				return false
@@ -79,11 +93,9 @@ func (m *Migration) addPins(decisions []project.Decision, excluded []*project.Ro
 			wishes = append(wishes, wish{dir: d.Root.Dir, release: d.Choice.Version})
 			return true
 		})
-		var spared []string
-		for _, root := range excluded {
-			if root.Pins.Pin.IsZero() && isWithin(top, root.Dir) {
-				spared = append(spared, root.Dir)
-			}
+		wishes, dropped := dropDisturbing(wishes, spared)
+		for _, dir := range slices.Sorted(maps.Keys(dropped)) {
+			m.Unpinned = append(m.Unpinned, nameOf(dir)+" gets no pin, since that would also move "+nameOf(dropped[dir])+". Give that root a pin file of its own")
 		}
 		for _, pin := range placePins(top, wishes, spared) {
 			m.add(pins.Create(pin.dir, pin.release), Pinning, 1)

@@ -23,9 +23,9 @@ type move struct {
 }
 
 // considerMove judges a root under another pin. With the zero pin it stays where it is. It fails only if it is interrupted.
-func considerMove(root *project.Root, pin resolve.Pin) (move, error) {
+func considerMove(root *project.Root, pin resolve.Pin) (*move, error) {
 	now, err := root.Choose(catalog.ToName)
-	m := move{root: root, from: now.Version, to: now.Version}
+	m := &move{root: root, from: now.Version, to: now.Version}
 	if !pin.IsZero() && !errors.Is(err, catalog.ErrInterrupted) {
 		var next catalog.Choice
 		next, err = root.Pinned(pin).Choose(catalog.ToName)
@@ -69,9 +69,15 @@ func (m *move) compare() {
 }
 
 // end is the release that the root has afterwards, if a root that cannot move is held.
-func (m move) end() release.Version {
+func (m *move) end() release.Version {
 	if m.obstacle != "" {
 		return m.from
 	}
 	return m.to
+}
+
+// spare describes a root that -exclude leaves out. Its release is zero if it has none.
+func spare(root *project.Root) wish {
+	now, _ := root.Choose(catalog.ToName)
+	return wish{dir: root.Dir, release: now.Version}
 }

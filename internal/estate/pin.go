@@ -2,7 +2,6 @@ package estate
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,7 +23,7 @@ type Repinning struct {
 
 	// written has the release that each edited file names afterwards, and what it or the directory had before.
 	written map[string]rewrite
-	moves   []move
+	moves   []*move
 	// holds is set if a root with an obstacle is kept on its release. Otherwise the new pin may break it.
 	holds bool
 	// unreached is the roots that keep a nearer pin.
@@ -131,63 +130,106 @@ func PinRecursive(tree *project.Tree, top string, roots project.Roots, version r
 		}
 	}
 	top = project.Physical(top)
-	// Roots are grouped by where their pin is. A pin above top is not ours to edit, and counts as none.
-	homeOf := func(root *project.Root) string {
-		if home := pinHome(root); home != "" && isWithin(top, home) {
-			return home
+	// A pin above top is not ours to edit, and counts as none.
+	groups := map[string]*group{}
+	groupOf := func(root *project.Root) *group {
+		home := pinHome(root)
+		if home != "" && !isWithin(top, home) {
+			home = ""
 		}
-		return ""
+		if groups[home] == nil {
+			groups[home] = &group{home: home, pin: root.Pins.Pin}
+		}
+		return groups[home]
 	}
-	groups, spared := map[string][]move{}, map[string][]string{}
 	for _, root := range roots.Excluded {
-		spared[homeOf(root)] = append(spared[homeOf(root)], root.Dir)
+		g := groupOf(root)
+		g.spared = append(g.spared, spare(root))
 	}
 	for _, root := range roots.Selected {
 		m, err := considerMove(root, version)
 		if err != nil {
 			return p, err
 		}
-		if root.PinFault != nil {
+		if p.moves = append(p.moves, m); root.PinFault != nil {
 			m.obstacle = finding.Sentences(root.PinFault)
 		}
-		if p.moves = append(p.moves, m); !m.end().IsZero() {
-			groups[homeOf(root)] = append(groups[homeOf(root)], m)
+		if g := groupOf(root); m.end().IsZero() {
+			g.spared = append(g.spared, wish{dir: root.Dir}) // It has no release here to be held on, so its pin must stay as it is.
+		} else {
+			g.moves = append(g.moves, m)
 		}
 	}
+	agree(groups)
 	for _, home := range slices.Sorted(maps.Keys(groups)) {
-		p.pinGroup(top, home, groups[home], spared[home])
+		p.pinGroup(top, groups[home])
 	}
 	return p, nil
 }
 
-// pinGroup serves the roots that share the pin in home, or that have none within top if home is "".
-// The new files are written before the shared pin is edited, so that no root is ever on a release that it was to be held back from.
-func (p *Repinning) pinGroup(top, home string, moves []move, spared []string) {
-	shared := moves[0].root.Pins.Pin
-	var next release.Version
-	if home != "" && len(spared) == 0 {
-		next = releaseFor(home, moves)
+// group is the roots that share the pin in home, or that have none within top if home is "".
+type group struct {
+	home  string
+	pin   resolve.Pin
+	moves []*move
+	// spared is the roots that get no pin, and whose release must not change.
+	spared []wish
+	// next is what the pin is to name, or zero if it stays as it is.
+	next release.Version
+}
+
+// agree decides what each group's pin is to name. Pins that are links to one file change together or not at all.
+func agree(groups map[string]*group) {
+	byFile := map[string][]*group{}
+	for home, g := range groups {
+		if home != "" {
+			if len(g.spared) == 0 {
+				g.next = releaseFor(home, g.moves)
+			}
+			file := absolute(g.pin.File)
+			byFile[file] = append(byFile[file], g)
+		}
 	}
-	var edit Repinning
-	if edit.written = p.written; !next.IsZero() && next != shared.Exact {
-		if err := edit.edit(shared, next); err != nil {
+	for _, sharers := range byFile {
+		if next := sharers[0].next; slices.ContainsFunc(sharers, func(g *group) bool { return g.next != next }) {
+			for _, g := range sharers {
+				g.next = release.Version{}
+			}
+		}
+	}
+}
+
+// pinGroup writes the new files before it edits the shared pin, so that no root is ever on a release that it was to be held back from.
+func (p *Repinning) pinGroup(top string, g *group) {
+	edit := Repinning{written: p.written}
+	if !g.next.IsZero() && g.next != g.pin.Exact {
+		if err := edit.edit(g.pin, g.next); err != nil {
 			p.note(err)
 			return
 		}
 	}
+	const advice = ", which must stay. Give that root a pin file of its own"
 	var wishes []wish
-	for _, m := range moves {
-		met := m.end() == cmp.Or(next, shared.Exact) || next.IsZero() && m.obstacle != "" && !shared.IsZero()
-		wishes = append(wishes, wish{m.root.Dir, m.end(), met})
+	for _, m := range g.moves {
+		shared := m.root.Pins.Pin
+		met := m.end() == cmp.Or(g.next, shared.Exact) || g.next.IsZero() && m.obstacle != "" && !shared.IsZero()
+		if !met && m.root.Dir == g.home {
+			m.obstacle = cmp.Or(m.obstacle, "its pin in "+shared.Place+" also serves another root"+advice)
+		} else {
+			wishes = append(wishes, wish{m.root.Dir, m.end(), met})
+		}
 	}
-	if home != "" {
-		top, spared = home, append(spared, home) // It has a pin file already.
+	wishes, dropped := dropDisturbing(wishes, g.spared)
+	for _, m := range g.moves {
+		if below, found := dropped[m.root.Dir]; found {
+			m.obstacle = cmp.Or(m.obstacle, "a pin here would also move "+nameOf(below)+advice)
+		}
+	}
+	spared := g.spared
+	if g.home != "" {
+		top, spared = g.home, append(spared, wish{dir: g.home}) // It has a pin file already.
 	}
 	for _, pin := range placePins(top, wishes, spared) {
-		if pin.dir == home {
-			p.note(fmt.Errorf("%s is not moved, because its pin in %s also serves a root that -exclude leaves out\nGive that root a pin of its own", nameOf(home), shared.Place))
-			continue
-		}
 		p.create(pin.dir, pin.release, "")
 	}
 	for _, change := range edit.Changes {
@@ -197,7 +239,7 @@ func (p *Repinning) pinGroup(top, home string, moves []move, spared []string) {
 
 // releaseFor is what a shared pin should name: the release of the root that it stands in, or else the one that most roots move to.
 // It is zero if the pin should stay as it is.
-func releaseFor(home string, moves []move) (best release.Version) {
+func releaseFor(home string, moves []*move) (best release.Version) {
 	votes := map[release.Version]int{}
 	for _, m := range moves {
 		switch {

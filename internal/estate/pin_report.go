@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"tofuw/internal/finding"
+	"tofuw/internal/project"
 	"tofuw/internal/release"
 )
 
@@ -25,6 +27,9 @@ func (p Repinning) Write(w io.Writer, made []Edit, colour bool) {
 				was = " (it was " + finding.Printable(pin.from) + ")"
 			}
 			fmt.Fprintf(w, "Pinned OpenTofu %s in %s%s\n", pin.to, nameOf(path), was)
+			if target := project.Physical(path); target != filepath.Join(project.Physical(filepath.Dir(path)), filepath.Base(path)) {
+				fmt.Fprintf(w, "That is a link to %s, so every directory that shares this file moves too.\n", nameOf(target))
+			}
 		case len(p.Changes) == 0:
 			fmt.Fprintf(w, "%s pins OpenTofu %s already\n", nameOf(path), pin.to)
 		}
@@ -35,7 +40,7 @@ func (p Repinning) Write(w io.Writer, made []Edit, colour bool) {
 	var steps []step
 	moved := map[step][]string{}
 	var changes []finding.Finding
-	var stuck []move
+	var stuck []*move
 	for _, m := range p.moves {
 		if m.obstacle != "" {
 			stuck = append(stuck, m)
@@ -62,7 +67,7 @@ func (p Repinning) Write(w io.Writer, made []Edit, colour bool) {
 	}
 }
 
-func (p Repinning) writeLeftBehind(w io.Writer, stuck []move) {
+func (p Repinning) writeLeftBehind(w io.Writer, stuck []*move) {
 	if len(stuck) > 0 && p.holds {
 		fmt.Fprintf(w, "\nHeld back, %s:\n", finding.Plural(len(stuck), "root"))
 	} else if len(stuck) > 0 {

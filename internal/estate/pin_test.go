@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,10 +16,10 @@ import (
 	"tofuw/resolve"
 )
 
-func openEstate(t *testing.T) (*project.Tree, project.Roots) {
+func openEstate(t *testing.T, exclude ...string) (*project.Tree, project.Roots) {
 	t.Helper()
 	tree := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), ".", "")
-	roots, err := tree.Roots(project.Selection{Dirs: []string{"."}, Recursive: true})
+	roots, err := tree.Roots(project.Selection{Dirs: []string{"."}, Recursive: true, Exclude: exclude})
 	testtools.Must(t, err)
 	return tree, roots
 }
@@ -98,6 +99,64 @@ func TestAnEditedEstateBreaksNoRoot(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// TestRootsThatMustStayDo has pins that are links to one file, and a root that -exclude leaves out.
+func TestRootsThatMustStayDo(t *testing.T) {
+	version, err := resolve.ParsePin("1.12", "the test")
+	testtools.Must(t, err)
+	for seed := range uint64(120) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 17))
+			randomEstate(t, random)
+			testtools.Write(t, ".", "shared-pin", "1.9.1")
+			shared, err := filepath.Abs("shared-pin")
+			testtools.Must(t, err)
+			for _, dir := range folders {
+				if random.IntN(5) == 0 {
+					_ = os.Symlink(shared, filepath.Join(dir, ".opentofu-version")) // The directory may be missing, or have a pin.
+				}
+			}
+			before := survey(t)
+			tree, roots := openEstate(t, "b/x")
+			migration, err := Migrate(roots, []string{"."}, resolve.Pin{}, false)
+			testtools.Must(t, err)
+			edits := migration.Edits
+			if seed%2 == 0 {
+				repinning, err := PinRecursive(tree, ".", roots, version)
+				testtools.Must(t, err)
+				edits = repinning.Edits
+			}
+			_, err = edits.Apply()
+			testtools.Must(t, err)
+			for i, row := range survey(t) {
+				was := before[i]
+				if was.Verdict != Blocked && row.Verdict == Blocked || row.Dir == "b/x" && row.Release != was.Release {
+					t.Errorf("%s was %s on %s, and is %s on %s", row.Dir, was.Verdict, was.Release, row.Verdict, row.Release)
+				}
+			}
+		})
+	}
+}
+
+func TestADirectoryThatCannotBeListedIsUncheckedAndKeepsItsPin(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testtools.Write(t, ".", ".opentofu-version", "1.9.1", "open/main.tf", "", "shut/main.tf", "")
+	testtools.Must(t, os.Chmod("shut", 0))
+	defer os.Chmod("shut", 0o755) //nolint:errcheck // Only the clean-up needs it.
+	if _, err := os.ReadDir("shut"); err == nil {
+		t.Skip("this user can list any directory")
+	}
+	if rows := survey(t); len(rows) != 2 || rows[1].Verdict != Unchecked {
+		t.Errorf("status has %+v", rows)
+	}
+	version, err := resolve.ParsePin("1.12", "the test")
+	testtools.Must(t, err)
+	tree, roots := openEstate(t)
+	repinning, err := PinRecursive(tree, ".", roots, version)
+	if err != nil || len(repinning.Changes) != 1 || filepath.Dir(repinning.Changes[0].Path) != "open" {
+		t.Errorf("pin would make %+v: %v", repinning.Changes, err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"tofuw/internal/project"
 	"tofuw/internal/release"
 )
 
@@ -17,6 +18,24 @@ type wish struct {
 	release release.Version
 	// met is set if the pin that the root inherits from outside gives it that release.
 	met bool
+}
+
+// dropDisturbing takes out each unmet wish whose pin would put a spared root below it on another release.
+// The root that wished is then spared in its turn. dropped maps its directory to that of the root below.
+func dropDisturbing(wishes, spared []wish) (kept []wish, dropped map[string]string) {
+	if len(spared) == 0 {
+		return wishes, nil
+	}
+	dropped, spared = map[string]string{}, slices.Clip(spared)
+	deepestFirst := slices.SortedStableFunc(slices.Values(wishes), func(a, b wish) int {
+		return cmp.Compare(len(lexicallyAbsolute(b.dir)), len(lexicallyAbsolute(a.dir)))
+	})
+	for _, w := range deepestFirst {
+		if i := slices.IndexFunc(spared, func(s wish) bool { return !w.met && s.release != w.release && isWithin(w.dir, s.dir) }); i >= 0 {
+			dropped[w.dir], spared = spared[i].dir, append(spared, wish{dir: w.dir})
+		}
+	}
+	return slices.DeleteFunc(wishes, func(w wish) bool { return dropped[w.dir] != "" }), dropped
 }
 
 // placed is a new pin file.
@@ -31,9 +50,9 @@ type folder struct {
 	wish    *wish
 	below   map[string]*folder
 	options []release.Version
-	// shunned is set where a pin would also capture a root that must be left alone.
-	shunned bool
-	best    map[release.Version]placement
+	// captives counts the spared roots that a pin here would also reach.
+	captives int
+	best     map[release.Version]placement
 }
 
 // placement is the fewest pin files that serve a folder's roots, given what the folder inherits.
@@ -44,8 +63,8 @@ type placement struct {
 }
 
 // placePins returns the fewest new pin files at or below top that meet every wish, the deepest first.
-// No pin goes at or above a directory in spared, unless a root has no other place for its own.
-func placePins(top string, wishes []wish, spared []string) []placed {
+// No pin goes at or above a spared root, unless a root has no other place for its own.
+func placePins(top string, wishes, spared []wish) []placed {
 	tree := &folder{dir: top}
 	for i, w := range wishes {
 		way := tree.wayTo(w.dir)
@@ -56,9 +75,9 @@ func placePins(top string, wishes []wish, spared []string) []placed {
 			}
 		}
 	}
-	for _, dir := range spared {
-		for _, f := range tree.wayTo(dir) {
-			f.shunned = true
+	for _, s := range spared {
+		for _, f := range tree.wayTo(s.dir) {
+			f.captives++
 		}
 	}
 	return tree.pins(release.Version{}, nil)
@@ -89,7 +108,7 @@ func (f *folder) place(inherited release.Version) placement {
 	if best, known := f.best[inherited]; known {
 		return best
 	}
-	const shunnedCost = 1 << 16
+	const captiveCost = 1 << 16
 	filesBelow := func(v release.Version) (files int) {
 		for _, child := range f.below {
 			files += child.place(v).files
@@ -101,10 +120,7 @@ func (f *folder) place(inherited release.Version) placement {
 		best.files = filesBelow(inherited)
 	}
 	for _, v := range f.options {
-		files := 1 + filesBelow(v)
-		if f.shunned {
-			files += shunnedCost
-		}
+		files := 1 + filesBelow(v) + f.captives*captiveCost
 		if (f.wish == nil || f.wish.release == v) && files < best.files {
 			best = placement{files, v}
 		}
@@ -129,8 +145,14 @@ func (f *folder) pins(inherited release.Version, list []placed) []placed {
 
 // isWithin reports whether dir is top or lies below it.
 func isWithin(top, dir string) bool {
-	top, _ = filepath.Abs(top)
-	dir, _ = filepath.Abs(dir)
-	relative, err := filepath.Rel(top, dir)
+	relative, err := filepath.Rel(lexicallyAbsolute(top), lexicallyAbsolute(dir))
 	return err == nil && filepath.IsLocal(relative)
 }
+
+func lexicallyAbsolute(path string) string {
+	path, _ = filepath.Abs(path)
+	return path
+}
+
+// absolute is the one spelling of a path: from the top of the file system, and through no link.
+func absolute(path string) string { return project.Physical(lexicallyAbsolute(path)) }

@@ -65,7 +65,7 @@ func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Statu
 	for _, root := range roots {
 		d := root.Check(q)
 		row := rowOf(d)
-		if root.Unfollowed == "" {
+		if row.Verdict != Unchecked && root.Unfollowed == "" {
 			row.RunsOn, row.TestsRunOn = linesThatRun(root, lines)
 		}
 		status.Rows, status.Guessed = append(status.Rows, row), status.Guessed || d.Choice.Guessed
@@ -203,9 +203,16 @@ func (s Status) count(verdict Verdict) int {
 // Fault names the first file or pin that could not be read, if there is one.
 func (s Status) Fault() error {
 	for _, row := range s.Rows {
-		if unreadable := finding.Where(row.Findings, isUnreadable); len(unreadable) > 0 {
-			return fmt.Errorf("could not check %s: %s", unreadable[0].Place, unreadable[0].Title)
+		if err := firstFault(row.Findings); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func firstFault(findings []finding.Finding) error {
+	if unreadable := finding.Where(findings, isUnreadable); len(unreadable) > 0 {
+		return fmt.Errorf("could not check %s: %s", unreadable[0].Place, unreadable[0].Title)
 	}
 	return nil
 }

@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"tofuw/internal/cmdline"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,12 +44,16 @@ func likenessOf(entry JSON) likeness {
 
 // Apply sets Known on the findings that the baseline has. Each of its entries stands for one finding,
 // so a repeat in the same file is new, and so is an old finding that now affects another root.
-func (b Baseline) Apply(findings []Finding) {
+// Paths are compared as seen from dir, so it does not matter how either run spelled it.
+func (b Baseline) Apply(findings []Finding, dir string) {
+	if len(b.findings) == 0 {
+		return
+	}
 	unused := map[likeness][]JSON{}
-	for _, entry := range b.findings {
+	for _, entry := range seenFrom(dir, b.findings) {
 		unused[likenessOf(entry)] = append(unused[likenessOf(entry)], entry)
 	}
-	entries := ToJSON(findings)
+	entries := seenFrom(dir, ToJSON(findings))
 	// Those that have not moved go first, so that the one reported as new is the one that was added.
 	for _, sameLine := range []bool{true, false} {
 		for i, entry := range entries {
@@ -56,6 +64,28 @@ func (b Baseline) Apply(findings []Finding) {
 			}
 		}
 	}
+}
+
+// seenFrom returns the entries with each path below dir made relative to it.
+func seenFrom(dir string, entries []JSON) []JSON {
+	cwd, _ := os.Getwd()
+	respell := func(path string) string {
+		relative, err := filepath.Rel(cmdline.Within(cwd, dir), cmdline.Within(cwd, path))
+		if path == "" || err != nil || !filepath.IsLocal(relative) {
+			return path
+		}
+		return filepath.ToSlash(relative)
+	}
+	entries = slices.Clone(entries)
+	for i := range entries {
+		entry := &entries[i]
+		entry.File, entry.Roots = respell(entry.File), slices.Clone(entry.Roots)
+		for j, root := range entry.Roots {
+			entry.Roots[j] = respell(root)
+		}
+		slices.Sort(entry.Roots)
+	}
+	return entries
 }
 
 // covers allows for a report from before findings named their roots. Both lists are sorted.

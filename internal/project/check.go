@@ -74,6 +74,9 @@ func (r *Root) CheckOn(v, from release.Version) Decision {
 func (d Decision) everything(portable bool) []finding.Finding {
 	r, v := d.Root, d.Choice.Version
 	findings := slices.Concat(r.analysis().Check(d.target()), r.Faults(v))
+	if r.overlay != nil { // What has no file is about the release, and has been said.
+		findings = append(findings, finding.Where(r.overlay().Check(d.target()), func(f *finding.Finding) bool { return f.Place.File != "" })...)
+	}
 	if portable {
 		findings = slices.Concat(findings, r.Portable())
 	}
@@ -82,6 +85,9 @@ func (d Decision) everything(portable bool) []finding.Finding {
 		o := keptObservation(kept)
 		o.Place = finding.WholeFile(r.statePath(v))
 		seen = append(seen, o)
+	}
+	if constraint := r.Pins.Narrowing; !constraint.Admits(v) {
+		seen = append(seen, warning(preflight.UnitRefuses, placeOf(constraint), constraint.Text))
 	}
 	if r.Unfollowed != "" {
 		seen = append(seen, preflight.Observation{Rule: preflight.UnitUnchecked, Place: finding.Place{File: r.Name()}, Subject: r.Unfollowed})
@@ -100,6 +106,9 @@ func (r *Root) Portable() []finding.Finding {
 // Faults lists the files that a release reads and that could not be checked.
 func (r *Root) Faults(v release.Version) []finding.Finding {
 	faults := r.analysis().Faults(v)
+	if r.overlay != nil {
+		faults = append(faults, r.overlay().Faults(v)...)
+	}
 	if lock := r.lock(); lock.Fault.Text != "" {
 		faults = append(faults, finding.OfFault(lock.Path, lock.Fault))
 	}
@@ -109,6 +118,9 @@ func (r *Root) Faults(v release.Version) []finding.Finding {
 // RunsOn reports whether nothing certain stands against a release, and whether nothing stands against the root's tests either.
 func (r *Root) RunsOn(v release.Version) (runs, testsRun bool) {
 	runs, testsRun = r.analysis().RunsOn(v)
+	if runs = runs && r.Pins.Narrowing.Admits(v); runs && r.overlay != nil {
+		runs, _ = r.overlay().RunsOn(v)
+	}
 	if runs && !release.Forgets.Contains(v) {
 		d := Decision{Root: r, Choice: exactly(v)}
 		runs = len(r.keptInDanger(v)) == 0 && len(d.report(d.plainText())) == 0

@@ -3,12 +3,10 @@ package project
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
-	"tofuw/internal/config"
 	"tofuw/internal/download"
 	"tofuw/internal/release"
 	"tofuw/preflight"
@@ -66,10 +64,8 @@ func (r *Root) chooseWithout(access catalog.Access, places []string) (catalog.Ch
 
 func (r *Root) needs() []resolve.Need {
 	needs := r.analysis().Needs(r.held)
-	if r.Dir != r.Call.Dir {
-		// Terragrunt copies the unit's own files over its module's, and they often hold the constraint.
-		own := r.tree.loader().Load(config.Request{Dir: r.Dir, DataDir: r.request.DataDir, TestDir: r.Dir})
-		needs = append(needs, preflight.Analyze(own, os.Getenv, r.tree.Catalog.Settings.Disable).Needs(r.held)...)
+	if r.overlay != nil {
+		needs = append(needs, r.overlay().Needs(r.held)...)
 	}
 	if encryptsByVariable() && !r.disabled(preflight.EncryptionVariableIgnored) {
 		needs = append(needs, resolve.Need{Strength: resolve.Safety, Allowed: release.Encrypts.Set(), Place: encryptionVariable, What: "encryption"})

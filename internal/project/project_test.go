@@ -74,6 +74,7 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 		preflight.PinNotAllowed:      {"TOFUW_REQUIRE=>1.10 check", []string{".opentofu-version", "1.9.1"}},
 		preflight.ReleaseGuessed:     {"check", nil},
 		preflight.UnitUnchecked:      {"check", []string{"terragrunt.hcl", `terraform { source = "git::https://127.0.0.1/a.git" }`}},
+		preflight.UnitRefuses:        {"check", []string{".opentofu-version", "1.9.1", "terragrunt.hcl", `terraform_version_constraint = "> 1.10"`}},
 		preflight.Unreadable:         {"check", []string{"broken.tf", "a {"}},
 	}
 	for _, rule := range preflight.Rules {

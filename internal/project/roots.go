@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -104,6 +105,7 @@ func (t *Tree) Roots(s Selection) (Roots, error) {
 	}
 	var found Roots
 	seen := map[string]bool{}
+	cwd, _ := syscall.Getwd() // It has no links in it, as the roots' directories have none.
 	for _, dir := range s.Dirs {
 		top := Physical(dir)
 		roots, err := t.rootsIn(top, s)
@@ -111,14 +113,15 @@ func (t *Tree) Roots(s Selection) (Roots, error) {
 			found.Faults = append(found.Faults, unreadable(dir, err))
 		}
 		for _, root := range roots {
+			key := cmdline.Within(cwd, root.Dir)
 			switch {
-			case seen[root.Dir]:
+			case seen[key]:
 			case excludes(s.Exclude, top, root.Dir):
 				found.Excluded = append(found.Excluded, root)
 			default:
 				found.Selected = append(found.Selected, root)
 			}
-			seen[root.Dir] = true
+			seen[key] = true
 		}
 	}
 	return found, nil
@@ -171,6 +174,14 @@ func (t *Tree) rootsBelow(top string, flags []string) []*Root {
 			roots = append(roots, t.openModule(dir, dir, flags))
 		}
 	}
+	// A directory that cannot be listed may hold a root, and a pin that is nearer than the one above it.
+	for dir, err := range t.loader().Unlistable(top) {
+		if dir != top {
+			root := t.openModule(dir, dir, flags)
+			root.Pins, _ = t.pins.Find(filepath.Dir(dir))
+			root.PinFault, roots = fmt.Errorf("cannot %w\nMake it readable, or leave it out with -exclude", err), append(roots, root)
+		}
+	}
 	slices.SortFunc(roots, func(a, b *Root) int { return strings.Compare(a.Dir, b.Dir) })
 	return roots
 }
@@ -184,6 +195,6 @@ func excludes(globs []string, top, dir string) bool {
 		if glob = path.Clean(glob) + "/**"; !anchored {
 			return doublestar.MatchUnvalidated("**/"+glob, filepath.ToSlash(below))
 		}
-		return doublestar.MatchUnvalidated(glob, filepath.ToSlash(below)) || doublestar.MatchUnvalidated(glob, filepath.ToSlash(dir))
+		return doublestar.MatchUnvalidated(strings.TrimPrefix(glob, "/"), filepath.ToSlash(below)) || doublestar.MatchUnvalidated(glob, filepath.ToSlash(dir))
 	})
 }
