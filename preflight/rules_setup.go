@@ -101,16 +101,16 @@ func Report(observations []Observation, v release.Version, disabled []string) []
 	return findings
 }
 
-// EncryptionBlock finds the block that encrypts the root module's state or plans, as one view reads it.
-func EncryptionBlock(view *config.View) (finding.Place, bool) {
+// EncryptionBlocks finds the blocks that encrypt the root module's state or plans, as one view reads it.
+func EncryptionBlocks(view *config.View) (places []finding.Place) {
 	for _, file := range view.Root().Files {
 		for _, sighting := range file.Sightings {
 			if Rules[sighting.Row].ID == "encryption-block" {
-				return file.At(sighting.Span), true
+				places = append(places, file.At(sighting.Span))
 			}
 		}
 	}
-	return finding.Place{}, false
+	return places
 }
 
 // LacksBackendArgument reports whether a release has no such argument for a backend. The keys of an object are named "name.key".

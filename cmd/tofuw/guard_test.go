@@ -210,7 +210,82 @@ func TestRealReaderSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
 	old.run("init", "-migrate-state", "-force-copy").exits(1, "marks as kept: terraform_data.kept")
 }
 
-// TestRealReaderLeavesPipesAlone uses encrypted state, for which the reader has to run in the user's directory.
+func TestRealSavedPlanIsCheckedAgainstItsOwnBackend(t *testing.T) {
+	t.Parallel()
+	store := newStateStore(t)
+	for backend, setting := range map[string]string{"http": "-backend-config=address=" + store.URL + "/", "local": "-backend-config=path="} {
+		u := newRealUser(t, "main.tf", keptResource, "backend.tf", "terraform {\n  backend \""+backend+"\" {}\n}\n").with112()
+		u.run("init", setting+"prod").exits(0)
+		u.run("apply", "-auto-approve").exits(0)
+		testtools.Write(t, u.dir, "main.tf", plainResource, ".opentofu-version", "1.11.5")
+		u.run("plan", "-out=prod.plan").exits(0)
+		u.run("init", "-reconfigure", setting+"dev").exits(0)
+		u.run("plan", "-out=dev.plan").exits(0)
+		u.run("apply", "prod.plan").exits(1, "marks as kept")
+		u.run("init", "-reconfigure", setting+"prod").exits(0)
+		u.run("apply", "dev.plan").exits(0, "1 added")
+	}
+}
+
+func TestRealInitIsStoppedOnlyIfLocalStateMoves(t *testing.T) {
+	t.Parallel()
+	u := newRealUser(t, "main.tf", keptResource).with112()
+	u.run("apply", "-auto-approve").exits(0)
+	u.run("workspace", "new", "blue").exits(0)
+	u.run("apply", "-auto-approve").exits(0)
+	u.run("workspace", "select", "default").exits(0)
+	testtools.Write(t, u.dir, "main.tf", `locals { elsewhere = "new.tfstate" }`, ".opentofu-version", "1.11.5")
+	initWith := func(setting string) outcome {
+		testtools.Write(t, u.dir, "backend.tf", "terraform {\n  backend \"local\" { "+setting+" }\n}\n")
+		return u.run("init", "-force-copy")
+	}
+	initWith("path = local.elsewhere").exits(1, "marks as kept")
+	initWith(`workspace_dir = "envs"`).exits(1, "marks as kept")
+	initWith(`path = "./terraform.tfstate"`).exits(1, "marks as kept") // OpenTofu takes it for another file.
+	initWith(`path = "terraform.tfstate"`).exits(0)
+	for _, file := range []string{"terraform.tfstate", "terraform.tfstate.d/blue/terraform.tfstate"} {
+		if !strings.Contains(testtools.Read(t, u.dir, file), "skip_destroy") {
+			t.Errorf("%s has lost the mark", file)
+		}
+	}
+	u.run("workspace", "new", "green").exits(0)
+	u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", "$TOFUW state push - <terraform.tfstate")).exits(1, "marks as kept")
+}
+
+// TestRealReaderHasTheKeys covers the ways in which the reader cannot get at encrypted state from the user's directory.
+func TestRealReaderHasTheKeys(t *testing.T) {
+	t.Parallel()
+	const variable = "variable \"phrase\" {}\nlocals {\n  phrase = var.phrase\n  other = terraform_data.kept.id\n}\n"
+	const asJSON = `{"variable": {"phrase": {}}, "terraform": [{"encryption": {
+		"key_provider": {"pbkdf2": {"k": {"passphrase": "${var.phrase}", "iterations": 200000}}},
+		"method": {"aes_gcm": {"m": {"keys": "${key_provider.pbkdf2.k}"}}}, "state": {"method": "method.aes_gcm.m"}}}]}`
+	store := newStateStore(t)
+	for name, c := range map[string]struct {
+		keys, after []string
+		command     string
+	}{
+		"a constraint that shuts it out": {after: []string{"v.tofu", `terraform { required_version = "~> 1.11.0" }`}, command: "apply -auto-approve"},
+		"keys in JSON":                   {keys: []string{"keys.tf.json", asJSON}, command: "apply -auto-approve -state=./elsewhere/../terraform.tfstate"},
+		"a copy to a new backend":        {after: []string{"backend.tf", httpBackend(store.URL + "/state")}, command: "init -force-copy"},
+		"a key in a file": {keys: []string{"keys.tf", strings.Replace(encryptedState, "var.phrase", `file("a.auto.tfvars")`, 1) + `variable "phrase" {}`},
+			command: "apply -auto-approve"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newRealUser(t, "main.tf", keptResource, "a.auto.tfvars", `phrase = "sixteen-or-more-characters"`).with112()
+			if c.keys == nil {
+				c.keys = []string{"keys.tf", variable + strings.Replace(encryptedState, "var.", "local.", 1)}
+			}
+			testtools.Write(t, u.dir, c.keys...)
+			u.run("apply", "-auto-approve").exits(0)
+			testtools.Must(t, os.RemoveAll(filepath.Join(u.dir, ".terraform")))
+			testtools.Write(t, u.dir, append(c.after, "main.tf", `resource "terraform_data" "kept" {}`)...)
+			u.with("TOFUW_VERSION=1.11.5").run(strings.Fields(c.command)...).exits(1, "marks as kept: terraform_data.kept")
+		})
+	}
+}
+
+// TestRealReaderLeavesPipesAlone uses encrypted state, for which the reader is given the user's variables.
 func TestRealReaderLeavesPipesAlone(t *testing.T) {
 	t.Parallel()
 	const phrase, names = "sixteen-or-more-characters", `names = ["a"]`
@@ -227,6 +302,7 @@ func TestRealReaderLeavesPipesAlone(t *testing.T) {
 	// OpenTofu would open these by itself, so the reader is not started.
 	shell(`mkfifo terraform.tfvars; echo '`+names+`' >terraform.tfvars & timeout 3 $TOFUW apply -parallelism=many; kill $!; rm terraform.tfvars`).
 		exits(0, "could use up the pipe terraform.tfvars")
+	shell(`export HOME=$PWD/..; mkdir ../.aws; mkfifo ../.aws/credentials; $TOFUW apply -parallelism=many; rm ../.aws/credentials`).exits(0, "could use up the pipe")
 	testtools.Write(t, u.dir, "encryption.tf", strings.Replace(encryptedState, "var.phrase", `file("../named")`, 1))
 	shell(`echo `+phrase+` >../named & $TOFUW apply -parallelism=many; kill $!`).exits(0, "could use up the pipe ../named")
 }

@@ -35,14 +35,23 @@ func (c *Call) SingleUseInput() (string, bool) {
 			return value, true
 		}
 	}
-	entries, _ := os.ReadDir(c.Dir) // OpenTofu will not get far either.
-	for _, entry := range entries {
-		if strings.Contains(entry.Name(), ".tfvars") {
-			paths = append(paths, entry.Name())
-		}
-	}
+	paths = append(paths, c.AutomaticVariableFiles()...)
 	if i := slices.IndexFunc(paths, c.ReadsOnce); i >= 0 {
 		return paths[i], true
 	}
 	return "", false
+}
+
+// AutomaticVariableFiles names the files that OpenTofu takes variables from by itself, in the order in which it does.
+func (c *Call) AutomaticVariableFiles() []string {
+	var plain, auto []string
+	entries, _ := os.ReadDir(c.Dir) // OpenTofu will not get far either.
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(entry.Name(), ".json"); name == "terraform.tfvars" {
+			plain = append(plain, entry.Name())
+		} else if strings.HasSuffix(name, ".auto.tfvars") {
+			auto = append(auto, entry.Name())
+		}
+	}
+	return append(plain, auto...)
 }

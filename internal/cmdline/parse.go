@@ -99,6 +99,9 @@ func Parse(args []string, getenv func(string) string) Call {
 		call.commandEnd += len(words) - len(rest)
 		specific := GeneralVariable + "_" + strings.Map(underscore, string(call.Spelled))
 		words = slices.Concat(call.split(specific, getenv), general, rest)
+		if hasSubcommands(string(call.Spelled)) { // None was typed, so a variable may supply it.
+			words = call.command(append(wordsFrom([]string{string(call.Spelled)}, Typed), words...))
+		}
 	}
 	call.arguments(words)
 	return call
@@ -150,6 +153,10 @@ func (c *Call) globalOptions(args []string) []string {
 	return args
 }
 
+func hasSubcommands(name string) bool {
+	return slices.Contains([]string{"state", "workspace", "env", "providers", "metadata"}, name)
+}
+
 // command takes the command off the front of words.
 func (c *Call) command(words []word) []word {
 	for len(words) > 0 && words[0].text == "" {
@@ -163,7 +170,7 @@ func (c *Call) command(words []word) []word {
 		return words
 	}
 	name, rest := words[0].text, words[1:]
-	if slices.Contains([]string{"state", "workspace", "env", "providers", "metadata"}, name) && len(rest) > 0 && rest[0].isOperand() && rest[0].text != "" {
+	if hasSubcommands(name) && len(rest) > 0 && rest[0].isOperand() && rest[0].text != "" {
 		name, rest = name+" "+rest[0].text, rest[1:]
 	}
 	c.Spelled = Command(name)

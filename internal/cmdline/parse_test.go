@@ -29,6 +29,7 @@ func TestParse(t *testing.T) {
 		{"apply -state s -- -p", nil, ".|apply|state=s|-p"},
 		{"plan -var -version", nil, ".|version|var=-version|"},
 		{"state list -h", nil, ".|help|h=true|"},
+		{"state", []string{GeneralVariable, "rm a.b"}, ".|state rm||a.b"},
 		{"env list", nil, ".|workspace list||"},
 		{"providers -var a=b", nil, ".|providers|var=a=b|"},
 		{"plan -a=3", []string{"TF_CLI_ARGS", "-a=2", "TF_CLI_ARGS_plan", `-a='1 $X'; -b`}, ".|plan|a=1 $X a=2 a=3|"},

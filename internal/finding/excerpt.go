@@ -52,7 +52,7 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 	line := bytes.Runes(bytes.TrimRight(x.line, "\r"))
 	start := min(place.Column-1, len(line))
 	end := min(start+place.Length, len(line))
-	found, ok := blankAround(string(line[:start]), string(line[start:end]), string(line[end:]))
+	found, ok := blankAround(string(line[:start]), string(line[start:end]), string(line[end:]), strings.HasSuffix(place.File, ".json"))
 	if before := []rune(found.before); len(before) > margin {
 		found.before = "…" + string(before[len(before)-margin:])
 	}
@@ -68,7 +68,7 @@ func Shortened(text string, most int) string {
 }
 
 // blankAround fails if the place cuts a string, as it can in JSON, where escapes shift the columns.
-func blankAround(before, construct, after string) (found excerpt, ok bool) {
+func blankAround(before, construct, after string, isJSON bool) (found excerpt, ok bool) {
 	if i := strings.LastIndex(before, "*/"); i >= 0 {
 		found.before, before = "…", before[i+2:]
 	}
@@ -76,7 +76,7 @@ func blankAround(before, construct, after string) (found excerpt, ok bool) {
 	if i := openInterpolation(before); i > 0 {
 		found.before, before = "…", before[i:]
 	}
-	var b blanker
+	b := blanker{isJSON: isJSON}
 	found.before += b.blank(before)
 	if b.blank(construct); b.cutString {
 		return excerpt{}, false
@@ -96,8 +96,13 @@ func blankAround(before, construct, after string) (found excerpt, ok bool) {
 // openInterpolation returns where the innermost ${ or %{ starts that text leaves open, or -1.
 func openInterpolation(text string) int {
 	var open []int
-	for i := range len(text) {
+	for i := 0; i < len(text); i++ {
 		switch {
+		case text[i] == '"' && slices.Max(append(open, -1)) >= 0:
+			// A brace in a string closes nothing. A string that has not ended may hold a further interpolation.
+			if n := stringEnd(text[i+1:]); i+n < len(text)-1 {
+				i += n
+			}
 		case text[i] == '{' && i > 0 && (text[i-1] == '$' || text[i-1] == '%'):
 			open = append(open, i-1)
 		case text[i] == '{':
@@ -129,7 +134,8 @@ func stringEnd(text string) int {
 
 // blanker hides the strings and comments in code that it is given piece by piece.
 type blanker struct {
-	depth int
+	isJSON bool
+	depth  int
 	// ended is set past the brace that closes what the line started in, and past the start of a comment.
 	ended bool
 	// cutString is set if a piece ended within a string.
@@ -147,7 +153,7 @@ func (b *blanker) blank(code string) string {
 			out.WriteString(`\"` + blanked + `\"`)
 		case c == '"':
 			n += stringEnd(code[1:])
-			if b.cutString = b.cutString || n == 1 || code[n-1] != '"'; isJSONKey(code[:n], code[n:]) {
+			if b.cutString = b.cutString || n == 1 || code[n-1] != '"'; b.isJSON && isJSONKey(code[:n], code[n:]) {
 				out.WriteString(code[:n])
 			} else {
 				out.WriteString(`"` + blanked + `"`)

@@ -13,8 +13,12 @@ import (
 func excerptAt(t *testing.T, line string, column, length int) string {
 	t.Helper()
 	dir := t.TempDir()
-	testtools.Write(t, dir, "main.tf", "# first\r\n"+line+"\r\n")
-	found, _ := new(excerpts).of(&Finding{Place: Place{File: filepath.Join(dir, "main.tf"), Span: syntax.Span{Line: 2, Column: column, Length: length}}})
+	name := "main.tf"
+	if strings.HasPrefix(line, `{"`) {
+		name += ".json"
+	}
+	testtools.Write(t, dir, name, "# first\r\n"+line+"\r\n")
+	found, _ := new(excerpts).of(&Finding{Place: Place{File: filepath.Join(dir, name), Span: syntax.Span{Line: 2, Column: column, Length: length}}})
 	return found.String()
 }
 
@@ -28,6 +32,9 @@ func TestAnExcerptShowsNoStringButTheConstructsOwn(t *testing.T) {
 		`a = { é = "Z\"Z", b = «convert»("${f("ZZ")}ZZ", string) }`:       `a = { é = "***", b = convert("***", string) }`,
 		`a = "ZZ ${«convert»(var.a, string)} ZZ"`:                         `…${convert(var.a, string)}`,
 		`password=ZZ ${upper(«convert»("ZZ", string))} ZZ`:                `…${upper(convert("***", string))}`,
+		`a = var.c ? "hunter2": «issensitive»(var.c)`:                     `a = var.c ? "***": issensitive(var.c)`,
+		`pw=ZZ ${join("}", [«issensitive»(var.c)])}`:                      `…${join("***", [issensitive(var.c)])}`,
+		`pw=ZZ ${f("ZZ${«issensitive»(var.c)}")}`:                         `…${issensitive(var.c)}`,
 		`ZZ */ «const» = true /* ZZ`:                                      `… const = true`,
 		`{"s3":{"secret_key":"ZZ",«"use_lockfile"»:true,"ZZ":"ZZ"}}`:      `{"s3":{"secret_key":"***","use_lockfile":true,"***":"***"}}`,
 		`{"a": "ZZ${«convert»(\"ZZ\", string)}ZZ"}`:                       `…${convert(\"***\", string)}`,

@@ -118,7 +118,7 @@ func probe(ctx context.Context, path string) (string, error) {
 	command.Dir, command.WaitDelay = filepath.Dir(path), time.Second
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "TF_") || strings.HasPrefix(pair, "COMP_")
-	}), ProbeVariable+"=1", "CHECKPOINT_DISABLE=1")
+	}), ProbeVariable+"=1", "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE="+os.DevNull)
 	output, err := command.Output()
 	if exit, exited := errors.AsType[*osexec.ExitError](err); err != nil && (!exited || !exit.Exited()) {
 		return "", err // It was killed or never started, so ask again next time.

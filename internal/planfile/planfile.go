@@ -1,4 +1,4 @@
-// Package planfile finds out which OpenTofu release wrote a saved plan.
+// Package planfile finds out which OpenTofu release wrote a saved plan, and for which backend.
 package planfile
 
 import (
@@ -19,10 +19,14 @@ type Plan struct {
 	Writer release.Version
 	// Destroys is set for a plan made with -destroy.
 	Destroys bool
+
+	// backend is the message that Backend decodes.
+	backend string
 }
 
 // Top-level fields of the plan's protobuf message.
 const (
+	fieldBackend = 13
 	fieldVersion = 14
 	fieldMode    = 17
 	// Terraform has written these two since 1.8, and OpenTofu has no such fields.
@@ -96,6 +100,9 @@ func scan(message *bufio.Reader) (plan Plan, terraforms bool, err error) {
 		case fieldVersion:
 			text, _ := message.Peek(int(min(skip, 64)))
 			plan.Writer, _ = release.Parse(string(text))
+		case fieldBackend:
+			text, _ := message.Peek(int(skip)) // One too large for the buffer is cut short, and so does not decode.
+			plan.backend = string(text)
 		case fieldMode:
 			plan.Destroys = value == modeDestroy
 		case fieldApplyable, fieldComplete:

@@ -1,11 +1,14 @@
 package project
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -62,21 +65,32 @@ func (d Decision) plainText() []preflight.Observation {
 		seen = append(seen, preflight.Observation{Rule: preflight.EncryptionVariableIgnored, Severity: finding.Error, Place: finding.Place{File: encryptionVariable}})
 	}
 	if !release.ReadsTofuFiles.Contains(v) {
-		place, encrypted := preflight.EncryptionBlock(r.config()[0])
-		if _, alsoHere := preflight.EncryptionBlock(r.View(v)); encrypted && !alsoHere {
-			seen = append(seen, preflight.Observation{Rule: preflight.EncryptionFileSkipped, Severity: finding.Error, Place: place})
+		read := preflight.EncryptionBlocks(r.View(v))
+		for _, place := range preflight.EncryptionBlocks(r.config()[0]) {
+			// A .tf file of the same name stands in for a .tofu file. A block in any other file may say something else.
+			if !slices.ContainsFunc(read, func(other finding.Place) bool { return stem(other.File) == stem(place.File) }) {
+				seen = append(seen, preflight.Observation{Rule: preflight.EncryptionFileSkipped, Severity: finding.Error, Place: place})
+			}
 		}
 	}
 	return seen
 }
 
+func stem(path string) string {
+	path = strings.TrimSuffix(path, ".json")
+	return strings.TrimSuffix(path, filepath.Ext(path))
+}
+
 // rewritten is the state that a command will read and write back.
 type rewritten struct {
-	// files can be read directly. current is the one among them that state pull would print, if it turns out to be encrypted.
+	// files can be read directly, unless they are encrypted. current is the one among them that state pull would print.
 	files   []string
 	current string
 	// pulled is set if only OpenTofu can get at the state, and everyWorkspace if the command copies them all.
 	pulled, everyWorkspace bool
+	// backend is where it is pulled from. foreign is set if that is a saved plan's, and not the directory's.
+	backend config.SavedBackend
+	foreign bool
 }
 
 func (s rewritten) none() bool { return len(s.files) == 0 && !s.pulled }
@@ -89,18 +103,27 @@ func (d Decision) rewrittenState() rewritten {
 	if !call.WritesState() {
 		return rewritten{}
 	}
-	var s rewritten
+	s := rewritten{backend: config.ReadSavedBackend(r.request.DataDir)}
+	path := r.statePath(d.Choice.Version)
+	// A saved plan is applied to the backend that it was made with, whatever init has set up since.
+	if kind, settings := r.plan.Backend(); kind != "" {
+		planned := config.SavedBackend{Type: kind, Config: settings}
+		s.backend, s.foreign = planned, !state.SameBackend(planned, s.backend)
+		path = state.SavedPath(call, planned, os.Getenv)
+	}
 	named := call.File("state")
 	// The state commands take -state whatever the backend. The others take it only with the local one.
 	direct := call.Command == cmdline.WorkspaceNew || strings.HasPrefix(string(call.Command), "state ")
 	// What init saved counts too, in case the backend block is in a file that tofuw could not read.
-	switch path := r.statePath(d.Choice.Version); {
+	switch {
 	case named != "" && direct:
 		s.files = []string{named}
-	case path == "" || isRemote(config.ReadSavedBackend(r.request.DataDir)):
+	case path == "" || isRemote(s.backend):
 		s.pulled = true
 	case named != "":
 		s.files = []string{named}
+	case s.foreign:
+		s.files = []string{path}
 	default:
 		s.files, s.current = []string{path}, path
 	}
@@ -108,12 +131,15 @@ func (d Decision) rewrittenState() rewritten {
 	case call.Command == cmdline.StateMove && call.File("state-out") != "":
 		s.files = append(s.files, call.File("state-out"))
 	case call.Command == cmdline.StatePush && slices.Equal(call.Operands, []string{"-"}):
-		s.files = append(s.files, "/dev/stdin")
+		s.files = append(s.files, stdin)
 	case call.Command == cmdline.StatePush && call.FileOperand() != "":
 		s.files = append(s.files, call.FileOperand())
 	}
 	return s
 }
+
+// stdin stands for standard input among the files.
+const stdin = "/dev/stdin"
 
 func isRemote(saved config.SavedBackend) bool { return saved.Type != "" && saved.Type != "local" }
 
@@ -124,30 +150,23 @@ func (d Decision) copiedState() rewritten {
 		return rewritten{}
 	}
 	backend, saved := r.View(d.Choice.Version).Backend, config.ReadSavedBackend(r.request.DataDir)
-	current := r.statePath(d.Choice.Version)
 	migrates := call.Is("migrate-state", true) || call.Is("force-copy", true) || backend.Type == config.Cloud && saved.Type != config.Cloud
 	var files []string
 	switch {
 	case saved.Type == "" || call.Is("reconfigure", true):
 		// A new backend is offered the local state, with no flag needed.
-		if backend.Type != "" {
-			files = state.LocalFiles(call.Dir, "", "")
-		}
-		if given, _ := backend.Given("path"); backend.Type == "local" && (given.Value == "" || call.Path(given.Value) == files[0]) {
-			files = nil // It stays where it is.
-		}
+		files = state.Moving(call.Dir, config.SavedBackend{}, &backend)
 	case !migrates:
 	case isRemote(saved):
-		return rewritten{pulled: true, everyWorkspace: true}
+		return rewritten{pulled: true, everyWorkspace: true, backend: saved}
 	default:
-		var path, workspaceDir string
-		_, _ = json.Unmarshal(saved.Config["path"], &path), json.Unmarshal(saved.Config["workspace_dir"], &workspaceDir) // Each may be null.
-		files = state.LocalFiles(call.Dir, path, workspaceDir)
+		files = state.Moving(call.Dir, saved, &backend)
 	}
-	return rewritten{current: current, files: slices.DeleteFunc(files, func(file string) bool {
+	files = slices.DeleteFunc(files, func(file string) bool {
 		info, err := os.Stat(file)
 		return err != nil || info.Size() == 0
-	})}
+	})
+	return rewritten{files: files}
 }
 
 // lookForMarks fails only if it is interrupted.
@@ -161,7 +180,7 @@ func (d Decision) lookForMarks(targets rewritten) ([]preflight.Observation, erro
 	case len(kept) > 0:
 		return []preflight.Observation{keptObservation(kept)}, nil
 	case err == nil:
-		if targets.pulled || targets.current != "" {
+		if targets.pulled && !targets.foreign || targets.current != "" {
 			r.noteClean(workspace)
 		}
 		return nil, nil
@@ -183,35 +202,55 @@ func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(sl
 // keptIn returns what it found, and the first reason why it may not have found all.
 func (d Decision) keptIn(targets rewritten, workspace string) (kept []string, fault error) {
 	r := d.Root
+	var pulls []state.Pull
+	if targets.pulled {
+		pulls = append(pulls, state.Pull{Backend: targets.backend, Foreign: targets.foreign, Workspace: workspace, AllWorkspaces: targets.everyWorkspace})
+	}
 	for _, file := range targets.files {
 		found, err := r.keptInFile(file)
-		if errors.Is(err, state.ErrEncrypted) && file == targets.current {
-			targets.pulled = true
-		} else if fault == nil {
-			fault = err
+		if errors.Is(err, state.ErrEncrypted) && file != stdin {
+			pulls = append(pulls, state.Pull{File: file, Foreign: file != targets.current, Workspace: workspace})
+		} else {
+			kept, fault = append(kept, found...), cmp.Or(fault, err)
 		}
-		kept = append(kept, found...)
 	}
-	if !targets.pulled || len(kept) > 0 {
+	if len(pulls) == 0 || len(kept) > 0 {
 		return kept, fault
 	}
 	reader, err := r.tree.Catalog.Reader()
 	if err != nil {
 		return nil, err
 	}
-	_, encrypted := preflight.EncryptionBlock(r.config()[0])
-	kept, err = state.Pull{
-		Reader: reader, Call: r.Call, Backend: config.ReadSavedBackend(r.request.DataDir),
-		Workspace: workspace, AllWorkspaces: targets.everyWorkspace, Encrypted: encrypted,
-	}.Kept()
-	r.tree.Catalog.Observer.Debugf("the state was pulled by %s, and has %d kept resources; fault: %v", reader, len(kept), err)
-	if err == nil {
-		err = fault
+	for _, pull := range pulls {
+		pull.Reader, pull.Call, pull.KeyFiles = reader, r.Call, r.keyFiles()
+		kept, err = pull.Kept()
+		r.tree.Catalog.Observer.Debugf("the state was pulled by %s, and has %d kept resources; fault: %v", reader, len(kept), err)
+		if len(kept) > 0 || errors.Is(err, state.ErrInterrupted) {
+			return kept, err
+		}
+		fault = cmp.Or(err, fault)
 	}
-	return kept, err
+	return nil, fault
+}
+
+// keyFiles is the files that the keys of encrypted state may come from. It is empty if nothing asks for encryption.
+func (r *Root) keyFiles() (paths []string) {
+	if view := r.config()[0]; encryptsByVariable() || len(preflight.EncryptionBlocks(view)) > 0 {
+		for _, file := range view.Root().Files {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
 }
 
 func (r *Root) keptInFile(path string) ([]string, error) {
+	// A file that is redirected to standard input can be read without moving its position.
+	if path == stdin {
+		info, err := os.Stdin.Stat()
+		if position, seekErr := os.Stdin.Seek(0, io.SeekCurrent); err == nil && seekErr == nil && info.Mode().IsRegular() && runtime.GOOS != "windows" {
+			return state.Kept(io.NewSectionReader(os.Stdin, position, info.Size()))
+		}
+	}
 	if r.Call.ReadsOnce(path) {
 		return nil, fmt.Errorf("%s can be read only once", path)
 	}

@@ -56,8 +56,13 @@ func (d Decision) Arguments() ([]string, Ruling) {
 // HasSequel reports whether work follows the command, so that it has to run as a child.
 func (d Decision) HasSequel() bool { return d.isInit() || d.Root.Call.Command == cmdline.ProvidersLock }
 
+// initialisesNothing reports whether init will find an empty directory, and so succeed without looking at the lock file.
+func (d Decision) initialisesNothing() bool {
+	return d.isInit() && d.Root.Call.File("from-module") == "" && d.Root.config().Empty() && len(d.Root.config()[0].Tests) == 0
+}
+
 func (d Decision) carriesPins() bool {
-	return d.Root.Call.RewritesPins() && d.settings().Preflight != settings.Off && !d.settings().Disabled(settings.LockCarry)
+	return d.Root.Call.RewritesPins() && !d.initialisesNothing() && d.settings().Preflight != settings.Off && !d.settings().Disabled(settings.LockCarry)
 }
 
 // CarryPins appends the missing twins to the lock file, if the command is about to rewrite it. FinishPins must follow.

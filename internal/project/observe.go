@@ -25,7 +25,7 @@ func (d Decision) commandObservations() []preflight.Observation {
 	call := d.Root.Call
 	var seen []preflight.Observation
 	// providers lock is the repair, so it is told nothing.
-	if d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call) {
+	if !d.initialisesNothing() && (d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call)) {
 		seen = d.lockPins(d.lockOutlook())
 	}
 	if d.isInit() && !call.Is("backend", false) && !call.Is("reconfigure", true) || call.UsesBackend() {

@@ -100,6 +100,16 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 	}
 }
 
+func TestOnlyAFileOfTheSameNameStandsInForSkippedEncryption(t *testing.T) {
+	const block = "terraform {\n  encryption {}\n}\n"
+	for skipped, want := range map[string]bool{"keys.tofu": false, "keys_override.tofu": true} {
+		findings := example{"TOFUW_VERSION=1.7.10 apply", []string{"keys.tf", block, skipped, block}}.findings(t, "")
+		if got := slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == preflight.EncryptionFileSkipped.ID }); got != want {
+			t.Errorf("%s: stopped is %t", skipped, got)
+		}
+	}
+}
+
 // TestADecisionLeavesItsRootAsItWas asks the same root in two orders, since a choice once changed what the guard read later.
 func TestADecisionLeavesItsRootAsItWas(t *testing.T) {
 	t.Chdir(t.TempDir())

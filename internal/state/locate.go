@@ -2,6 +2,8 @@ package state
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,14 +50,53 @@ func LocalPath(call *cmdline.Call, backend *config.Backend, getenv func(string) 
 	return call.Path(filepath.Join(cmp.Or(setting.Value, fallback), below))
 }
 
-// LocalFiles lists the state files of every workspace, as the local backend keeps them in dir. Either setting may be empty.
-func LocalFiles(dir, path, workspaceDir string) []string {
-	files := []string{cmdline.Within(dir, cmp.Or(path, defaultFile))}
-	workspaceDir = cmdline.Within(dir, cmp.Or(workspaceDir, defaultWorkspaceDir))
-	entries, _ := os.ReadDir(workspaceDir) // Without it, there is only the default workspace.
-	for _, entry := range entries {
-		if entry.IsDir() {
-			files = append(files, filepath.Join(workspaceDir, entry.Name(), defaultFile))
+// localSettings reads a saved local backend. Any other gives the defaults.
+func localSettings(saved config.SavedBackend) (path, workspaceDir string) {
+	_, _ = json.Unmarshal(saved.Config["path"], &path), json.Unmarshal(saved.Config["workspace_dir"], &workspaceDir) // Each may be null.
+	return cmp.Or(path, defaultFile), cmp.Or(workspaceDir, defaultWorkspaceDir)
+}
+
+// SavedPath is LocalPath for a backend whose settings are all worked out. It leaves -state aside.
+func SavedPath(call *cmdline.Call, saved config.SavedBackend, getenv func(string) string) string {
+	if saved.Type != "local" {
+		return ""
+	}
+	path, workspaceDir := localSettings(saved)
+	if workspace := Workspace(call, getenv); workspace != DefaultWorkspace {
+		path = filepath.Join(workspaceDir, workspace, defaultFile)
+	}
+	return call.Path(path)
+}
+
+// SameBackend reports whether two saved backends say the same. No backend at all is the local one.
+func SameBackend(a, b config.SavedBackend) bool {
+	return cmp.Or(a.Type, "local") == cmp.Or(b.Type, "local") &&
+		maps.EqualFunc(withoutNulls(a.Config), withoutNulls(b.Config), func(x, y json.RawMessage) bool { return compact(x) == compact(y) })
+}
+
+func compact(value json.RawMessage) string {
+	text, _ := json.Marshal(value) // It has been decoded before.
+	return string(text)
+}
+
+// Moving lists the state files of the local backend from, in dir, that a change to the backend to may copy.
+// A file stays only if its setting is known and spelled the same: OpenTofu takes "./a" for another file than "a", and empties it.
+func Moving(dir string, from config.SavedBackend, to *config.Backend) (files []string) {
+	moves := func(name, old, fallback string) bool {
+		setting, given := to.Given(name)
+		return !to.Local() || to.Partial || given && !setting.Known || cmp.Or(setting.Value, fallback) != old
+	}
+	path, workspaceDir := localSettings(from)
+	if moves("path", path, defaultFile) {
+		files = append(files, cmdline.Within(dir, path))
+	}
+	if moves("workspace_dir", workspaceDir, defaultWorkspaceDir) {
+		workspaceDir = cmdline.Within(dir, workspaceDir)
+		entries, _ := os.ReadDir(workspaceDir) // Without it, there is only the default workspace.
+		for _, entry := range entries {
+			if entry.IsDir() {
+				files = append(files, filepath.Join(workspaceDir, entry.Name(), defaultFile))
+			}
 		}
 	}
 	return files

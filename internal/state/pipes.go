@@ -14,9 +14,20 @@ import (
 // The reader inherits no open file, so /dev/stdin and <(...) are out of its reach. A named pipe is not,
 // and secret managers make them. These functions find one that the reader would come to open.
 
-// pipeInSettings looks at the variables, and at the saved backend's arguments.
+// homeFiles is what OpenTofu and its backends open in the home directory without being told to.
+var homeFiles = []string{
+	".tofurc", ".terraformrc", ".config/opentofu/tofurc", ".terraform.d/credentials.tfrc.json", ".config/opentofu/credentials.tfrc.json",
+	".aws/credentials", ".aws/config", ".config/gcloud/application_default_credentials.json", ".kube/config", ".pgpass", ".vault-token",
+}
+
+// pipeInSettings looks at those files, at the variables, and at the saved backend's arguments.
 func (p Pull) pipeInSettings(env []string) (string, bool) {
 	var texts []string
+	if home, err := os.UserHomeDir(); err == nil {
+		for _, name := range homeFiles {
+			texts = append(texts, filepath.Join(home, name))
+		}
+	}
 	for _, pair := range env {
 		_, value, _ := strings.Cut(pair, "=")
 		texts = append(texts, value)

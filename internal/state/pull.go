@@ -2,13 +2,11 @@ package state
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,13 +25,23 @@ var ErrInterrupted = errors.New("interrupted")
 type Pull struct {
 	Reader string
 	Call   *cmdline.Call
-	// Backend is as the last init saved it. Its Type is empty if there is none.
+	// The state is in File, or else in Backend. With neither, only the directory's configuration can tell where.
+	File    string
 	Backend config.SavedBackend
+	// Foreign is set if that is not the state which the directory itself would pull.
+	Foreign bool
 	// Workspace is the one to read. With AllWorkspaces it is only the current one.
 	Workspace     string
 	AllWorkspaces bool
-	// Encrypted is set if the keys are in the configuration.
-	Encrypted bool
+	// KeyFiles is the root module's files, if the state may be encrypted.
+	KeyFiles []string
+}
+
+// fileBackend is a backend whose default workspace is the state in a file.
+func fileBackend(path string) config.SavedBackend {
+	path, _ = filepath.Abs(path)
+	quoted, _ := json.Marshal(path)
+	return config.SavedBackend{Type: "local", Config: map[string]json.RawMessage{"path": quoted}}
 }
 
 // place is somewhere that the reader can reach the backend from.
@@ -42,8 +50,8 @@ type place struct {
 	env, flags []string
 }
 
-// Kept lists the resources that carry the mark. It tries two places. A private copy of the saved backend is free of the
-// configuration, whose constraints may shut the reader out. The directory itself has the keys of encrypted state.
+// Kept lists the resources that carry the mark. It tries two places. A private root module is free of the configuration,
+// whose constraints may shut the reader out. The directory itself has the files that the backend or the keys may name.
 func (p Pull) Kept() ([]string, error) {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, cmdline.GeneralVariable) || strings.HasPrefix(pair, "TF_LOG") || strings.HasPrefix(pair, "TF_WORKSPACE=")
@@ -51,15 +59,14 @@ func (p Pull) Kept() ([]string, error) {
 	if pipe, found := p.pipeInSettings(env); found {
 		return nil, pipeError(pipe)
 	}
-	attempts := []func([]string) ([]string, error){p.apart, p.inPlace}
-	if p.Encrypted {
-		slices.Reverse(attempts)
-	}
-	kept, err := attempts[0](env)
-	if err == nil || errors.Is(err, ErrInterrupted) {
+	kept, err := p.apart(env)
+	if err == nil || errors.Is(err, ErrInterrupted) || p.Foreign {
 		return kept, err
 	}
-	kept, second := attempts[1](env)
+	flags, second := p.variableFlags()
+	if second == nil {
+		kept, second = p.keptAt(place{p.Call.Dir, env, flags})
+	}
 	if second != nil && !errors.Is(second, ErrInterrupted) && !errors.Is(err, errNoBackend) {
 		second = err
 	}
@@ -70,32 +77,53 @@ func pipeError(pipe string) error {
 	return fmt.Errorf("reading it could use up the pipe %s, which your command needs", pipe)
 }
 
-func (p Pull) apart(env []string) ([]string, error) {
-	dir, err := detach(p.Backend)
+func (p Pull) apart(env []string) (kept []string, err error) {
+	if p.File != "" {
+		p.Backend, p.Workspace = fileBackend(p.File), DefaultWorkspace
+	} else if p.Backend.Type == "" || p.Backend.Type == "local" { // A relative path would lead nowhere.
+		return nil, errNoBackend
+	}
+	private := place{env: slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "TF_DATA_DIR=") })}
+	if len(p.KeyFiles) > 0 {
+		if private.flags, err = p.variableFlags(); err != nil {
+			return nil, err
+		}
+	}
+	top, err := os.MkdirTemp("", "tofuw-state-")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	return p.keptAt(place{dir: dir, env: slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "TF_DATA_DIR=") })})
+	defer os.RemoveAll(top)
+	if private.dir, err = writePrivateRoot(top, p.Backend, p.KeyFiles); err != nil {
+		return nil, err
+	}
+	return p.keptAt(private)
 }
 
-// inPlace passes on the variables, which the keys may depend on, except for those that can be read only once.
+// variableFlags gives the reader the variables that the keys may depend on, wherever it runs, except for those that can be read only once.
 // Without them the reader fails, if the keys or the backend need them, and never reads other state.
-func (p Pull) inPlace(env []string) ([]string, error) {
-	here := place{dir: p.Call.Dir, env: env}
+func (p Pull) variableFlags() (flags []string, err error) {
 	var files []string
-	for _, flag := range p.Call.Flags {
-		if flag.Name == "var-file" && !p.Call.ReadsOnce(flag.Value) {
-			files = append(files, p.Call.Path(flag.Value))
-		} else if flag.Name != "var" {
-			continue
+	addFile := func(name string) {
+		if path, err := filepath.Abs(p.Call.Path(name)); err == nil && !p.Call.ReadsOnce(name) {
+			files, flags = append(files, path), append(flags, "-var-file="+path)
 		}
-		here.flags = append(here.flags, "-"+flag.Name+"="+flag.Value)
+	}
+	for _, name := range p.Call.AutomaticVariableFiles() {
+		addFile(name)
+	}
+	for _, flag := range p.Call.Flags {
+		switch flag.Name {
+		case "var-file":
+			addFile(flag.Value)
+		case "var":
+			flags = append(flags, "-var="+flag.Value)
+		}
 	}
 	if pipe, found := p.pipeInDirectory(files); found {
 		return nil, pipeError(pipe)
 	}
-	return p.keptAt(here)
+	return flags, nil
 }
 
 func (p Pull) keptAt(at place) ([]string, error) {
@@ -145,57 +173,4 @@ func workspacesIn(stdout io.Reader) []string {
 		}
 	}
 	return names
-}
-
-var errNoBackend = errors.New("init has set up no remote backend")
-
-// detach makes a private, initialised root module that has nothing but the saved backend.
-// It holds the backend's credentials, as the data directory does, so the caller must remove it.
-func detach(saved config.SavedBackend) (dir string, err error) {
-	if saved.Type == "" || saved.Type == "local" {
-		return "", errNoBackend
-	}
-	// Another release may not know an argument that was never set.
-	saved.Config = withoutNulls(saved.Config)
-	record, recordErr := json.Marshal(struct {
-		Version int                 `json:"version"`
-		Backend config.SavedBackend `json:"backend"`
-	}{3, saved})
-	settings, settingsErr := json.Marshal(saved.Config)
-	backendType, typeErr := json.Marshal(saved.Type)
-	if err := errors.Join(recordErr, settingsErr, typeErr); err != nil {
-		return "", err
-	}
-	// The values are final, and must not be taken for templates.
-	settings = bytes.ReplaceAll(bytes.ReplaceAll(settings, []byte("${"), []byte("$${")), []byte("%{"), []byte("%%{"))
-	block := `"backend":{` + string(backendType) + `:` + string(settings) + `}`
-	if saved.Type == config.Cloud {
-		block = `"cloud":` + string(settings)
-	}
-
-	if dir, err = os.MkdirTemp("", "tofuw-state-"); err != nil {
-		return "", err
-	}
-	err = errors.Join(
-		os.WriteFile(filepath.Join(dir, "main.tf.json"), []byte(`{"terraform":{`+block+`}}`), 0o600),
-		os.Mkdir(filepath.Join(dir, ".terraform"), 0o700),
-		os.WriteFile(filepath.Join(dir, ".terraform", "terraform.tfstate"), record, 0o600),
-	)
-	if err != nil {
-		return "", errors.Join(err, os.RemoveAll(dir))
-	}
-	return dir, nil
-}
-
-func withoutNulls(object map[string]json.RawMessage) map[string]json.RawMessage {
-	object = maps.Clone(object)
-	for name, value := range object {
-		var nested map[string]json.RawMessage
-		if string(value) == "null" {
-			delete(object, name)
-		} else if json.Unmarshal(value, &nested) == nil {
-			object[name], _ = json.Marshal(withoutNulls(nested)) // It has just been decoded.
-		}
-	}
-	return object
 }
