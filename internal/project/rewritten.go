@@ -1,0 +1,99 @@
+package project
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/state"
+)
+
+// rewritten is the state that a command will read and write back.
+type rewritten struct {
+	// files can be read directly, unless they are encrypted. current is the one among them that state pull would print.
+	files   []string
+	current string
+	// pulled is set if only OpenTofu can get at the state, and everyWorkspace if the command copies them all.
+	pulled, everyWorkspace bool
+	// backend is where it is pulled from. foreign is set if that is a saved plan's, and not the directory's.
+	backend config.SavedBackend
+	foreign bool
+}
+
+func (s rewritten) none() bool { return len(s.files) == 0 && !s.pulled }
+
+func (d Decision) rewrittenState() rewritten {
+	r, call := d.Root, d.Root.Call
+	if d.isInit() {
+		return d.copiedState()
+	}
+	if !call.WritesState() {
+		return rewritten{}
+	}
+	s := rewritten{backend: config.ReadSavedBackend(r.request.DataDir)}
+	path := r.statePath(d.Choice.Version)
+	// A saved plan is applied to the backend that it was made with, whatever init has set up since.
+	if kind, settings := r.plan.Backend(); kind != "" {
+		planned := config.SavedBackend{Type: kind, Config: settings}
+		s.backend, s.foreign = planned, !state.SameBackend(planned, s.backend)
+		path = state.SavedPath(call, planned, os.Getenv)
+	}
+	named := call.File("state")
+	// The state commands take -state whatever the backend. The others take it only with the local one.
+	direct := call.Command == cmdline.WorkspaceNew || strings.HasPrefix(string(call.Command), "state ")
+	// What init saved counts too, in case the backend block is in a file that tofuw could not read.
+	switch {
+	case named != "" && direct:
+		s.files = []string{named}
+	case path == "" || isRemote(s.backend):
+		s.pulled = true
+	case named != "":
+		s.files = []string{named}
+	case s.foreign:
+		s.files = []string{path}
+	default:
+		s.files, s.current = []string{path}, path
+	}
+	switch {
+	case call.Command == cmdline.StateMove && call.File("state-out") != "":
+		s.files = append(s.files, call.File("state-out"))
+	case call.Command == cmdline.StatePush && slices.Equal(call.Operands, []string{"-"}):
+		s.files = append(s.files, stdin)
+	case call.Command == cmdline.StatePush && call.FileOperand() != "":
+		s.files = append(s.files, call.FileOperand())
+	}
+	return s
+}
+
+// stdin stands for standard input among the files.
+const stdin = "/dev/stdin"
+
+func isRemote(saved config.SavedBackend) bool { return saved.Type != "" && saved.Type != "local" }
+
+// copiedState is the state that an init may copy to another backend.
+func (d Decision) copiedState() rewritten {
+	r, call := d.Root, d.Root.Call
+	if call.Is("backend", false) {
+		return rewritten{}
+	}
+	backend, saved := r.View(d.Choice.Version).Backend, config.ReadSavedBackend(r.request.DataDir)
+	migrates := call.Is("migrate-state", true) || call.Is("force-copy", true) || backend.Type == config.Cloud && saved.Type != config.Cloud
+	var files []string
+	switch {
+	case saved.Type == "" || call.Is("reconfigure", true):
+		// A new backend is offered the local state, with no flag needed.
+		files = state.Moving(call.Dir, config.SavedBackend{}, &backend)
+	case !migrates:
+	case isRemote(saved):
+		return rewritten{pulled: true, everyWorkspace: true, backend: saved}
+	default:
+		files = state.Moving(call.Dir, saved, &backend)
+	}
+	files = slices.DeleteFunc(files, func(file string) bool {
+		info, err := os.Stat(file)
+		return err != nil || info.Size() == 0
+	})
+	return rewritten{files: files}
+}
