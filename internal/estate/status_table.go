@@ -196,7 +196,7 @@ func (s Status) summary() []string {
 				movable++
 			}
 		}
-		if row.Pin.IsZero() {
+		if row.Pin.IsZero() && !row.Release.IsZero() {
 			unpinned++
 		}
 		if len(row.UncheckedModules) > 0 {
