@@ -2,11 +2,15 @@
 package exec
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	osexec "os/exec"
+	"os/signal"
 	"runtime"
+	"slices"
+	"syscall"
 )
 
 // Prepare must come first in main. In a process that was started as a signal witness, it does not return.
@@ -80,4 +84,12 @@ func supervise(child *osexec.Cmd, meanwhile func()) (Result, error) {
 	result := resultOf(child.ProcessState)
 	result.Interrupted = interrupted || result.killedBy != nil
 	return result, nil
+}
+
+// ErrInterrupted means that a signal ended the work.
+var ErrInterrupted = errors.New("interrupted")
+
+// Interruptible returns a context that SIGTERM ends, and any of the other signals. One of those that is ignored, as under nohup, stays so.
+func Interruptible(ctx context.Context, others ...os.Signal) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, append(slices.DeleteFunc(slices.Clone(others), signal.Ignored), syscall.SIGTERM)...)
 }

@@ -67,11 +67,7 @@ func (f *File) code(c *wire.Coder) {
 		wire.Number(&m.Span.Length, c)
 		wire.Bool(&m.Rivalled, c)
 	})
-	wire.Slice(&f.Ignores, c, func(i *config.Ignore, c *wire.Coder) {
-		wire.String(&i.Rule, c)
-		wire.Number(&i.From, c)
-		wire.Number(&i.To, c)
-	})
+	wire.Slice(&f.Ignores, c, (*config.Ignore).Code)
 }
 
 // Read loads dir's lock file. It is parsed only if it has changed since table last saw it.
@@ -89,10 +85,7 @@ func Read(table *memo.Table, dir string) File {
 	if err == nil {
 		wire.Decode(answer, f.code)
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathError.Err
-		}
-		f.Fault = syntax.Fault{Text: err.Error(), Span: syntax.Span{Line: 1, Column: 1}}
+		f.Fault = syntax.FaultOf(err)
 	}
 	return f
 }
@@ -130,11 +123,13 @@ func parse(source []byte) File {
 	return f
 }
 
+// SharesHashes reports whether both registries serve the same packages of a provider. OpenTofu builds the hashicorp ones itself.
+func SharesHashes(provider string) bool { return !strings.HasPrefix(provider, "hashicorp/") }
+
 func twinArguments(provider string, entry *hclsyntax.Block) []int {
 	var offsets []int
 	for _, attribute := range syntax.Attributes(entry.Body) {
-		// OpenTofu builds the hashicorp providers itself, so their hashes differ.
-		if attribute.Name != "hashes" || !strings.HasPrefix(provider, "hashicorp/") {
+		if attribute.Name != "hashes" || SharesHashes(provider) {
 			offsets = append(offsets, attribute.SrcRange.Start.Byte, attribute.SrcRange.End.Byte)
 		}
 	}

@@ -118,13 +118,14 @@ func (a *Analysis) advisories(target Target) []finding.Finding {
 func supportNote(target Target) (title, fix string) {
 	v, today := target.Release, target.Today.Format(time.DateOnly)
 	var parts []string
-	line, known := release.LineOf(v)
-	if known && line.SupportEnds < today {
+	line, _ := release.LineOf(v)
+	ended := !release.Supported(v, target.Today)
+	if ended {
 		parts = append(parts, "is out of support")
 	}
 	if missing := len(Advisories(v)); missing > 0 {
 		lacks := "lacks " + finding.Plural(missing, "security update")
-		if known && line.SupportEnds < today && len(Advisories(line.Newest)) == 0 {
+		if ended && len(Advisories(line.Newest)) == 0 {
 			lacks += " that " + line.Newest.String() + " has"
 		}
 		parts = append(parts, lacks)

@@ -46,6 +46,14 @@ func (p Pin) Admits(v release.Version) bool {
 	return !p.excluded.Contains(v) && (p.pattern == nil || p.pattern.MatchString(v.String()))
 }
 
+// OrNewest returns the pin as a version that is typed means it: the newest that it admits, unless it wishes for another.
+func (p Pin) OrNewest() Pin {
+	if p.Wish == Any {
+		p.Wish = Newest
+	}
+	return p
+}
+
 // LinesBehind is the pin that stays so many minor lines behind the newest.
 func LinesBehind(lines int, text, place string) Pin {
 	return Pin{Text: text, Place: place, Wish: Newest, linesBehind: lines}

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"tofuw/internal/catalog"
+	"tofuw/exec"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/preflight"
@@ -33,7 +33,7 @@ func defineList(flags *flag.FlagSet) action {
 			return err
 		}
 		if !a.catalog.Settings.Offline {
-			if err := a.catalog.Refresh(); errors.Is(err, catalog.ErrInterrupted) {
+			if err := a.catalog.Refresh(); errors.Is(err, exec.ErrInterrupted) {
 				return err
 			} else if err != nil {
 				a.warn(fmt.Sprintf("listing without the index, from what tofuw knew before: %v", err))

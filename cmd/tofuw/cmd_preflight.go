@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/estate"
@@ -139,7 +138,7 @@ func (c *preflightFlags) run(a *app, dir string, question project.Question, base
 	if report.Colour, report.Base = a.colours(os.Stdout), wayFromWorkspace(); !c.showDiff {
 		err = report.Write(os.Stdout, *c.format)
 	}
-	return cmp.Or(fixErr, err, c.verdict(report))
+	return cmp.Or(fixErr, err, finding.FirstUnchecked(report.Findings), exitIf(c.bar.Fails(report)))
 }
 
 func (c *preflightFlags) report(tree *project.Tree, question project.Question) (*finding.Report, error) {
@@ -148,16 +147,6 @@ func (c *preflightFlags) report(tree *project.Tree, question project.Question) (
 		return estate.PreflightLines(tree, roots, question), err
 	}
 	return estate.Preflight(roots, question), err
-}
-
-func (c *preflightFlags) verdict(report *finding.Report) error {
-	if i := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return f.Rule == finding.Unreadable && !f.Known }); i >= 0 {
-		return fmt.Errorf("could not check %s: %s", report.Findings[i].Place, report.Findings[i].Title)
-	}
-	if c.bar.Fails(report) {
-		return exitError{code: 1}
-	}
-	return nil
 }
 
 // wayFromWorkspace lets GitHub place annotations when a job runs below the top of the repository.

@@ -5,13 +5,12 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
-	"tofuw/internal/catalog"
+	"tofuw/exec"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse"
 )
@@ -61,8 +60,7 @@ func (a *app) rehearse(dir string, selection project.Selection, move rehearse.Mo
 	if err != nil {
 		return rehearse.Report{}, err
 	}
-	// A signal that is ignored, as under nohup, stays so. SIGTERM keeps the list from being empty, which would mean every signal.
-	ctx, stop := signal.NotifyContext(context.Background(), append(slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored), syscall.SIGTERM)...)
+	ctx, stop := exec.Interruptible(context.Background(), os.Interrupt, syscall.SIGHUP)
 	defer stop()
 	roots, err := move.Roots(ctx, a.catalog, dir, found.Selected)
 	if tree.Save(); err != nil {
@@ -73,7 +71,7 @@ func (a *app) rehearse(dir string, selection project.Selection, move rehearse.Mo
 		a.Progress(fmt.Sprintf("rehearsed %d of %d", done, len(roots)), int64(done), int64(len(roots)))
 	})
 	if ctx.Err() != nil {
-		err = catalog.ErrInterrupted
+		err = exec.ErrInterrupted
 	}
 	return report, err
 }

@@ -7,11 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"sync"
-	"syscall"
 
 	"tofuw/cache"
+	"tofuw/exec"
 	"tofuw/internal/download"
 	"tofuw/internal/memo"
 	"tofuw/internal/onpath"
@@ -119,9 +118,6 @@ func (c *Catalog) Memory(name string) Memory {
 	}
 }
 
-// ErrInterrupted means that a signal ended the work.
-var ErrInterrupted = errors.New("interrupted")
-
 // online runs work against the source. A signal cancels it, so that it cleans up and tofuw exits 1, also as process 1.
 func (c *Catalog) online(ctx context.Context, work func(context.Context, *download.Source) error) error {
 	source, err := c.source()
@@ -129,14 +125,10 @@ func (c *Catalog) online(ctx context.Context, work func(context.Context, *downlo
 		return err
 	}
 	defer c.Observer.ProgressEnds()
-	signals := []os.Signal{syscall.SIGTERM}
-	if !signal.Ignored(os.Interrupt) {
-		signals = append(signals, os.Interrupt)
-	}
-	ctx, stop := signal.NotifyContext(ctx, signals...)
+	ctx, stop := exec.Interruptible(ctx, os.Interrupt)
 	defer stop()
 	if err = work(ctx, source); ctx.Err() != nil {
-		return ErrInterrupted
+		return exec.ErrInterrupted
 	}
 	return err
 }

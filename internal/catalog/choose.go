@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tofuw/exec"
 	"tofuw/internal/download"
 	"tofuw/internal/release"
 	"tofuw/resolve"
@@ -53,7 +54,7 @@ func (c *Catalog) Choose(in resolve.Input, access Access) (Choice, error) {
 		return Choice{Choice: choice}, err
 	}
 	if access != NoNetwork || c.mirrorIsLocal() {
-		if fault := c.Refresh(); errors.Is(fault, ErrInterrupted) {
+		if fault := c.Refresh(); errors.Is(fault, exec.ErrInterrupted) {
 			return Choice{}, fault
 		} else if fault != nil {
 			return c.chooseAtHand(in, access, fault)
@@ -90,18 +91,12 @@ func (c *Catalog) chooseAtHand(in resolve.Input, access Access, fault error) (Ch
 
 // Resolve turns a version as typed, such as 1.12, into a release, whatever any directory says.
 func (c *Catalog) Resolve(pin resolve.Pin, access Access) (Choice, error) {
-	if pin.Wish == resolve.Any {
-		pin.Wish = resolve.Newest
-	}
-	return c.Choose(resolve.Input{Pin: pin, Init: true}, access)
+	return c.Choose(resolve.Input{Pin: pin.OrNewest(), Init: true}, access)
 }
 
 // Among is Resolve for a given list.
 func (c *Catalog) Among(pin resolve.Pin, releases []release.Version) (release.Version, error) {
-	if pin.Wish == resolve.Any {
-		pin.Wish = resolve.Newest
-	}
-	choice, err := resolve.Choose(resolve.Input{Pin: pin, Require: c.Settings.Require, Releases: releases, Final: true, Init: true})
+	choice, err := resolve.Choose(resolve.Input{Pin: pin.OrNewest(), Require: c.Settings.Require, Releases: releases, Final: true, Init: true})
 	return choice.Version, err
 }
 

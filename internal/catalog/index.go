@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tofuw/cache"
+	"tofuw/exec"
 	"tofuw/internal/download"
 	"tofuw/internal/release"
 )
@@ -100,7 +101,7 @@ func (c *Catalog) Confirm(v release.Version) error {
 		return nil
 	}
 	switch err := c.Refresh(); {
-	case errors.Is(err, ErrInterrupted):
+	case errors.Is(err, exec.ErrInterrupted):
 		return err
 	case err == nil && !c.IsRelease(v):
 		return fmt.Errorf("OpenTofu %s: %w in the index\nCheck the version; tofuw list shows the releases", v, download.ErrNotFound)

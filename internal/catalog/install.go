@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"tofuw/cache"
+	"tofuw/exec"
 	"tofuw/internal/download"
 	"tofuw/internal/release"
 	"tofuw/resolve"
@@ -108,7 +109,7 @@ func (c *Catalog) Reader() (string, error) {
 	}
 	c.Observer.Say("downloading OpenTofu 1.12 or later, once, to check the state for resources that it marks as kept; older releases cannot see that mark")
 	path, err := c.downloadReader(suits)
-	if err != nil && !errors.Is(err, ErrInterrupted) {
+	if err != nil && !errors.Is(err, exec.ErrInterrupted) {
 		c.Observer.Debugf("no reader: %v", err)
 		c.Cache.Remember(cache.Index, failure, "", "")
 		err = ErrNoReader

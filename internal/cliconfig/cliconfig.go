@@ -4,7 +4,6 @@ package cliconfig
 import (
 	"bytes"
 	"cmp"
-	"os"
 	"path/filepath"
 
 	"tofuw/internal/cmdline"
@@ -37,12 +36,7 @@ type ProviderDir struct {
 
 // Holds reports whether the directory has a provider, such as hashicorp/aws, under a registry's host.
 func (d ProviderDir) Holds(host, provider string) bool {
-	return isDir(filepath.Join(d.Path, host, provider))
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return safefile.IsDir(filepath.Join(d.Path, host, provider))
 }
 
 // ProviderDirs lists the directories that an init takes providers from: those of -plugin-dir,
@@ -71,7 +65,7 @@ func ProviderDirs(call *cmdline.Call, getenv func(string) string) []ProviderDir 
 		filepath.Join(cmp.Or(getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "terraform", "plugins"),
 		"/usr/local/share/terraform/plugins", "/usr/share/terraform/plugins",
 	} {
-		if isDir(path) {
+		if safefile.IsDir(path) {
 			dirs = append(dirs, ProviderDir{Path: path})
 		}
 	}

@@ -121,6 +121,9 @@ type SavedBackend struct {
 	Config map[string]json.RawMessage `json:"config"`
 }
 
+// Local reports whether state is a local file.
+func (b SavedBackend) Local() bool { return (&Backend{Type: b.Type}).Local() }
+
 // ReadSavedBackend returns the zero value if the directory has none.
 func ReadSavedBackend(dataDir string) SavedBackend {
 	var stored struct{ Backend SavedBackend }

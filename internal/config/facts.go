@@ -166,7 +166,7 @@ func (f *Facts) code(c *wire.Coder) {
 	wire.Number(&f.nameCount, c)
 	wire.Slice(&f.Backends, c, (*BackendBlock).code)
 	wire.Slice(&f.Replaces, c, wire.String)
-	wire.Slice(&f.Ignores, c, (*Ignore).code)
+	wire.Slice(&f.Ignores, c, (*Ignore).Code)
 	wire.Slice(&f.Sightings, c, (*Sighting).code)
 	wire.Slice(&f.Includes, c, (*Include).code)
 }
@@ -215,7 +215,8 @@ func (s *Setting) code(c *wire.Coder) {
 	codeSpan(&s.Place.Span, c)
 }
 
-func (i *Ignore) code(c *wire.Coder) {
+// Code writes or reads the directive, for whoever remembers it.
+func (i *Ignore) Code(c *wire.Coder) {
 	wire.String(&i.Rule, c)
 	wire.Number(&i.From, c)
 	wire.Number(&i.To, c)

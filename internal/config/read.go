@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"runtime"
 	"slices"
 	"sync"
@@ -64,12 +63,7 @@ func (l *Loader) hold(file *File) bool {
 	return fits
 }
 
-func (f *File) fail(err error) {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	f.Facts = Facts{Fault: syntax.Fault{Text: err.Error(), Span: syntax.Span{Line: 1, Column: 1}}}
-}
+func (f *File) fail(err error) { f.Facts = Facts{Fault: syntax.FaultOf(err)} }
 
 func (l *Loader) derive(file *File) error {
 	answer, err := l.table.Derive(file.key(), func(contents *memo.Contents) (answer string, err error) {

@@ -4,7 +4,6 @@ package download
 import (
 	"errors"
 	"net/url"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/opentofu/tofudl/branding"
 
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // Source is where releases come from.
@@ -86,8 +86,7 @@ func lacksScheme(text string) bool {
 	if !strings.ContainsAny(first, ".:@") && first != "localhost" && first != "http" && first != "https" {
 		return false
 	}
-	info, err := os.Stat(text)
-	return err != nil || !info.IsDir()
+	return !safefile.IsDir(text)
 }
 
 // hidesPassword reports whether a password held an unescaped /, ? or #, so that its start was taken for a port.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"tofuw/internal/catalog"
+	"tofuw/exec"
 	"tofuw/internal/finding"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
@@ -43,7 +43,7 @@ func Migrate(roots project.Roots, dirs []string, outer resolve.Pin, unsafe bool)
 			root = root.Pinned(outer)
 		}
 		d, err := root.AfterFixes(unsafe)
-		if errors.Is(err, catalog.ErrInterrupted) {
+		if errors.Is(err, exec.ErrInterrupted) {
 			return m, err
 		}
 		// A root with a faulty pin is named among what is left, and nothing is guessed for it.
@@ -53,7 +53,7 @@ func Migrate(roots project.Roots, dirs []string, outer resolve.Pin, unsafe bool)
 			decisions, m.Caveat = append(decisions, d), cmp.Or(m.Caveat, d.Choice.Caveat())
 		}
 		findings = append(findings, d.Findings...)
-		m.Unchecked = cmp.Or(m.Unchecked, firstFault(d.Findings))
+		m.Unchecked = cmp.Or(m.Unchecked, finding.FirstUnchecked(d.Findings))
 	}
 	// Pins come first, so that after a run that was cut short, every root resolves to the release that its fixes were made for.
 	m.addPins(decisions, roots.Excluded, dirs)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"tofuw/exec"
 	"tofuw/internal/catalog"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
@@ -26,12 +27,12 @@ type move struct {
 func considerMove(root *project.Root, pin resolve.Pin) (*move, error) {
 	now, err := root.Choose(catalog.ToName)
 	m := &move{root: root, from: now.Version, to: now.Version}
-	if !pin.IsZero() && !errors.Is(err, catalog.ErrInterrupted) {
+	if !pin.IsZero() && !errors.Is(err, exec.ErrInterrupted) {
 		var next catalog.Choice
 		next, err = root.Pinned(pin).Choose(catalog.ToName)
 		m.to = next.Version
 	}
-	if errors.Is(err, catalog.ErrInterrupted) {
+	if errors.Is(err, exec.ErrInterrupted) {
 		return m, err
 	}
 	if err != nil {

@@ -3,7 +3,6 @@ package estate
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/resolve"
 )
 
@@ -84,7 +84,7 @@ func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pi
 	}
 	p.Caveat = choice.Caveat()
 
-	if own := filepath.Join(here.Dir, pins.VersionFile); here.PinFault != nil && isFile(own) {
+	if own := filepath.Join(here.Dir, pins.VersionFile); here.PinFault != nil && safefile.IsFile(own) {
 		err = p.edit(resolve.Pin{File: own}, v)
 	} else if pinHome(here) == here.Dir {
 		err = p.edit(here.Pins.Pin, v)
@@ -109,11 +109,6 @@ func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pi
 	return p, nil
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 // PinRecursive works out the edits that move every root at or below top that can move, and hold each of the others on the release that it has.
 func PinRecursive(tree *project.Tree, top string, roots project.Roots, version resolve.Pin) (Repinning, error) {
 	p := Repinning{written: map[string]rewrite{}, holds: true}
@@ -125,9 +120,7 @@ func PinRecursive(tree *project.Tree, top string, roots project.Roots, version r
 		if p.Caveat = choice.Caveat(); err != nil {
 			return p, err
 		}
-		if version.Wish == resolve.Any {
-			version.Wish = resolve.Newest
-		}
+		version = version.OrNewest()
 	}
 	top = project.Physical(top)
 	// A pin above top is not ours to edit, and counts as none.

@@ -203,16 +203,9 @@ func (s Status) count(verdict Verdict) int {
 // Fault names the first file or pin that could not be read, if there is one.
 func (s Status) Fault() error {
 	for _, row := range s.Rows {
-		if err := firstFault(row.Findings); err != nil {
+		if err := finding.FirstUnchecked(row.Findings); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func firstFault(findings []finding.Finding) error {
-	if unreadable := finding.Where(findings, isUnreadable); len(unreadable) > 0 {
-		return fmt.Errorf("could not check %s: %s", unreadable[0].Place, unreadable[0].Title)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package finding
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -191,4 +192,12 @@ func Plural(n int, noun string) string {
 // Sentences puts an error's lines, which are its cause and its remedy, on one line.
 func Sentences(err error) string {
 	return strings.NewReplacer(":\n  ", ": ", "\n  ", "; ", "\n", ". ").Replace(err.Error())
+}
+
+// FirstUnchecked names the first file, directory or pin that could not be read, unless the baseline has it.
+func FirstUnchecked(findings []Finding) error {
+	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Rule == Unreadable && !f.Known }); i >= 0 {
+		return fmt.Errorf("could not check %s: %s", findings[i].Place, findings[i].Title)
+	}
+	return nil
 }

@@ -63,7 +63,7 @@ const Unreadable = "unreadable"
 
 // Incomplete reports whether something could not be checked.
 func (r *Report) Incomplete() bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Rule == Unreadable && !f.Known })
+	return FirstUnchecked(r.Findings) != nil
 }
 
 // Write writes the report in a format.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/resolve"
 )
 
@@ -52,7 +53,7 @@ func (d *directory) has(name string) bool {
 			return false
 		}
 	}
-	return exists(filepath.Join(d.path, name))
+	return safefile.Exists(filepath.Join(d.path, name))
 }
 
 func (d *directory) first(names []string) (string, bool) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"tofuw/internal/finding"
+	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 	"tofuw/resolve"
 )
@@ -107,9 +108,12 @@ func (f *Finder) Find(dir string) (Found, error) {
 	return found, err
 }
 
+// Variables is the environment variables that can hold a pin. The first that is set wins.
+var Variables = []string{"TOFUW_VERSION", "TOFUENV_TOFU_VERSION"}
+
 // givenPin is the pin in a variable or in the program's name.
 func (f *Finder) givenPin() (resolve.Pin, error) {
-	for _, variable := range []string{"TOFUW_VERSION", "TOFUENV_TOFU_VERSION"} {
+	for _, variable := range Variables {
 		if text := f.Getenv(variable); strings.TrimSpace(text) != "" {
 			return resolve.ParsePin(text, variable)
 		}
@@ -175,16 +179,11 @@ func Nearest(dir, name string) (string, bool) {
 		dir = cmp.Or(working.Unit, working.Outside)
 	}
 	for dir := range upward(dir, reader.Abs(dir)) {
-		if path := filepath.Join(dir, name); exists(path) {
+		if path := filepath.Join(dir, name); safefile.Exists(path) {
 			return path, true
 		}
 	}
 	return "", false
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // upward yields dir and its parents, spelled from dir.

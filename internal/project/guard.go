@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"tofuw/internal/catalog"
+	"tofuw/exec"
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
@@ -86,7 +86,7 @@ func (d Decision) lookForMarks(targets rewritten) ([]preflight.Observation, erro
 	workspace := state.Workspace(r.Call, os.Getenv)
 	kept, err := d.keptIn(targets, workspace)
 	switch {
-	case errors.Is(err, state.ErrInterrupted), errors.Is(err, catalog.ErrInterrupted):
+	case errors.Is(err, exec.ErrInterrupted):
 		return nil, err
 	case len(kept) > 0:
 		return []preflight.Observation{keptObservation(kept)}, nil
@@ -136,7 +136,7 @@ func (d Decision) keptIn(targets rewritten, workspace string) (kept []string, fa
 		pull.Reader, pull.Call, pull.KeyFiles = reader, r.Call, r.keyFiles()
 		kept, err = pull.Kept()
 		r.tree.Catalog.Observer.Debugf("the state was pulled by %s, and has %d kept resources; fault: %v", reader, len(kept), err)
-		if len(kept) > 0 || errors.Is(err, state.ErrInterrupted) {
+		if len(kept) > 0 || errors.Is(err, exec.ErrInterrupted) {
 			return kept, err
 		}
 		fault = cmp.Or(err, fault)

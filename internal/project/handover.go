@@ -58,7 +58,7 @@ func (d Decision) HasSequel() bool { return d.isInit() || d.Root.Call.Command ==
 
 // initialisesNothing reports whether init will find an empty directory, and so succeed without looking at the lock file.
 func (d Decision) initialisesNothing() bool {
-	return d.isInit() && d.Root.Call.File("from-module") == "" && d.Root.config().Empty() && len(d.Root.config()[0].Tests) == 0
+	return d.isInit() && d.Root.Call.File("from-module") == "" && d.Root.holdsNothing()
 }
 
 func (d Decision) carriesPins() bool {

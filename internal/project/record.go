@@ -51,10 +51,7 @@ func (r *Root) writeData(name, text string) {
 	}
 }
 
-func (r *Root) isInitialised() bool {
-	info, err := os.Stat(r.request.DataDir)
-	return err == nil && info.IsDir()
-}
+func (r *Root) isInitialised() bool { return safefile.IsDir(r.request.DataDir) }
 
 func (r *Root) checkedWorkspaces() (workspaces []string, exists bool) {
 	text, err := safefile.Read(filepath.Join(r.request.DataDir, checkedFile), 1<<20)

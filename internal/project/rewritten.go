@@ -47,7 +47,7 @@ func (d Decision) rewrittenState() rewritten {
 	switch {
 	case named != "" && direct:
 		s.files = []string{named}
-	case path == "" || isRemote(s.backend):
+	case path == "" || !s.backend.Local():
 		s.pulled = true
 	case named != "":
 		s.files = []string{named}
@@ -70,8 +70,6 @@ func (d Decision) rewrittenState() rewritten {
 // stdin stands for standard input among the files.
 const stdin = "/dev/stdin"
 
-func isRemote(saved config.SavedBackend) bool { return saved.Type != "" && saved.Type != "local" }
-
 // copiedState is the state that an init may copy to another backend.
 func (d Decision) copiedState() rewritten {
 	r, call := d.Root, d.Root.Call
@@ -86,7 +84,7 @@ func (d Decision) copiedState() rewritten {
 		// A new backend is offered the local state, with no flag needed.
 		files = state.Moving(call.Dir, config.SavedBackend{}, &backend)
 	case !migrates:
-	case isRemote(saved):
+	case !saved.Local():
 		return rewritten{pulled: true, everyWorkspace: true, backend: saved}
 	default:
 		files = state.Moving(call.Dir, saved, &backend)

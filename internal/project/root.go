@@ -7,6 +7,7 @@ package project
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -49,7 +50,7 @@ func (t *Tree) Afresh() *Tree {
 func (t *Tree) FilePinsOnly() *Tree {
 	other := *t
 	other.pins = &pins.Finder{Getenv: func(name string) string {
-		if name == "TOFUW_VERSION" || name == "TOFUENV_TOFU_VERSION" {
+		if slices.Contains(pins.Variables, name) {
 			return ""
 		}
 		return os.Getenv(name)
@@ -151,6 +152,9 @@ func (r *Root) Pin() resolve.Pin {
 	}
 	return r.Pins.Pin
 }
+
+// holdsNothing reports whether the root has neither a module file nor a test.
+func (r *Root) holdsNothing() bool { return r.config().Empty() && len(r.config()[0].Tests) == 0 }
 
 // Name is the root's directory as reports spell it.
 func (r *Root) Name() string { return filepath.ToSlash(r.Dir) }

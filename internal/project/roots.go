@@ -16,6 +16,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
+	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 	"tofuw/lockfile"
 )
@@ -70,12 +71,7 @@ func (t *Tree) OpenDir(dir string) (*Root, error) {
 }
 
 func isUnit(dir string) bool {
-	return slices.ContainsFunc(terragrunt.UnitFiles, func(name string) bool { return isFile(filepath.Join(dir, name)) })
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	return slices.ContainsFunc(terragrunt.UnitFiles, func(name string) bool { return safefile.IsFile(filepath.Join(dir, name)) })
 }
 
 // openModule opens dir with the files of module. Modules that were downloaded count, even if TF_CLI_ARGS would have init replace them.
@@ -142,7 +138,7 @@ func (t *Tree) rootsIn(top string, s Selection) ([]*Root, error) {
 		}
 	} else if isUnit(top) {
 		return []*Root{t.openUnit(terragrunt.Open(top, os.Getenv), s.InitFlags)}, nil
-	} else if root := t.openModule(top, top, s.InitFlags); !root.config().Empty() || len(root.config()[0].Tests) > 0 {
+	} else if root := t.openModule(top, top, s.InitFlags); !root.holdsNothing() {
 		return []*Root{root}, nil
 	}
 	if _, err := os.ReadDir(top); err != nil {

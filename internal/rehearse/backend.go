@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"tofuw/internal/config"
+	"tofuw/internal/syntax"
 )
 
 // readOnlySettings returns the settings under which init and plan -lock=false write nothing to a backend, or says why there are none.
@@ -54,8 +55,7 @@ func isComputed(backend *config.Backend, setting config.Setting) bool {
 func backendFile(settings map[string]json.RawMessage) []byte {
 	var text bytes.Buffer
 	writeSettings(&text, settings)
-	// The values are final, and must not be taken for templates.
-	return []byte(strings.NewReplacer("${", "$${", "%{", "%%{").Replace(text.String()))
+	return []byte(syntax.Verbatim(text.String()))
 }
 
 // writeSettings relies on a JSON value being an HCL expression as well.

@@ -53,10 +53,10 @@ func (r *run) checkoutOf(ctx context.Context, unit string, getenv func(string) s
 func topOf(unit string, getenv func(string) string) string {
 	top, module := unit, terragrunt.Open(unit, getenv).Module
 	for dir := unit; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
+		if safefile.Exists(filepath.Join(dir, ".git")) {
 			return dir
 		}
-		if exists(filepath.Join(dir, "root.hcl")) || exists(filepath.Join(dir, "terragrunt.hcl")) || holds(dir, module) && !holds(top, module) {
+		if safefile.Exists(filepath.Join(dir, "root.hcl")) || safefile.Exists(filepath.Join(dir, "terragrunt.hcl")) || holds(dir, module) && !holds(top, module) {
 			top = dir
 		}
 	}
@@ -79,7 +79,7 @@ func (c *checkout) add(path, target string, entry fs.DirEntry) error {
 		return fs.SkipDir
 	case entry.IsDir():
 		return os.MkdirAll(target, 0o755)
-	case exists(target): // takeFromCache has put it there.
+	case safefile.Exists(target): // takeFromCache has put it there.
 		return nil
 	case entry.Type() == fs.ModeSymlink:
 		if destination, _ := os.Readlink(path); filepath.IsAbs(destination) {

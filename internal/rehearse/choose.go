@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"tofuw/exec"
 	"tofuw/internal/catalog"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
@@ -48,8 +49,8 @@ func (m Move) Roots(ctx context.Context, c *catalog.Catalog, dir string, found [
 		if root.From, err = choose.old(ctx, r); err == nil {
 			root.To, err = choose.proposed(r, root.From)
 		}
-		if errors.Is(err, catalog.ErrInterrupted) || ctx.Err() != nil {
-			return nil, catalog.ErrInterrupted
+		if errors.Is(err, exec.ErrInterrupted) || ctx.Err() != nil {
+			return nil, exec.ErrInterrupted
 		}
 		if err != nil {
 			root.Unchecked = finding.Sentences(err)

@@ -114,7 +114,7 @@ func (d diagnostic) summary(dir string) string {
 	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).FindStringSubmatch(body); name != nil && strings.HasSuffix(text, "variable") {
 		text += " " + name[1]
 	}
-	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil && exists(cmdline.Within(dir, place[1])) {
+	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil && safefile.Exists(cmdline.Within(dir, place[1])) {
 		if filepath.IsAbs(place[1]) {
 			place[1] = filepath.Base(place[1]) // It may be a private copy.
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"tofuw/exec"
+	"tofuw/internal/safefile"
 )
 
 const (
@@ -56,7 +57,7 @@ func sweep(temp string) {
 		}
 		path := filepath.Join(temp, entry.Name())
 		owner := flock.New(filepath.Join(path, ownerFile))
-		if info, err := os.Lstat(owner.Path()); err != nil || !info.Mode().IsRegular() || !exists(filepath.Join(path, workDir)) {
+		if info, err := os.Lstat(owner.Path()); err != nil || !info.Mode().IsRegular() || !safefile.Exists(filepath.Join(path, workDir)) {
 			continue
 		}
 		if abandoned, _ := owner.TryLock(); abandoned {
@@ -73,11 +74,6 @@ func physical(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(path)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func (f *folder) makeDir() (string, error) { return os.MkdirTemp(filepath.Join(f.path, workDir), "") }

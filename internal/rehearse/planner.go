@@ -13,7 +13,6 @@ import (
 	osexec "os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
@@ -157,9 +156,8 @@ func (p *planner) stage(ctx context.Context, dataDir string) error {
 
 // stagePipedVariables serves the variable files that every program reads unasked, where a secret manager has made them pipes.
 func (p *planner) stagePipedVariables(ctx context.Context) error {
-	for _, name := range p.config[0].Root().FileNames() {
-		stem, path := strings.TrimSuffix(name, ".json"), filepath.Join(p.real, name)
-		if (stem == "terraform.tfvars" || strings.HasSuffix(stem, ".auto.tfvars")) && readsOnce(path) {
+	for _, name := range (&cmdline.Call{Dir: p.real}).AutomaticVariableFiles() {
+		if path := filepath.Join(p.real, name); readsOnce(path) {
 			copied, err := p.inputs.copyOf(ctx, path)
 			if err != nil {
 				return err
@@ -235,7 +233,7 @@ func (p *planner) init(ctx context.Context, program Program, env []string) error
 		return err
 	}
 	init := step{command: cmdline.Init, flags: slices.Concat(p.variables(), flags), args: []string{"-input=false", "-lock=false"}, env: env}
-	if backend.Local() && slices.ContainsFunc(localState[:], func(name string) bool { return exists(filepath.Join(p.real, name)) }) {
+	if backend.Local() && slices.ContainsFunc(localState[:], func(name string) bool { return safefile.Exists(filepath.Join(p.real, name)) }) {
 		if backend.Type != "" {
 			// Even a local backend counts as new, so it has to be set up before the state is there.
 			if err := p.execute(ctx, program, init); err != nil {

@@ -38,7 +38,7 @@ type pin struct {
 type pins map[string]pin
 
 func readPins(path string) (pins, error) {
-	if !exists(path) {
+	if !safefile.Exists(path) {
 		return pins{}, nil
 	}
 	source, err := safefile.Read(path, syntax.MaxSize)
@@ -84,8 +84,7 @@ func (p pins) onBothHosts(user pins) pins {
 			name, found := strings.CutPrefix(address, hosts[0])
 			if twin := hosts[1] + name; found && user[twin].version != chosen.version {
 				both[twin] = pin{version: chosen.version}
-				// OpenTofu builds the hashicorp providers itself, so their hashes differ.
-				if user[address].version == chosen.version && !strings.HasPrefix(name, "hashicorp/") {
+				if user[address].version == chosen.version && lockfile.SharesHashes(name) {
 					both[twin] = user[address]
 				}
 			}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"tofuw/internal/safefile"
 	"tofuw/internal/testtools"
 )
 
@@ -157,7 +158,7 @@ func TestSweepTakesOnlyAbandonedFolders(t *testing.T) {
 	testtools.Must(t, err)
 	testtools.Must(t, next.remove())
 	for name, stays := range map[string]bool{filepath.Base(live.path): true, filepath.Base(next.path): false, folderPrefix + "1": false, folderPrefix + "starting": true, "other": true} {
-		if exists(filepath.Join(temp, name)) != stays {
+		if safefile.Exists(filepath.Join(temp, name)) != stays {
 			t.Errorf("%s: stays is %v", name, !stays)
 		}
 	}

@@ -50,8 +50,6 @@ var Formats = []finding.Format{finding.AsText, finding.AsMarkdown, finding.AsJSO
 const (
 	// markdownMarker lets a job find its own comment again and edit it.
 	markdownMarker = "<!-- tofuw-rehearse -->"
-	// markdownBudget leaves room below GitHub's limit of 65,536 characters for a comment.
-	markdownBudget = 60_000
 	// shownPerRoot is the most differences that text and Markdown spell out for one root.
 	shownPerRoot = 20
 )
@@ -194,7 +192,7 @@ func (r Report) markdown(w *bytes.Buffer) {
 			details[i] = finding.MarkdownText(details[i])
 		}
 		row := fmt.Sprintf("| %s | %s | %s | %s |\n", root.Verdict, finding.MarkdownText(root.Dir), finding.MarkdownText(root.programs()), strings.Join(details, "<br>"))
-		if w.Len()+len(row) > markdownBudget {
+		if w.Len()+len(row) > finding.MarkdownBudget {
 			fmt.Fprintf(w, "\n%s left out. Run `tofuw rehearse` to see all.\n", finding.Plural(len(roots)-i, "root"))
 			return
 		}

@@ -72,3 +72,21 @@ func Hash(h hash.Hash, path string) error {
 	_, err = io.Copy(h, io.NewSectionReader(file, 0, math.MaxInt64))
 	return err
 }
+
+// IsFile reports whether path leads to a regular file.
+func IsFile(path string) bool {
+	_, err := regularSize(path)
+	return err == nil
+}
+
+// IsDir reports whether path leads to a directory.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Exists reports whether there is anything at path, even a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -30,11 +30,10 @@ func writePrivateRoot(top string, saved config.SavedBackend, keyFiles []string) 
 	if err := errors.Join(recordErr, settingsErr, typeErr); err != nil {
 		return "", err
 	}
-	// The values are final, and must not be taken for templates.
-	settings = bytes.ReplaceAll(bytes.ReplaceAll(settings, []byte("${"), []byte("$${")), []byte("%{"), []byte("%%{"))
-	block := `"backend":{` + string(backendType) + `:` + string(settings) + `}`
+	arguments := syntax.Verbatim(string(settings))
+	block := `"backend":{` + string(backendType) + `:` + arguments + `}`
 	if saved.Type == config.Cloud {
-		block = `"cloud":` + string(settings)
+		block = `"cloud":` + arguments
 	}
 
 	// It lies deep, so that a setting such as "../bin/get-key" finds nothing, and never another user's file in the temporary directory.

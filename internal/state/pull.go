@@ -11,14 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 )
-
-// ErrInterrupted means that a signal ended the reader.
-var ErrInterrupted = errors.New("interrupted")
 
 // Pull reads state that only OpenTofu can read, through a reader: a release that knows the mark.
 // The reader runs state pull and workspace list, and nothing else. It gets no stdin, no inherited file and no TF_CLI_ARGS.
@@ -59,15 +57,16 @@ func (p Pull) Kept() ([]string, error) {
 	if pipe, found := p.pipeInSettings(env); found {
 		return nil, pipeError(pipe)
 	}
-	kept, err := p.apart(env)
-	if err == nil || errors.Is(err, ErrInterrupted) || p.Foreign {
+	variables := sync.OnceValues(p.variableFlags) // It reads every file of the root module.
+	kept, err := p.apart(env, variables)
+	if err == nil || errors.Is(err, exec.ErrInterrupted) || p.Foreign {
 		return kept, err
 	}
-	flags, second := p.variableFlags()
+	flags, second := variables()
 	if second == nil {
 		kept, second = p.keptAt(place{p.Call.Dir, env, flags})
 	}
-	if second != nil && !errors.Is(second, ErrInterrupted) && !errors.Is(err, errNoBackend) {
+	if second != nil && !errors.Is(second, exec.ErrInterrupted) && !errors.Is(err, errNoBackend) {
 		second = err
 	}
 	return kept, second
@@ -77,15 +76,15 @@ func pipeError(pipe string) error {
 	return fmt.Errorf("reading it could use up the pipe %s, which your command needs", pipe)
 }
 
-func (p Pull) apart(env []string) (kept []string, err error) {
+func (p Pull) apart(env []string, variables func() ([]string, error)) (kept []string, err error) {
 	if p.File != "" {
 		p.Backend, p.Workspace = fileBackend(p.File), DefaultWorkspace
-	} else if p.Backend.Type == "" || p.Backend.Type == "local" { // A relative path would lead nowhere.
+	} else if p.Backend.Local() { // A relative path would lead nowhere.
 		return nil, errNoBackend
 	}
 	private := place{env: slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "TF_DATA_DIR=") })}
 	if len(p.KeyFiles) > 0 {
-		if private.flags, err = p.variableFlags(); err != nil {
+		if private.flags, err = variables(); err != nil {
 			return nil, err
 		}
 	}
@@ -156,7 +155,7 @@ func (p Pull) run(at place, workspace string, command []string, consume func(io.
 	}, consume)
 	switch {
 	case result.Interrupted:
-		return ErrInterrupted
+		return exec.ErrInterrupted
 	case err == nil && result.Code != 0:
 		return fmt.Errorf("%s failed on a release that knows the mark", strings.Join(command[:2], " "))
 	}

@@ -3,6 +3,8 @@ package syntax
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -26,6 +28,14 @@ type Fault struct {
 	Span Span
 	// Syntax is set when OpenTofu will report the fault too, and unset when the limit is tofuw's.
 	Syntax bool
+}
+
+// FaultOf is the fault of a file that could not be read at all. It leaves out the path, which its place gives.
+func FaultOf(err error) Fault {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	return Fault{Text: err.Error(), Span: Span{Line: 1, Column: 1}}
 }
 
 // File is a parsed file, or a piece of one. After a fault it holds what could be made out.

@@ -214,3 +214,6 @@ type Reference struct {
 	Address
 	Range hcl.Range
 }
+
+// Verbatim escapes text whose strings are final, so that none is taken for a template.
+func Verbatim(text string) string { return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(text) }

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 
+	"tofuw/internal/safefile"
+
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -174,7 +176,7 @@ func (c *config) readConfig(wanted route) function.Function {
 			return cty.NilVal, errFails
 		}
 		path := within(c.dir, name.AsString())
-		if isDir(path) {
+		if safefile.IsDir(path) {
 			path, _ = c.firstIn(path, UnitFiles...)
 		}
 		switch {

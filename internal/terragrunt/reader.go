@@ -146,11 +146,6 @@ func (r *Reader) exists(path string) bool {
 	return found
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func (r *Reader) read(path string) *file {
 	f := r.files[path]
 	if f == nil {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"tofuw/internal/safefile"
 )
 
 // Unit is a directory that Terragrunt runs OpenTofu for.
@@ -81,7 +83,7 @@ func (c *config) module(unit string) (dir, unchecked string) {
 	}
 	subject, from := "its source ("+setting.Place.String()+")", parseSource(setting.Text, unit)
 	if from.local != "" {
-		if dir = filepath.Join(from.local, from.subdir); !isDir(dir) {
+		if dir = filepath.Join(from.local, from.subdir); !safefile.IsDir(dir) {
 			return "", subject + " is not a directory"
 		}
 		return dir, ""
@@ -95,7 +97,7 @@ func (c *config) module(unit string) (dir, unchecked string) {
 	switch dir = filepath.Join(copied, from.subdir); {
 	case version.err != nil:
 		return "", subject + " is not downloaded; run terragrunt init"
-	case string(version.text) != digest(from.query) || !isDir(dir):
+	case string(version.text) != digest(from.query) || !safefile.IsDir(dir):
 		return "", subject + " has changed since it was downloaded; run terragrunt init"
 	}
 	return dir, ""
