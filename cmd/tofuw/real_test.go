@@ -15,6 +15,7 @@ import (
 	"github.com/opentofu/tofu-exec/tfexec"
 	"github.com/opentofu/tofudl"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/dev/conformance"
 	"tofuw/internal/dev/testmirror"
 	"tofuw/internal/dev/testtools"
@@ -36,13 +37,18 @@ func newRealUser(t *testing.T, files ...string) *user {
 		mirror, err := testmirror.New(filepath.Join(fixture.dir, "real"))
 		testtools.Must(t, err)
 		for version, path := range binaries {
-			testtools.Must(t, mirror.Publish(version, []byte(testtools.Read(t, path))))
+			testtools.Must(t, mirror.Publish(version, launcher(path)))
 		}
 		realMirror.Mirror = mirror
 	}
 	url, _ := serve(t, realMirror.Dir, nil)
 	u := newUser(t, files...).with("TOFUW_MIRROR="+url, "TOFUW_SIGNING_KEY="+realMirror.KeyFile)
 	return u.withProviders(t.TempDir())
+}
+
+// launcher is a release that becomes a real program. Unpacking 100 MB for every test would take most of the suite's time.
+func launcher(program string) []byte {
+	return []byte("#!/bin/sh\nexec " + cmdline.Quote(program) + " \"$@\"\n")
 }
 
 // withProviders keeps real binaries to a filesystem mirror of providers.
@@ -57,6 +63,12 @@ const requires19 = "terraform {\n  required_version = \"~> 1.9.0\"\n}\n"
 func TestRealInitApplyDestroy(t *testing.T) {
 	t.Parallel()
 	u := newRealUser(t, "main.tf", testtools.Read(t, testtools.Top(), "examples", "hello", "main.tf"), "versions.tofu", requires19)
+	// This test alone downloads the program itself.
+	mirror, err := testmirror.New(t.TempDir())
+	testtools.Must(t, err)
+	testtools.Must(t, mirror.Publish("1.9.1", []byte(testtools.Read(t, testtools.Need(t, "tofu-1.9.1")))))
+	url, _ := serve(t, mirror.Dir, nil)
+	u = u.with("TOFUW_MIRROR="+url, "TOFUW_SIGNING_KEY="+mirror.KeyFile)
 	u.run("init").exits(0, "using OpenTofu 1.9.1")
 	u.run("apply", "-auto-approve").exits(0, "Hello, the world").silently()
 	if state := testtools.Read(t, u.dir, "terraform.tfstate"); !strings.Contains(state, `"1.9.1"`) {

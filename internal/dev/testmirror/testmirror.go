@@ -67,7 +67,7 @@ type Member struct {
 // TarGz packs members.
 func TarGz(members ...Member) []byte {
 	var packed bytes.Buffer
-	compressed := gzip.NewWriter(&packed)
+	compressed, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
 	archive := tar.NewWriter(compressed)
 	// Writing to memory cannot fail.
 	for _, member := range members {
