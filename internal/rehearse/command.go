@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"tofuw/internal/environ"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
@@ -95,7 +96,7 @@ func (r *run) runCommand(ctx context.Context, told commandOrders, env environ.Va
 	if err != nil {
 		return one, err
 	}
-	command := sandbox.Shell(ctx, line)
+	command := privatedir.Shell(ctx, line)
 	command.Dir, command.Env = r.Dir, standIns.First(withoutEngine(env))
 	command.Stdin, command.Stdout, command.Stderr = streams.Input, streams.Output, streams.Output
 	failed := r.folder.Run(command)

@@ -14,6 +14,7 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/environ"
 	"tofuw/internal/onpath"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
@@ -71,7 +72,7 @@ func (m *Move) redirectTerragrunt(env environ.Variables) (environ.Variables, err
 
 // startTerragrunt is the stand-in for Terragrunt. Only there does a program show that the command itself names, in a variable or a flag.
 // The real one gets stand-ins of its own, with none for itself, so that a version manager's shim cannot lead back here.
-func startTerragrunt(folder *sandbox.Folder, told orders, args []string, env environ.Variables) (exec.Result, error) {
+func startTerragrunt(folder *privatedir.Folder, told orders, args []string, env environ.Variables) (exec.Result, error) {
 	path := lookPath(terragruntName, env)
 	if path == "" {
 		return exec.Result{}, errors.New("terragrunt is not on PATH")

@@ -14,6 +14,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/environ"
 	"tofuw/internal/finding"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
@@ -134,7 +135,7 @@ type initNote struct {
 // The note starts afresh if something other than an init has changed the lock file.
 func (f *forwarding) withInitNote(ctx context.Context, use func(note *initNote) error) error {
 	path := f.folder.Shared("inits", absolute(f.call.Dir))
-	unlock, err := sandbox.Lock(ctx, path, 1)
+	unlock, err := privatedir.Lock(ctx, path, 1)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/safefile"
@@ -119,7 +120,7 @@ func (f *forwarding) checkInit(ctx context.Context, s *subject) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = sandbox.RemoveAll(place) }()
+	defer func() { _ = privatedir.RemoveAll(place) }()
 	at, err := f.copySite(ctx, s, oldSide, place)
 	if err == nil {
 		err = at.prepared(ctx, &report.Coverage{}, func() error { return nil })

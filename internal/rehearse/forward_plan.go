@@ -9,6 +9,7 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
@@ -74,7 +75,7 @@ func (f *forwarding) rehearsePlan(ctx context.Context, row *report.Row) error {
 		return errors.New(piped[0] + " is a pipe, which the command's own plan has emptied; name it with -var-file")
 	}
 	s.locks[newSide] = note.Before
-	unlock, err := sandbox.Lock(ctx, f.folder.Shared("rehearsals"), f.Parallel)
+	unlock, err := privatedir.Lock(ctx, f.folder.Shared("rehearsals"), f.Parallel)
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,7 @@ func (f *forwarding) fetchSource(ctx context.Context, s *subject, source string)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = sandbox.RemoveAll(dir) }()
+	defer func() { _ = privatedir.RemoveAll(dir) }()
 	address, version, _ := strings.Cut(source, "?version=")
 	type call struct {
 		Source  string `json:"source"`

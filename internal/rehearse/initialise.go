@@ -11,6 +11,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/safefile"
@@ -80,7 +81,7 @@ func (s *site) writeLock(pins sandbox.Pins) error {
 }
 
 func (s *site) selectWorkspace() error {
-	return errors.Join(sandbox.RemoveAll(s.dataPath("environment")), os.WriteFile(s.dataPath("environment"), []byte(s.workspace), 0o600))
+	return errors.Join(privatedir.RemoveAll(s.dataPath("environment")), os.WriteFile(s.dataPath("environment"), []byte(s.workspace), 0o600))
 }
 
 // init initialises the site afresh, with the lock file as the program would find it. That has twins only if tofuw would carry them.
@@ -99,7 +100,7 @@ func (s *site) init(ctx context.Context) error {
 	}
 	_, foreignHost := s.program.hosts()
 	needsNone := !own.usage.Partial && len(wanted)+len(own.usage.Short)+len(own.usage.Spelled) == 0
-	s.pins, err = s.run.folder.Providers(foreignHost, s.env.Get("TF_CLI_CONFIG_FILE")).Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
+	s.pins, err = sandbox.NewProviders(s.run.folder, foreignHost, s.env.Get("TF_CLI_CONFIG_FILE")).Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
 		return s.initBackend(ctx, step{
 			command: cmdline.Init, flags: slices.Concat(s.variables(), s.args.init, given, s.readOnly), args: []string{"-input=false", "-lock=false"}, env: env,
 		})
@@ -163,7 +164,7 @@ func moveState(from, to string) error {
 	err := os.MkdirAll(to, 0o700)
 	for _, name := range localState {
 		if safefile.Exists(filepath.Join(from, name)) {
-			err = errors.Join(err, sandbox.RemoveAll(filepath.Join(to, name)), os.Rename(filepath.Join(from, name), filepath.Join(to, name)))
+			err = errors.Join(err, privatedir.RemoveAll(filepath.Join(to, name)), os.Rename(filepath.Join(from, name), filepath.Join(to, name)))
 		}
 	}
 	return err

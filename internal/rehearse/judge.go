@@ -14,6 +14,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/compare"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
@@ -37,7 +38,7 @@ type hearing struct {
 func (r *run) judge(ctx context.Context, row *report.Row, build builder) {
 	scratch, err := r.folder.MakeDir()
 	if err == nil {
-		defer func() { _ = sandbox.RemoveAll(scratch) }() // Now, so that the disk holds only the roots in progress.
+		defer func() { _ = privatedir.RemoveAll(scratch) }() // Now, so that the disk holds only the roots in progress.
 		err = (&hearing{run: r, build: build, scratch: scratch, row: row}).judge(ctx)
 	}
 	if err != nil {
@@ -51,7 +52,7 @@ const here, beside = "here", "beside"
 // planIn makes one side's plan from the user's files, in a place that it empties first.
 func (h *hearing) planIn(ctx context.Context, place string, which side) (*plan, error) {
 	place = filepath.Join(h.scratch, place)
-	if err := errors.Join(sandbox.RemoveAll(place), os.Mkdir(place, 0o700)); err != nil {
+	if err := errors.Join(privatedir.RemoveAll(place), os.Mkdir(place, 0o700)); err != nil {
 		return nil, err
 	}
 	s, err := h.build(ctx, which, place)

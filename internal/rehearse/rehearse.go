@@ -19,6 +19,7 @@ import (
 
 	"tofuw/internal/environ"
 	"tofuw/internal/finding"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
@@ -58,20 +59,20 @@ type terms struct {
 // run is what the roots of one rehearsal share, within one process.
 type run struct {
 	terms
-	folder *sandbox.Folder
+	folder *privatedir.Folder
 	inputs *sandbox.Inputs
 	// reading guards tree, and every root that it has opened.
 	reading sync.Mutex
 	tree    *project.Tree
 }
 
-func join(folder *sandbox.Folder, t terms, tree *project.Tree) *run {
+func join(folder *privatedir.Folder, t terms, tree *project.Tree) *run {
 	return &run{terms: t, folder: folder, inputs: &sandbox.Inputs{Folder: folder}, tree: tree}
 }
 
 // start makes the private folder for a run of so many roots. finish must follow.
 func start(tree *project.Tree, options Options, roots int) (*run, error) {
-	folder, err := sandbox.New()
+	folder, err := privatedir.New()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a private folder: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"tofuw/internal/cmdline"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
@@ -103,7 +104,7 @@ func readManifest(dataDir string) (manifest moduleManifest) {
 // takeModules starts the site with the modules that the directory has, as its next init would.
 // OpenTofu keeps those of Terraform's whose source is the same to both, and asks its own registry for the others.
 func (s *site) takeModules() error {
-	if err := errors.Join(sandbox.RemoveAll(s.dataPath()), os.MkdirAll(s.dataPath(), 0o700)); err != nil {
+	if err := errors.Join(privatedir.RemoveAll(s.dataPath()), os.MkdirAll(s.dataPath(), 0o700)); err != nil {
 		return err
 	}
 	manifest := readManifest(s.dataDir)

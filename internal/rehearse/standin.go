@@ -9,6 +9,7 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
 	"tofuw/internal/environ"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/sandbox"
 )
@@ -61,9 +62,9 @@ func (s StandIn) Act(args []string, open func(project.Environment) *project.Tree
 	if s.fault != nil {
 		return exec.Result{}, s.fault
 	}
-	folder, env := sandbox.Join(s.orders.Folder), sandbox.WithoutStandIns(s.env)
+	folder, env := privatedir.Join(s.orders.Folder), sandbox.WithoutStandIns(s.env)
 	if s.orders.RealGit != "" {
-		return folder.Git(exec.Command{Path: s.orders.RealGit, Args: args, Env: env})
+		return sandbox.Git(folder, exec.Command{Path: s.orders.RealGit, Args: args, Env: env})
 	}
 	if s.name == terragruntName {
 		return startTerragrunt(folder, s.orders, args, env)

@@ -12,6 +12,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/environ"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/terragrunt"
@@ -120,7 +121,7 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 		told.Vouched = u.dirs
 	}
 	standIns, err := sandbox.MakeStandIns(u.folder, place, orders{Folder: u.folder.Path, Terms: u.terms, Unit: told}, append([]string{sandbox.Tripwire}, programNames...)...)
-	if err := errors.Join(err, sandbox.RemoveAll(told.Downloads)); err != nil {
+	if err := errors.Join(err, privatedir.RemoveAll(told.Downloads)); err != nil {
 		return nil, err
 	}
 	env := standIns.First(withoutEngine(u.cloningOnce(u.runnerEnv))).With(
@@ -226,5 +227,5 @@ func (r *run) workingSite(told *unitOrders, which side, call terragruntCall, arg
 
 // discard frees the disk of a unit's working copies.
 func (u *unit) discard() {
-	_ = errors.Join(sandbox.RemoveAll(u.downloads(here)), sandbox.RemoveAll(u.downloads(beside)))
+	_ = errors.Join(privatedir.RemoveAll(u.downloads(here)), privatedir.RemoveAll(u.downloads(beside)))
 }

@@ -15,6 +15,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/environ"
 	"tofuw/internal/finding"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/safefile"
@@ -121,7 +122,7 @@ func (r *run) printOutputs(ctx context.Context, told *unitOrders, call terragrun
 	// Variables can name a backend too.
 	settings := slices.Sorted(slices.Values(s.env.Without("TG_", "TF_VAR_", "PATH=", "PWD=")))
 	outputs := r.folder.Shared(append(settings, fmt.Sprint(s.program, unit, s.workspace, own.backend, own.block, s.args.init))...)
-	err = sandbox.Once(ctx, outputs, func(path string) error {
+	err = privatedir.Once(ctx, outputs, func(path string) error {
 		return s.prepared(ctx, &report.Coverage{}, func() error {
 			printed, err := s.output(ctx, cmdline.Output, "-json")
 			if err != nil {

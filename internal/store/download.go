@@ -15,7 +15,7 @@ import (
 
 	"tofuw/cache"
 	"tofuw/internal/cliconfig"
-	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/syntax"
 )
 
@@ -45,7 +45,7 @@ func (f Fetcher) download(ctx context.Context, w Wanted, keep func(constraint st
 	if err != nil {
 		return err
 	}
-	defer func() { _ = sandbox.RemoveAll(work) }() // The folder's own removal is the one that has to work.
+	defer func() { _ = privatedir.RemoveAll(work) }() // The folder's own removal is the one that has to work.
 	source := w.Source
 	source.Subdir = nowhere
 	for i, constraint := range w.Versions {

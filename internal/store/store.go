@@ -23,7 +23,7 @@ import (
 	"tofuw/internal/catalog"
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
-	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/privatedir"
 )
 
 const (
@@ -112,7 +112,7 @@ type Fetcher struct {
 	Published func(ctx context.Context, address string) ([]string, error)
 
 	// folder takes the downloads, which have the addresses' credentials. It is not in the cache, which CI jobs upload.
-	folder *sandbox.Folder
+	folder *privatedir.Folder
 	// Tests set these in place of the stated limits.
 	maxSize  int64
 	patience time.Duration
@@ -120,7 +120,7 @@ type Fetcher struct {
 
 // Fetch gets packages, several at a time. Why one cannot be had becomes its answer. An error means that the store cannot be written.
 func (f Fetcher) Fetch(ctx context.Context, wanted []Wanted) (err error) {
-	if f.folder, err = sandbox.New(); err != nil {
+	if f.folder, err = privatedir.New(); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, f.folder.Remove()) }()

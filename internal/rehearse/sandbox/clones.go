@@ -8,11 +8,12 @@ import (
 
 	"tofuw/exec"
 	"tofuw/internal/environ"
+	"tofuw/internal/privatedir"
 )
 
 // Git does what git would with the arguments, but clones each repository only once for the whole run.
 // The programs keep no modules between directories, and many roots call the same few repositories.
-func (f *Folder) Git(git exec.Command) (exec.Result, error) {
+func Git(f *privatedir.Folder, git exec.Command) (exec.Result, error) {
 	last := len(git.Args) - 1
 	// Every program ends the command with the address and the directory.
 	if last < 2 || git.Args[0] != "clone" || !strings.Contains(git.Args[last-1], "://") {
@@ -21,7 +22,7 @@ func (f *Folder) Git(git exec.Command) (exec.Result, error) {
 	settings := slices.DeleteFunc(slices.Clone(git.Env), func(pair string) bool { return !strings.HasPrefix(pair, "GIT_CONFIG") })
 	clone := f.Shared(slices.Concat(git.Args[:last], settings, []string{environ.Variables(git.Env).Get("HOME")})...)
 	var result exec.Result
-	err := Once(context.Background(), clone, func(path string) (err error) {
+	err := privatedir.Once(context.Background(), clone, func(path string) (err error) {
 		if result, err = exec.Supervise(exec.Command{Path: git.Path, Args: append(git.Args[:last:last], path), Env: git.Env}); result.Code != 0 {
 			return os.ErrNotExist
 		}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"tofuw/internal/privatedir"
 )
 
 // maxInput bounds an input that has no size, such as a pipe.
@@ -15,7 +17,7 @@ const maxInput = 256 << 20
 
 // Inputs keeps a copy of each input that can be read only once, for every program that is given it.
 type Inputs struct {
-	Folder *Folder
+	Folder *privatedir.Folder
 	// copies maps a path to its *inputCopy.
 	copies sync.Map
 }

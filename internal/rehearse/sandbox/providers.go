@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tofuw/internal/privatedir"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
@@ -18,16 +19,16 @@ import (
 // Providers sees to it that a run downloads each provider once. Before 1.10, two inits cannot share a plugin cache,
 // so each has its own, with links to the packages that earlier ones have finished.
 type Providers struct {
-	folder *Folder
+	folder *privatedir.Folder
 	// index is the shared path of the packages.
 	index string
 	// foreignHost is the other product's registry, whose entries in a lock file are mostly not for this one.
 	foreignHost string
 }
 
-// Providers returns the store of the programs that get their providers alike: those of one product and one CLI configuration.
+// NewProviders returns the store of the programs that get their providers alike: those of one product and one CLI configuration.
 // So no program is lent a package that it could not have had.
-func (f *Folder) Providers(foreignHost, cliConfiguration string) Providers {
+func NewProviders(f *privatedir.Folder, foreignHost, cliConfiguration string) Providers {
 	return Providers{f, f.Shared("providers", foreignHost, cliConfiguration), foreignHost}
 }
 
@@ -51,7 +52,7 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 	if downloads && err == nil {
 		// One init downloads at a time, since the next most likely wants the same.
 		var unlock func()
-		if unlock, err = Lock(ctx, s.index, 1); err != nil {
+		if unlock, err = privatedir.Lock(ctx, s.index, 1); err != nil {
 			return nil, err
 		}
 		defer unlock()

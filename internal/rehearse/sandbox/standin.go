@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"tofuw/internal/environ"
+	"tofuw/internal/privatedir"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 )
@@ -27,13 +28,13 @@ const (
 type StandIns string
 
 // MakeStandIns makes such a directory in parent, which lies in the folder.
-func MakeStandIns[Orders any](f *Folder, parent string, orders Orders, names ...string) (StandIns, error) {
+func MakeStandIns[Orders any](f *privatedir.Folder, parent string, orders Orders, names ...string) (StandIns, error) {
 	dir, link := StandIns(filepath.Join(parent, standInsName)), os.Symlink
 	self, err := os.Executable()
 	if original := self; runtime.GOOS == "windows" && err == nil {
 		// A symbolic link takes a privilege there, and a hard link to the running program could not be removed.
 		self, link = f.Shared("self"), os.Link
-		err = Once(context.Background(), self, func(path string) error { return CopyTree(original, path) })
+		err = privatedir.Once(context.Background(), self, func(path string) error { return CopyTree(original, path) })
 	}
 	if err := errors.Join(err, os.MkdirAll(string(dir), 0o700)); err != nil {
 		return "", err

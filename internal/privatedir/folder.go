@@ -1,6 +1,6 @@
-// Package sandbox is where the programs of a rehearsal or a fetch work: a private folder, copies of the user's files in it,
-// and the providers and clones that its plans share. Neither the folder nor those programs outlive the run.
-package sandbox
+// Package privatedir is the folder in which the programs of a rehearsal or a fetch work.
+// Neither the folder nor those programs outlive the run, even if tofuw is killed.
+package privatedir
 
 import (
 	"context"
@@ -45,7 +45,10 @@ type Folder struct {
 
 // New makes a folder in the temporary directory. Remove must follow.
 func New() (*Folder, error) {
-	temp, err := Physical(os.TempDir())
+	temp, err := filepath.Abs(os.TempDir())
+	if err == nil {
+		temp, err = filepath.EvalSymlinks(temp)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -108,15 +111,6 @@ func RemoveAll(path string) error {
 		err = os.Remove(path) // The last is the top, which fails if any other has.
 	}
 	return err
-}
-
-// Physical makes a path absolute, and resolves its links.
-func Physical(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
 }
 
 // MakeDir makes a directory for the caller alone.

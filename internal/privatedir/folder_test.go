@@ -1,4 +1,4 @@
-package sandbox
+package privatedir
 
 import (
 	"path/filepath"
