@@ -12,6 +12,7 @@ import (
 	"tofuw/internal/estate"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
+	"tofuw/internal/safefile"
 	"tofuw/resolve"
 )
 
@@ -169,11 +170,10 @@ func (c *preflightFlags) report(tree *project.Tree, dir string, question project
 // wayFromWorkspace lets GitHub place annotations when a job runs below the top of the repository.
 func wayFromWorkspace() string {
 	top := os.Getenv("GITHUB_WORKSPACE")
-	cwd, err := os.Getwd()
-	if top == "" || err != nil {
+	if top == "" {
 		return ""
 	}
-	if way, err := filepath.Rel(project.Physical(top), project.Physical(cwd)); err == nil && filepath.IsLocal(way) {
+	if way, err := filepath.Rel(safefile.Physical(top), safefile.Physical(".")); err == nil && filepath.IsLocal(way) {
 		return way
 	}
 	return ""

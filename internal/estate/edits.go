@@ -10,7 +10,6 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/pins"
 	"tofuw/internal/safefile"
 	"tofuw/preflight"
 )
@@ -45,7 +44,7 @@ type Edit struct {
 }
 
 func (e *Edits) add(change safefile.Change, purpose Purpose, count int) {
-	target := pins.Target(change.Path)
+	target := safefile.Physical(change.Path)
 	if e.targets[target] || change.Before != nil && string(change.Before) == string(change.After) {
 		return
 	}
@@ -74,10 +73,10 @@ func (e *Edits) AddFixes(findings []finding.Finding, unsafe bool) {
 // so files go by their real names, and a patch that reaches further up starts by saying where to apply it.
 func (e *Edits) WriteDiff(w io.Writer) error {
 	targets := make([]string, len(e.Changes))
-	here := pins.Target(".")
+	here := safefile.Physical(".")
 	base := here
 	for i, change := range e.Changes {
-		targets[i] = pins.Target(change.Path)
+		targets[i] = safefile.Physical(change.Path)
 		for !safefile.IsWithin(base, targets[i]) && filepath.Dir(base) != base {
 			base = filepath.Dir(base)
 		}

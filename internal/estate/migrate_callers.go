@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/pins"
 	"tofuw/internal/safefile"
 	"tofuw/lockfile"
 )
@@ -73,7 +72,7 @@ func findCallers(dirs []string) (found callers) {
 	for _, top := range outermost(dirs) {
 		if repository := repositoryOf(top); repository != "" {
 			top = repository
-		} else if here := pins.Target("."); safefile.IsWithin(here, top) && !holdsEverything(here) {
+		} else if here := safefile.Physical("."); safefile.IsWithin(here, top) && !holdsEverything(here) {
 			w.walk(top, math.MaxInt)
 			w.walk(here, mostStrayed)
 		}

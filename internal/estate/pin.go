@@ -10,6 +10,7 @@ import (
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/resolve"
 )
 
@@ -44,7 +45,7 @@ func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pi
 	}
 	p.warn(choice.Caveat())
 
-	top, editable := pins.Target(here.Dir), map[string]bool{}
+	top, editable := safefile.Physical(here.Dir), map[string]bool{}
 	if own := filepath.Join(here.Dir, pins.VersionFile); here.Pins.Pin.File == "" || here.Pins.Home != here.Dir {
 		p.write(own, rewrite{here.Pins.Pin.Text, v}, pins.Create(here.Dir, v))
 		if askGit([]string{top}).pinFiles[top] {
@@ -56,7 +57,7 @@ func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pi
 			return p, err
 		}
 		p.write(here.Pins.Pin.File, rewrite{here.Pins.Pin.Text, v}, changes...)
-		editable[pins.Target(here.Pins.Pin.File)] = true
+		editable[safefile.Physical(here.Pins.Pin.File)] = true
 	}
 	others := bystanders(tree, []string{top}, spelledAs(dir), below.Selected, editable)
 	return p, p.foresee(tree, append(others, below.Selected...), v)

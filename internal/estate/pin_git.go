@@ -68,12 +68,10 @@ func ignoredAmong(paths []string) (ignored map[string]bool, err error) {
 	return ignored, err
 }
 
-// repositoryOf is the top of the git repository that an absolute directory is in, or "" if it is in none.
+// repositoryOf is the top of the git repository that an absolute directory is in, or "" if it is in none but one for dotfiles.
 func repositoryOf(dir string) string {
-	for ; !holdsEverything(dir); dir = filepath.Dir(dir) {
-		if safefile.Exists(filepath.Join(dir, ".git")) {
-			return dir
-		}
+	if top := safefile.RepositoryTop(dir); top != "" && !holdsEverything(top) {
+		return top
 	}
 	return ""
 }

@@ -99,7 +99,7 @@ func planPins(tree *project.Tree, dirs []string, moves []*move, excluded []*proj
 	known, editable := slices.Clone(excluded), map[string]bool{}
 	for _, m := range moves {
 		if known = append(known, m.root); !m.wish().IsZero() && p.owns(m.root.Pins) {
-			editable[pins.Target(m.root.Pins.Pin.File)] = true
+			editable[safefile.Physical(m.root.Pins.Pin.File)] = true
 		}
 	}
 	for _, root := range append(bystanders(tree, p.tops, p.spell, known, editable), excluded...) {
@@ -132,7 +132,7 @@ func (p *planner) topOf(path string) string {
 
 // owns reports whether a pin is the command's to edit. One above the tops serves other directories too.
 func (p *planner) owns(found pins.Found) bool {
-	return found.Pin.File != "" && p.topOf(pins.Target(found.Home)) != "" && (!found.IsCopied || !found.IsFetched)
+	return found.Pin.File != "" && p.topOf(safefile.Physical(found.Home)) != "" && (!found.IsCopied || !found.IsFetched)
 }
 
 // placeOf is the nearest directory in which a new pin would reach a root and last, or "" if there is none.
@@ -140,7 +140,7 @@ func placeOf(root *project.Root) string {
 	if root.Pins.IsCopied {
 		return ""
 	}
-	return pins.Target(cmp.Or(root.Pins.Stack, root.Dir))
+	return safefile.Physical(cmp.Or(root.Pins.Stack, root.Dir))
 }
 
 func (p *planner) formGroups() {
@@ -150,11 +150,11 @@ func (p *planner) formGroups() {
 		place := placeOf(m.root)
 		g := &group{dir: p.topOf(place)}
 		if p.owns(m.root.Pins) {
-			g = &group{dir: pins.Target(m.root.Pins.Home), found: m.root.Pins}
+			g = &group{dir: safefile.Physical(m.root.Pins.Home), found: m.root.Pins}
 		} else if g.dir == "" {
 			continue
 		}
-		k := key{g.dir, pins.Target(g.found.Pin.File)}
+		k := key{g.dir, safefile.Physical(g.found.Pin.File)}
 		if byKey[k] == nil {
 			byKey[k], p.groups = g, append(p.groups, g)
 		}
@@ -173,7 +173,7 @@ func (p *planner) draft() (draft Repinning) {
 	var edited []func()
 	for _, g := range p.groups {
 		pin, next := g.found.Pin, g.next()
-		if pin.File == "" || next == pin.Exact || p.git.dirs[g.dir] || p.barred[pins.Target(pin.File)] != "" {
+		if pin.File == "" || next == pin.Exact || p.git.dirs[g.dir] || p.barred[safefile.Physical(pin.File)] != "" {
 			next = release.Version{}
 		}
 		if !next.IsZero() {
@@ -269,7 +269,7 @@ func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err 
 		if v := then.from; !v.IsZero() && (v == m.wish() || v == m.from && !m.keepsTerraform) {
 			continue
 		}
-		file := pins.Target(root.Pins.Pin.File)
+		file := safefile.Physical(root.Pins.Pin.File)
 		if !draft.targets[file] {
 			return false, fmt.Errorf("nothing was written, since that would change the release of %s through %s\nGive that root a pin file of its own",
 				nameOf(root.Dir), nameOf(cmp.Or(m.root.Pins.Pin.Place, root.Pins.Pin.Place)))
@@ -296,12 +296,12 @@ func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 func (p *planner) whyUnpinned(root *project.Root) string {
 	const advice = ", which must stay. Give that root a pin file of its own"
 	found, place := root.Pins, placeOf(root)
-	below, sharer := p.barred[filepath.Join(place, pins.VersionFile)], p.barred[pins.Target(found.Pin.File)]
+	below, sharer := p.barred[filepath.Join(place, pins.VersionFile)], p.barred[safefile.Physical(found.Pin.File)]
 	pinPlace := " (" + found.Pin.Place + ")"
 	switch {
 	case found.Stack != "" && !found.IsCopied && p.topOf(place) != "" && !p.git.dirs[place]:
 		return "one pin serves all the units of its stack (" + nameOf(found.Stack) + "), and they do not all move"
-	case sharer != "" && (found.IsCopied || pins.Target(found.Home) == place):
+	case sharer != "" && (found.IsCopied || safefile.Physical(found.Home) == place):
 		return "its pin" + pinPlace + " also serves " + sharer + advice
 	case found.IsCopied:
 		return "its pin" + pinPlace + " is in a template that is not this command's to edit"

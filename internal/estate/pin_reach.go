@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"tofuw/internal/config"
-	"tofuw/internal/pins"
 	"tofuw/internal/project"
 	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
@@ -27,11 +26,11 @@ const mostStrayed = 5_000
 func bystanders(tree *project.Tree, tops []string, spell func(string) string, known []*project.Root, editable map[string]bool) (roots []*project.Root) {
 	seen := map[string]bool{}
 	for _, root := range known {
-		seen[pins.Target(root.Dir)] = true
+		seen[safefile.Physical(root.Dir)] = true
 	}
 	called := sync.OnceValue(func() map[string]bool { return calledBy(known) })
 	add := func(root *project.Root, isWithinTops bool) {
-		if dir := pins.Target(root.Dir); !seen[dir] && (isWithinTops || editable[pins.Target(root.Pins.Pin.File)]) {
+		if dir := safefile.Physical(root.Dir); !seen[dir] && (isWithinTops || editable[safefile.Physical(root.Pins.Pin.File)]) {
 			seen[dir], roots = true, append(roots, root)
 		}
 	}
@@ -50,7 +49,7 @@ func bystanders(tree *project.Tree, tops []string, spell func(string) string, kn
 		if !hasFile(entries, isConfiguration) || top >= 0 && called()[dir] && !safefile.IsFile(filepath.Join(dir, lockfile.Name)) {
 			return
 		}
-		if found, _ := pinsOnly.Find(spell(dir)); top >= 0 || editable[pins.Target(found.Pin.File)] {
+		if found, _ := pinsOnly.Find(spell(dir)); top >= 0 || editable[safefile.Physical(found.Pin.File)] {
 			if root, err := tree.OpenDir(spell(dir)); err == nil {
 				add(root, top >= 0)
 			}
@@ -74,7 +73,7 @@ func calledBy(roots []*project.Root) map[string]bool {
 	for _, root := range roots {
 		for _, module := range root.Config()[0].Modules {
 			if !spelled[module.Dir] {
-				spelled[module.Dir], called[pins.Target(module.Dir)] = true, true
+				spelled[module.Dir], called[safefile.Physical(module.Dir)] = true, true
 			}
 		}
 	}
@@ -141,7 +140,7 @@ func holdsDownloads(dir string) bool {
 // outermost returns the directories as absolute paths, without those that lie within another.
 func outermost(dirs []string) (tops []string) {
 	for _, dir := range dirs {
-		tops = append(tops, pins.Target(dir))
+		tops = append(tops, safefile.Physical(dir))
 	}
 	slices.Sort(tops)
 	all := slices.Compact(tops)
@@ -152,7 +151,7 @@ func outermost(dirs []string) (tops []string) {
 
 // spelledAs returns a function that writes an absolute path as the user wrote another: from the working directory, or not.
 func spelledAs(like string) func(path string) string {
-	here := pins.Target(".")
+	here := safefile.Physical(".")
 	return func(path string) string {
 		if relative, err := filepath.Rel(here, path); err == nil && !filepath.IsAbs(like) {
 			return relative

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/pins"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // mostLines is how many lines one part of a report takes before it is folded.
@@ -137,7 +137,7 @@ func (p Repinning) writePinned(w reporter, made []Edit) {
 			was = " (it was " + finding.Printable(from) + ")"
 		}
 		fmt.Fprintf(w, "Pinned OpenTofu %s in %s%s\n", p.written[path].to, nameOf(path), was)
-		if target := pins.Target(path); target != filepath.Join(pins.Target(filepath.Dir(path)), filepath.Base(path)) {
+		if target := safefile.Physical(path); target != filepath.Join(safefile.Physical(filepath.Dir(path)), filepath.Base(path)) {
 			fmt.Fprintf(w, "That is a link to %s, so every directory that shares this file has the new pin too.\n", nameOf(spelledAs(path)(target)))
 		}
 	}

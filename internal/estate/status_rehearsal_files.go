@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"tofuw/internal/finding"
-	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/safefile"
 )
@@ -39,7 +38,7 @@ func ReadRehearsals(dir, here string) (*Rehearsals, error) {
 		return nil, fmt.Errorf("-rehearsals %s: %w", dir, errors.Unwrap(err))
 	}
 	r, reports := &Rehearsals{here: here}, 0
-	err := filepath.WalkDir(project.Physical(dir), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(safefile.WithoutLinks(dir), func(path string, entry fs.DirEntry, err error) error {
 		name := filepath.ToSlash(path)
 		switch {
 		case err != nil || entry.IsDir():

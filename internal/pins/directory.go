@@ -97,7 +97,7 @@ func (f *Finder) pinsIn(d *directory, start string) *local {
 		return d.here
 	}
 	d.here = &local{settings: settings}
-	if own := filepath.Join(d.path, VersionFile); d.has(VersionFile) || len(f.planned) > 0 && f.planned[Target(own)] != nil {
+	if own := filepath.Join(d.path, VersionFile); d.has(VersionFile) || len(f.planned) > 0 && f.planned[safefile.Physical(own)] != nil {
 		d.here.add(f.readPin(own, d.path))
 	}
 	for _, paths := range [][]string{f.miseFiles(d, settings), f.toolVersionsFiles(d, settings)} {

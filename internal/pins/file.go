@@ -42,7 +42,7 @@ func (f *Finder) read(path string) (*document, error) {
 	var stored []byte
 	var err error
 	if len(f.planned) > 0 {
-		stored = f.planned[Target(path)]
+		stored = f.planned[safefile.Physical(path)]
 	}
 	if stored == nil {
 		if stored, err = safefile.Read(path, maxFileSize); err != nil {

@@ -31,7 +31,7 @@ type Finder struct {
 	directories map[string]*directory
 	// stacked has the units of stacks by their directories, which may be missing or out of date.
 	stacked map[string]Stacked
-	// planned has the contents that files are about to get, by their Target.
+	// planned has the contents that files are about to get, by their physical paths.
 	planned map[string][]byte
 	// lastRead spares a second reading of mise's file, which is asked for its pin and then for its monorepo.
 	lastRead *document
@@ -96,7 +96,7 @@ func (f *Finder) After(changes []safefile.Change) *Finder {
 	defer f.mu.Unlock()
 	after := &Finder{Program: f.Program, Getenv: f.Getenv, stacked: maps.Clone(f.stacked), planned: map[string][]byte{}}
 	for _, change := range changes {
-		after.planned[Target(change.Path)] = change.After
+		after.planned[safefile.Physical(change.Path)] = change.After
 	}
 	return after
 }

@@ -25,7 +25,7 @@ type miseSettings struct {
 func (f *Finder) miseSettings(d *directory, start string) miseSettings {
 	s := miseSettings{ignored: f.Getenv("MISE_IGNORED_CONFIG_PATHS"), home: homeDir(f.Getenv)}
 	s.isPastCeiling = slices.ContainsFunc(s.targets(f.Getenv("MISE_CEILING_PATHS")), func(ceiling string) bool {
-		return safefile.IsWithin(Target(d.path), ceiling) && safefile.IsWithin(ceiling, Target(start))
+		return safefile.IsWithin(safefile.Physical(d.path), ceiling) && safefile.IsWithin(ceiling, safefile.Physical(start))
 	})
 	var written map[string]string
 	if d.hasEnvironments == nil {
@@ -68,7 +68,7 @@ func (s miseSettings) targets(list string) (paths []string) {
 			path = filepath.Join(s.home, rest)
 		}
 		if path != "" {
-			paths = append(paths, Target(path))
+			paths = append(paths, safefile.Physical(path))
 		}
 	}
 	return paths
@@ -76,7 +76,7 @@ func (s miseSettings) targets(list string) (paths []string) {
 
 // skips reports whether mise is told to leave a file of the directory's unread.
 func (s miseSettings) skips(file string) bool {
-	return s.isPastCeiling || slices.ContainsFunc(s.targets(s.ignored), func(ignored string) bool { return safefile.IsWithin(ignored, Target(file)) })
+	return s.isPastCeiling || slices.ContainsFunc(s.targets(s.ignored), func(ignored string) bool { return safefile.IsWithin(ignored, safefile.Physical(file)) })
 }
 
 // environmentOf is the one environment in which a file in conf.d is read. It is empty if the file is read in all.

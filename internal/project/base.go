@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"tofuw/internal/catalog"
-	"tofuw/internal/pins"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/resolve"
@@ -33,8 +32,8 @@ func (t *Tree) OpenBase(dir, workDir, start string) (*Base, error) {
 	if err := checkDir(dir); err != nil {
 		return nil, fmt.Errorf("-base %s: %w", dir, err)
 	}
-	b := &Base{top: pins.Target(dir), here: pins.Target(workDir), tree: t.FilePinsOnly()}
-	if top, way := t.checkoutOf(start); top != "" && (safefile.Exists(filepath.Join(b.top, ".git")) || safefile.IsDir(filepath.Join(b.top, way))) {
+	b := &Base{top: safefile.Physical(dir), here: safefile.Physical(workDir), tree: t.FilePinsOnly()}
+	if top, way := checkoutOf(start); top != "" && (safefile.IsRepositoryTop(b.top) || safefile.IsDir(filepath.Join(b.top, way))) {
 		b.here = top
 	}
 	if b.top == b.here {
@@ -49,7 +48,7 @@ func (t *Tree) OpenBase(dir, workDir, start string) (*Base, error) {
 
 // Of returns the same root in the base, or ErrNewRoot.
 func (b *Base) Of(root *Root) (*Root, error) {
-	way, err := filepath.Rel(b.here, pins.Target(root.Dir))
+	way, err := filepath.Rel(b.here, safefile.Physical(root.Dir))
 	if err != nil || !filepath.IsLocal(way) {
 		return nil, fmt.Errorf("it lies outside %s, of which the base is a copy", b.here)
 	}
@@ -125,11 +124,11 @@ func (b *Base) change(root *Root, access catalog.Access) (change Change, differs
 
 // Holds reports whether a root is one of the base's own, which a search finds if the base lies within this checkout.
 func (b *Base) Holds(root *Root) bool {
-	return safefile.IsWithin(b.top, pins.Target(root.Dir)) && !b.isOurs(root.Dir)
+	return safefile.IsWithin(b.top, safefile.Physical(root.Dir)) && !b.isOurs(root.Dir)
 }
 
 // isOurs reports whether dir belongs to this checkout alone. Where one checkout lies within the other, the inner one has it.
 func (b *Base) isOurs(dir string) bool {
-	dir = pins.Target(dir)
+	dir = safefile.Physical(dir)
 	return safefile.IsWithin(b.here, dir) && (!safefile.IsWithin(b.top, dir) || len(b.here) > len(b.top))
 }

@@ -15,6 +15,7 @@ import (
 	"tofuw/internal/pins"
 	"tofuw/internal/planfile"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/internal/state"
 	"tofuw/lockfile"
 	"tofuw/preflight"
@@ -45,20 +46,9 @@ type Root struct {
 	lock     func() lockfile.File
 }
 
-// Physical resolves links, as changing to the directory would. One that is missing is OpenTofu's to report.
-func Physical(dir string) string {
-	if dir == "." {
-		return dir
-	}
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		return resolved
-	}
-	return filepath.Clean(dir)
-}
-
 // Open returns the root that a forwarded command works in.
 func (t *Tree) Open(call cmdline.Call) *Root {
-	call.Dir = Physical(call.Dir)
+	call.Dir = safefile.WithoutLinks(call.Dir)
 	r := t.open(call.Dir, &call, config.RequestFor(&call, t.getenv))
 	if v, pinned := r.PinnedRelease(); pinned {
 		r.request.Only = v

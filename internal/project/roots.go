@@ -69,7 +69,7 @@ func (t *Tree) OpenDir(dir string) (*Root, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if dir = Physical(dir); isUnit(dir) {
+	if dir = safefile.WithoutLinks(dir); isUnit(dir) {
 		return t.openUnits(nil, terragrunt.Open(dir, t.getenv))[0], nil
 	}
 	call := t.initCall(dir, nil)
@@ -130,7 +130,7 @@ func (t *Tree) rootsAtHand(s Selection) (Roots, error) {
 	seen := map[string]bool{}
 	cwd, _ := syscall.Getwd() // It has no links in it, as the roots' directories have none.
 	for _, dir := range s.Dirs {
-		top := Physical(dir)
+		top := safefile.WithoutLinks(dir)
 		roots, err := t.rootsIn(top, s)
 		if err != nil {
 			found.Faults = append(found.Faults, unreadable(dir, err))

@@ -53,7 +53,7 @@ func predicate(unseen config.Unseen) string {
 func (t *Tree) openUnit(unit terragrunt.Unit, flags []string) *Root {
 	module := unit.Dir
 	if known := cmp.Or(unit.Module, unit.Own); known != "" {
-		module = Physical(known)
+		module = safefile.WithoutLinks(known)
 	}
 	r := t.openModule(unit.Dir, module, flags)
 	r.IsUnit, r.Unfollowed = true, unit.Unchecked
@@ -103,7 +103,7 @@ func (t *Tree) additionsOf(unit terragrunt.Unit) *config.Unit {
 			workingCopy = relative
 		}
 	}
-	added.Downloaded = unit.Module != "" && Physical(unit.Module) == Physical(workingCopy)
+	added.Downloaded = unit.Module != "" && safefile.WithoutLinks(unit.Module) == safefile.WithoutLinks(workingCopy)
 	if dataDir := t.initCall(workingCopy, nil).DataDir(t.getenv); safefile.IsDir(dataDir) {
 		added.WorkingCopy, added.DataDir = workingCopy, dataDir
 	}

@@ -3,7 +3,6 @@ package project
 import (
 	"errors"
 	"os"
-	"path/filepath"
 
 	"tofuw/internal/environ"
 	"tofuw/internal/memo"
@@ -18,7 +17,7 @@ import (
 //
 // A variable is no such pin, nor is a file in the home directory: either would move every root that one machine runs.
 func HasMoved(dir string, variables environ.Variables) (bool, error) {
-	dir, variables = Physical(dir), withoutPins(variables)
+	dir, variables = safefile.WithoutLinks(dir), withoutPins(variables)
 	found, _ := (&pins.Finder{Getenv: variables.Get}).Find(dir)
 	if found.Home != "" {
 		return found.Home == dir || !isPersonal(found.Home, variables), nil
@@ -38,7 +37,7 @@ func isPersonal(dir string, variables environ.Variables) bool {
 	here, err := os.Stat(dir)
 	for _, name := range []string{"HOME", "USERPROFILE"} {
 		if home, homeErr := os.Stat(variables.Get(name)); err == nil && homeErr == nil && os.SameFile(here, home) {
-			return !safefile.Exists(filepath.Join(dir, ".git"))
+			return !safefile.IsRepositoryTop(dir)
 		}
 	}
 	return false

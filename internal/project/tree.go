@@ -11,6 +11,7 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
 	"tofuw/internal/pins"
+	"tofuw/internal/safefile"
 	"tofuw/preflight"
 )
 
@@ -74,15 +75,14 @@ func withoutPins(variables environ.Variables) environ.Variables {
 
 // PlaceInCheckout is the working directory as a path in its git checkout, with slashes. It is empty outside one.
 func (t *Tree) PlaceInCheckout() string {
-	_, way := t.checkoutOf(".")
+	_, way := checkoutOf(".")
 	return filepath.ToSlash(way)
 }
 
 // checkoutOf returns the top of the git checkout that dir is in, and the way from there to dir. Both are empty outside one.
-func (t *Tree) checkoutOf(dir string) (top, way string) {
-	dir = pins.Target(dir)
-	if git, found := t.pins.Nearest(dir, ".git"); found {
-		top = filepath.Dir(git)
+func checkoutOf(dir string) (top, way string) {
+	dir = safefile.Physical(dir)
+	if top = safefile.RepositoryTop(dir); top != "" {
 		way, _ = filepath.Rel(top, dir)
 	}
 	return top, way

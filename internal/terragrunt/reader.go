@@ -38,6 +38,8 @@ type Reader struct {
 	cwd   string
 	files map[string]*file
 	found map[string]bool
+	// repositories has the top of each directory's git checkout.
+	repositories map[string]string
 	// planned has the directories that stacks generate. Their files are read from the templates, whatever is on the disk.
 	planned map[string]*plan
 	budget
@@ -138,8 +140,15 @@ func (r *Reader) nearest(dir string, names ...string) (string, bool) {
 
 // repositoryOf returns the top of the git checkout that holds dir.
 func (r *Reader) repositoryOf(dir string) (string, bool) {
-	path, found := r.nearest(dir, ".git")
-	return filepath.Dir(path), found
+	top, known := r.repositories[dir]
+	if !known {
+		if r.repositories == nil {
+			r.repositories = map[string]string{}
+		}
+		top = safefile.RepositoryTop(dir)
+		r.repositories[dir] = top
+	}
+	return top, top != ""
 }
 
 // exists, like read, sees the files as they will be once the stacks are generated.
