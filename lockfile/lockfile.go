@@ -35,6 +35,8 @@ type File struct {
 	Fault syntax.Fault
 	// Mismatches is every entry of Terraform's that has no twin, whether or not the configuration needs one.
 	Mismatches []Mismatch
+	// TerraformProviders names every provider that has an entry under Terraform's registry.
+	TerraformProviders []string
 	// NamesTerraform and NamesOpenTofu say whose registries the text mentions.
 	NamesTerraform, NamesOpenTofu bool
 	Ignores                       []config.Ignore
@@ -59,6 +61,7 @@ func (f *File) code(c *wire.Coder) {
 	wire.Bool(&f.Fault.Syntax, c)
 	wire.Bool(&f.NamesTerraform, c)
 	wire.Bool(&f.NamesOpenTofu, c)
+	wire.Slice(&f.TerraformProviders, c, wire.String)
 	wire.Slice(&f.Mismatches, c, func(m *Mismatch, c *wire.Coder) {
 		wire.String(&m.Provider, c)
 		wire.String(&m.Version, c)
@@ -115,6 +118,7 @@ func parse(source []byte) File {
 		}
 	}
 	for _, m := range terraforms {
+		f.TerraformProviders = append(f.TerraformProviders, m.Provider)
 		var version string
 		if version, m.Rivalled = openTofus[m.Provider]; version != m.Version {
 			f.Mismatches = append(f.Mismatches, m)

@@ -28,6 +28,8 @@ type Summary struct {
 	Ephemerals []string
 	// Providers is the full addresses of the resources' providers.
 	Providers []string
+	// Version is that of the program that wrote the state. Terraform and OpenTofu spell it alike.
+	Version string
 }
 
 // Read summarises a state. If that is damaged, it also returns what came before the damage.
@@ -40,6 +42,8 @@ func Read(state io.Reader) (Summary, error) {
 			return r.array(r.resource)
 		case "check_results":
 			return r.array(r.checkResult)
+		case "terraform_version":
+			return r.Decode(&r.Version)
 		case "encryption_version":
 			encrypted = true
 		}
@@ -173,6 +177,7 @@ func ReadFile(table *memo.Table, path string) (Summary, error) {
 		wire.Slice(&summary.Kept, c, wire.String)
 		wire.Slice(&summary.Ephemerals, c, wire.String)
 		wire.Slice(&summary.Providers, c, wire.String)
+		wire.String(&summary.Version, c)
 	}
 	answer, err := table.Answer(memo.Key{Path: path, Question: "state"}, func(contents io.Reader, _ int64) (string, error) {
 		var err error

@@ -60,15 +60,15 @@ func TestAMarkCountsWhereverItStands(t *testing.T) {
 func TestAFileIsSummarisedAlikeWhenItIsRemembered(t *testing.T) {
 	dir, table := t.TempDir(), memo.Open("")
 	testtools.Write(t, dir, "encrypted", `{"encryption_version": "v0"}`, "damaged", `{"resources": [{"type": "a", "name": "b", "instances": [{"skip_destroy": true}]}, `,
-		"whole", `{"resources": [
+		"whole", `{"terraform_version": "1.5.7", "resources": [
 			{"provider": "module.m.provider[\"registry.terraform.io/acme/a\"].eu"}, {"provider": "provider[\"registry.terraform.io/acme/a\"]"},
 			{"provider": "provider[\"registry.opentofu.org/acme/b\"].each[\"eu\"]"}],
 		"check_results": [{"config_addr": "ephemeral.a.b"}, {"config_addr": "module.x.module.y.ephemeral.a.b"},
 			{"config_addr": "ephemeral.b"}, {"config_addr": "module.ephemeral.a.b"}, {"config_addr": "data.ephemeral.b"}, {"config_addr": "module.x.ephemeral.b"}]}`)
 	for name, want := range map[string]string{
-		"encrypted": "{[] [] []} " + ErrEncrypted.Error(),
-		"damaged":   "{[a.b] [] []} <nil>",
-		"whole":     "{[] [ephemeral.a.b module.x.module.y.ephemeral.a.b] [registry.terraform.io/acme/a registry.opentofu.org/acme/b]} <nil>",
+		"encrypted": "{[] [] [] } " + ErrEncrypted.Error(),
+		"damaged":   "{[a.b] [] [] } <nil>",
+		"whole":     "{[] [ephemeral.a.b module.x.module.y.ephemeral.a.b] [registry.terraform.io/acme/a registry.opentofu.org/acme/b] 1.5.7} <nil>",
 	} {
 		for range 2 {
 			if got := fmt.Sprint(ReadFile(table, filepath.Join(dir, name))); got != want {
