@@ -50,9 +50,9 @@ type Input struct {
 	// Installed is in the cache; OnPath is asked only if the choice gets that far.
 	Installed []release.Version
 	OnPath    func() release.Version
-	// ReaderOnly, if it is set, reports whether an installed release is there only to read state. It is taken only if no other fits.
-	ReaderOnly func(release.Version) bool
-	Recorded   release.Version
+	// OnlyForStateCheck, if it is set, reports whether an installed release came for the state check. It is taken only if no other fits.
+	OnlyForStateCheck func(release.Version) bool
+	Recorded          release.Version
 	// Init looks beyond the cache for the newest release; Upgrade also passes over the record.
 	Init, Upgrade bool
 

@@ -191,10 +191,10 @@ func (c *chooser) pick() Choice {
 	return c.fromList(c.left[len(c.left)-1], ByNewest, "the newest release that fits")
 }
 
-// newestOf passes over the readers among some installed releases, while another is left.
+// newestOf ignores the installed releases that came for the state check, as long as another is left.
 func (c *chooser) newestOf(cached []release.Version) release.Version {
 	i := len(cached) - 1
-	for i > 0 && !c.Upgrade && c.ReaderOnly != nil && c.ReaderOnly(cached[i]) {
+	for i > 0 && c.OnlyForStateCheck != nil && c.OnlyForStateCheck(cached[i]) {
 		i--
 	}
 	return cached[i]

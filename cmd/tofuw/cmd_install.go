@@ -9,6 +9,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
+	"tofuw/internal/release"
 	"tofuw/resolve"
 )
 
@@ -30,6 +31,7 @@ func defineInstall(flags *flag.FlagSet) action {
 			obtain = a.catalog.Binary
 		}
 		var installed []installReport
+		var versions []release.Version
 		for _, choice := range choices {
 			if choice.IndexFault != nil {
 				a.warn(choice.Caveat())
@@ -40,14 +42,20 @@ func defineInstall(flags *flag.FlagSet) action {
 			} else if err != nil {
 				return err
 			}
-			if installed = append(installed, installReport{choice.Version.String(), path}); !*asJSON {
+			installed = append(installed, installReport{choice.Version.String(), path})
+			versions = append(versions, choice.Version)
+			if !*asJSON {
 				fmt.Printf("OpenTofu %s is at %s\n", choice.Version, path)
 			}
 		}
-		if *asJSON {
-			return finding.WriteJSON(os.Stdout, installed)
+		err = a.supplyStateCheck(versions, func() (release.Version, error) {
+			_, added, err := a.catalog.InstallForStateCheck()
+			return added, err
+		})
+		if err != nil || !*asJSON {
+			return err
 		}
-		return nil
+		return finding.WriteJSON(os.Stdout, installed)
 	}
 }
 

@@ -31,23 +31,30 @@ func defineMirror(flags *flag.FlagSet) action {
 		if len(platforms) == 0 {
 			platforms = append(platforms, a.catalog.Cache.Platform)
 		}
+		target := cmdline.Within(dir, operands[0])
 		var mirrored []mirroredRelease
+		var versions []release.Version
 		for _, text := range operands[1:] {
 			pin, err := resolve.ParsePin(text, cmdline.Typed)
 			if err != nil {
 				return err
 			}
-			v, archives, err := a.catalog.Mirror(cmdline.Within(dir, operands[0]), pin, platforms)
+			v, archives, err := a.catalog.Mirror(target, pin, platforms)
 			if err != nil {
 				return err
 			}
-			if mirrored = append(mirrored, mirroredRelease{v.String(), archives}); !*asJSON {
+			mirrored = append(mirrored, mirroredRelease{v.String(), archives})
+			versions = append(versions, v)
+			if !*asJSON {
 				fmt.Printf("OpenTofu %s is mirrored for %s\n", v, finding.Plural(len(platforms), "platform"))
 			}
 		}
-		if *asJSON {
-			return finding.WriteJSON(os.Stdout, mirrored)
+		err := a.supplyStateCheck(versions, func() (release.Version, error) {
+			return a.catalog.MirrorForStateCheck(target, platforms)
+		})
+		if err != nil || !*asJSON {
+			return err
 		}
-		return nil
+		return finding.WriteJSON(os.Stdout, mirrored)
 	}
 }

@@ -66,7 +66,7 @@ func TestOnlyTheOfficialIndexIsJoinedWithTheBuiltInList(t *testing.T) {
 	}
 }
 
-func TestTheReaderIsAnExactPatchOrElseWhatTheIndexHas(t *testing.T) {
+func TestTheStateCheckUsesAnExactPatchOrElseWhatTheIndexHas(t *testing.T) {
 	require, err := resolve.ParseConstraintPin("!= 1.12.6", "TOFUW_REQUIRE")
 	testtools.Must(t, err)
 	for _, test := range []struct {
@@ -81,8 +81,8 @@ func TestTheReaderIsAnExactPatchOrElseWhatTheIndexHas(t *testing.T) {
 	} {
 		s := mirrored(t, test.versions...)
 		s.Require = test.require
-		path, err := New(s, Unobserved{}).Reader()
-		if binary, _ := os.ReadFile(path); string(binary) != test.want || errors.Is(err, ErrNoReader) != (test.want == "") {
+		path, err := New(s, Unobserved{}).StateCheckBinary()
+		if binary, _ := os.ReadFile(path); string(binary) != test.want || errors.Is(err, ErrNoStateCheck) != (test.want == "") {
 			t.Errorf("%v: got %q, %v", test.versions, binary, err)
 		}
 	}

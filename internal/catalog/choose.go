@@ -43,8 +43,8 @@ func (c *Catalog) Choose(in resolve.Input, access Access) (Choice, error) {
 		return Choice{Choice: choice}, err
 	}
 	in.OnPath = func() release.Version { return c.OnPath().Version }
-	in.Installed, in.ReaderOnly = c.Installed(), c.isReaderOnly
-	in.Releases = c.knownWith(in.Installed...)
+	in.Installed, in.OnlyForStateCheck = c.Installed(), c.isOnlyForStateCheck
+	in.Releases = c.knownWith(c.installedToRun(in.Recorded)...)
 	if c.Settings.Offline || access == NoDownload {
 		return c.chooseAtHand(in, access, nil)
 	}
@@ -60,7 +60,7 @@ func (c *Catalog) Choose(in resolve.Input, access Access) (Choice, error) {
 			return c.chooseAtHand(in, access, fault)
 		}
 	}
-	in.Releases = c.knownWith(append(slices.Clone(in.Installed), in.OnPath())...)
+	in.Releases = c.knownWith(append(c.installedToRun(in.Recorded), in.OnPath())...)
 	return c.chooseFinally(in)
 }
 

@@ -5,15 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"tofuw/cache"
-	"tofuw/exec"
 	"tofuw/internal/download"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
-	"tofuw/resolve"
 )
 
 // AtHand returns a release's binary if it needs no download.
@@ -70,7 +66,7 @@ func (c *Catalog) Fetch(v release.Version) Fetching {
 // Install puts a release in the cache, even if PATH has it.
 func (c *Catalog) Install(v release.Version) (string, error) {
 	if path, installed := c.Cache.Binary(v); installed {
-		_ = os.Remove(readerSign(path)) // Most releases have none.
+		_ = os.Remove(stateCheckFlag(path)) // Most releases have none.
 		return path, nil
 	}
 	return c.install(context.Background(), v, toRun)
@@ -81,20 +77,8 @@ type purpose uint8
 
 const (
 	toRun purpose = iota
-	toReadState
+	toCheckState
 )
-
-// readerSign is a file beside a binary that only the guard has asked for. Were that one to count as the newest
-// installed release, its download would move every directory that has no record, even when the guard stopped the command.
-func readerSign(binary string) string { return filepath.Join(filepath.Dir(binary), "reader-only") }
-
-func (c *Catalog) isReaderOnly(v release.Version) bool {
-	if !release.Forgets.Contains(v) {
-		return false
-	}
-	path, installed := c.Cache.Binary(v)
-	return installed && safefile.Exists(readerSign(path))
-}
 
 // ErrOffline means that a release would have to be downloaded.
 var ErrOffline = errors.New("TOFUW_OFFLINE is set")
@@ -108,8 +92,8 @@ func (c *Catalog) install(ctx context.Context, v release.Version, why purpose) (
 		path, err = c.Cache.Install(ctx, v, func(ctx context.Context, binary *os.File) error {
 			c.Observer.Debugf("downloading OpenTofu %s from %s", v, source)
 			err := source.Binary(ctx, v, c.Cache.Platform, binary)
-			if err == nil && why == toReadState {
-				err = safefile.Write(readerSign(binary.Name()), nil)
+			if err == nil && why == toCheckState {
+				err = safefile.Write(stateCheckFlag(binary.Name()), nil)
 			}
 			return err
 		})
@@ -119,46 +103,4 @@ func (c *Catalog) install(ctx context.Context, v release.Version, why purpose) (
 		return "", fmt.Errorf("cannot install OpenTofu %s: %w", v, err)
 	}
 	return path, nil
-}
-
-// ErrNoReader means that no release which knows skip_destroy can be had.
-var ErrNoReader = errors.New("reading it takes OpenTofu 1.12 or later, which cannot be had (tofuw install 1.12 says why)")
-
-// Reader returns a release that knows skip_destroy. An older one drops the mark from what state pull prints.
-func (c *Catalog) Reader() (string, error) {
-	suits := func(v release.Version) bool { return release.Forgets.Contains(v) && c.Settings.Require.Admits(v) }
-	if path, found := c.NewestAtHand(suits); found {
-		return path, nil
-	}
-	// A mirror that has no such release should not cost every apply the same attempts.
-	failure := "no reader from " + c.indexName() + " " + c.Settings.Require.Text
-	if age, failed := c.Cache.Age(cache.Index, failure); c.Settings.Offline || failed && isRecent(age) {
-		return "", ErrNoReader
-	}
-	c.Observer.Say("downloading OpenTofu 1.12 or later, once, to check the state for resources that it marks as kept; older releases cannot see that mark")
-	path, err := c.downloadReader(suits)
-	if err != nil && !errors.Is(err, exec.ErrInterrupted) {
-		c.Observer.Debugf("no reader: %v", err)
-		c.Cache.Remember(cache.Index, failure, "", "")
-		err = ErrNoReader
-	}
-	return path, err
-}
-
-func (c *Catalog) downloadReader(suits func(release.Version) bool) (string, error) {
-	// An exact release needs no index, so even a proxy that has none serves it.
-	first, _ := release.Forgets.Set().Next(release.First)
-	if line, _ := release.LineOf(first); suits(line.Newest) {
-		if path, err := c.install(context.Background(), line.Newest, toReadState); !errors.Is(err, download.ErrNotFound) {
-			return path, err
-		}
-	}
-	if err := c.Refresh(); err != nil {
-		return "", err
-	}
-	v, err := c.Among(resolve.Pin{}, slices.DeleteFunc(c.Known(), func(v release.Version) bool { return !suits(v) }))
-	if err != nil {
-		return "", err
-	}
-	return c.install(context.Background(), v, toReadState)
 }

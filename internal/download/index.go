@@ -20,6 +20,9 @@ import (
 // index is api.json.
 type index struct {
 	Versions []indexEntry `json:"versions"`
+	// StateCheck is the releases that tofuw mirror added only for the state check. They are listed apart,
+	// so that neither tofuw nor another client takes one for the mirror's newest release.
+	StateCheck []indexEntry `json:"state_check,omitempty"`
 }
 
 type indexEntry struct {
@@ -63,10 +66,17 @@ func archiveNames(v release.Version, platform release.Platform) []string {
 
 // Releases lists the releases that the source has for any of the platforms, oldest first.
 func (s *Source) Releases(ctx context.Context, platforms ...release.Platform) ([]release.Version, error) {
-	entries, err := s.index(ctx)
-	if err != nil {
-		return nil, err
-	}
+	listed, err := s.index(ctx)
+	return releasesIn(listed.Versions, platforms), err
+}
+
+// AllReleases is Releases with those that a mirror holds only for the state check.
+func (s *Source) AllReleases(ctx context.Context, platforms ...release.Platform) ([]release.Version, error) {
+	listed, err := s.index(ctx)
+	return releasesIn(slices.Concat(listed.Versions, listed.StateCheck), platforms), err
+}
+
+func releasesIn(entries []indexEntry, platforms []release.Platform) []release.Version {
 	// The official index lists some releases that have no files. A mirror's may list nothing but ids.
 	idsOnly := !slices.ContainsFunc(entries, func(entry indexEntry) bool { return len(entry.Files) > 0 })
 	var versions []release.Version
@@ -79,37 +89,37 @@ func (s *Source) Releases(ctx context.Context, platforms ...release.Platform) ([
 			versions = append(versions, v)
 		}
 	}
-	return release.Sorted(versions), nil
+	return release.Sorted(versions)
 }
 
 func (e indexEntry) has(v release.Version, platform release.Platform) bool {
 	return slices.ContainsFunc(archiveNames(v, platform), func(name string) bool { return slices.Contains(e.Files, name) })
 }
 
-func (s *Source) index(ctx context.Context) ([]indexEntry, error) {
+func (s *Source) index(ctx context.Context) (index, error) {
 	file := artifact{name: indexName, limit: maxIndex}
 	data, err := s.read(ctx, file)
 	if errors.Is(err, ErrNotFound) && s.dir != "" {
 		if _, err := os.Stat(s.dir); err != nil {
-			return nil, fmt.Errorf("TOFUW_MIRROR: the directory %s was %w", s.dir, ErrNotFound)
+			return index{}, fmt.Errorf("TOFUW_MIRROR: the directory %s was %w", s.dir, ErrNotFound)
 		}
 	}
 	if errors.Is(err, ErrNotFound) {
-		return nil, fmt.Errorf("%w\nAn exact pin, such as TOFUW_VERSION=1.12.6, works without this index", err)
+		return index{}, fmt.Errorf("%w\nAn exact pin, such as TOFUW_VERSION=1.12.6, works without this index", err)
 	} else if err != nil {
-		return nil, err
+		return index{}, err
 	}
 	// It is unpacked here, not on the way, so that every byte that arrives counts as a sign of life.
 	if unpacked, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		if data, _ = io.ReadAll(io.LimitReader(unpacked, maxIndex+1)); len(data) > maxIndex { // A damaged one is no JSON.
-			return nil, fmt.Errorf("%s: %w", s.locate(file), file.tooLarge())
+			return index{}, fmt.Errorf("%s: %w", s.locate(file), file.tooLarge())
 		}
 	}
 	var listed index
 	if json.Unmarshal(decodeText(data), &listed) != nil || listed.Versions == nil {
-		return nil, fmt.Errorf("%s: not a release index", s.locate(file))
+		return index{}, fmt.Errorf("%s: not a release index", s.locate(file))
 	}
-	return listed.Versions, nil
+	return listed, nil
 }
 
 // decodeText undoes what Windows editors and PowerShell do to a text file: a byte order mark, or UTF-16.

@@ -19,11 +19,52 @@ import (
 // Mirror copies a verified release into dir, in the layout of OpenTofu's tofudl, and returns its archives' paths.
 // An archive that is there already, and matches its checksum, is not fetched again.
 func (s *Source) Mirror(ctx context.Context, dir string, v release.Version, platforms []release.Platform) ([]string, error) {
+	archives, err := s.mirrorRelease(ctx, dir, v, platforms)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.RemoveAll(filepath.Join(releaseFolder(dir, v), stateCheckFlag)); err != nil {
+		return nil, err
+	}
+	return archives, writeIndex(dir)
+}
+
+// stateCheckFlag is a file in the folder of a release that is mirrored only for the state check.
+const stateCheckFlag = "state-check-only"
+
+// MirrorForStateCheck is Mirror for a release that the index is not to offer, unless it does already.
+func (s *Source) MirrorForStateCheck(ctx context.Context, dir string, v release.Version, platforms []release.Platform) error {
+	folder := releaseFolder(dir, v)
+	wasMirrored := safefile.Exists(filepath.Join(folder, sumsName(v)+signatureSuffix))
+	if _, err := s.mirrorRelease(ctx, dir, v, platforms); err != nil {
+		return err
+	}
+	if !wasMirrored {
+		if err := safefile.Write(filepath.Join(folder, stateCheckFlag), nil); err != nil {
+			return err
+		}
+	}
+	return writeIndex(dir)
+}
+
+// Mirrored lists every release that the mirror in dir holds for a platform. Without an index it holds none.
+func Mirrored(dir string, platform release.Platform) []release.Version {
+	source, err := NewSource(dir, "")
+	if err != nil {
+		return nil
+	}
+	versions, _ := source.AllReleases(context.Background(), platform)
+	return versions
+}
+
+func releaseFolder(dir string, v release.Version) string { return filepath.Join(dir, "v"+v.String()) }
+
+func (s *Source) mirrorRelease(ctx context.Context, dir string, v release.Version, platforms []release.Platform) ([]string, error) {
 	sums, err := s.checksums(ctx, v)
 	if err != nil {
 		return nil, err
 	}
-	folder := filepath.Join(dir, "v"+v.String())
+	folder := releaseFolder(dir, v)
 	if err := os.MkdirAll(folder, 0o775); err != nil {
 		return nil, err
 	}
@@ -42,7 +83,7 @@ func (s *Source) Mirror(ctx context.Context, dir string, v release.Version, plat
 	if err := errors.Join(safefile.Write(sumsPath, sums.text), safefile.Write(sumsPath+signatureSuffix, sums.signature)); err != nil {
 		return nil, err
 	}
-	return archives, writeIndex(dir)
+	return archives, nil
 }
 
 func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksums, platform release.Platform) (string, error) {
@@ -99,13 +140,17 @@ func writeIndex(dir string) error {
 	var listed index
 	for _, v := range slices.Backward(release.Sorted(versions)) {
 		entry := indexEntry{ID: v.String()}
-		files, _ := os.ReadDir(filepath.Join(dir, "v"+v.String())) // Then it has no signature either.
+		files, _ := os.ReadDir(releaseFolder(dir, v)) // Then it has no signature either.
 		for _, file := range files {
 			if strings.HasPrefix(file.Name(), "tofu_") {
 				entry.Files = append(entry.Files, file.Name())
 			}
 		}
-		if slices.Contains(entry.Files, sumsName(v)+signatureSuffix) {
+		switch {
+		case !slices.Contains(entry.Files, sumsName(v)+signatureSuffix):
+		case safefile.Exists(filepath.Join(releaseFolder(dir, v), stateCheckFlag)):
+			listed.StateCheck = append(listed.StateCheck, entry)
+		default:
 			listed.Versions = append(listed.Versions, entry)
 		}
 	}

@@ -116,7 +116,7 @@ func (d Decision) keptIn(targets rewritten) (kept []string, fault error) {
 	if len(pulls) == 0 || len(kept) > 0 {
 		return kept, fault
 	}
-	reader, err := r.tree.Catalog.Reader()
+	reader, err := r.tree.Catalog.StateCheckBinary()
 	if err != nil {
 		return nil, err
 	}
