@@ -12,30 +12,32 @@ import (
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse"
 	"tofuw/internal/rehearse/report"
+	"tofuw/internal/rehearse/script"
+	"tofuw/internal/rehearse/standin"
 )
 
 // rehearseFlags is the command line of tofuw rehearse.
 type rehearseFlags struct {
-	rehearse.Options
+	options   rehearse.Options
 	selection project.Selection
 	commands  []string
 }
 
 func defineRehearse(flags *flag.FlagSet) action {
 	c := &rehearseFlags{}
-	flags.StringVar(&c.From, "from", "", "the old `program`: terraform, a path or a release\n(default: Terraform if the root is still Terraform's, and otherwise the root's release)")
-	flags.StringVar(&c.To, "to", "", "the new `release`, or resolved for the one that resolve picks\n(default: resolved when coming from Terraform, and otherwise the newest that can run the root)")
-	flags.StringVar(&c.Base, "base", "", "another checkout's `directory`: each root goes from its release there to its release here, if those differ")
+	flags.StringVar(&c.options.Move.From, "from", "", "the old `program`: terraform, a path or a release\n(default: Terraform if the root is still Terraform's, and otherwise the root's release)")
+	flags.StringVar(&c.options.Move.To, "to", "", "the new `release`, or resolved for the one that resolve picks\n(default: resolved when coming from Terraform, and otherwise the newest that can run the root)")
+	flags.StringVar(&c.options.Move.Base, "base", "", "another checkout's `directory`: each root goes from its release there to its release here, if those differ")
 	flags.Func("run", "your own `command`, run through the shell: each plan that it makes is rehearsed; repeat it for more", func(line string) error {
 		c.commands = append(c.commands, line)
 		return nil
 	})
 	flags.BoolVar(&c.selection.Recursive, "recursive", false, "rehearse every root module and Terragrunt unit below DIR")
-	flags.IntVar(&c.Parallel, "parallel", 0, "how many roots to rehearse at a time (default: what the cores and the memory allow)")
-	flags.BoolVar(&c.StateExists, "state-exists", false, "vouch that each root has state in the default workspace, which the gcs, azurerm and kubernetes backends would otherwise create")
-	flags.BoolVar(&c.AllowEmpty, "allow-empty", false, "count two plans of an empty state as the same")
+	flags.IntVar(&c.options.Parallel, "parallel", 0, "how many roots to rehearse at a time (default: what the cores and the memory allow)")
+	flags.BoolVar(&c.options.StateExists, "state-exists", false, "vouch that each root has state in the default workspace, which the gcs, azurerm and kubernetes backends would otherwise create")
+	flags.BoolVar(&c.options.AllowEmpty, "allow-empty", false, "count two plans of an empty state as the same")
 	flags.Func("backend-config", "a backend `setting` or file, as for init, in place of those of the last init; repeat it for more", func(setting string) error {
-		c.BackendConfig = append(c.BackendConfig, setting)
+		c.options.BackendConfig = append(c.options.BackendConfig, setting)
 		return nil
 	})
 	excludeFlag(flags, &c.selection)
@@ -43,9 +45,9 @@ func defineRehearse(flags *flag.FlagSet) action {
 	return func(a *app, dir string, operands []string) error {
 		// Only what follows -- can start with a dash.
 		if i := slices.IndexFunc(operands, func(word string) bool { return strings.HasPrefix(word, "-") }); i >= 0 {
-			operands, c.PlanArgs = operands[:i], operands[i:]
+			operands, c.options.PlanArgs = operands[:i], operands[i:]
 		}
-		c.Dir, c.selection.Dirs = dir, located(dir, operands)
+		c.options.Move.Dir, c.selection.Dirs = dir, located(dir, operands)
 		if err := c.check(flags, operands); err != nil {
 			return err
 		}
@@ -63,14 +65,14 @@ func defineRehearse(flags *flag.FlagSet) action {
 func (c *rehearseFlags) check(flags *flag.FlagSet, operands []string) error {
 	setsParallel := false
 	flags.Visit(func(f *flag.Flag) { setsParallel = setsParallel || f.Name == "parallel" })
-	switch _, nested := rehearse.FindStandIn(os.Args[0], os.Environ()); {
+	switch _, nested := standin.Find(os.Args[0], os.Environ()); {
 	case nested:
-		return rehearse.ErrNested
-	case setsParallel && c.Parallel < 1:
+		return script.ErrNested
+	case setsParallel && c.options.Parallel < 1:
 		return usageError{"-parallel must be at least 1"}
 	case len(c.commands) == 0:
-		return c.Check(os.Environ())
-	case len(operands)+len(c.PlanArgs)+len(c.BackendConfig)+len(c.selection.Exclude) > 0 || c.selection.Recursive:
+		return c.options.Check(os.Environ())
+	case len(operands)+len(c.options.PlanArgs)+len(c.options.BackendConfig)+len(c.selection.Exclude) > 0 || c.selection.Recursive:
 		return usageError{"with -run, the command chooses the directories, the backends and the arguments of plan; put it in quotes"}
 	}
 	return nil
@@ -87,28 +89,33 @@ func (c *rehearseFlags) rehearse(a *app) (outcome report.Report, err error) {
 	tree := a.tree(c.selection.Dirs[0])
 	defer func() { outcome.StartedIn = tree.PlaceInCheckout() }()
 	if len(c.commands) > 0 {
-		return rehearse.Commands(ctx, tree, os.Environ(), c.commands, c.Options, rehearse.Streams{Input: os.Stdin, Output: os.Stderr})
+		shell := script.Shell{Env: os.Environ(), Input: os.Stdin, Output: os.Stderr}
+		return script.Rehearse(ctx, tree, shell, c.commands, c.options)
 	}
 	found, err := everyRoot(tree, c.selection)
 	if err != nil {
 		return outcome, err
 	}
-	return rehearse.Roots(ctx, tree, found.Selected, c.Options, func(done, total int) {
+	return rehearse.Roots(ctx, tree, found.Selected, c.options, func(done, total int) {
 		a.Progress(fmt.Sprintf("rehearsed %d of %d", done, total), int64(done), int64(total))
 	})
 }
 
 // standIn serves a call that a rehearsal has led to tofuw in place of another program. tofuw's own commands stay what they are.
 func standIn(args []string) (result exec.Result, served bool) {
-	role, found := rehearse.FindStandIn(os.Args[0], os.Environ())
+	process, found := standin.Find(os.Args[0], os.Environ())
 	if !found {
 		return result, false
 	}
-	if _, _, isOwn := ownCommand(cmdline.Parse(args, os.Getenv).Rest); isOwn && !role.StandsForAll() {
+	if _, _, isOwn := ownCommand(cmdline.Parse(args, os.Getenv).Rest); isOwn && !process.StandsForAll() {
 		return result, false
 	}
 	a := newApp(manner{silent: true})
-	result, err := role.Act(args, func(env project.Environment) *project.Tree { return project.NewTree(a.catalog, ".", env) })
+	answer := rehearse.Answer
+	if process.Set.Role == standin.ForScript {
+		answer = script.Answer
+	}
+	result, err := answer(process, args, func(env project.Environment) *project.Tree { return project.NewTree(a.catalog, ".", env) })
 	if err != nil {
 		printLines("error: " + err.Error())
 		result = exec.Result{Code: 1}

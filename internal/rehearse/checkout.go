@@ -20,21 +20,21 @@ import (
 // checkout is a private copy of a whole repository for Terragrunt to work in, with its files disarmed.
 // No link leads out of it but that to git's history.
 type checkout struct {
-	sandbox.Copy
+	files sandbox.Copy
 	// repository is the real directory.
 	repository string
 }
 
 // units is what the Terragrunt units of one run share.
 type units struct {
-	*run
+	run *Run
 	// dirs has the units that are being rehearsed, and modules the directories of their local modules. Both are absolute.
 	dirs, modules []string
 	// checkouts maps a repository to the function that returns its *checkout, and stacks a stack's directory to the one that generates it.
 	checkouts, stacks sync.Map
 }
 
-func (r *run) unitsAmong(jobs []job) *units {
+func (r *Run) unitsAmong(jobs []job) *units {
 	u := &units{run: r}
 	for _, j := range jobs {
 		if j.root.IsUnit && j.fault == nil {
@@ -97,11 +97,11 @@ func (u *units) checkoutOf(ctx context.Context, unit terragrunt.Unit) (*checkout
 	}
 	once, _ := u.checkouts.LoadOrStore(repository, sync.OnceValues(func() (c *checkout, err error) {
 		c = &checkout{repository: repository}
-		c.Copy = sandbox.Copy{Sealed: true, Omits: u.omits, Rewrite: func(path string) []byte { return c.disarm(path, path) }}
-		if c.Top, err = u.folder.MakeDir(); err != nil {
+		c.files = sandbox.Copy{Sealed: true, Omits: u.omits, Rewrite: func(path string) []byte { return c.disarm(path, path) }}
+		if c.files.Top, err = u.run.folder.MakeDir(); err != nil {
 			return nil, err
 		}
-		return c, c.Build(ctx, repository, append([]string{repository}, u.modules...)...)
+		return c, c.files.Build(ctx, repository, append([]string{repository}, u.modules...)...)
 	}))
 	return once.(func() (*checkout, error))()
 }
@@ -109,7 +109,7 @@ func (u *units) checkoutOf(ctx context.Context, unit terragrunt.Unit) (*checkout
 // omits leaves out the packages of other languages, unless they lie in a unit or a module.
 func (u *units) omits(path string) bool {
 	if name := filepath.Base(path); name != "node_modules" && name != ".venv" {
-		return path == u.folder.Path
+		return path == u.run.folder.Path
 	}
 	return !slices.ContainsFunc(slices.Concat(u.dirs, u.modules), func(dir string) bool { return safefile.IsWithin(dir, path) })
 }
@@ -122,20 +122,20 @@ func (c *checkout) disarm(path, original string) []byte {
 
 // generate has Terragrunt write a stack's units in the checkout, as a plan of the stack would. Those from elsewhere are disarmed afterwards.
 func (u *unit) generate(ctx context.Context) error {
-	stack := absolute(u.Stack)
-	once, _ := u.stacks.LoadOrStore(stack, sync.OnceValue(func() error {
-		scratch, err := u.folder.MakeDir()
+	stack := absolute(u.config.Stack)
+	once, _ := u.units.stacks.LoadOrStore(stack, sync.OnceValue(func() error {
+		scratch, err := u.run.folder.MakeDir()
 		if err != nil {
 			return err
 		}
 		if _, err := u.runTerragrunt(ctx, oldSide, scratch, stack, "stack", "generate"); err != nil {
 			return err
 		}
-		return filepath.WalkDir(u.checkout.At(stack), func(path string, entry fs.DirEntry, err error) error {
+		return filepath.WalkDir(u.checkout.files.At(stack), func(path string, entry fs.DirEntry, err error) error {
 			if entry != nil && entry.IsDir() && strings.HasPrefix(entry.Name(), terragrunt.CacheDir) {
 				return fs.SkipDir
 			}
-			if text := u.checkout.disarm(path, path[len(u.checkout.Top):]); err == nil && entry.Type().IsRegular() && text != nil {
+			if text := u.checkout.disarm(path, path[len(u.checkout.files.Top):]); err == nil && entry.Type().IsRegular() && text != nil {
 				return errors.Join(os.Remove(path), os.WriteFile(path, text, 0o600))
 			}
 			return err

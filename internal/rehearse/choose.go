@@ -10,6 +10,7 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
+	"tofuw/internal/environ"
 	"tofuw/internal/onpath"
 	"tofuw/internal/project"
 	"tofuw/internal/release"
@@ -26,9 +27,12 @@ type Move struct {
 	Dir string
 }
 
-// chooser finds the programs of a move. It asks for each binary once, however many roots fail to get it.
-type chooser struct {
-	Move
+// Chooser finds the programs of a move. It asks for each binary once, however many roots fail to get it.
+type Chooser struct {
+	// Terraform finds the program that the name stands for.
+	Terraform func(environ.Variables) (string, error)
+
+	move     Move
 	catalog  *catalog.Catalog
 	from, to resolve.Pin
 	// path is set if From names a file.
@@ -38,18 +42,18 @@ type chooser struct {
 }
 
 type outcome struct {
-	program
-	err error
+	program Program
+	err     error
 }
 
-// chooser checks the move.
-func (m Move) chooser(tree *project.Tree) (c *chooser, err error) {
-	c = &chooser{Move: m, catalog: tree.Catalog, programs: map[string]outcome{}}
+// Chooser checks the move.
+func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
+	c = &Chooser{Terraform: onpath.Terraform, move: m, catalog: tree.Catalog, programs: map[string]outcome{}}
 	switch {
 	case m.Base != "" && (m.From != "" || m.To != "" && m.To != toResolved):
 		return nil, errors.New("-base takes both programs from the two checkouts\nLeave out -from and -to")
 	case m.Base != "":
-		c.To = toResolved
+		c.move.To = toResolved
 		c.base, err = tree.OpenBase(cmdline.Within(m.Dir, m.Base), m.Dir, m.Dir)
 	case strings.ContainsAny(m.From, `/\`) && !strings.HasPrefix(m.From, "latest:"):
 		c.path, err = filepath.Abs(cmdline.Within(m.Dir, m.From))
@@ -58,15 +62,15 @@ func (m Move) chooser(tree *project.Tree) (c *chooser, err error) {
 			err = fmt.Errorf("%w\n-from also takes terraform, or a path such as ./terraform-1.5", err)
 		}
 	}
-	if err == nil && c.To != "" && c.To != toResolved {
-		c.to, err = resolve.ParsePin(c.To, "-to")
+	if err == nil && c.move.To != "" && c.move.To != toResolved {
+		c.to, err = resolve.ParsePin(c.move.To, "-to")
 	}
 	return c, err
 }
 
 // jobs gives each root its two programs, and installs the releases among them. added is the roots that the base lacks.
 func (m Move) jobs(ctx context.Context, tree *project.Tree, roots []*project.Root) (jobs []job, added []string, err error) {
-	c, err := m.chooser(tree)
+	c, err := m.Chooser(tree)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,75 +86,76 @@ func (m Move) jobs(ctx context.Context, tree *project.Tree, roots []*project.Roo
 			return nil, nil, exec.ErrInterrupted
 		case errors.Is(j.fault, project.ErrNewRoot):
 			added = append(added, root.Name())
-		case !errors.Is(j.fault, errUnmoved):
+		case !errors.Is(j.fault, ErrUnmoved):
 			jobs = append(jobs, j)
 		}
 	}
 	return jobs, added, nil
 }
 
-func (c *chooser) job(ctx context.Context, root *project.Root, byTerraform bool) job {
+func (c *Chooser) job(ctx context.Context, root *project.Root, byTerraform bool) job {
 	j := job{root: root}
-	if j.programs[oldSide], j.fault = c.old(ctx, root, root, byTerraform); j.fault == nil {
-		j.programs[newSide], j.fault = c.proposed(root, j.programs[oldSide])
+	if j.programs[oldSide], j.fault = c.Old(ctx, root, root, byTerraform); j.fault == nil {
+		j.programs[newSide], j.fault = c.Proposed(root, j.programs[oldSide])
 	}
 	return j
 }
 
 // provesNothing reports whether the defaults gave a root a move that nobody has in mind:
 // from a release that it only happens to resolve to, or from a release to itself.
-func (c *chooser) provesNothing(j job) bool {
+func (c *Chooser) provesNothing(j job) bool {
 	old := j.programs[oldSide]
-	return c.From == "" && c.base == nil && old.Product == openTofu && (j.root.Pins.Pin.IsZero() || c.To == "" && old == j.programs[newSide])
+	return c.move.From == "" && c.base == nil && old.Product == openTofu && (j.root.Pins.Pin.IsZero() || c.move.To == "" && old == j.programs[newSide])
 }
 
-// errUnmoved means that a root has the same release in the base.
-var errUnmoved = errors.New("the root keeps its release")
+// ErrUnmoved means that a root has the same release in the base.
+var ErrUnmoved = errors.New("the root keeps its release")
 
-// old finds the program that runs today. owner is the root as it is committed, which for a working copy is its unit.
+// Old finds the program that runs today. owner is the root as it is committed, which for a working copy is its unit.
 // byTerraform says whether that is Terraform, unless -from or -base decides.
-func (c *chooser) old(ctx context.Context, root, owner *project.Root, byTerraform bool) (program, error) {
+func (c *Chooser) Old(ctx context.Context, root, owner *project.Root, byTerraform bool) (Program, error) {
 	switch {
 	case c.path != "":
 		return c.identify(ctx, c.path, root)
 	case !c.from.IsZero():
-		return c.release(root.Pinned(c.from))
+		return c.Release(root.Pinned(c.from))
 	case c.base != nil:
 		changes := c.base.Changes([]*project.Root{owner}, catalog.ToRun)
 		switch {
 		case len(changes) == 0:
-			return program{}, errUnmoved
+			return Program{}, ErrUnmoved
 		case changes[0].Unknown != nil:
-			return program{}, changes[0].Unknown
+			return Program{}, changes[0].Unknown
 		case !changes[0].From.IsZero():
-			return c.release(changes[0].Before)
+			return c.Release(changes[0].Before)
 		}
-	case c.From == "" && !byTerraform:
-		return c.release(root)
+	case c.move.From == "" && !byTerraform:
+		return c.Release(root)
 	}
-	path, err := onpath.Terraform(root.Variables())
+	path, err := c.Terraform(root.Variables())
 	switch {
 	case err != nil && c.base != nil:
-		return program{Product: terraform}, errors.New("in the base it is taken for Terraform's, which is not on PATH; install it, or use -from in place of -base")
+		return Program{Product: terraform}, errors.New("in the base it is taken for Terraform's, which is not on PATH; install it, or use -from in place of -base")
 	case err != nil:
-		return program{Product: terraform}, errors.New("terraform is not on PATH; install it, or name the old program with -from")
+		return Program{Product: terraform}, errors.New("terraform is not on PATH; install it, or name the old program with -from")
 	}
 	return c.identify(ctx, path, root)
 }
 
-func (c *chooser) proposed(root *project.Root, old program) (program, error) {
+// Proposed finds the new program.
+func (c *Chooser) Proposed(root *project.Root, old Program) (Program, error) {
 	switch {
 	case !c.to.IsZero():
-		return c.release(root.Pinned(c.to))
-	case c.To == toResolved || old.Product == terraform:
-		return c.release(root)
+		return c.Release(root.Pinned(c.to))
+	case c.move.To == toResolved || old.Product == terraform:
+		return c.Release(root)
 	}
-	return c.release(root.Pinned(resolve.Pin{Text: "latest", Place: "-to", Wish: resolve.Newest}))
+	return c.Release(root.Pinned(resolve.Pin{Text: "latest", Place: "-to", Wish: resolve.Newest}))
 }
 
 // identify asks a program for its version once, since a root's plan will show which one a version manager's shim really picked.
 // It asks again in each unit, where Terragrunt has to be told the version before there is a plan.
-func (c *chooser) identify(ctx context.Context, path string, root *project.Root) (program, error) {
+func (c *Chooser) identify(ctx context.Context, path string, root *project.Root) (Program, error) {
 	if known, found := c.programs[path]; found && !root.IsUnit {
 		return known.program, nil
 	}
@@ -161,22 +166,22 @@ func (c *chooser) identify(ctx context.Context, path string, root *project.Root)
 	return p, err
 }
 
-// release goes ahead in spite of a conflict with the root's constraints: the program's refusal is then the answer.
-func (c *chooser) release(root *project.Root) (program, error) {
+// Release goes ahead in spite of a conflict with the root's constraints: the program's refusal is then the answer.
+func (c *Chooser) Release(root *project.Root) (Program, error) {
 	choice, err := root.Meetable().Choose(catalog.ToRun)
 	if err != nil {
-		return program{Product: openTofu}, err
+		return Program{Product: openTofu}, err
 	}
 	known := c.install(choice.Version)
 	return known.program, project.WhoAsked(choice, known.err)
 }
 
-func (c *chooser) install(v release.Version) outcome {
+func (c *Chooser) install(v release.Version) outcome {
 	known, found := c.programs[v.String()]
 	if !found {
-		known.program = program{Product: openTofu, Version: v.String()}
-		if known.Path, known.err = c.catalog.Binary(v); known.err == nil {
-			known.Path, known.err = filepath.Abs(known.Path)
+		known.program = Program{Product: openTofu, Version: v.String()}
+		if known.program.Path, known.err = c.catalog.Binary(v); known.err == nil {
+			known.program.Path, known.err = filepath.Abs(known.program.Path)
 		}
 		c.programs[v.String()] = known
 	}

@@ -28,11 +28,11 @@ func missingWorkspace(name string) error {
 // It fails if that state does not exist or cannot be read, before anything opens it.
 func (s *site) survey(ctx context.Context) (covered report.Coverage, err error) {
 	saved := config.ReadSavedBackend(s.dataPath())
-	covered = s.named()
+	covered = s.subject.named()
 	var workspaces []string
 	if saved.Local() {
-		path := localFile(saved, s.workspace)
-		for _, f := range named(s.args.plan, "state") {
+		path := localFile(saved, s.subject.workspace)
+		for _, f := range named(s.subject.args.plan, "state") {
 			path = f.Value
 		}
 		covered.State, workspaces = "local "+filepath.ToSlash(path), localWorkspaces(saved, s.dir)
@@ -42,13 +42,13 @@ func (s *site) survey(ctx context.Context) (covered report.Coverage, err error) 
 			err = fmt.Errorf("the state in %s cannot be read", path)
 		}
 	} else {
-		covered.State = remoteState(saved, s.env)
+		covered.State = remoteState(saved, s.subject.env)
 		workspaces, err = s.workspaces(ctx, saved.Type)
 	}
-	if err == nil && !slices.Contains(workspaces, s.workspace) {
-		err = missingWorkspace(s.workspace)
+	if err == nil && !slices.Contains(workspaces, s.subject.workspace) {
+		err = missingWorkspace(s.subject.workspace)
 	}
-	covered.OtherWorkspaces = slices.DeleteFunc(workspaces, func(name string) bool { return name == s.workspace })
+	covered.OtherWorkspaces = slices.DeleteFunc(workspaces, func(name string) bool { return name == s.subject.workspace })
 	return covered, err
 }
 

@@ -24,8 +24,8 @@ type step struct {
 
 func (s *site) execute(ctx context.Context, one step) error {
 	// mise trusts its files by path, and would refuse their copies. It has accepted the originals, or the program could not have been identified.
-	trusted := strings.TrimRight(s.private+string(filepath.ListSeparator)+s.env.Get("MISE_TRUSTED_CONFIG_PATHS"), string(filepath.ListSeparator))
-	env := quiet(s.env).With(s.program.variables()...).With("MISE_TRUSTED_CONFIG_PATHS="+trusted, asVariable(one.command, one.flags)).With(one.env...)
+	trusted := strings.TrimRight(s.private+string(filepath.ListSeparator)+s.subject.env.Get("MISE_TRUSTED_CONFIG_PATHS"), string(filepath.ListSeparator))
+	env := quiet(s.subject.env).With(s.program.variables()...).With("MISE_TRUSTED_CONFIG_PATHS="+trusted, asVariable(one.command, one.flags)).With(one.env...)
 	if s.dataDirName() != defaultDataDir {
 		env = env.With("TF_DATA_DIR=" + s.dataDirName())
 	}
@@ -75,4 +75,4 @@ func (s *site) output(ctx context.Context, command cmdline.Command, args ...stri
 	return nil, err
 }
 
-func (s *site) variables() []flag { return named(s.args.plan, "var", "var-file") }
+func (s *site) variables() []flag { return named(s.subject.args.plan, "var", "var-file") }

@@ -24,7 +24,7 @@ const (
 
 // failure is a program's refusal, in words that hold no value.
 type failure struct {
-	program program
+	program Program
 	command cmdline.Command
 	errors  []string
 	// advisesInit is set if the program asks for an init, and lacksWorkspace if init did not find the workspace.
@@ -55,7 +55,7 @@ func (s *site) failureOf(command cmdline.Command, stderr io.Reader) *failure {
 	for i, path := range providers {
 		providers[i] = s.dataPath("providers", path)
 	}
-	for _, path := range slices.Concat([]string{s.programs[oldSide].Path, s.programs[newSide].Path}, providers) {
+	for _, path := range slices.Concat([]string{s.subject.programs[oldSide].Path, s.subject.programs[newSide].Path}, providers) {
 		findFixedWords(diagnostics, path)
 	}
 	for _, d := range diagnostics {

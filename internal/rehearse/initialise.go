@@ -22,7 +22,7 @@ import (
 // prepared initialises the site, makes sure of its state, and then does some work in it.
 // The old program starts from the directory's own initialisation, as it does today, and runs init only if that will not do.
 func (s *site) prepared(ctx context.Context, covered *report.Coverage, work func() error) error {
-	if fault := s.readings[s.side].fault; fault != nil {
+	if fault := s.subject.readings[s.side].fault; fault != nil {
 		return fault
 	}
 	surveyThenWork := func(lock sandbox.Pins) (err error) {
@@ -53,25 +53,25 @@ func (s *site) prepared(ctx context.Context, covered *report.Coverage, work func
 
 // canAdopt reports whether the directory's own initialisation may serve as it is.
 func (s *site) canAdopt() bool {
-	return s.side == oldSide && (s.initialised || s.repeats) && len(s.readOnly) == 0 && !s.args.upgrades() &&
-		safefile.IsDir(filepath.Join(s.dataDir, "providers"))
+	return s.side == oldSide && (s.opening.initialised || s.opening.repeats) && len(s.opening.readOnly) == 0 && !s.subject.args.upgrades() &&
+		safefile.IsDir(filepath.Join(s.subject.dataDir, "providers"))
 }
 
 // adopt gives the site the directory's own initialisation. Its providers are only linked, so init must never run on them.
 func (s *site) adopt() (err error) {
-	if s.pins, err = sandbox.ParsePins(s.locks[s.side]); err != nil {
+	if s.pins, err = sandbox.ParsePins(s.subject.locks[s.side]); err != nil {
 		return err
 	}
 	// The twins that migrate has added would make Terraform ask for an init, whose only effect is to drop them.
 	maps.DeleteFunc(s.pins, func(address string, _ lockfile.Locked) bool {
-		return !safefile.IsDir(filepath.Join(s.dataDir, "providers", address))
+		return !safefile.IsDir(filepath.Join(s.subject.dataDir, "providers", address))
 	})
 	if err := s.takeModules(); err != nil {
 		return err
 	}
 	return errors.Join(
-		sandbox.Link(filepath.Join(s.dataDir, "providers"), s.dataPath("providers")),
-		sandbox.CopyTree(filepath.Join(s.dataDir, "terraform.tfstate"), s.dataPath("terraform.tfstate")),
+		sandbox.Link(filepath.Join(s.subject.dataDir, "providers"), s.dataPath("providers")),
+		sandbox.CopyTree(filepath.Join(s.subject.dataDir, "terraform.tfstate"), s.dataPath("terraform.tfstate")),
 		s.takeState(), s.selectWorkspace(), s.writeLock(s.pins.Verified()),
 	)
 }
@@ -81,32 +81,32 @@ func (s *site) writeLock(pins sandbox.Pins) error {
 }
 
 func (s *site) selectWorkspace() error {
-	return errors.Join(privatedir.RemoveAll(s.dataPath("environment")), os.WriteFile(s.dataPath("environment"), []byte(s.workspace), 0o600))
+	return errors.Join(privatedir.RemoveAll(s.dataPath("environment")), os.WriteFile(s.dataPath("environment"), []byte(s.subject.workspace), 0o600))
 }
 
 // init initialises the site afresh, with the lock file as the program would find it. That has twins only if tofuw would carry them.
 func (s *site) init(ctx context.Context) error {
-	own, lock := s.readings[s.side], s.locks[s.side]
-	if s.program.Product == openTofu && s.carries {
+	own, lock := s.subject.readings[s.side], s.subject.locks[s.side]
+	if s.program.Product == openTofu && s.subject.carries {
 		lock, _ = lockfile.WithTwins(lock, own.usage)
 	}
 	wanted, err := sandbox.ParsePins(lock)
 	if err != nil {
 		return err
 	}
-	given, err := s.given.asFlag(filepath.Join(s.scratch, "given.tfbackend"))
+	given, err := s.opening.given.asFlag(filepath.Join(s.scratch, "given.tfbackend"))
 	if err := errors.Join(err, s.takeModules()); err != nil {
 		return err
 	}
 	_, foreignHost := s.program.hosts()
 	needsNone := !own.usage.Partial && len(wanted)+len(own.usage.Short)+len(own.usage.Spelled) == 0
-	s.pins, err = sandbox.NewProviders(s.run.folder, foreignHost, s.env.Get("TF_CLI_CONFIG_FILE")).Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
+	s.pins, err = sandbox.NewProviders(s.run.folder, foreignHost, s.subject.env.Get("TF_CLI_CONFIG_FILE")).Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
 		return s.initBackend(ctx, step{
-			command: cmdline.Init, flags: slices.Concat(s.variables(), s.args.init, given, s.readOnly), args: []string{"-input=false", "-lock=false"}, env: env,
+			command: cmdline.Init, flags: slices.Concat(s.variables(), s.subject.args.init, given, s.opening.readOnly), args: []string{"-input=false", "-lock=false"}, env: env,
 		})
 	})
-	if err == nil && s.repeats && s.side == oldSide {
-		err = s.lastInit.confirmedBy(config.ReadLastInit(s.dataPath()), own.block, s.given)
+	if err == nil && s.opening.repeats && s.side == oldSide {
+		err = s.subject.lastInit.confirmedBy(config.ReadLastInit(s.dataPath()), own.block, s.opening.given)
 	}
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (s *site) init(ctx context.Context) error {
 
 // initBackend runs init so that it neither migrates state nor opens a workspace that the backend does not list.
 func (s *site) initBackend(ctx context.Context, init step) error {
-	backend := s.readings[s.side].backend
+	backend := s.subject.readings[s.side].backend
 	// init would copy local state to a backend that it sets up, so that state is put aside meanwhile.
 	aside := filepath.Join(s.scratch, "aside")
 	if err := s.takeState(); err != nil {
@@ -128,13 +128,13 @@ func (s *site) initBackend(ctx context.Context, init step) error {
 	if backend != "" && backend != "local" {
 		// If the workspace is missing, init may select another and open it, or create the missing one. Either way it first
 		// writes its selection to the file "environment". With a directory in that place, it fails before it does harm.
-		init.env = append(init.env, "TF_WORKSPACE="+s.workspace)
+		init.env = append(init.env, "TF_WORKSPACE="+s.subject.workspace)
 		if err := os.Mkdir(s.dataPath("environment"), 0o700); err != nil {
 			return err
 		}
 		err := s.execute(ctx, init)
-		if refusal, refused := errors.AsType[*failure](err); refused && refusal.lacksWorkspace && s.workspace != state.DefaultWorkspace {
-			return missingWorkspace(s.workspace)
+		if refusal, refused := errors.AsType[*failure](err); refused && refusal.lacksWorkspace && s.subject.workspace != state.DefaultWorkspace {
+			return missingWorkspace(s.subject.workspace)
 		}
 		return err
 	}
@@ -148,16 +148,16 @@ func (s *site) initBackend(ctx context.Context, init step) error {
 		return err
 	}
 	// init also installs the providers that only the state names.
-	if err := s.selectWorkspace(); err != nil || !slices.Contains(localWorkspaces(config.ReadSavedBackend(s.dataPath()), s.dir), s.workspace) {
-		return cmp.Or(err, missingWorkspace(s.workspace))
+	if err := s.selectWorkspace(); err != nil || !slices.Contains(localWorkspaces(config.ReadSavedBackend(s.dataPath()), s.dir), s.subject.workspace) {
+		return cmp.Or(err, missingWorkspace(s.subject.workspace))
 	}
-	init.env = append(init.env, "TF_WORKSPACE="+s.workspace)
+	init.env = append(init.env, "TF_WORKSPACE="+s.subject.workspace)
 	return s.execute(ctx, init)
 }
 
 // stateNeedsProviders reports whether the first init of a local backend has not seen the state that will be planned.
 func (s *site) stateNeedsProviders() bool {
-	return s.workspace != state.DefaultWorkspace || safefile.Exists(filepath.Join(s.dir, localState[0]))
+	return s.subject.workspace != state.DefaultWorkspace || safefile.Exists(filepath.Join(s.dir, localState[0]))
 }
 
 func moveState(from, to string) error {

@@ -26,7 +26,7 @@ type builder func(ctx context.Context, which side, place string) (*site, error)
 
 // hearing is the rehearsal of one root in one environment.
 type hearing struct {
-	*run
+	run     *Run
 	build   builder
 	scratch string
 	row     *report.Row
@@ -35,7 +35,7 @@ type hearing struct {
 }
 
 // judge fills in a row's verdict. Whatever keeps it from one makes the row unchecked.
-func (r *run) judge(ctx context.Context, row *report.Row, build builder) {
+func (r *Run) judge(ctx context.Context, row *report.Row, build builder) {
 	scratch, err := r.folder.MakeDir()
 	if err == nil {
 		defer func() { _ = privatedir.RemoveAll(scratch) }() // Now, so that the disk holds only the roots in progress.
@@ -63,7 +63,7 @@ func (h *hearing) planIn(ctx context.Context, place string, which side) (*plan, 
 	p, err := s.plan(ctx, &covered)
 	if which == oldSide && h.row.State == "" {
 		if h.row.Coverage = covered; covered.Workspace == "" {
-			h.row.Coverage = s.named()
+			h.row.Coverage = s.subject.named()
 		}
 	}
 	return p, err
@@ -71,8 +71,8 @@ func (h *hearing) planIn(ctx context.Context, place string, which side) (*plan, 
 
 // attempt is a side's plan, or else why there is none.
 type attempt struct {
-	*plan
-	err error
+	plan *plan
+	err  error
 }
 
 // planBoth gives each program a place of its own, so that they can plan at the same time.
@@ -95,17 +95,17 @@ func (h *hearing) planBoth(ctx context.Context, together bool) (old, proposed at
 
 // judge needs only one plan of each program if those agree, as most do.
 func (h *hearing) judge(ctx context.Context) error {
-	old, proposed := h.planBoth(ctx, h.Together)
-	if refusal, refused := errors.AsType[*failure](old.err); refused && refusal.command == cmdline.Plan && h.Together {
+	old, proposed := h.planBoth(ctx, h.run.together)
+	if refusal, refused := errors.AsType[*failure](old.err); refused && refusal.command == cmdline.Plan && h.run.together {
 		// Something that the two plans share outside their copies, such as a port, may be to blame.
 		old, proposed = h.planBoth(ctx, false)
 	}
 	if old.err != nil {
 		return old.err
 	}
-	defer old.close()
-	defer proposed.close()
-	h.oldVersions = old.versions()
+	defer old.plan.close()
+	defer proposed.plan.close()
+	h.oldVersions = old.plan.versions()
 	if proposed.err == nil {
 		if agree, err := h.agree(ctx, old.plan, proposed.plan); agree || err != nil {
 			return err
@@ -123,7 +123,7 @@ func (h *hearing) agree(ctx context.Context, old, proposed *plan) (bool, error) 
 	if !proved {
 		var proposedErr error
 		var both sync.WaitGroup
-		if both.Go(func() { proposedErr = proposed.show(ctx) }); !h.Together {
+		if both.Go(func() { proposedErr = proposed.show(ctx) }); !h.run.together {
 			both.Wait()
 		}
 		err := old.show(ctx)
@@ -182,7 +182,7 @@ func (h *hearing) confirm(ctx context.Context, old *plan) error {
 func (h *hearing) describe(old *plan) compare.Summary {
 	summary := old.summary()
 	if h.row.Resources = &summary.Resources; !summary.Version.IsZero() {
-		h.row.From = program{Product: old.program.Product, Version: summary.Version.String()}.String()
+		h.row.From = Program{Product: old.site.program.Product, Version: summary.Version.String()}.String()
 	}
 	return summary
 }
@@ -192,11 +192,11 @@ func (h *hearing) conclude(old, proposed *plan, comparison compare.Comparison) e
 	switch h.row.Comparison = comparison; {
 	case len(comparison.Differences) > 0:
 		h.row.Verdict = report.Differs
-	case summary.Resources+summary.Outputs == 0 && !h.AllowEmpty:
+	case summary.Resources+summary.Outputs == 0 && !h.run.options.AllowEmpty:
 		return errors.New("the plans agree, but the state is empty, so it may not be the one in use; " +
 			"choose another with -backend-config, TF_WORKSPACE or -run, or pass -allow-empty")
-	case proposed.args.lockIsReadOnly && proposed.changedProviders():
-		h.row.Verdict, h.row.Reason = report.Fails, "the plans agree, but "+proposed.program.String()+
+	case proposed.site.subject.args.lockIsReadOnly && proposed.site.changedProviders():
+		h.row.Verdict, h.row.Reason = report.Fails, "the plans agree, but "+proposed.site.program.String()+
 			" fails at init -lockfile=readonly, since it has to add or drop entries; run its init once without that flag, and commit the lock file"
 	default:
 		h.row.Verdict = report.Same
@@ -206,20 +206,20 @@ func (h *hearing) conclude(old, proposed *plan, comparison compare.Comparison) e
 
 // changedProviders reports whether init left the lock file with other providers than it found there. New hashes do not count.
 func (s *site) changedProviders() bool {
-	found, _ := sandbox.ParsePins(s.locks[s.side]) // init has read it.
+	found, _ := sandbox.ParsePins(s.subject.locks[s.side]) // init has read it.
 	return !maps.EqualFunc(found, s.pins, func(_, _ lockfile.Locked) bool { return true })
 }
 
 // versions is the version of each provider and registry module, by names that are the same for both programs.
 func (p *plan) versions() map[string]string {
 	versions := map[string]string{}
-	own, _ := p.program.hosts()
-	for address, pin := range p.pins {
-		if name, isOwn := strings.CutPrefix(address, own+"/"); isOwn || p.pins[own+address[strings.Index(address+"/", "/"):]].Version == "" {
+	own, _ := p.site.program.hosts()
+	for address, pin := range p.site.pins {
+		if name, isOwn := strings.CutPrefix(address, own+"/"); isOwn || p.site.pins[own+address[strings.Index(address+"/", "/"):]].Version == "" {
 			versions["provider "+name] = pin.Version
 		}
 	}
-	for _, module := range readManifest(p.dataPath()).Modules {
+	for _, module := range readManifest(p.site.dataPath()).Modules {
 		versions["module "+module.Key] = module.Version
 	}
 	return versions

@@ -13,8 +13,8 @@ import (
 // programMemory is what one plan may take: 700 MB for the aws provider, and the program itself.
 const programMemory = 900 << 20
 
-// programsAtATime is how many plans the machine has room for. They mostly wait for a cloud, so two share a core.
-func programsAtATime() int { return fitting(runtime.GOMAXPROCS(0), availableMemory()) }
+// ProgramsAtATime is how many plans the machine has room for. They mostly wait for a cloud, so two share a core.
+func ProgramsAtATime() int { return fitting(runtime.GOMAXPROCS(0), availableMemory()) }
 
 func fitting(cores int, available uint64) int {
 	return max(1, min(2*cores, 8, int(available/programMemory)))

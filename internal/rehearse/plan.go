@@ -12,7 +12,7 @@ import (
 
 // plan is one program's saved plan, in the site where it was made.
 type plan struct {
-	*site
+	site  *site
 	saved *compare.Saved
 	// shown is nil until show has run.
 	shown *compare.Plan
@@ -23,7 +23,7 @@ func (s *site) planFile() string { return filepath.Join(s.scratch, "plan") }
 // plan makes the site's plan, and tells covered which state the old program plans. The error is a *failure if the program refused.
 func (s *site) plan(ctx context.Context, covered *report.Coverage) (*plan, error) {
 	err := s.prepared(ctx, covered, func() error {
-		return s.execute(ctx, step{command: cmdline.Plan, flags: s.args.plan, args: []string{"-input=false", "-lock=false", "-out=" + s.planFile()}})
+		return s.execute(ctx, step{command: cmdline.Plan, flags: s.subject.args.plan, args: []string{"-input=false", "-lock=false", "-out=" + s.planFile()}})
 	})
 	if err != nil {
 		return nil, err
@@ -36,13 +36,13 @@ func (p *plan) show(ctx context.Context) error {
 	if p.shown != nil {
 		return nil
 	}
-	shown, err := p.output(ctx, cmdline.Show, "-json", p.planFile())
+	shown, err := p.site.output(ctx, cmdline.Show, "-json", p.site.planFile())
 	if err != nil {
 		return err
 	}
 	defer os.Remove(shown.Name())
 	defer shown.Close()
-	p.shown, err = compare.Read(shown, filepath.Dir(p.scratch))
+	p.shown, err = compare.Read(shown, filepath.Dir(p.site.scratch))
 	return err
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	osexec "os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,8 +24,8 @@ const (
 	terraform product = "Terraform"
 )
 
-// program is a binary that can plan. The zero program is one that was not found.
-type program struct {
+// Program is a binary that can plan. The zero Program is one that was not found.
+type Program struct {
 	Product product
 	// Version is text, so that a stand-in can be told it.
 	Version string
@@ -34,15 +33,23 @@ type program struct {
 	Path string
 }
 
-func (p program) String() string { return strings.TrimSpace(string(p.Product) + " " + p.Version) }
+func (p Program) String() string { return strings.TrimSpace(string(p.Product) + " " + p.Version) }
 
-func (p program) release() release.Version {
+func (p Program) release() release.Version {
 	v, _ := release.Parse(p.Version)
 	return v
 }
 
+// IsTerraform tells Terraform from OpenTofu.
+func (p Program) IsTerraform() bool { return p.Product == terraform }
+
+// Command runs the program as the user would.
+func (p Program) Command(args []string, env environ.Variables) exec.Command {
+	return exec.Command{Path: p.Path, Args: args, Env: env.With(p.variables()...)}
+}
+
 // hosts returns the registry that a program takes providers and modules from by default, and the other product's.
-func (p program) hosts() (own, other string) {
+func (p Program) hosts() (own, other string) {
 	if p.Product == terraform {
 		return lockfile.TerraformHost, lockfile.OpenTofuHost
 	}
@@ -50,25 +57,15 @@ func (p program) hosts() (own, other string) {
 }
 
 // variables is what the program needs besides the user's. A version manager's shim may lead to tofuw under the name terraform.
-func (p program) variables() []string {
+func (p Program) variables() []string {
 	if p.Product == terraform {
 		return []string{onpath.TerraformOnly + "=1"}
 	}
 	return nil
 }
 
-// lookPath finds a program on the PATH of some variables. It is empty if there is none.
-func lookPath(name string, env environ.Variables) string {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := osexec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) && name == filepath.Base(name) {
-			return path
-		}
-	}
-	return ""
-}
-
 // identify asks a program what it is. It asks in dir, where a version manager's shim finds its pin.
-func identify(ctx context.Context, path, dir string, env environ.Variables) (program, error) {
+func identify(ctx context.Context, path, dir string, env environ.Variables) (Program, error) {
 	command := osexec.CommandContext(ctx, path, "version")
 	exec.Isolate(command)
 	command.Dir, command.WaitDelay = dir, time.Second
@@ -80,11 +77,11 @@ func identify(ctx context.Context, path, dir string, env environ.Variables) (pro
 	for line := range bytes.Lines(output) {
 		name, text, _ := strings.Cut(strings.TrimSpace(string(line)), " v")
 		if _, err := release.Parse(text); err == nil && (product(name) == openTofu || product(name) == terraform) {
-			return program{product(name), text, path}, nil
+			return Program{product(name), text, path}, nil
 		}
 	}
 	if _, ran := errors.AsType[*osexec.ExitError](err); err != nil && !ran {
-		return program{}, err
+		return Program{}, err
 	}
-	return program{}, fmt.Errorf("%s does not say that it is Terraform or OpenTofu; run it with version to see why, or name the real binary with -from", path)
+	return Program{}, fmt.Errorf("%s does not say that it is Terraform or OpenTofu; run it with version to see why, or name the real binary with -from", path)
 }

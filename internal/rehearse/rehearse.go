@@ -1,8 +1,9 @@
 // Package rehearse plans root modules with two programs against their real state, and compares the plans.
 // The old program does what is done today, and the new one what the switch will do.
 //
-// Roots rehearses directories, with Terragrunt's help for a unit (unit.go). Commands runs the user's own command, whose calls reach
-// a stand-in (forward.go). Either way a root in one environment is a subject, each program plans it in a site, and a hearing gives the verdict.
+// Roots rehearses directories, with Terragrunt's help for a unit (unit.go). Package script runs the user's own
+// command, and hands over each call that it makes (call.go). Either way a root in one environment is a subject,
+// each program plans it in a site, and a hearing gives the verdict.
 //
 // It runs with production credentials, so it only reads. The programs work in a private copy of the root (site.go),
 // with arguments that cannot write (arguments.go), and only on backends that can be opened without a write (backend.go).
@@ -23,11 +24,12 @@ import (
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/rehearse/standin"
 )
 
 // Options holds for every root.
 type Options struct {
-	Move
+	Move Move
 	// PlanArgs is the user's arguments for plan. BackendConfig is the values of -backend-config, which replace those of the last init.
 	PlanArgs, BackendConfig []string
 	// StateExists is the user's word that every root has state. Some backends create it otherwise.
@@ -47,18 +49,20 @@ func (o Options) Check(env environ.Variables) error {
 	return err
 }
 
-// terms is the settings of a run, in a form that can be handed to its stand-ins.
-type terms struct {
-	Options
-	// Together is set if there is room for a root's two programs at the same time.
+// Terms is the settings of a run, in a form that can be handed to its stand-ins.
+type Terms struct {
+	Options  Options
 	Together bool
-	// Git is the stand-in that clones each repository once. It is empty if there is no git.
-	Git sandbox.StandIns
+	Git      standin.Dir
 }
 
-// run is what the roots of one rehearsal share, within one process.
-type run struct {
-	terms
+// Run is what the roots of one rehearsal share, within one process.
+type Run struct {
+	options Options
+	// together is set if there is room for a root's two programs at the same time.
+	together bool
+	// git is the stand-in that clones each repository once. It is empty if there is no git.
+	git    standin.Dir
 	folder *privatedir.Folder
 	inputs *sandbox.Inputs
 	// reading guards tree, and every root that it has opened.
@@ -66,56 +70,63 @@ type run struct {
 	tree    *project.Tree
 }
 
-func join(folder *privatedir.Folder, t terms, tree *project.Tree) *run {
-	return &run{terms: t, folder: folder, inputs: &sandbox.Inputs{Folder: folder}, tree: tree}
+// Join continues a run in one of its stand-ins.
+func Join(folder *privatedir.Folder, t Terms, tree *project.Tree) *Run {
+	inputs := &sandbox.Inputs{Folder: folder}
+	return &Run{options: t.Options, together: t.Together, git: t.Git, folder: folder, inputs: inputs, tree: tree}
 }
 
-// start makes the private folder for a run of so many roots. finish must follow.
-func start(tree *project.Tree, options Options, roots int) (*run, error) {
+// Terms is what Join needs.
+func (r *Run) Terms() Terms { return Terms{Options: r.options, Together: r.together, Git: r.git} }
+
+// Folder is the run's private folder.
+func (r *Run) Folder() *privatedir.Folder { return r.folder }
+
+// Start makes the private folder for a run of so many roots. Finish must follow.
+func Start(tree *project.Tree, options Options, roots int) (*Run, error) {
 	folder, err := privatedir.New()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a private folder: %w", err)
 	}
-	r := join(folder, terms{Options: options}, tree)
-	room := programsAtATime()
-	r.Parallel = cmp.Or(r.Parallel, room)
-	r.Together = 2*min(r.Parallel, roots) <= room
-	if git, missing := osexec.LookPath("git"); missing == nil {
-		r.Git, err = sandbox.MakeStandIns(folder, folder.Shared("git"), orders{Folder: folder.Path, RealGit: git}, "git")
+	room := ProgramsAtATime()
+	options.Parallel = cmp.Or(options.Parallel, room)
+	r := Join(folder, Terms{Options: options, Together: 2*min(options.Parallel, roots) <= room}, tree)
+	if git, missing := osexec.LookPath(standin.Git); missing == nil {
+		r.git, err = standin.Make(standin.Set{Folder: folder, Role: standin.ForClones}, git, standin.Git)
 	}
 	if err != nil {
-		r.finish()
+		r.Finish()
 		return nil, err
 	}
 	return r, nil
 }
 
-// finish only warns of a folder that stays, since the report is sound all the same.
-func (r *run) finish() {
+// Finish only warns of a folder that stays, since the report is sound all the same.
+func (r *Run) Finish() {
 	if err := r.folder.Remove(); err != nil {
 		r.tree.Catalog.Observer.Say("warning: " + r.folder.Path + " holds plans, and could not be removed: " + err.Error())
 	}
 }
 
 // cloningOnce puts the stand-in for git on PATH.
-func (r *run) cloningOnce(env environ.Variables) environ.Variables {
-	if r.Git == "" {
+func (r *Run) cloningOnce(env environ.Variables) environ.Variables {
+	if r.git == "" {
 		return env
 	}
-	return r.Git.First(env)
+	return r.git.First(env)
 }
 
 // job is a root and its two programs. fault says why one of them is missing.
 type job struct {
 	root     *project.Root
-	programs [2]program
+	programs [2]Program
 	fault    error
 }
 
 // Roots rehearses each root in its own environment. What goes wrong with one of them is in its row; an error means that there is no report.
 // progress is called by one caller at a time.
 func Roots(ctx context.Context, tree *project.Tree, roots []*project.Root, options Options, progress func(done, total int)) (report.Report, error) {
-	jobs, added, err := options.jobs(ctx, tree, roots)
+	jobs, added, err := options.Move.jobs(ctx, tree, roots)
 	if tree.Save(); err != nil { // Saved now, since from here on it reads private copies, which are not worth remembering.
 		return report.Report{}, err
 	}
@@ -125,18 +136,18 @@ func Roots(ctx context.Context, tree *project.Tree, roots []*project.Root, optio
 }
 
 func rehearseJobs(ctx context.Context, tree *project.Tree, jobs []job, options Options, progress func(done, total int)) (report.Report, error) {
-	r, err := start(tree, options, len(jobs))
+	r, err := Start(tree, options, len(jobs))
 	if err != nil {
 		return report.Report{}, err
 	}
-	defer r.finish()
+	defer r.Finish()
 	units := r.unitsAmong(jobs)
 	rows := make([]report.Row, len(jobs))
 	var workers errgroup.Group
 	var counting sync.Mutex
 	done := 0
 	progress(done, len(jobs))
-	workers.SetLimit(r.Parallel)
+	workers.SetLimit(r.options.Parallel)
 	for i, j := range jobs {
 		workers.Go(func() error {
 			if ctx.Err() != nil {
@@ -153,7 +164,7 @@ func rehearseJobs(ctx context.Context, tree *project.Tree, jobs []job, options O
 	return report.Report{Roots: rows}, workers.Wait()
 }
 
-func (r *run) rehearse(ctx context.Context, j job, units *units) report.Row {
+func (r *Run) rehearse(ctx context.Context, j job, units *units) report.Row {
 	row := report.Row{Dir: j.root.Name(), From: j.programs[oldSide].String(), To: j.programs[newSide].String()}
 	var build builder
 	switch {
@@ -175,7 +186,7 @@ func (r *run) rehearse(ctx context.Context, j job, units *units) report.Row {
 	return row
 }
 
-func (r *run) rootBuilder(ctx context.Context, j job) (builder, error) {
+func (r *Run) rootBuilder(ctx context.Context, j job) (builder, error) {
 	args, err := r.argumentsOf(nil, nil, j.root.Variables())
 	if err != nil {
 		return nil, err
@@ -188,17 +199,17 @@ func (r *run) rootBuilder(ctx context.Context, j job) (builder, error) {
 }
 
 // argumentsOf adds the user's arguments to any that Terragrunt gives init and plan.
-func (r *run) argumentsOf(init, plan []string, env environ.Variables) (args arguments, err error) {
+func (r *Run) argumentsOf(init, plan []string, env environ.Variables) (args arguments, err error) {
 	args = initArguments(init, env)
-	for _, setting := range r.BackendConfig {
+	for _, setting := range r.options.BackendConfig {
 		args.init = append(args.init, flag{backendConfig, setting})
 	}
-	args.plan, _, err = planFlags(append(plan[:len(plan):len(plan)], r.PlanArgs...), env)
+	args.plan, _, err = planFlags(append(plan[:len(plan):len(plan)], r.options.PlanArgs...), env)
 	return args, err
 }
 
 // copier builds sites from copies of a subject's files. Neither program runs unless both backends can be opened.
-func (r *run) copier(s *subject) builder {
+func (r *Run) copier(s *subject) builder {
 	return func(ctx context.Context, which side, place string) (*site, error) {
 		if _, err := s.open(newSide, ""); err != nil {
 			return nil, err

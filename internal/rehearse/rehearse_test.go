@@ -41,7 +41,7 @@ func TestWhatAPlanWritesBesideItsModulesStaysPrivate(t *testing.T) {
 	script := "#!/bin/sh\nfor file in build/out.zip ../shared/out.zip crash.log ../beside; do echo new >$file || exit; done\nexec " + writer.Path + " \"$@\"\n"
 	writer.Path = filepath.Join(t.TempDir(), "tofu")
 	testtools.Must(t, os.WriteFile(writer.Path, []byte(script), 0o755))
-	e.expect(e.rehearseWith([2]program{binary(t, older), writer}, ".")[0], report.Same)
+	e.expect(e.rehearseWith([2]Program{binary(t, older), writer}, ".")[0], report.Same)
 }
 
 func TestWhatIsCompared(t *testing.T) {
@@ -142,7 +142,7 @@ func TestArgumentsThatWriteAreRefused(t *testing.T) {
 	options := Options{PlanArgs: strings.Fields("-lock=false -var a=-out -destroy -detailed-exitcode")}
 	env := environ.Variables{"TF_CLI_ARGS=-no-color -lock=true", "TF_CLI_ARGS_plan=-out=x -var 'b=1 2'", "TF_CLI_ARGS_init=-force-copy -backend-config=key=k"}
 	testtools.Must(t, options.Check(env))
-	got, err := (&run{terms: terms{Options: options}}).argumentsOf(nil, nil, env)
+	got, err := (&Run{options: options}).argumentsOf(nil, nil, env)
 	testtools.Must(t, err)
 	if !slices.Equal(got.plan, []flag{{"var", "b=1 2"}, {"var", "a=-out"}, {"destroy", "true"}}) || !slices.Equal(got.init, []flag{{"backend-config", "key=k"}}) {
 		t.Errorf("got %v", got)

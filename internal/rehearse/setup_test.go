@@ -26,6 +26,7 @@ import (
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
+	"tofuw/internal/rehearse/standin"
 	userSettings "tofuw/internal/settings"
 )
 
@@ -35,8 +36,8 @@ const theirs, older, newer = "terraform", "tofu-1.9.1", "tofu-1.11.5"
 // TestMain lets the test program be a rehearsal's stand-in, as tofuw is.
 func TestMain(m *testing.M) {
 	exec.Prepare()
-	if standIn, found := FindStandIn(os.Args[0], os.Environ()); found {
-		result, err := standIn.Act(os.Args[1:], treeIn)
+	if p, found := standin.Find(os.Args[0], os.Environ()); found {
+		result, err := Answer(p, os.Args[1:], treeIn)
 		if err != nil {
 			log.Fatal(err)
 		}
@@ -51,11 +52,11 @@ func treeIn(env project.Environment) *project.Tree {
 
 var identified sync.Map
 
-func binary(t *testing.T, name string) program {
+func binary(t *testing.T, name string) Program {
 	t.Helper()
 	path := testtools.Need(t, name)
-	once, _ := identified.LoadOrStore(name, sync.OnceValues(func() (program, error) { return identify(t.Context(), path, "", nil) }))
-	found, err := once.(func() (program, error))()
+	once, _ := identified.LoadOrStore(name, sync.OnceValues(func() (Program, error) { return identify(t.Context(), path, "", nil) }))
+	found, err := once.(func() (Program, error))()
 	testtools.Must(t, err)
 	return found
 }
@@ -122,11 +123,11 @@ func (e *estate) snapshot() map[string]string {
 
 func (e *estate) rehearseAll(from, to string, dirs ...string) []report.Row {
 	e.Helper()
-	return e.rehearseWith([2]program{binary(e.T, from), binary(e.T, to)}, dirs...)
+	return e.rehearseWith([2]Program{binary(e.T, from), binary(e.T, to)}, dirs...)
 }
 
 // rehearseWith also checks what holds for every rehearsal: the tree is as it was, and no format shows the word SECRET.
-func (e *estate) rehearseWith(programs [2]program, dirs ...string) []report.Row {
+func (e *estate) rehearseWith(programs [2]Program, dirs ...string) []report.Row {
 	e.Helper()
 	before, tree := e.snapshot(), treeIn(project.Environment{Variables: e.env})
 	var jobs []job

@@ -25,11 +25,11 @@ var localState = [...]string{"terraform.tfstate", "terraform.tfstate.d"}
 
 // site is a private directory in which one program plans a subject.
 type site struct {
-	*subject
-	opening
-	run     *run
+	subject *subject
+	opening opening
+	run     *Run
 	side    side
-	program program
+	program Program
 	// dir is the root module's copy, and startDir that of the directory in which the program is started.
 	dir, startDir string
 	// scratch is for the plan and the program's output. private is the top of the copy of the user's tree.
@@ -43,7 +43,7 @@ type site struct {
 }
 
 // copySite copies a subject's modules into place, for one program.
-func (r *run) copySite(ctx context.Context, s *subject, which side, place string) (_ *site, err error) {
+func (r *Run) copySite(ctx context.Context, s *subject, which side, place string) (_ *site, err error) {
 	at := &site{subject: s, run: r, side: which, program: s.programs[which], scratch: place, private: filepath.Join(place, "copy")}
 	if at.opening, err = s.open(which, ""); err != nil {
 		return nil, err
@@ -78,10 +78,10 @@ func (r *run) copySite(ctx context.Context, s *subject, which side, place string
 // dataDirName keeps the user's name for the data directory if it can, since the paths of downloaded modules start with it.
 func (s *site) dataDirName() string {
 	if s.inPlace {
-		return s.dataDir
+		return s.subject.dataDir
 	}
-	if filepath.IsLocal(s.dataDirSetting) && filepath.Clean(s.dataDirSetting) != "." {
-		return s.dataDirSetting
+	if filepath.IsLocal(s.subject.dataDirSetting) && filepath.Clean(s.subject.dataDirSetting) != "." {
+		return s.subject.dataDirSetting
 	}
 	return defaultDataDir
 }
@@ -107,18 +107,18 @@ func (s *site) takeModules() error {
 	if err := errors.Join(privatedir.RemoveAll(s.dataPath()), os.MkdirAll(s.dataPath(), 0o700)); err != nil {
 		return err
 	}
-	manifest := readManifest(s.dataDir)
+	manifest := readManifest(s.subject.dataDir)
 	if len(manifest.Modules) == 0 {
 		return nil
 	}
-	if err := errors.Join(sandbox.CopyTree(filepath.Join(s.dataDir, "modules"), s.dataPath("modules")), s.unlinkModules()); err != nil {
+	if err := errors.Join(sandbox.CopyTree(filepath.Join(s.subject.dataDir, "modules"), s.dataPath("modules")), s.unlinkModules()); err != nil {
 		return err
 	}
-	if s.dataDirSetting == "" || s.dataDirSetting == s.dataDirName() {
+	if s.subject.dataDirSetting == "" || s.subject.dataDirSetting == s.dataDirName() {
 		return nil
 	}
 	for i, module := range manifest.Modules {
-		if rest, downloaded := strings.CutPrefix(module.Dir, filepath.ToSlash(filepath.Clean(s.dataDirSetting))+"/"); downloaded {
+		if rest, downloaded := strings.CutPrefix(module.Dir, filepath.ToSlash(filepath.Clean(s.subject.dataDirSetting))+"/"); downloaded {
 			manifest.Modules[i].Dir = s.dataDirName() + "/" + rest
 		}
 	}
@@ -158,13 +158,13 @@ func (s *site) copyFoundModules(ctx context.Context) error {
 	if len(found) == 0 {
 		return nil
 	}
-	return errors.Join(s.likeness.Build(ctx, s.start, found...), sandbox.Store(s.dataPath("modules", "modules.json"), manifest))
+	return errors.Join(s.likeness.Build(ctx, s.subject.start, found...), sandbox.Store(s.dataPath("modules", "modules.json"), manifest))
 }
 
 // takeState copies the local state. A file that Terragrunt has put in its working copy stays, as it does today.
 func (s *site) takeState() error {
 	for _, name := range localState {
-		if path := filepath.Join(s.dir, name); !safefile.Exists(path) && sandbox.CopyTree(filepath.Join(s.home, name), path) != nil {
+		if path := filepath.Join(s.dir, name); !safefile.Exists(path) && sandbox.CopyTree(filepath.Join(s.subject.home, name), path) != nil {
 			return errors.New("the state in " + name + " cannot be read")
 		}
 	}

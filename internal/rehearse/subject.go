@@ -14,6 +14,7 @@ import (
 	"tofuw/internal/environ"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/rehearse/standin"
 	"tofuw/internal/safefile"
 	"tofuw/internal/state"
 	"tofuw/internal/syntax"
@@ -34,7 +35,7 @@ type subject struct {
 	variableFiles  []string
 	lastInit       initRecord
 	// programs, locks and readings are by side. A .tofu file may give each program its own backend.
-	programs [2]program
+	programs [2]Program
 	locks    [2][]byte
 	readings [2]reading
 	// carries is set if init through tofuw would append twins to the lock file.
@@ -64,7 +65,7 @@ const (
 	newSide
 )
 
-func viewOf(root *project.Root, p program) *config.View {
+func viewOf(root *project.Root, p Program) *config.View {
 	if p.Product == openTofu {
 		return root.View(p.release())
 	}
@@ -72,7 +73,7 @@ func viewOf(root *project.Root, p program) *config.View {
 }
 
 // subjectOf takes from a root all that planning it needs.
-func (r *run) subjectOf(open func() *project.Root, programs [2]program, args arguments) (s *subject, err error) {
+func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arguments) (s *subject, err error) {
 	r.reading.Lock()
 	defer r.reading.Unlock()
 	root := open()
@@ -80,8 +81,8 @@ func (r *run) subjectOf(open func() *project.Root, programs [2]program, args arg
 		return nil, errors.New("the directory has no configuration; -recursive finds the roots below it")
 	}
 	s = &subject{
-		env: sandbox.WithoutStandIns(root.Variables()), args: args, programs: programs, dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
-		carries: root.CarriesPins() && !args.upgrades(), vouched: r.StateExists,
+		env: standin.Without(root.Variables()), args: args, programs: programs, dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
+		carries: root.CarriesPins() && !args.upgrades(), vouched: r.options.StateExists,
 	}
 	if s.module, err = sandbox.Physical(root.Call.Dir); err != nil {
 		return nil, err
@@ -121,7 +122,7 @@ func readLock(dir string) ([]byte, error) {
 	return text, err
 }
 
-func unreadFile(view *config.View, p program) error {
+func unreadFile(view *config.View, p Program) error {
 	for _, file := range view.Root().Files {
 		switch name := filepath.Base(file.Path); {
 		case file.Fault.Syntax:

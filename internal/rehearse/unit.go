@@ -15,6 +15,7 @@ import (
 	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/rehearse/standin"
 	"tofuw/internal/terragrunt"
 )
 
@@ -24,10 +25,11 @@ const useRun = "rehearse it through your own command, with -run"
 // It checks its constraint, fetches the source, generates files and works out inputs, but never runs a real program.
 // What it would have run is then rehearsed as any root is, with the same guards.
 type unit struct {
-	*units
-	// Unit has absolute paths.
-	terragrunt.Unit
-	programs [2]program
+	run   *Run
+	units *units
+	// config has absolute paths.
+	config   terragrunt.Unit
+	programs [2]Program
 	checkout *checkout
 	// env is the user's. runner is Terragrunt, and runnerEnv what is left of env for it.
 	env, runnerEnv environ.Variables
@@ -43,14 +45,14 @@ func openUnit(dir string, env environ.Variables) terragrunt.Unit {
 }
 
 func (us *units) open(ctx context.Context, j job) (u *unit, err error) {
-	u = &unit{units: us, Unit: openUnit(absolute(j.root.Dir), j.root.Variables()), programs: j.programs, env: j.root.Variables()}
+	u = &unit{run: us.run, units: us, config: openUnit(absolute(j.root.Dir), j.root.Variables()), programs: j.programs, env: j.root.Variables()}
 	if err := u.findTerragrunt(ctx); err != nil {
 		return nil, err
 	}
-	if u.checkout, err = us.checkoutOf(ctx, u.Unit); err != nil {
+	if u.checkout, err = us.checkoutOf(ctx, u.config); err != nil {
 		return nil, err
 	}
-	if u.Stack != "" {
+	if u.config.Stack != "" {
 		err = u.generate(ctx)
 	}
 	return u, err
@@ -58,14 +60,14 @@ func (us *units) open(ctx context.Context, j job) (u *unit, err error) {
 
 // findTerragrunt also works out an environment in which no variable sets one of its flags.
 func (u *unit) findTerragrunt(ctx context.Context) error {
-	if u.runner = lookPath(terragruntName, u.env); u.runner == "" {
+	if u.runner = standin.LookPath(standin.Terragrunt, u.env); u.runner == "" {
 		return errors.New("terragrunt is not on PATH")
 	}
 	env := u.env.OutsideGitHook().Without("TERRAGRUNT_", "TF_DATA_DIR=", "PWD=", "COMP_LINE=")
 	var help strings.Builder
-	command := u.folder.Command(ctx, existing(u.Dir), env.Without("TG_"), u.runner, "run", "--help")
+	command := u.run.folder.Command(ctx, existing(u.config.Dir), env.Without("TG_"), u.runner, "run", "--help")
 	command.Stdout = &help
-	switch err := u.folder.Run(command); {
+	switch err := u.run.folder.Run(command); {
 	case help.Len() == 0 && err != nil:
 		return errors.New("terragrunt does not start in the unit's directory; run terragrunt --version there to see why")
 	case !strings.Contains(help.String(), "--no-tips"):
@@ -83,7 +85,8 @@ func (u *unit) findTerragrunt(ctx context.Context) error {
 
 // unitOrders is what the stand-in is told for one run of Terragrunt.
 type unitOrders struct {
-	Programs [2]program
+	Terms    Terms
+	Programs [2]Program
 	Side     side
 	// Private is the top of the checkout, and Downloads where Terragrunt makes its working copies.
 	Private, Downloads string
@@ -91,12 +94,10 @@ type unitOrders struct {
 	Vouched []string
 	// Own is the user's variables that Terragrunt is not given, and that decide where a unit's data lies.
 	Own []string
-	// Notes is the directory in which the stand-in leaves what it was asked.
-	Notes string
 }
 
-// The stand-in's notes.
-const planNote, refusalNote = "plan", "refusal"
+// planNotes are the terragruntCall of a plan.
+const planNotes standin.Kind = "plan"
 
 // terragruntCall is how Terragrunt would have run init, and then another command, in a working copy.
 type terragruntCall struct {
@@ -109,7 +110,7 @@ type terragruntCall struct {
 // runTerragrunt runs it on the checkout's copy of dir. It is started in the real one, where a version manager's shim finds its settings.
 func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string, args ...string) (*unitOrders, error) {
 	told := &unitOrders{
-		Programs: u.programs, Side: which, Private: u.checkout.Top, Notes: place,
+		Terms: u.run.Terms(), Programs: u.programs, Side: which, Private: u.checkout.files.Top,
 		Downloads: u.downloads(filepath.Base(place)),
 	}
 	for _, name := range []string{"TF_DATA_DIR", "TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD"} {
@@ -117,23 +118,28 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 			told.Own = append(told.Own, name+"="+value)
 		}
 	}
-	if u.StateExists {
-		told.Vouched = u.dirs
+	if u.run.options.StateExists {
+		told.Vouched = u.units.dirs
 	}
-	standIns, err := sandbox.MakeStandIns(u.folder, place, orders{Folder: u.folder.Path, Terms: u.terms, Unit: told}, append([]string{sandbox.Tripwire}, programNames...)...)
+	notes := standin.Notes(place)
+	set := standin.Set{Folder: u.run.folder, Role: standin.ForUnit, Notes: notes}
+	standIns, err := standin.Make(set, told, sandbox.Tripwire, standin.Terraform, standin.Tofu)
 	if err := errors.Join(err, privatedir.RemoveAll(told.Downloads)); err != nil {
 		return nil, err
 	}
-	env := standIns.First(withoutEngine(u.cloningOnce(u.runnerEnv))).With(
-		"TG_TF_PATH="+standIns.Program("tofu"), "TG_WORKING_DIR="+u.checkout.At(dir), "TG_DOWNLOAD_DIR="+told.Downloads,
+	env := standIns.Enclose(u.run.cloningOnce(u.runnerEnv)).With(
+		"TG_TF_PATH="+standIns.Program(standin.Tofu), "TG_WORKING_DIR="+u.checkout.files.At(dir), "TG_DOWNLOAD_DIR="+told.Downloads,
 		"TG_NON_INTERACTIVE=true", "TG_NO_AUTO_RETRY=true", "TG_NO_AUTO_PROVIDER_CACHE_DIR=true", "GIT_OPTIONAL_LOCKS=0",
 	)
-	err = u.folder.Run(u.folder.Command(ctx, existing(dir), env, u.runner, args...))
-	switch reason, refused, _ := sandbox.Load[string](filepath.Join(place, refusalNote)); {
+	err = u.run.folder.Run(u.run.folder.Command(ctx, existing(dir), env, u.runner, args...))
+	refusals, unread := notes.Refusals()
+	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case refused:
-		return nil, errors.New(reason)
+	case unread != nil:
+		return nil, unread
+	case len(refusals) > 0:
+		return nil, errors.New(refusals[0])
 	case err != nil: // Its messages hold values, in no regular form.
 		return nil, u.terragruntFailure(which)
 	}
@@ -143,21 +149,16 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 // downloads lies beside the unit's usual cache, so that a relative path or a version manager's shim finds from a working copy what it
 // finds today. The usual cache itself would not do: Terragrunt would then obey a download_dir, which may be outside the checkout.
 func (u *unit) downloads(place string) string {
-	return filepath.Join(u.checkout.At(u.Dir), terragrunt.CacheDir+"-"+place)
-}
-
-// withoutEngine keeps Terragrunt from starting an engine, which would run in place of the stand-in. Only recent ones have the switch.
-func withoutEngine(env environ.Variables) environ.Variables {
-	return env.Without("TG_EXPERIMENTAL_ENGINE=").With("TG_NO_ENGINE=true")
+	return filepath.Join(u.checkout.files.At(u.config.Dir), terragrunt.CacheDir+"-"+place)
 }
 
 func (u *unit) terragruntFailure(which side) error {
 	f := &failure{program: u.programs[which], command: "terragrunt plan"}
-	switch refusal, _ := constraintRefusal(u.Unit, u.env, f.program); {
+	switch refusal, _ := constraintRefusal(u.config, u.env, f.program); {
 	case refusal != nil:
 		return refusal
-	case which == newSide && u.OnDefaultRegistry != "":
-		f.errors = []string{"check that its registry has " + u.OnDefaultRegistry}
+	case which == newSide && u.config.OnDefaultRegistry != "":
+		f.errors = []string{"check that its registry has " + u.config.OnDefaultRegistry}
 	case which == newSide:
 		f.errors = []string{"Terragrunt fails before it plans; check its terraform_version_constraint"}
 	default:
@@ -167,7 +168,7 @@ func (u *unit) terragruntFailure(which side) error {
 }
 
 // constraintRefusal is Terragrunt's refusal of a program, if its constraint rules that out. unknown says why the constraint cannot be worked out.
-func constraintRefusal(unit terragrunt.Unit, env environ.Variables, p program) (refusal *failure, unknown *terragrunt.Obstacle) {
+func constraintRefusal(unit terragrunt.Unit, env environ.Variables, p Program) (refusal *failure, unknown *terragrunt.Obstacle) {
 	reader, constraint := terragrunt.Reader{Getenv: env.Get}, unit.Constraint
 	if path, found := reader.UnitFile(unit.Dir); found {
 		constraint = reader.Constraint(path)
@@ -181,34 +182,35 @@ func constraintRefusal(unit terragrunt.Unit, env environ.Variables, p program) (
 }
 
 func (u *unit) build(ctx context.Context, which side, place string) (*site, error) {
-	told, err := u.runTerragrunt(ctx, which, place, u.Dir, "run", "--", string(cmdline.Plan))
+	told, err := u.runTerragrunt(ctx, which, place, u.config.Dir, "run", "--", string(cmdline.Plan))
 	if err != nil {
 		return nil, err
 	}
-	call, planned, err := sandbox.Load[terragruntCall](filepath.Join(place, planNote))
-	if !planned {
+	calls, err := standin.Read[terragruntCall](standin.Notes(place), planNotes)
+	if len(calls) == 0 {
 		return nil, errors.Join(err, errors.New("terragrunt leaves the unit out of a plan"))
 	}
+	call := calls[len(calls)-1]
 	call.Env = call.Env.Without("TG_TF_PATH=", "TG_WORKING_DIR=", "TG_DOWNLOAD_DIR=")
-	args, err := u.argumentsOf(call.Init, call.Args, call.Env)
+	args, err := u.run.argumentsOf(call.Init, call.Args, call.Env)
 	if err != nil {
 		return nil, err
 	}
-	s, err := u.workingSite(told, which, call, args, u.WorkingCopy, u.StateExists)
+	s, err := u.run.workingSite(told, which, call, args, u.config.WorkingCopy, u.run.options.StateExists)
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range s.args.plan {
+	for i, f := range s.subject.args.plan {
 		if f.Name == "state" { // As with a backend's path, the real file is meant.
-			s.args.plan[i].Value = cmdline.Within(s.home, strings.TrimPrefix(f.Value, told.Private))
+			s.subject.args.plan[i].Value = cmdline.Within(s.subject.home, strings.TrimPrefix(f.Value, told.Private))
 		}
 	}
 	s.scratch = place
-	return s, s.repeatInputs(ctx, u.inputs)
+	return s, s.subject.repeatInputs(ctx, u.run.inputs)
 }
 
 // workingSite plans in Terragrunt's working copy, which is private already. home is the working copy that it makes today, if that is known.
-func (r *run) workingSite(told *unitOrders, which side, call terragruntCall, args arguments, home string, vouched bool) (*site, error) {
+func (r *Run) workingSite(told *unitOrders, which side, call terragruntCall, args arguments, home string, vouched bool) (*site, error) {
 	// PWD tells the reader whose working copy this is, which spares it a search of the repository. No program gets it.
 	env := environ.Variables(told.Own).With(call.Env...).Set("PWD", filepath.Dir(told.Downloads))
 	s, err := r.subjectOf(func() *project.Root {

@@ -18,6 +18,7 @@ import (
 	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/rehearse/standin"
 	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 	"tofuw/lockfile"
@@ -25,16 +26,16 @@ import (
 
 // answerTerragrunt is the stand-in of a unit's rehearsal. It notes what it is asked, and runs a real program only for a dependency's outputs.
 // A refusal is noted too, since Terragrunt may go on in spite of it.
-func (r *run) answerTerragrunt(ctx context.Context, told *unitOrders, name string, args []string, env environ.Variables) (err error) {
-	if name == sandbox.Tripwire {
+func (r *Run) answerTerragrunt(ctx context.Context, told *unitOrders, p standin.Process, args []string) (err error) {
+	if p.Name == sandbox.Tripwire {
 		err = told.trip(args)
 	} else {
-		err = r.answerCall(ctx, told, cmdline.Parse(args, environ.Variables{}.Get), env)
+		err = r.answerCall(ctx, told, p, cmdline.Parse(args, environ.Variables{}.Get))
 	}
-	if note := filepath.Join(told.Notes, refusalNote); err != nil && !safefile.Exists(note) {
-		return errors.Join(err, sandbox.Store(note, finding.Sentences(err)))
+	if err != nil {
+		return errors.Join(err, p.Set.Notes.Refuse(finding.Sentences(err)))
 	}
-	return err
+	return nil
 }
 
 // trip is the tripwire of sandbox.Disarm. Its error stops Terragrunt.
@@ -67,7 +68,7 @@ func (told *unitOrders) trip(args []string) error {
 	return nil
 }
 
-func (r *run) answerCall(ctx context.Context, told *unitOrders, call cmdline.Call, env environ.Variables) error {
+func (r *Run) answerCall(ctx context.Context, told *unitOrders, p standin.Process, call cmdline.Call) error {
 	if call.Command == cmdline.Version {
 		_, err := fmt.Printf("%s v%s\n", told.Programs[told.Side].Product, told.Programs[told.Side].Version)
 		return err
@@ -84,7 +85,7 @@ func (r *run) answerCall(ctx context.Context, told *unitOrders, call cmdline.Cal
 	if lock, _ := readLock(dir); lock != nil {
 		noted.Lock = lock
 	}
-	noted.Dir, noted.Env = dir, env
+	noted.Dir, noted.Env = dir, p.Env
 	switch call.Command {
 	case cmdline.Init:
 		// Terragrunt would copy the lock file back to the unit, while the other side is reading it there.
@@ -92,7 +93,7 @@ func (r *run) answerCall(ctx context.Context, told *unitOrders, call cmdline.Cal
 		return errors.Join(sandbox.Store(initNote, noted), os.RemoveAll(lockfile.Name))
 	case cmdline.Plan:
 		noted.Args = call.Args[1:]
-		return sandbox.Store(filepath.Join(told.Notes, planNote), noted)
+		return sandbox.Store(p.Set.Notes.Next(planNotes), noted)
 	case cmdline.Output:
 		if err := r.printOutputs(ctx, told, noted); err != nil {
 			return fmt.Errorf("the outputs of a dependency cannot be read: %w", err)
@@ -103,7 +104,7 @@ func (r *run) answerCall(ctx context.Context, told *unitOrders, call cmdline.Cal
 }
 
 // printOutputs reads a dependency's outputs with the old program, once for the whole run, so that every plan gets the same inputs.
-func (r *run) printOutputs(ctx context.Context, told *unitOrders, call terragruntCall) error {
+func (r *Run) printOutputs(ctx context.Context, told *unitOrders, call terragruntCall) error {
 	unit, home := told.unitOf(call), ""
 	if unit != "" {
 		home = openUnit(unit, environ.Variables(told.Own).With(call.Env.Without("TG_DOWNLOAD_DIR=", "TG_WORKING_DIR=")...)).WorkingCopy
@@ -112,16 +113,16 @@ func (r *run) printOutputs(ctx context.Context, told *unitOrders, call terragrun
 	if err != nil {
 		return err
 	}
-	own := s.readings[oldSide]
-	if home == "" && (own.backend == "" || own.backend == "local" && !filepath.IsAbs(own.block.with(s.args.init, s.module).text("path"))) {
+	own := s.subject.readings[oldSide]
+	if home == "" && (own.backend == "" || own.backend == "local" && !filepath.IsAbs(own.block.with(s.subject.args.init, s.subject.module).text("path"))) {
 		return errors.New("tofuw cannot tell where its local state is; " + useRun)
 	}
 	if s.scratch, err = r.folder.MakeDir(); err != nil {
 		return err
 	}
 	// Variables can name a backend too.
-	settings := slices.Sorted(slices.Values(s.env.Without("TG_", "TF_VAR_", "PATH=", "PWD=")))
-	outputs := r.folder.Shared(append(settings, fmt.Sprint(s.program, unit, s.workspace, own.backend, own.block, s.args.init))...)
+	settings := slices.Sorted(slices.Values(s.subject.env.Without("TG_", "TF_VAR_", "PATH=", "PWD=")))
+	outputs := r.folder.Shared(append(settings, fmt.Sprint(s.program, unit, s.subject.workspace, own.backend, own.block, s.subject.args.init))...)
 	err = privatedir.Once(ctx, outputs, func(path string) error {
 		return s.prepared(ctx, &report.Coverage{}, func() error {
 			printed, err := s.output(ctx, cmdline.Output, "-json")

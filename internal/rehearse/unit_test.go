@@ -176,7 +176,7 @@ func TestMisesShimsWorkAsInTheRepository(t *testing.T) {
 	old := binary(t, theirs)
 	old.Path = home + "/.local/share/mise/shims/terraform"
 	// Only a shim gives its program the variables of mise.toml, so the new program goes without in a plain root.
-	rows := e.rehearseWith([2]program{old, binary(t, newer)}, ".", "unit")
+	rows := e.rehearseWith([2]Program{old, binary(t, newer)}, ".", "unit")
 	e.expect(rows[0], report.Fails, "OpenTofu 1.11.5 fails at plan: No value for required variable region")
 	e.expect(rows[1], report.Same)
 }

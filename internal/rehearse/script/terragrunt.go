@@ -1,4 +1,4 @@
-package rehearse
+package script
 
 import (
 	"bytes"
@@ -14,13 +14,11 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/environ"
 	"tofuw/internal/onpath"
-	"tofuw/internal/privatedir"
-	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/rehearse"
+	"tofuw/internal/rehearse/standin"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
-
-const terragruntName = "terragrunt"
 
 // The variables that name Terragrunt's program, in recent releases and in old ones. Both win over terraform_binary.
 const programVariable, oldProgramVariable = "TG_TF_PATH", "TERRAGRUNT_TFPATH"
@@ -39,24 +37,24 @@ func namedProgram(env environ.Variables) string {
 }
 
 // redirectNamed has Terragrunt call a stand-in, if a variable names a program by its path or by another name. That program becomes the old one.
-func (m *Move) redirectNamed(env environ.Variables) (_ environ.Variables, redirected bool) {
+func redirectNamed(m *rehearse.Move, env environ.Variables) (_ environ.Variables, redirected bool) {
 	given := namedProgram(env)
 	if !goesRound(given, env) {
 		return env, false
 	}
 	if given != filepath.Base(given) {
-		given = absolute(given)
+		given, _ = filepath.Abs(given)
 	}
 	if m.Base == "" {
-		m.From = cmp.Or(m.From, lookPath(given, env), given)
+		m.From = cmp.Or(m.From, standin.LookPath(given, env), given)
 	}
-	return withProgram(env, fromTerraform), true
+	return withProgram(env, standin.Terraform), true
 }
 
 // redirectTerragrunt does that before the commands start, and also keeps a terraform_binary from going round the stand-ins.
-func (m *Move) redirectTerragrunt(env environ.Variables) (environ.Variables, error) {
-	env, redirected := m.redirectNamed(env)
-	if redirected || lookPath(terragruntName, env) == "" {
+func redirectTerragrunt(m *rehearse.Move, env environ.Variables) (environ.Variables, error) {
+	env, redirected := redirectNamed(m, env)
+	if redirected || standin.LookPath(standin.Terragrunt, env) == "" {
 		return env, nil
 	}
 	given, place := namedProgram(env), binarySetting(m.Dir, env)
@@ -67,13 +65,14 @@ func (m *Move) redirectTerragrunt(env environ.Variables) (environ.Variables, err
 		return nil, fmt.Errorf("terraform_binary (%s) would have Terragrunt go round the stand-ins, which keep it from writing state\n"+
 			"Name that program with -from, or in %s", place, programVariable)
 	}
-	return withProgram(env, cmp.Or(given, fromTerraform)), nil
+	return withProgram(env, cmp.Or(given, standin.Terraform)), nil
 }
 
 // startTerragrunt is the stand-in for Terragrunt. Only there does a program show that the command itself names, in a variable or a flag.
 // The real one gets stand-ins of its own, with none for itself, so that a version manager's shim cannot lead back here.
-func startTerragrunt(folder *privatedir.Folder, told orders, args []string, env environ.Variables) (exec.Result, error) {
-	path := lookPath(terragruntName, env)
+func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result, error) {
+	env := p.Env
+	path := standin.LookPath(standin.Terragrunt, env)
 	if path == "" {
 		return exec.Result{}, errors.New("terragrunt is not on PATH")
 	}
@@ -81,16 +80,12 @@ func startTerragrunt(folder *privatedir.Folder, told orders, args []string, env 
 	if flagged != "" {
 		env = withProgram(env, flagged)
 	}
-	env, _ = told.Terms.redirectNamed(env)
-	place, err := folder.MakeDir()
+	env, _ = redirectNamed(&told.Terms.Options.Move, env)
+	standIns, err := standin.Make(p.Set, told, standin.Terraform, standin.Tofu)
 	if err != nil {
 		return exec.Result{}, err
 	}
-	standIns, err := sandbox.MakeStandIns(folder, place, told, programNames...)
-	if err != nil {
-		return exec.Result{}, err
-	}
-	return exec.Replace(exec.Command{Path: path, Args: args, Env: standIns.First(withoutEngine(env))})
+	return exec.Replace(exec.Command{Path: path, Args: args, Env: standIns.Enclose(env)})
 }
 
 // cutProgramFlag takes the flag that names Terragrunt's program out of its arguments.
@@ -115,7 +110,7 @@ func cutProgramFlag(args []string) (rest []string, program string) {
 
 // goesRound reports whether running a program by this name or path would miss the stand-ins.
 func goesRound(name string, env environ.Variables) bool {
-	return name != "" && name != fromTerraform && name != "tofu" && !onpath.IsSelf(cmp.Or(lookPath(name, env), name))
+	return name != "" && name != standin.Terraform && name != standin.Tofu && !onpath.IsSelf(cmp.Or(standin.LookPath(name, env), name))
 }
 
 // binarySetting returns the place of a terraform_binary that goes round the stand-ins, in a file above or below dir.

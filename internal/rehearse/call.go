@@ -1,0 +1,71 @@
+package rehearse
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/environ"
+	"tofuw/internal/project"
+	"tofuw/internal/rehearse/sandbox"
+)
+
+// Call is one call of a program that a command of -run makes, in the user's real tree.
+type Call struct {
+	Run  *Run
+	Line cmdline.Call
+	// Env is the caller's variables.
+	Env environ.Variables
+	// Root is the call's directory, and Owner the root or unit that it belongs to.
+	Root, Owner *project.Root
+	// Old is the program that answers the call today.
+	Old Program
+}
+
+// Dir is the physical path of the call's directory.
+func (c *Call) Dir() string { return absolute(c.Line.Dir) }
+
+// OwnerDir is the physical path of the root or unit.
+func (c *Call) OwnerDir() string { return absolute(c.Owner.Dir) }
+
+// LockFile reads the directory's lock file. It is empty if that cannot be done, and the old program will then say why.
+func (c *Call) LockFile() []byte {
+	text, _ := readLock(c.Line.Dir)
+	return text
+}
+
+// ReadPipes gives the old program and the rehearsal the same copy of each input that can be read only once.
+func (c *Call) ReadPipes(ctx context.Context) error {
+	args := slices.Clone(c.Line.Args)
+	for _, given := range c.Line.Flags {
+		if !(flag{given.Name, given.Value}).namesFile() || !c.Line.ReadsOnce(given.Value) {
+			continue
+		}
+		copied, err := c.Run.inputs.CopyOf(ctx, c.Line.Path(given.Value))
+		if err != nil {
+			return err
+		}
+		if given.Origin != cmdline.Typed {
+			c.Env = c.Env.Set(given.Origin, strings.ReplaceAll(c.Env.Get(given.Origin), given.Value, copied))
+		}
+		for i, arg := range args {
+			if before, isIt := strings.CutSuffix(arg, given.Value); isIt && (arg == given.Word || before == "" && i > 0 && args[i-1] == given.Word) {
+				args[i] = before + copied
+			}
+		}
+	}
+	c.Line = cmdline.Parse(args, c.Env.Get)
+	return nil
+}
+
+// subjectAt describes the call's directory as the command has set it up.
+func (c *Call) subjectAt(root *project.Root, proposed Program, args arguments) (*subject, error) {
+	s, err := c.Run.subjectOf(func() *project.Root { return root }, [2]Program{c.Old, proposed}, args)
+	if err != nil {
+		return nil, err
+	}
+	s.env = c.Env
+	s.start, err = sandbox.Physical(".")
+	return s, err
+}

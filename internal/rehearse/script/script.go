@@ -1,0 +1,172 @@
+// Package script rehearses through the user's own command, which is what -run does.
+//
+// The command runs in the real tree, with stand-ins for terraform and tofu. They run the old program for each call
+// that is known not to write state, refuse the others, and have package rehearse judge each plan.
+package script
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	osexec "os/exec"
+	"slices"
+
+	"tofuw/exec"
+	"tofuw/internal/environ"
+	"tofuw/internal/privatedir"
+	"tofuw/internal/project"
+	"tofuw/internal/rehearse"
+	"tofuw/internal/rehearse/report"
+	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/rehearse/standin"
+)
+
+// orders is what the stand-ins of a command are told.
+type orders struct {
+	Terms rehearse.Terms
+	// Self is this program, and Origin the directory that reports name the roots from.
+	Self, Origin string
+}
+
+// planNote tells the report of one plan. It is empty for a root that keeps its release since the base.
+type planNote struct {
+	Row *report.Row
+	// NotInBase is the directory of a plan whose root the base lacks.
+	NotInBase string
+}
+
+const planNotes standin.Kind = "plan"
+
+// ErrNested is for a rehearsal that a command of -run starts. Its plans would be rehearsed in their turn, perhaps without end.
+var ErrNested = errors.New("this is inside the command of another rehearsal, which rehearses every plan already\n" +
+	"Give -run the command that plans")
+
+// Shell is where the user's commands run.
+type Shell struct {
+	Env    environ.Variables
+	Input  io.Reader
+	Output io.Writer
+}
+
+// Rehearse runs the user's commands through the shell, one after another, and rehearses each plan that they make.
+func Rehearse(ctx context.Context, tree *project.Tree, shell Shell, lines []string, options rehearse.Options) (report.Report, error) {
+	r, err := start(tree, shell, options)
+	if err != nil {
+		return report.Report{}, err
+	}
+	defer r.run.Finish()
+	var all report.Report
+	for i, line := range lines {
+		subject := "The command"
+		if len(lines) > 1 { // Its text may hold a secret.
+			subject = fmt.Sprintf("Command %d", i+1)
+		}
+		one, err := r.rehearse(ctx, line)
+		if err != nil {
+			return all, err
+		}
+		for _, fault := range one.Faults {
+			all.Faults = append(all.Faults, subject+" "+fault+".")
+		}
+		all.Roots = append(all.Roots, one.Roots...)
+		all.NotInBase = append(all.NotInBase, one.NotInBase...)
+	}
+	all.NotInBase = slices.Compact(slices.Sorted(slices.Values(all.NotInBase)))
+	slices.SortStableFunc(all.Roots, func(a, b report.Row) int { return cmp.Compare(a.Dir, b.Dir) })
+	return all, nil
+}
+
+// runner is what the commands of one rehearsal share.
+type runner struct {
+	run   *rehearse.Run
+	told  orders
+	shell Shell
+}
+
+func start(tree *project.Tree, shell Shell, options rehearse.Options) (*runner, error) {
+	r := &runner{shell: shell}
+	var faults [5]error
+	options.Move.Dir, faults[0] = sandbox.Physical(options.Move.Dir)
+	r.told.Origin, faults[1] = sandbox.Physical(".")
+	r.told.Self, faults[2] = os.Executable()
+	r.shell.Env, faults[3] = redirectTerragrunt(&options.Move, shell.Env)
+	_, faults[4] = options.Move.Chooser(tree)
+	if err := cmp.Or(faults[:]...); err != nil {
+		return nil, err
+	}
+	// How many plans a command makes at a time is not known, so there is room for both programs of each.
+	options.Parallel = cmp.Or(options.Parallel, max(1, rehearse.ProgramsAtATime()/2))
+	run, err := rehearse.Start(tree, options, options.Parallel)
+	if err != nil {
+		return nil, err
+	}
+	r.run, r.told.Terms = run, run.Terms()
+	return r, nil
+}
+
+// rehearse runs one command. Each of its faults is the end of a sentence about it.
+func (r *runner) rehearse(ctx context.Context, line string) (report.Report, error) {
+	folder := r.run.Folder()
+	dir, err := folder.MakeDir()
+	if err != nil {
+		return report.Report{}, err
+	}
+	notes := standin.Notes(dir)
+	names := []string{standin.Terraform, standin.Tofu}
+	// Otherwise a script that looks for Terragrunt would find one that is not there.
+	if standin.LookPath(standin.Terragrunt, r.shell.Env) != "" {
+		names = append(names, standin.Terragrunt)
+	}
+	standIns, err := standin.Make(standin.Set{Folder: folder, Role: standin.ForScript, Notes: notes}, r.told, names...)
+	if err != nil {
+		return report.Report{}, err
+	}
+	command := privatedir.Shell(ctx, line)
+	command.Dir, command.Env = r.told.Terms.Options.Move.Dir, standIns.Enclose(r.shell.Env)
+	command.Stdin, command.Stdout, command.Stderr = r.shell.Input, r.shell.Output, r.shell.Output
+	failed := folder.Run(command)
+	_, exited := errors.AsType[*osexec.ExitError](failed)
+	if ctx.Err() != nil || failed != nil && !exited && !errors.Is(failed, osexec.ErrWaitDelay) {
+		return report.Report{}, cmp.Or(ctx.Err(), failed)
+	}
+	return r.gather(notes, command.ProcessState)
+}
+
+// gather makes the report of one command from what its stand-ins have noted.
+func (r *runner) gather(notes standin.Notes, end *os.ProcessState) (one report.Report, err error) {
+	plans, err := standin.Read[planNote](notes, planNotes)
+	if err != nil {
+		return one, err
+	}
+	for _, plan := range plans {
+		if plan.Row != nil {
+			one.Roots = append(one.Roots, *plan.Row)
+		} else if plan.NotInBase != "" {
+			one.NotInBase = append(one.NotInBase, plan.NotInBase)
+		}
+	}
+	one.Faults, err = notes.Refusals()
+	if !end.Success() {
+		one.Faults = append(one.Faults, "failed ("+end.String()+"), so it may have left plans out")
+	} else if len(plans) == 0 {
+		one.Faults = append(one.Faults, "made no plan with the terraform or tofu that it finds on PATH")
+	}
+	return one, err
+}
+
+// Answer does the work of a stand-in that a command has called.
+func Answer(p standin.Process, args []string, open rehearse.OpenTree) (exec.Result, error) {
+	told, err := standin.OrdersOf[orders](p)
+	if err != nil {
+		return exec.Result{}, err
+	}
+	if p.Name == standin.Terragrunt {
+		return startTerragrunt(p, told, args)
+	}
+	tree := open(project.Environment{Variables: p.Env})
+	call := rehearse.Call{Run: rehearse.Join(p.Set.Folder, told.Terms, tree), Env: p.Env}
+	return (&forwarding{set: p.Set, told: told, name: p.Name, tree: tree, call: call}).forward(args)
+}
