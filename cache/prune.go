@@ -2,6 +2,7 @@ package cache
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ func (c Cache) entry(v release.Version) (Entry, bool) {
 	return entry, true
 }
 
-// List describes the installed releases, oldest first, and the size of all that is remembered.
+// List describes the installed releases, oldest first, and the size of the cached indexes and results.
 func (c Cache) List() (entries []Entry, remembered int64) {
 	for _, v := range c.versions() {
 		if entry, installed := c.entry(v); installed {
@@ -52,8 +53,10 @@ func (c Cache) List() (entries []Entry, remembered int64) {
 func (c Cache) Prune(cutoff time.Time) (removed []Entry, freed int64, err error) {
 	for _, v := range c.versions() {
 		entry, gone, pruneErr := c.pruneRelease(v, cutoff)
-		if err = errors.Join(err, pruneErr); gone {
-			removed, freed = append(removed, entry), freed+entry.Size
+		err = errors.Join(err, pruneErr)
+		if gone {
+			removed = append(removed, entry)
+			freed += entry.Size
 		}
 	}
 	for _, shelf := range []Shelf{Index, Results} {
@@ -71,6 +74,18 @@ func (c Cache) Prune(cutoff time.Time) (removed []Entry, freed int64, err error)
 		err = c.writeError(err)
 	}
 	return removed, freed, err
+}
+
+// Remove deletes an installed release, however lately it was used.
+func (c Cache) Remove(v release.Version) (Entry, error) {
+	entry, gone, err := c.pruneRelease(v, time.Now().AddDate(100, 0, 0))
+	if err != nil {
+		return entry, c.writeError(err)
+	}
+	if !gone {
+		return entry, fmt.Errorf("OpenTofu %s was not removed, because another process is using it\nTry again later", v)
+	}
+	return entry, nil
 }
 
 func (c Cache) pruneRelease(v release.Version, cutoff time.Time) (entry Entry, gone bool, err error) {

@@ -26,6 +26,8 @@ type command struct {
 // action runs a command. dir is "." or the value of -chdir.
 type action func(a *app, dir string, operands []string) error
 
+const bringsStateCheck = "A release before 1.12 brings a 1.12 along for the state check, unless TOFUW_DISABLE names skip-destroy."
+
 func commands() []command {
 	return []command{
 		{"resolve", "[-json] [DIR]", "Print the release that init would run, and why",
@@ -34,12 +36,12 @@ func commands() []command {
 			"It makes no request without -fetch.\n" +
 				"Exits 0 if clean, 1 on errors (with -strict, on warnings too), and 2 if something could not be checked.",
 			"tofuw preflight -recursive -opentofu-version 1.11 .", 2, definePreflight},
-		{"status", "[FLAGS] [DIR...]", "Show each root's release, the lines that can run it, and what stands in its way",
+		{"status", "[FLAGS] [DIR...]", "Show each root's release, the minor versions that can run it, and what stands in its way",
 			"It covers every root module and Terragrunt unit below DIR, and makes no request without -fetch.\n" +
 				"More than a screen of roots is grouped. Exits 0, or 2 if it could not look or a file of -rehearsals is no report.",
 			"tofuw status -fetch -format markdown live", 2, defineStatus},
 		{"migrate", "[FLAGS] [DIR...]", "Prepare every root for the move from Terraform",
-			"It writes pins, carries provider pins over and applies the safe fixes. It touches no state.\n" +
+			"It writes pins, copies the locked provider versions and applies the safe fixes. It touches no state.\n" +
 				"It first fetches remote modules and looks the providers up, unless TOFUW_OFFLINE is set.\n" +
 				"Exits 1 while a root is blocked or cannot run the release of -to, and 2 if a file could not be read or written.",
 			"tofuw migrate -diff envs/staging", 2, defineMigrate},
@@ -52,15 +54,17 @@ func commands() []command {
 				"PLAN-ARGS, and each plan that it makes is rehearsed. With -base, only the roots whose release changes are.\n" +
 				"Exits 0 if every plan is the same, 1 if any differs or fails, and otherwise 2.",
 			"tofuw rehearse -run 'make plan ENV=staging' -run 'make plan ENV=prod'", 2, defineRehearse},
-		{"list", "[-json]", "List the releases that can be had, with their support and advisories",
+		{"list", "[-json]", "List the releases that are available, with their support and advisories",
 			"It fetches the index, unless TOFUW_OFFLINE is set.", "tofuw list -json", 1, defineList},
 		{"install", "[-json] [VERSION...]", "Install releases ahead of time",
-			"A VERSION is anything that a pin can be. With none, it installs what resolve picks.", "tofuw install 1.11 1.12.6", 1, defineInstall},
-		{"cache", "list|prune [FLAGS]", "Show or free the disk that tofuw uses",
-			"list shows the installed releases and the fetched modules. prune removes what has not been used for a while,\n" +
-				"and is safe while other runs are under way.", "tofuw cache prune -days 7", 1, defineCache},
-		{"mirror", "[-platform P]... DIR VERSION...", "Fill a verified static mirror for a fleet or an air gap",
-			"Serve DIR with any file server, or name it directly in TOFUW_MIRROR. Running it again adds to it.",
+			"A VERSION is anything that a pin can be. With none, it installs what resolve picks.\n" + bringsStateCheck,
+			"tofuw install 1.11 1.12.6", 1, defineInstall},
+		{"cache", "list|prune [FLAGS] [VERSION...]", "Show or free the disk that tofuw uses",
+			"list shows the installed releases and the module cache. prune removes what has not been used for a while.\n" +
+				"With a VERSION, such as 1.9.1, 1.9 or '< 1.11', it removes only those releases. It is safe while other runs are under way.",
+			"tofuw cache prune 1.9.1", 1, defineCache},
+		{"mirror", "[-platform P]... DIR VERSION...", "Fill a verified static mirror for your machines or an air gap",
+			"Serve DIR with any file server, or name it directly in TOFUW_MIRROR. Running it again adds to it.\n" + bringsStateCheck,
 			"tofuw mirror -platform linux_amd64 -platform darwin_arm64 /srv/tofu 1.11 1.12", 1, defineMirror},
 		{"shim", "[-terraform] [DIR]", "Put tofu on PATH as a link to tofuw, and terraform too if asked",
 			"DIR defaults to tofuw's own directory. Nothing is overwritten.\n" +
@@ -69,6 +73,14 @@ func commands() []command {
 		{"doctor", "[-json]", "Show tofuw's version, settings and cache, and which tofu and terraform PATH finds",
 			"It asks the mirror for its index, unless TOFUW_OFFLINE is set. Exits 1 if a setting or the pin is at fault.", "tofuw doctor", 1, defineDoctor},
 	}
+}
+
+func commandNames() []string {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 // ownCommand finds the command of tofuw's that the words name, and returns its arguments. "help resolve" means "resolve -help".
@@ -151,7 +163,7 @@ func asksForOverview(call *cmdline.Call) bool {
 
 func (a *app) overview() {
 	fmt.Print("tofuw " + buildVersion() + "\n\ntofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
-		"says what it will refuse, and hands over to it. Every command is OpenTofu's, except:\n\n")
+		"tells you what it would refuse, and runs it. Every command is OpenTofu's, except:\n\n")
 	for _, c := range commands() {
 		fmt.Printf("  %-10s %s\n", c.name, c.summary)
 	}

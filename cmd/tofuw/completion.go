@@ -1,88 +1,92 @@
 package main
 
 import (
-	"cmp"
-	"errors"
+	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
-	"tofuw/internal/safefile"
 )
 
-const (
-	installCompletion   = "install-autocomplete"
-	uninstallCompletion = "uninstall-autocomplete"
-)
-
-// complete answers the shell's Tab key through an installed release. It never downloads, and never complains.
+// complete answers the shell's Tab key. tofuw completes its own commands, and an installed
+// release completes OpenTofu's. It never downloads, and never complains.
 func (a *app) complete(args []string) {
+	before, partial := wordsAtCursor(os.Getenv("COMP_LINE"), os.Getenv("COMP_POINT"))
+	candidates, alsoOpenTofus := a.completions(before, partial)
+	for _, candidate := range candidates {
+		if strings.HasPrefix(candidate, partial) {
+			fmt.Println(candidate)
+		}
+	}
+	if !alsoOpenTofus {
+		return
+	}
 	if binary, found := a.installedBinary(); found {
 		_, _ = exec.Replace(exec.Command{Path: binary, Args: args, Env: os.Environ()})
 	}
 }
 
-// registerCompletion does what OpenTofu's flag does, but for the wrapper. Forwarded, the flag would tie completion to one cached binary.
-func registerCompletion(install bool) error {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return err
+// wordsAtCursor returns the word that is being typed, and the words between it and the program's global options.
+func wordsAtCursor(line, cursor string) (before []string, partial string) {
+	characters := []rune(line)
+	if end, err := strconv.Atoi(cursor); err == nil && end >= 0 && end < len(characters) {
+		line = string(characters[:end])
 	}
-	self, err := ownPath()
-	if err != nil {
-		return err
+	words := strings.Fields(line)
+	if len(words) < 2 {
+		return nil, ""
 	}
-	// complete -C hands its argument to the shell once more, so the path is quoted twice.
-	registration := "-C " + cmdline.Quote(cmdline.Quote(self)) + " tofu tofuw"
-	if _, isLinked := firstOnPath("terraform"); isLinked {
-		registration += " terraform"
+	before = words[1:]
+	if !strings.HasSuffix(line, " ") {
+		before, partial = before[:len(before)-1], before[len(before)-1]
 	}
-	found := false
-	for _, startup := range []struct{ path, line string }{
-		{filepath.Join(home, ".bashrc"), "complete " + registration},
-		{filepath.Join(cmp.Or(os.Getenv("ZDOTDIR"), home), ".zshrc"), "autoload -U +X bashcompinit && bashcompinit && complete -o nospace " + registration},
-	} {
-		old, err := os.ReadFile(startup.path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		found = true
-		if text := withRegistration(string(old), startup.line, install); text != string(old) {
-			if err := safefile.Rewrite(startup.path, []byte(text)); err != nil {
-				return err
-			}
-			printLines("updated " + startup.path)
-		}
-	}
-	if !found && install {
-		return fmt.Errorf("%s has no .bashrc and no .zshrc\nAdd this to your shell's start-up file: complete %s", home, registration)
-	}
-	return nil
+	return cmdline.Parse(before, func(string) string { return "" }).Rest, partial
 }
 
-func withRegistration(text, line string, wanted bool) string {
-	const marker = " # added by tofuw"
-	var out strings.Builder
-	for old := range strings.Lines(text) {
-		if !strings.HasSuffix(strings.TrimSpace(old), marker) {
-			out.WriteString(old)
-		} else if wanted {
-			out.WriteString(line + marker + "\n")
-			wanted = false
+func (a *app) completions(before []string, partial string) (candidates []string, alsoOpenTofus bool) {
+	if len(before) == 0 || slices.Equal(before, []string{string(cmdline.Help)}) {
+		return commandNames(), len(before) == 0
+	}
+	own, _, isOwn := ownCommand(before[:1])
+	if !isOwn {
+		return nil, true
+	}
+	flags := flag.NewFlagSet(own.name, flag.ContinueOnError)
+	own.define(flags)
+	if values, expected := flagValues(flags, before[len(before)-1]); expected {
+		return values, false
+	}
+	switch {
+	case strings.HasPrefix(partial, "-"):
+		flags.VisitAll(func(f *flag.Flag) { candidates = append(candidates, "-"+f.Name) })
+		candidates = append(candidates, "-help")
+	case own.name == "cache" && slices.Contains(before, "prune"):
+		for _, v := range a.catalog.Installed() {
+			candidates = append(candidates, v.String())
+		}
+	case own.name == "cache" && !slices.Contains(before, "list"):
+		candidates = []string{"list", "prune"}
+	}
+	return candidates, false
+}
+
+// flagValues reports whether word is a flag that expects a value, and lists the values if there are only a few.
+func flagValues(flags *flag.FlagSet, word string) (values []string, expected bool) {
+	f := flags.Lookup(strings.TrimLeft(word, "-"))
+	if f == nil || !strings.HasPrefix(word, "-") {
+		return nil, false
+	}
+	if boolean, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && boolean.IsBoolFlag() {
+		return nil, false
+	}
+	if format, ok := f.Value.(*formatValue); ok {
+		for _, name := range format.formats {
+			values = append(values, string(name))
 		}
 	}
-	if wanted {
-		if out.Len() > 0 && !strings.HasSuffix(out.String(), "\n") {
-			out.WriteString("\n")
-		}
-		out.WriteString(line + marker + "\n")
-	}
-	return out.String()
+	return values, true
 }

@@ -88,7 +88,10 @@ func dispatch(args []string) (result exec.Result) {
 	case call.Command == "" && call.Has(installCompletion, uninstallCompletion):
 		err = registerCompletion(call.Has(installCompletion))
 	default:
-		result, err = newApp(manner{silent: call.Silent(), plain: call.Has("no-color")}).run(call)
+		a := newApp(mannerFor(&call))
+		if err = a.mistypedCommand(call); err == nil {
+			result, err = a.run(call)
+		}
 	}
 	return result
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/console"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
@@ -16,7 +17,21 @@ import (
 type manner struct {
 	// silent is set for calls whose stderr may be parsed, or that must not be disturbed. Errors are still printed.
 	silent bool
+	// showsDownloads is set for a silent call that a person may well have typed, such as tofu version.
+	showsDownloads bool
+	// asJSON is set for a forwarded call whose output is a log of JSON lines.
+	asJSON bool
 	plain  bool
+}
+
+func mannerFor(call *cmdline.Call) manner {
+	asJSON := call.Is("json", true)
+	return manner{
+		silent:         call.Silent(),
+		showsDownloads: call.NeedsNoProject() && !asJSON,
+		asJSON:         asJSON,
+		plain:          call.Has("no-color"),
+	}
 }
 
 // printer is all that a run writes to stderr. It is a catalog.Observer.
@@ -44,7 +59,7 @@ func printLines(message string) {
 	fmt.Fprint(os.Stderr, out.String())
 }
 
-// alone runs print with no progress bar in its way.
+// alone calls write with no progress bar in its way.
 func (p *printer) alone(write func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -115,16 +130,19 @@ func (p *printer) Progress(name string, done, total int64) {
 	const width = 20
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.silent || time.Since(p.barDrawn) < 100*time.Millisecond {
+	if time.Since(p.barDrawn) < 100*time.Millisecond {
 		return
 	}
-	if p.barDrawn = time.Now(); !console.IsTerminal(os.Stderr) {
+	p.barDrawn = time.Now()
+	// A program that parses a silent call reads its stdout through a pipe, and may have merged stderr with it.
+	watched := !p.silent || p.showsDownloads && console.IsTerminal(os.Stdout)
+	if !watched || !console.IsTerminal(os.Stderr) {
 		return
 	}
-	line := "tofuw: " + name + " " + megabytes(done)
+	line := "tofuw: downloading " + name + " " + megabytes(done)
 	if total > 0 {
 		filled := int(min(done, total) * width / total)
-		line = fmt.Sprintf("tofuw: %s [%s%s] %3d%%", name, strings.Repeat("#", filled), strings.Repeat("-", width-filled), min(done, total)*100/total)
+		line = fmt.Sprintf("tofuw: downloading %s [%s%s] %3d%%", name, strings.Repeat("#", filled), strings.Repeat("-", width-filled), min(done, total)*100/total)
 	}
 	p.barWidth = max(p.barWidth, len(line))
 	fmt.Fprintf(os.Stderr, "\r%-*s", p.barWidth, line)
