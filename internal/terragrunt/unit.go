@@ -131,7 +131,7 @@ func (c *config) findModule(u *Unit, unit string, isAlone bool) {
 		u.OnDefaultRegistry = from.remote
 	}
 	downloads, blocked := c.downloadDir(unit)
-	copied := filepath.Join(downloads, digest(unit), digest(from.address))
+	copied := c.copyOf(downloads, unit, cmp.Or(setting.Text, "."), start)
 	if blocked == nil {
 		u.WorkingCopy = filepath.Join(copied, from.subdir)
 	}

@@ -1,0 +1,78 @@
+package terragrunt
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tofuw/internal/safefile"
+)
+
+// alias is another spelling of a directory: through a link, or in other capitals.
+type alias struct{ physical, spelled string }
+
+// copyOf returns the top of a unit's working copy, for a source whose relative paths begin at start.
+// Terragrunt names the copy after the paths as its $PWD spells them, so the copy to come is that of the present $PWD.
+// If there is none yet, one that was made from the physical path is taken.
+func (r *Reader) copyOf(downloads, unit, source, start string) string {
+	named := func(unit, source, start string) string {
+		return filepath.Join(downloads, digest(unit), digest(r.parseSource(source, start).address))
+	}
+	physical := named(unit, source, start)
+	spelled := r.respell(unit)
+	if spelled == unit {
+		return physical
+	}
+	// An absolute source follows $PWD if it comes from get_terragrunt_dir, but not if it comes from git or is written out.
+	candidates := []string{
+		named(spelled, r.respell(source), r.respell(start)),
+		named(spelled, source, r.respell(start)),
+		physical,
+	}
+	return candidates[max(slices.IndexFunc(candidates, safefile.IsDir), 0)]
+}
+
+// respell writes the physical path in a text as it is reached from $PWD.
+func (r *Reader) respell(text string) string {
+	if r.aliases == nil {
+		r.aliases = aliasesBetween(r.Abs("."), r.Getenv("PWD"))
+	}
+	for _, a := range r.aliases {
+		before, after, found := strings.Cut(text, a.physical)
+		if found && (after == "" || os.IsPathSeparator(after[0])) {
+			return before + a.spelled + after
+		}
+	}
+	return text
+}
+
+// aliasesBetween pairs the directories on the way to physical with those on the way to spelled, nearest first.
+func aliasesBetween(physical, spelled string) []alias {
+	aliases := []alias{}
+	if !filepath.IsAbs(spelled) || spelled == physical {
+		return aliases
+	}
+	way := stepsUp(filepath.Clean(spelled))
+	for _, step := range stepsUp(physical) {
+		if i := slices.IndexFunc(way, func(other directory) bool { return os.SameFile(step.info, other.info) }); i >= 0 {
+			aliases = append(aliases, alias{step.path, way[i].path})
+		}
+	}
+	return aliases
+}
+
+type directory struct {
+	path string
+	info os.FileInfo
+}
+
+// stepsUp lists dir and the directories above it, short of the top.
+func stepsUp(dir string) (steps []directory) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil {
+			steps = append(steps, directory{dir, info})
+		}
+	}
+	return steps
+}
