@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,6 +33,8 @@ const (
 	patience = 5 * time.Second
 	// lockPoll is how often a lock that another process holds is tried again.
 	lockPoll = 10 * time.Millisecond
+	// maxTempPath leaves room for the socket that each provider makes in TMPDIR. The system limits the length of its path.
+	maxTempPath = len(syscall.RawSockaddrUnix{}.Path) - len("/plugin4294967295\x00")
 )
 
 // Folder is the private place of one run.
@@ -45,13 +48,7 @@ type Folder struct {
 
 // New makes a folder in the temporary directory. Remove must follow.
 func New() (*Folder, error) {
-	temp, err := filepath.Abs(os.TempDir())
-	if err == nil {
-		temp, err = filepath.EvalSymlinks(temp)
-	}
-	if err != nil {
-		return nil, err
-	}
+	temp := safefile.Physical(os.TempDir())
 	sweep(temp)
 	path, err := os.MkdirTemp(temp, folderPrefix)
 	if err != nil {
@@ -162,9 +159,9 @@ func Once(ctx context.Context, shared string, fill func(path string) error) erro
 func (f *Folder) Command(ctx context.Context, dir string, env environ.Variables, path string, args ...string) *osexec.Cmd {
 	command := osexec.CommandContext(ctx, path, args...)
 	command.Dir, command.Env = dir, env
-	// A killed program leaves its temporary files. Providers put sockets there too, whose paths must fit in 104 bytes.
-	if temp := filepath.Join(f.Path, workDir); len(temp) <= 85 {
-		command.Env = env.With("TMPDIR=" + temp)
+	// A killed program leaves its temporary files. They go in the folder's top, since macOS leaves no room for a longer path.
+	if len(f.Path) <= maxTempPath {
+		command.Env = env.With("TMPDIR=" + f.Path)
 	}
 	exec.Isolate(command)
 	return command
