@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/sumdb/dirhash"
+
 	"tofuw/internal/privatedir"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
@@ -35,9 +37,19 @@ func NewProviders(f *privatedir.Folder, foreignHost, cliConfiguration string) Pr
 // packages is keyed by the package's path within a cache.
 type packages map[string]providerPackage
 
+// providerPackage holds only what is known of the package itself, so that one root's lock file vouches for nothing in another's.
 type providerPackage struct {
-	Dir    string
-	Hashes []string
+	Dir string
+	// Contents is the h1: hash of the directory.
+	Contents string
+	// Archives has the zh: hash of the archive that it came from, among others. It is empty if that is not known.
+	Archives []string
+}
+
+// meets reports whether init would accept a download of the package, given a lock file's hashes.
+func (p providerPackage) meets(hashes []string) bool {
+	isMissing := func(hash string) bool { return !slices.Contains(hashes, hash) }
+	return len(hashes) == 0 || !isMissing(p.Contents) || len(p.Archives) > 0 && !slices.ContainsFunc(p.Archives, isMissing)
 }
 
 func packagePath(address string, pin lockfile.Locked) string {
@@ -66,8 +78,9 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 		return nil, err
 	}
 	lockFile := filepath.Join(dir, lockfile.Name)
-	if wanted, err = held.lend(cache, wanted); err == nil {
-		err = safefile.Write(lockFile, wanted.Text())
+	completed, err := held.lend(cache, wanted)
+	if err == nil {
+		err = safefile.Write(lockFile, completed.Text())
 	}
 	if err == nil {
 		// The second variable lets the cache serve a provider that has no hashes. One that has them is still checked.
@@ -81,7 +94,7 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 	if err := errors.Join(err, parseErr); err != nil || !downloads {
 		return chosen, err
 	}
-	return chosen, Store(s.index, held.with(cache, chosen))
+	return chosen, Store(s.index, held.with(cache, wanted, chosen))
 }
 
 // holdsAll reports whether a program will find its providers here. With no pins, nobody knows what it needs.
@@ -91,7 +104,7 @@ func (s Providers) holdsAll(held packages, wanted Pins) bool {
 		if strings.HasPrefix(address, s.foreignHost+"/") {
 			continue
 		}
-		if _, isHeld := held[packagePath(address, pin)]; !isHeld {
+		if p, isHeld := held[packagePath(address, pin)]; !isHeld || !p.meets(pin.Hashes) {
 			return false
 		}
 		own++
@@ -99,18 +112,18 @@ func (s Providers) holdsAll(held packages, wanted Pins) bool {
 	return own > 0
 }
 
-// lend links the packages into a cache. A lock file from another platform knows only a package's archive, which is gone;
-// if the init that unpacked it vouched for the same release, the pins take over its hashes.
+// lend links the packages into a cache, and returns the pins to use with it. A lock file from another platform knows
+// only a package's archive, which is gone. So it gains the hash of the contents, as it would from a download.
 func (p packages) lend(cache string, wanted Pins) (Pins, error) {
 	lent, wanted := maps.Clone(p), maps.Clone(wanted)
 	for address, pin := range wanted {
 		path := packagePath(address, pin)
-		switch known := lent[path].Hashes; {
-		case slices.ContainsFunc(pin.Hashes, func(hash string) bool { return slices.Contains(known, hash) }):
-			pin.Hashes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(pin.Hashes, known))))
-			wanted[address] = pin
-		case len(pin.Hashes) > 0:
+		switch held := lent[path]; {
+		case !held.meets(pin.Hashes):
 			delete(lent, path) // Only a download can tell whether it is the same package.
+		case len(pin.Hashes) > 0 && !slices.Contains(pin.Hashes, held.Contents):
+			pin.Hashes = slices.Concat(pin.Hashes, []string{held.Contents})
+			wanted[address] = pin
 		}
 	}
 	for path, held := range lent {
@@ -125,16 +138,33 @@ func (p packages) lend(cache string, wanted Pins) (Pins, error) {
 	return wanted, nil
 }
 
-// with adds the packages that an init has put in its cache.
-func (p packages) with(cache string, chosen Pins) packages {
+// with adds the packages that an init has downloaded to its cache. It found the lock file wanted, and left chosen.
+func (p packages) with(cache string, wanted, chosen Pins) packages {
 	all := packages{}
 	maps.Copy(all, p)
 	for address, pin := range chosen {
 		path := packagePath(address, pin)
 		dir, err := filepath.EvalSymlinks(filepath.Join(cache, path))
-		if held, found := all[path]; err == nil && (!found || held.Dir != dir) {
-			all[path] = providerPackage{dir, pin.Hashes}
+		// A mirror's unpacked package is only linked, so it may be the same directory again.
+		if err != nil || all[path].Dir == dir {
+			continue
 		}
+		contents, err := dirhash.HashDir(dir, "", dirhash.Hash1)
+		if err != nil {
+			continue // The next init gets its own.
+		}
+		added := providerPackage{Dir: dir, Contents: contents}
+		switch given := wanted[address]; {
+		case given.Version != pin.Version || len(given.Hashes) == 0:
+			added.Archives = archiveHashes(pin.Hashes) // They all come from the package's source.
+		case !slices.Contains(given.Hashes, contents):
+			added.Archives = archiveHashes(given.Hashes) // init accepted the package by one of them.
+		}
+		all[path] = added
 	}
 	return all
+}
+
+func archiveHashes(hashes []string) []string {
+	return slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool { return !strings.HasPrefix(hash, "zh:") })
 }
