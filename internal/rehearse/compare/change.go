@@ -45,6 +45,7 @@ const (
 
 // The parts of a change that are not attributes.
 const (
+	outputPart   = "value"
 	importPart   = "(import)"
 	movePart     = "(move)"
 	providerPart = "(provider)"
@@ -93,7 +94,8 @@ func (r resource) counts() bool {
 }
 
 func outputChange(name string, actions tfjson.Actions, before, after *value) change {
-	return objectChange(key{"output." + name, outputKind}, actions, object(map[string]*value{"value": before}), object(map[string]*value{"value": after}))
+	before, after = object(map[string]*value{outputPart: before}), object(map[string]*value{outputPart: after})
+	return objectChange(key{"output." + name, outputKind}, actions, before, after)
 }
 
 func objectChange(k key, actions tfjson.Actions, before, after *value) change {
@@ -133,6 +135,14 @@ func checkChange(k key, status tfjson.CheckStatus, messages []string) change {
 // altersSomething is false for reading a data source and for checking, which plan does not count as changes either.
 func (c change) altersSomething() bool {
 	return c.Active && c.Key.Kind < checkKind && !c.Actions.Read()
+}
+
+// count is what the change adds to a plan's number of changes.
+func (c change) count() int {
+	if c.altersSomething() {
+		return 1
+	}
+	return 0
 }
 
 // withoutRegistry drops the host from a provider's source, if it is the one that either program takes by default.

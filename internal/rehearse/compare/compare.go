@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"iter"
@@ -41,25 +42,71 @@ type Difference struct {
 // Plans reads the plans one address at a time. again is the old program's second plan, or nil.
 // For a clock to count as noise, proposed must have been made between the other two.
 func Plans(old, proposed, again *Plan) (Comparison, error) {
-	c := Comparison{Changes: old.changes()}
-	again = cmp.Or(again, old)
-	for kind, addresses := range disputed(old, proposed, again) {
-		from, fromErr := old.change(key{addresses.from, kind})
-		to, toErr := proposed.change(key{addresses.to, kind})
-		second, secondErr := again.change(key{addresses.second, kind})
-		if err := errors.Join(fromErr, toErr, secondErr); err != nil {
+	c, plans := Comparison{Changes: old.changes()}, trio[*Plan]{old, proposed, cmp.Or(again, old)}
+	for kind, addresses := range disputed(plans) {
+		if err := c.addAddress(plans, kind, addresses); err != nil {
 			return Comparison{}, err
 		}
-		if kind < checkKind || old.decided(from, to.Key) && proposed.decided(to, from.Key) {
-			c.add(from, to, second)
-		}
 	}
-	slices.SortStableFunc(c.Differences, func(a, b Difference) int { return strings.Compare(a.Address, b.Address) })
+	c.sort()
 	return c, nil
 }
 
+// Pair is a plan of each program, both made in one place.
+type Pair struct{ Old, Proposed *Plan }
+
+// Steady finds the differences that are due to neither the time nor the place, as each program has repeated its side
+// of them in the other pair. The four plans may overlap in time. private is a word of both places' paths.
+//
+// It settles nothing if there is no such difference, or if what varied may hide or fake one.
+// Only Plans can tell then, from three plans that were made in one place and in turn.
+func Steady(one, other Pair, private string) (_ Comparison, settled bool, _ error) {
+	c, plans := Comparison{Changes: one.Old.changes()}, trio[*Plan]{one.Old, one.Proposed, other.Old}
+	for kind, addresses := range disputed(plans) {
+		found := c.found()
+		if err := c.addAddress(plans, kind, addresses); err != nil {
+			return Comparison{}, false, err
+		}
+		from, to := key{addresses.from, kind}, key{addresses.to, kind}
+		if one.Old.agree(&other.Old.index, from) && one.Proposed.agree(&other.Proposed.index, to) {
+			continue
+		}
+		stored, err := one.Old.stored(from)
+		if err != nil || c.found() > found || bytes.Contains(stored, []byte(private)) {
+			return Comparison{}, false, err
+		}
+	}
+	c.sort()
+	return c, c.found() > 0, nil
+}
+
+func (c *Comparison) found() int { return len(c.Differences) + c.Unlisted }
+
+func (c *Comparison) sort() {
+	slices.SortStableFunc(c.Differences, func(a, b Difference) int { return strings.Compare(a.Address, b.Address) })
+}
+
+// addAddress compares what the plans do at one address.
+func (c *Comparison) addAddress(plans trio[*Plan], kind kind, addresses trio[string]) error {
+	from, fromErr := plans.from.change(key{addresses.from, kind})
+	to, toErr := plans.to.change(key{addresses.to, kind})
+	second, secondErr := plans.second.change(key{addresses.second, kind})
+	if err := errors.Join(fromErr, toErr, secondErr); err != nil {
+		return err
+	}
+	lacks := gapsOf(plans.from.Version)
+	c.Changes -= from.count()
+	from, second, to = lacks.fill(from, to), lacks.fill(second, to), lacks.blur(to)
+	c.Changes += from.count()
+	if kind < checkKind || plans.from.decided(from, to.Key) && plans.to.decided(to, from.Key) {
+		c.add(from, to, second)
+	}
+	return nil
+}
+
 // disputed yields the addresses at which the two programs' changes are not plainly equal.
-func disputed(old, proposed, again *Plan) iter.Seq2[kind, trio[string]] {
+func disputed(plans trio[*Plan]) iter.Seq2[kind, trio[string]] {
+	old, proposed, again := plans.from, plans.to, plans.second
 	return func(yield func(kind, trio[string]) bool) {
 		// An instance that some plan lacks may be there under another key, as one made from the time is.
 		strays := map[key]*[3][]string{}

@@ -31,18 +31,25 @@ func (p *Plan) Close() { _ = p.file.Close() }
 
 // change reads what the plan does at an address. Where it does nothing at all, that is the zero change.
 func (p *Plan) change(k key) (c change, err error) {
-	e, found := p.find(k)
-	if !found {
-		return c, nil
-	}
-	stored := make([]byte, e.size)
-	if _, err := p.file.ReadAt(stored, e.offset); err != nil {
+	stored, err := p.stored(k)
+	if stored == nil || err != nil {
 		return c, err
 	}
 	if json.Unmarshal(stored, &c) != nil {
 		return c, errNotPlan
 	}
 	return c, nil
+}
+
+// stored is that change as JSON, or nil.
+func (p *Plan) stored(k key) ([]byte, error) {
+	e, found := p.find(k)
+	if !found {
+		return nil, nil
+	}
+	stored := make([]byte, e.size)
+	_, err := p.file.ReadAt(stored, e.offset)
+	return stored, err
 }
 
 // index lists the changes of a plan.

@@ -123,6 +123,9 @@ func (s *Saved) resource(f field) error {
 	}
 	r, err := savedChange(m.one(resourceChange))
 	r.address, r.deposed = m.text(resourceAddress), m.text(resourceDeposed)
+	if r.address == "" { // Before 1.1, Terraform wrote it in parts.
+		return errUnfamiliar
+	}
 	if previous := m.text(resourcePrevious); previous != r.address {
 		r.previousAddress = previous
 	}

@@ -110,3 +110,20 @@ func (v *value) anyTrue() bool {
 	}
 	return v.isTrue()
 }
+
+// unmark undoes conceal.
+func (v *value) unmark() {
+	v.Sensitive = false
+	for _, part := range v.Parts {
+		part.unmark()
+	}
+}
+
+func (v *value) anyUnknown() bool {
+	for _, part := range v.Parts {
+		if part.anyUnknown() {
+			return true
+		}
+	}
+	return v.Form == unknownForm
+}
