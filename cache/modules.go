@@ -26,9 +26,11 @@ type Answer struct {
 	Within  string `json:"within,omitempty"`
 	Source  string `json:"source"`
 	Version string `json:"version,omitempty"`
-	// Failure says why there is no package. Absent is set if a registry said that it has none.
+	// Failure says why the last request failed. Absent is set if a registry said that it has no such package.
 	Failure string `json:"failure,omitempty"`
 	Absent  bool   `json:"absent,omitempty"`
+	// Fetched is set if an earlier package was kept after a failure, and is when that was fetched.
+	Fetched time.Time `json:"fetched,omitzero"`
 	// Asked is the time of the answer's file.
 	Asked time.Time `json:"-"`
 }

@@ -241,6 +241,10 @@ func (w *walk) follow(parent step, call Call, role Role) {
 		}
 		return
 	}
+	if found.unseen.Cause == FetchFailed { // An earlier copy is checked, but init may get other code, or none.
+		found.unseen.Name, found.unseen.Place = address, call.file.At(call.Span)
+		w.Unseen = append(w.Unseen, found.unseen)
+	}
 	origin := parent.module.Origin
 	if place := call.file.At(call.Span); !parent.module.IsDownload(place) {
 		origin = place

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tofuw/internal/memo"
+	"tofuw/internal/redact"
 	"tofuw/internal/release"
 	"tofuw/internal/wire"
 )
@@ -71,7 +72,10 @@ func (m *manifest) load() {
 			if short, isTerraforms := strings.CutPrefix(record.Source, terraformRegistry+"/"); isTerraforms {
 				record.twinID = sourceID(short)
 			}
-			record.id, record.Source = sourceID(record.Source), WithoutSecrets(record.Source)
+			record.id = sourceID(record.Source)
+			if record.Source != "" && !IsLocalSource(record.Source) {
+				record.Source = redact.Address(record.Source)
+			}
 		}
 		slices.SortStableFunc(stored.Modules, func(a, b manifestRecord) int { return strings.Compare(a.Key, b.Key) })
 		return wire.Encode((&manifest{records: stored.Modules}).code), nil

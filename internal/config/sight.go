@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
+	"tofuw/internal/redact"
 )
 
 // Sight lets a load see further than the directory's own downloads. A forwarded command has none.
@@ -43,7 +45,8 @@ type Stored struct {
 	InPlace bool
 	// Source is the address without its secrets, and Version the version or the git ref.
 	Source, Version string
-	// Failure says why it could not be had. Absent is set if that is the registry's own word.
+	// Failure says why the last request failed. Top is then an earlier copy, if there is one.
+	// Absent is set if the registry said that it has no such module.
 	Failure string
 	Absent  bool
 }
@@ -91,13 +94,13 @@ func RemoteOf(text, version string) Remote {
 }
 
 // Locate finds a remote source in the store. If dir is empty, unseen has the cause and the detail.
+// The cause is FetchFailed also if dir is an earlier copy of a package that could not be fetched again.
 func (l *Loader) Locate(store Store, source, version string) (dir string, stored Stored, unseen Unseen) {
-	return l.locate(store, sourceID(source), version)
+	return l.locate(store, RemoteOf(source, version), sourceID(source))
 }
 
-func (l *Loader) locate(store Store, id Pattern, version string) (dir string, stored Stored, unseen Unseen) {
-	digest, subdir, _ := strings.Cut(string(id), "//")
-	wanted := Package{digest, version}
+func (l *Loader) locate(store Store, remote Remote, id Pattern) (dir string, stored Stored, unseen Unseen) {
+	wanted := remote.Package
 	stored, asked := l.stored[wanted]
 	if !asked {
 		if stored = store.Find(wanted); stored.Top != "" {
@@ -112,25 +115,37 @@ func (l *Loader) locate(store Store, id Pattern, version string) (dir string, st
 	case stored.Absent:
 		return "", stored, Unseen{Cause: NotInRegistry, Detail: stored.Failure}
 	case stored.Failure != "":
-		return "", stored, Unseen{Cause: FetchFailed, Detail: "from " + stored.Name() + ": " + stored.Failure}
+		unseen = Unseen{Cause: FetchFailed, Detail: "from " + stored.Name() + ": " + stored.Failure}
 	case stored.Top == "":
-		return "", stored, Unseen{Cause: NotFetched}
+		unseen = Unseen{Cause: NotFetched}
 	}
-	if dir = l.subdirectory(filepath.Join(stored.Top, stored.Within), subdir); dir == "" {
-		unseen = Unseen{Cause: NoDirectory, Detail: strings.TrimSuffix(stored.Name()+"/"+subdir, "/")}
+	if stored.Top == "" {
+		return "", stored, unseen
+	}
+	_, subdir, _ := strings.Cut(string(id), "//")
+	shown := subdir
+	if strings.HasPrefix(subdir, hiddenSubdir) {
+		subdir, shown = cmp.Or(remote.Source().Subdir, subdir), redact.Hidden
+	}
+	if dir = l.subdirectory(stored, subdir); dir == "" {
+		unseen = Unseen{Cause: NoDirectory, Detail: strings.TrimSuffix(stored.Name()+"/"+shown, "/")}
 	}
 	return dir, stored, unseen
 }
 
-// subdirectory finds a module in a package. As in OpenTofu, a pattern has to match exactly one directory.
-func (l *Loader) subdirectory(top, subdir string) string {
-	if subdir == "" {
-		return l.resolveLinks(top)
-	}
-	if strings.ContainsAny(subdir, "*?[") {
-		if matches, _ := fs.Glob(os.DirFS(top), subdir); len(matches) == 1 {
-			subdir = matches[0]
+// subdirectory finds a module in a package. As in OpenTofu, the subdirectory is a pattern that has to match exactly
+// one name, unless the package is a registry's.
+func (l *Loader) subdirectory(stored Stored, subdir string) string {
+	top := filepath.Join(stored.Top, stored.Within)
+	subdir = cmp.Or(strings.TrimPrefix(subdir, "/"), ".")
+	if strings.ContainsAny(subdir, "*?[") && !ParseSource(stored.Source).Registry {
+		matches, _ := fs.Glob(os.DirFS(top), subdir)
+		// A clone has a .git too, which the module cache leaves out.
+		matchesGit, _ := path.Match(subdir, ".git")
+		if len(matches) != 1 || matchesGit && strings.HasPrefix(stored.Source, "git::") {
+			return ""
 		}
+		subdir = matches[0]
 	}
 	if !filepath.IsLocal(subdir) {
 		return ""
@@ -201,10 +216,12 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 	}
 
 	digest, subdir, _ := strings.Cut(string(call.Source), "//")
-	w.Remote = append(w.Remote, Remote{Package{digest, call.Version}, w.sourceOf(parent, call)})
-	dir, stored, unseen := w.locate(sight.Store, call.Source, call.Version)
+	remote := Remote{Package{digest, call.Version}, w.sourceOf(parent, call)}
+	w.Remote = append(w.Remote, remote)
+	dir, stored, unseen := w.locate(sight.Store, remote, call.Source)
 	if dir == "" && !stored.Absent && recorded && record.serves(call, record.twinID, true) {
 		if terraforms := w.recorded(parent, record, address); terraforms.dir != "" {
+			terraforms.unseen = unseen
 			return terraforms
 		}
 	}

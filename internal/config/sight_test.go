@@ -56,7 +56,7 @@ func TestOwnDownloadThenStoreThenTerraforms(t *testing.T) {
 	view := p.load(seeing(Sight{Store: s}))[0]
 	same(t, "modules", p.modules(view), "module.own=.terraform/modules/own module.stale=.store/stale module.both=.store/both "+
 		"module.theirs=.terraform/modules/theirs module.failed=.terraform/modules/failed module.old module.absent")
-	same(t, "causes", causes(view), "module.old not fetched at main.tf:17: \nmodule.absent absent at main.tf:25: no such module")
+	same(t, "causes", causes(view), "module.old not fetched at main.tf:17: \nmodule.failed failed at main.tf:21: from : no route\nmodule.absent absent at main.tf:25: no such module")
 	same(t, "a fetch asks for all but the directory's own", len(view.Remote), 6)
 
 	forwarded := p.load()[0]

@@ -8,12 +8,19 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/opentofu/svchost"
+
+	"tofuw/internal/redact"
 )
 
 const (
 	openTofuRegistry  = "registry.opentofu.org"
 	terraformRegistry = "registry.terraform.io"
 )
+
+// hiddenSubdir starts the digest that stands for a subdirectory in a source's ID. No real one has a question mark.
+const hiddenSubdir = "?"
 
 // sourceID is the same for two module sources exactly when OpenTofu takes them for the same. For a relative path it is
 // that path. For anything else it is a digest of the package, whose address may hold a password or a token, and then
@@ -26,14 +33,14 @@ func sourceID(text string) Pattern {
 		return asPath(Pattern("./" + path.Clean(strings.ReplaceAll(text, `\`, "/"))))
 	}
 	source := ParseSource(text)
-	switch id := Pattern(source.ID()); {
+	id := Pattern(source.ID())
+	switch {
 	case source.Subdir == "":
 		return id
-	case len(source.Subdir) > maxPath || !strings.HasSuffix(WithoutSecrets(source.String()), "//"+source.Subdir): // The // was in a password.
-		return id + "//" + Pattern(digestOf(source.Subdir))
-	default:
-		return id + "//" + Pattern(source.Subdir)
+	case len(source.Subdir) > maxPath || !redact.IsClean(source.String()): // The // may be in a password.
+		return id + "//" + hiddenSubdir + Pattern(digestOf(source.Subdir))
 	}
+	return id + "//" + Pattern(source.Subdir)
 }
 
 func digestOf(text string) string {
@@ -59,53 +66,70 @@ func (s Source) String() string {
 		return s.Package
 	}
 	address, query, hasQuery := strings.Cut(s.Package, "?")
-	if address += "//" + s.Subdir; hasQuery {
+	address += "//" + s.Subdir
+	if hasQuery {
 		address += "?" + query
 	}
 	return address
 }
 
+// Public is the package's address without its secrets.
+func (s Source) Public() string {
+	if whole := s.String(); !redact.IsClean(whole) {
+		return redact.Address(whole)
+	}
+	return redact.Address(s.Package)
+}
+
 // SplitSource takes GETTER::SCHEME://LOCATION//SUBDIR?QUERY apart. Each part but the location may be left out.
 func SplitSource(text string) (getter, scheme, location, subdir, query string) {
-	text, query, _ = strings.Cut(text, "?")
-	if before, after, forced := strings.Cut(text, "::"); forced && consistsOf(before, "") {
-		getter, text = before, after
+	address, subdir := cutSubdir(text)
+	getter, address = cutGetter(address)
+	location, query, _ = strings.Cut(address, "?")
+	if before, after, isURL := strings.Cut(location, "://"); isURL {
+		scheme, location = before, after
 	}
-	if before, after, isURL := strings.Cut(text, "://"); isURL {
-		scheme, text = before, after
-	}
-	location, subdir, _ = strings.Cut(text, "//")
 	return getter, scheme, location, subdir, query
 }
 
-// ParseSource expands the short forms of a remote source.
+// cutSubdir takes out what lies between the query and the first // that is not the scheme's.
+func cutSubdir(text string) (address, subdir string) {
+	head, _, _ := strings.Cut(text, "?")
+	query := text[len(head):]
+	location := head
+	if _, after, isURL := strings.Cut(head, "://"); isURL {
+		location = after
+	}
+	scheme := head[:len(head)-len(location)]
+	location, subdir, _ = strings.Cut(location, "//")
+	return scheme + location + query, subdir
+}
+
+func cutGetter(text string) (getter, address string) {
+	if before, after, _ := strings.Cut(text, "::"); after != "" && consistsOf(before, "") {
+		return before, after
+	}
+	return "", text
+}
+
+// ParseSource reads a remote source as OpenTofu does, and expands its short forms.
+// One that OpenTofu refuses is left as it is, so that fetching it fails as init will.
 func ParseSource(text string) Source {
-	getter, scheme, location, subdir, query := SplitSource(text)
-	var source Source
-	implied, hasQuery := "", strings.Contains(text, "?")
-	switch registry := registryAddress(location); {
-	case scheme != "":
-		source.Package = scheme + "://" + location
-	case registry != "" && getter == "" && !hasQuery:
-		source.Package, source.Registry = registry, true
-	default:
-		var inner string
-		implied, source.Package, inner = expandShorthand(location)
-		subdir = path.Join(inner, subdir)
-		if strings.HasPrefix(source.Package, "ssh://") {
-			values, _ := url.ParseQuery(query) // OpenTofu refuses a query that does not parse.
-			query = values.Encode()
-		}
-		hasQuery = query != ""
-	}
-	if getter = cmp.Or(getter, implied); getter != "" {
-		source.Package = getter + "::" + source.Package
-	}
-	if hasQuery {
-		source.Package += "?" + query
-	}
+	address, subdir := cutSubdir(text)
 	if subdir != "" {
-		source.Subdir = path.Clean(subdir)
+		subdir = path.Clean(subdir)
+	}
+	if registry := registryAddress(address); registry != "" {
+		return Source{Package: registry, Subdir: subdir, Registry: true}
+	}
+	getter, location := cutGetter(address)
+	short, isShort := expandShorthand(location)
+	if !isShort {
+		return Source{Package: address, Subdir: subdir}
+	}
+	source := Source{Package: short.url, Subdir: path.Join(short.subdir, subdir)}
+	if getter := cmp.Or(getter, short.getter); getter != "" {
+		source.Package = getter + "::" + source.Package
 	}
 	return source
 }
@@ -119,92 +143,110 @@ func consistsOf(text, others string) bool {
 
 // registryAddress returns HOST/NAMESPACE/NAME/SYSTEM, or "" if address is not a registry's.
 func registryAddress(address string) string {
-	parts := strings.Split(address, "/")
-	if len(parts) == 3 {
-		parts = append([]string{openTofuRegistry}, parts...)
-	}
-	if len(parts) != 4 || !consistsOf(parts[1], "-_") || !consistsOf(parts[2], "-_") || !consistsOf(parts[3], "") || parts[3] != strings.ToLower(parts[3]) {
-		return ""
-	}
-	host := strings.TrimSuffix(strings.ToLower(parts[0]), ":443")
-	name, port, hasPort := strings.Cut(host, ":")
-	if !strings.Contains(name, ".") || strings.Contains(name, "@") || hasPort && strings.Trim(port, "0123456789") != "" ||
-		host == "github.com" || host == "bitbucket.org" {
-		return ""
-	}
-	return host + "/" + strings.Join(parts[1:], "/")
-}
-
-// expandShorthand turns an address that has no scheme into a URL. It also returns the way of fetching that the
-// address implies, and any directory within the package that it names.
-func expandShorthand(address string) (getter, expanded, subdirectory string) {
-	parts := strings.Split(address, "/")
-	host, tail := parts[0], strings.Join(parts[1:], "/")
-	labels := strings.Split(host, ".")
-	https := func(location string) string {
-		if parsed, err := url.Parse("https://" + location); err == nil {
-			return parsed.String()
+	host, parts := openTofuRegistry, strings.Split(address, "/")
+	if len(parts) == 4 {
+		name, err := svchost.ForComparison(parts[0])
+		if err != nil || !strings.Contains(string(name), ".") || name == "github.com" || name == "bitbucket.org" {
+			return ""
 		}
-		return location
+		host, parts = name.ForDisplay(), parts[1:]
 	}
-	repository := func(location string) string { return strings.TrimSuffix(https(location), ".git") + ".git" }
-
-	switch server, location, hasColon := strings.Cut(address, ":"); {
-	case host == "github.com" && len(parts) >= 3:
-		inner := url.URL{Path: strings.Join(parts[3:], "/")}
-		return "git", repository(strings.Join(parts[:3], "/")), inner.EscapedPath()
-	case hasColon && strings.HasPrefix(server, "git@"):
-		ssh := url.URL{Scheme: "ssh", User: url.User("git"), Host: server[len("git@"):], Path: strings.TrimPrefix(location, "/")}
-		return "git", ssh.String(), ""
-	case host == "bitbucket.org":
-		return "git", repository(address), ""
-	case strings.HasSuffix(host, ".googleapis.com") && len(parts) >= 5:
-		return "gcs", https("www.googleapis.com/storage/" + strings.Join(parts[2:], "/")), ""
-	case strings.HasSuffix(host, ".amazonaws.com") && len(labels) > 3:
-		// The bucket moves from the host to the path.
-		return "s3", https(strings.Join(labels[1:], ".") + "/" + labels[0] + "/" + tail), ""
-	case strings.HasSuffix(host, ".amazonaws.com"):
-		return "s3", https(address), ""
-	case filepath.VolumeName(address) != "":
-		return "", "file://" + filepath.ToSlash(address), ""
-	case filepath.IsAbs(address):
-		return "", "file://" + address, ""
+	isName := func(text, others string) bool {
+		const longest = 64
+		return len(text) <= longest && consistsOf(text, others) && strings.Trim(text, others) == text
 	}
-	return "", address, ""
+	if len(parts) != 3 || !isName(parts[0], "-_") || !isName(parts[1], "-_") {
+		return ""
+	}
+	if system := parts[2]; !isName(system, "") || system != strings.ToLower(system) {
+		return ""
+	}
+	return host + "/" + strings.Join(parts, "/")
 }
 
-// Public is the package's address without its credentials and query.
-func (s Source) Public() string {
-	text := WithoutSecrets(s.String())
-	if _, _, _, subdir, _ := SplitSource(text); subdir != "" {
-		return strings.TrimSuffix(text, "//"+subdir)
-	}
-	return text
+// shorthand is what an address with no scheme stands for.
+type shorthand struct {
+	// getter is the way of fetching that it implies, and subdir a directory in the package that it names.
+	getter, url, subdir string
 }
 
-// WithoutSecrets drops a source's credentials and query.
-func WithoutSecrets(source string) string {
-	before, _, after := CutCredentials(source)
-	public, _, _ := strings.Cut(before+after, "?")
-	return public
+// expandShorthand tries the short forms in OpenTofu's order. The first that fits decides, even if it then fails.
+func expandShorthand(address string) (short shorthand, ok bool) {
+	if filepath.VolumeName(address) != "" && filepath.IsAbs(address) {
+		return shorthand{url: "file://" + filepath.ToSlash(address)}, true
+	}
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme != "" {
+		return short, false
+	}
+	server, repository, _ := strings.Cut(address, ":")
+	switch {
+	case strings.HasPrefix(address, "github.com/"):
+		return onGitHub(address)
+	case strings.HasPrefix(server, "git@") && server != "git@" && repository != "":
+		return overSSH(server[len("git@"):], repository)
+	case strings.HasPrefix(address, "bitbucket.org/"): // OpenTofu asks the host whether it is git's, as all now are.
+		return gitOverHTTPS(address)
+	case strings.Contains(address, ".googleapis.com/"):
+		parts := strings.Split(address, "/")
+		short, ok = overHTTPS("gcs", "www.googleapis.com/storage/"+strings.Join(parts[2:], "/"))
+		return short, ok && len(parts) >= 5
+	case strings.Contains(address, ".amazonaws.com/"):
+		return inS3(address)
+	}
+	return shorthand{url: "file://" + address}, filepath.IsAbs(address)
 }
 
-// CutCredentials cuts a source around its user and password. A password that was not escaped may hold any character.
-func CutCredentials(source string) (before, credentials, after string) {
-	getter, scheme, _, _, _ := SplitSource(source)
-	if getter != "" {
-		before = getter + "::"
+func overHTTPS(getter, location string) (shorthand, bool) {
+	parsed, err := url.Parse("https://" + location)
+	if err != nil {
+		return shorthand{}, false
 	}
-	if scheme != "" && consistsOf(scheme, "+") {
-		before += scheme + "://"
+	return shorthand{getter: getter, url: parsed.String()}, true
+}
+
+func gitOverHTTPS(location string) (shorthand, bool) {
+	parsed, err := url.Parse("https://" + location)
+	if err != nil {
+		return shorthand{}, false
 	}
-	after = source[len(before):]
-	reach := after[:strings.IndexAny(after+"/", "/?")]
-	if strings.Contains(reach, ":") {
-		reach, _, _ = strings.Cut(after, "ref=") // A tag may hold an @.
+	parsed.Path = strings.TrimSuffix(parsed.Path, ".git") + ".git"
+	return shorthand{getter: "git", url: parsed.String()}, true
+}
+
+// onGitHub takes whatever follows the owner and the repository for a subdirectory.
+func onGitHub(address string) (shorthand, bool) {
+	location, query, _ := strings.Cut(address, "?")
+	parts := strings.Split(location, "/")
+	if len(parts) < 3 {
+		return shorthand{}, false
 	}
-	if at := strings.LastIndexByte(reach, '@'); at >= 0 {
-		credentials, after = after[:at], after[at+1:]
+	short, ok := gitOverHTTPS(strings.Join(parts[:3], "/"))
+	if query != "" {
+		short.url += "?" + query
 	}
-	return before, credentials, after
+	inner := url.URL{Path: "/" + strings.Join(parts[3:], "/")}
+	short.subdir = inner.EscapedPath()[1:]
+	return short, ok
+}
+
+func overSSH(host, repository string) (shorthand, bool) {
+	repository, query, _ := strings.Cut(strings.TrimPrefix(repository, "/"), "?")
+	values, err := url.ParseQuery(query)
+	ssh := url.URL{Scheme: "ssh", User: url.User("git"), Host: host, Path: repository, RawQuery: values.Encode()}
+	return shorthand{getter: "git", url: ssh.String()}, err == nil
+}
+
+// inS3 moves a bucket from the host to the path.
+func inS3(address string) (shorthand, bool) {
+	host, key, _ := strings.Cut(address, "/")
+	labels := strings.Split(host, ".")
+	switch {
+	case len(labels) == 3:
+		return overHTTPS("s3", labels[0]+".amazonaws.com/"+key)
+	case len(labels) == 4:
+		return overHTTPS("s3", labels[1]+".amazonaws.com/"+labels[0]+"/"+key)
+	case len(labels) == 5 && labels[1] == "s3":
+		return overHTTPS("s3", "s3."+labels[2]+".amazonaws.com/"+labels[0]+"/"+key)
+	}
+	return shorthand{}, false
 }

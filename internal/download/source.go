@@ -12,6 +12,7 @@ import (
 
 	"github.com/opentofu/tofudl/branding"
 
+	"tofuw/internal/redact"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 )
@@ -117,13 +118,17 @@ func (s *Source) String() string {
 	case s.dir != "":
 		return s.dir
 	case s.mirror != nil:
-		return redact(s.mirror)
+		return redact.Address(s.mirror.String())
 	}
 	return branding.DefaultDownloadAPIURL
 }
 
-func redact(u *url.URL) string {
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+// ID tells sources apart, also those of which String shows only the host. It stays the same when a token changes.
+func (s *Source) ID() string {
+	if s.mirror == nil {
+		return s.String()
+	}
+	return (&url.URL{Scheme: s.mirror.Scheme, Host: s.mirror.Host, Path: s.mirror.Path}).String()
 }
 
 // artifact is a file of one release, or with no version the index.
@@ -161,5 +166,5 @@ func (s *Source) locate(a artifact) string {
 	if s.dir != "" {
 		return filepath.Join(s.dir, a.path())
 	}
-	return redact(s.url(a))
+	return redact.Address(s.url(a).String())
 }

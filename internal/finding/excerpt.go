@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tofuw/internal/redact"
 	"tofuw/internal/safefile"
 	"tofuw/internal/syntax"
 )
@@ -29,7 +30,6 @@ const (
 	margin = 80
 	// longestLine bounds the work for one excerpt. Only a generated file has longer lines.
 	longestLine = 4096
-	blanked     = "***"
 )
 
 func (x *excerpts) of(f *Finding) (excerpt, bool) {
@@ -48,6 +48,10 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 		x.line, x.rest, _ = bytes.Cut(x.rest, []byte("\n"))
 	}
 	if len(x.line) > longestLine {
+		return excerpt{}, false
+	}
+	// In a line that does not parse, the strings cannot be told from the code. A quote in a password is one cause.
+	if f.Rule == Unreadable && (bytes.ContainsAny(x.line, "@?") || bytes.Contains(x.line, []byte("://"))) {
 		return excerpt{}, false
 	}
 	line := bytes.Runes(bytes.TrimRight(x.line, "\r"))
@@ -82,12 +86,15 @@ func blankAround(before, construct, after string, isJSON bool) (found excerpt, o
 	if b.blank(construct); b.cutString {
 		return excerpt{}, false
 	}
-	found.construct = withoutCredentials(construct)
+	found.construct = withoutSecrets(construct)
 	// A module's source or version is what its finding is about.
 	if name := strings.Trim(construct, `"`); name == "source" || name == "version" {
 		if gap, value, quoted := strings.Cut(after, `"`); quoted && slices.Contains([]string{"=", ":"}, strings.TrimSpace(gap)) {
 			n := stringEnd(value)
-			found.after, after = gap+`"`+withoutCredentials(value[:n]), value[n:]
+			found.after, after = gap+withoutSecrets(`"`+value[:n]), value[n:]
+			if name == "source" {
+				found.after = gap + `"` + markedAddress(value[:n])
+			}
 		}
 	}
 	found.after += b.blank(after)
@@ -151,13 +158,13 @@ func (b *blanker) blank(code string) string {
 		case strings.HasPrefix(code, `\"`): // A string in an interpolation, in JSON.
 			contents, _, _ := strings.Cut(code[2:], `\"`)
 			n = min(len(contents)+4, len(code))
-			out.WriteString(`\"` + blanked + `\"`)
+			out.WriteString(`\"` + redact.Hidden + `\"`)
 		case c == '"':
 			n += stringEnd(code[1:])
 			if b.cutString = b.cutString || n == 1 || code[n-1] != '"'; b.isJSON && isJSONKey(code[:n], code[n:]) {
 				out.WriteString(code[:n])
 			} else {
-				out.WriteString(`"` + blanked + `"`)
+				out.WriteString(`"` + redact.Hidden + `"`)
 			}
 		case c == '#', strings.HasPrefix(code, "//"), strings.HasPrefix(code, "/*"):
 			b.ended = true
@@ -182,51 +189,68 @@ func isJSONKey(quoted, rest string) bool {
 	return strings.HasPrefix(rest, ":") && strings.Trim(quoted, `"abcdefghijklmnopqrstuvwxyz0123456789_`) == ""
 }
 
-// withoutCredentials blanks the user and password of each URL in text, and every value of its query.
-func withoutCredentials(text string) string {
+// withoutSecrets hides the secrets of each string in code that looks like an address.
+func withoutSecrets(code string) string {
 	var out strings.Builder
-	text, query, hasQuery := cutQuery(text)
-	for i, part := range strings.SplitAfter(text, "://") {
-		// A password may hold a slash or a quote, so everything up to the last @ goes.
-		if at := strings.LastIndexByte(part, '@'); i > 0 && at >= 0 && part[:at] != "git" {
-			part = blanked + part[at:]
+	for {
+		before, rest, quoted := strings.Cut(code, `"`)
+		if redact.MayHoldSecret(before) {
+			before = redact.Hidden
 		}
-		out.WriteString(part)
-	}
-	if !hasQuery {
-		return out.String()
-	}
-	separator := "?"
-	for parameter := range strings.SplitSeq(query, "&") {
-		if name, _, found := strings.Cut(parameter, "="); found && isParameterName(name) {
-			out.WriteString(separator + name + "=" + blanked)
-			separator = "&"
+		out.WriteString(before)
+		if !quoted {
+			return out.String()
 		}
+		n := stringEnd(rest)
+		contents := rest[:n]
+		if strings.Contains(contents, "://") || redact.MayHoldSecret(contents) {
+			contents = markedAddress(contents)
+		}
+		out.WriteString(`"` + contents)
+		code = rest[n:]
 	}
-	if separator == "?" {
-		out.WriteString("?" + blanked)
-	}
-	if strings.HasSuffix(query, `"`) {
-		out.WriteString(`"`)
-	}
-	return out.String()
 }
 
-// cutQuery splits at the first question mark that starts a query. That of a conditional has a space beside it.
-func cutQuery(text string) (before, query string, found bool) {
-	for i := 1; i+1 < len(text); i++ {
-		if text[i] == '?' && text[i-1] != ' ' && text[i+1] != ' ' {
-			before, query = text[:i], text[i+1:]
-			// If the question mark was part of a password, what comes before it is too.
-			if _, authority, isURL := strings.Cut(before, "://"); isURL && !strings.Contains(authority, "/") && strings.Contains(query, "@") {
-				continue
+// markedAddress hides the secrets of an address, given a string's contents and its closing quote.
+// An interpolation is shown if its part of the address is, though without the strings in it.
+func markedAddress(contents string) string {
+	contents, closed := strings.CutSuffix(contents, `"`)
+	var address strings.Builder
+	var interpolations []string
+	for placeholder := redact.Placeholder; contents != ""; placeholder++ {
+		text, _, found := strings.Cut(contents, "${")
+		address.WriteString(text)
+		if !found {
+			break
+		}
+		code := contents[len(text):]
+		n := interpolationEnd(code)
+		address.WriteRune(placeholder)
+		interpolations = append(interpolations, string(placeholder), new(blanker).blank(code[:n]))
+		contents = code[n:]
+	}
+	marked := strings.NewReplacer(interpolations...).Replace(redact.Marked(address.String()))
+	if closed {
+		marked += `"`
+	}
+	return marked
+}
+
+// interpolationEnd returns the length of the interpolation that code starts with.
+func interpolationEnd(code string) int {
+	depth := 0
+	for i := 0; i < len(code); i++ {
+		switch code[i] {
+		case '"':
+			i += stringEnd(code[i+1:])
+		case '{':
+			depth++
+		case '}':
+			depth--
+			if depth == 0 {
+				return i + 1
 			}
-			return before, query, true
 		}
 	}
-	return text, "", false
-}
-
-func isParameterName(name string) bool {
-	return len(name) <= 32 && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz_-") == ""
+	return len(code)
 }

@@ -39,11 +39,14 @@ func TestAnExcerptShowsNoStringButTheConstructsOwn(t *testing.T) {
 		`{"s3":{"secret_key":"ZZ",«"use_lockfile"»:true,"ZZ":"ZZ"}}`:      `{"s3":{"secret_key":"***","use_lockfile":true,"***":"***"}}`,
 		`{"a": "ZZ${«convert»(\"ZZ\", string)}ZZ"}`:                       `…${convert(\"***\", string)}`,
 		`{"a": "«ZZ»\n\n${convert(1, string)}"}`:                          ``,
-		`«source» = "git::https://u:Z/Z@Z@host/x.git?ref=ZZ&sshkey=Z=="`:  `source = "git::https://***@host/x.git?ref=***&sshkey=***"`,
+		`«source» = "git::https://u:ZZ@host/x.git?ref=ZZ&sshkey=Z=="`:     `source = "git::https://***@host/x.git?ref=***&sshkey=***"`,
 		`«source» = "git@host:x.git?sshkey=${f("Z&Z")}ZZ" # ZZ`:           `source = "git@host:x.git?sshkey=***"`,
-		`«source» = "https://u:Z?Z@host/m.zip"`:                           `source = "https://***@host/m.zip"`,
+		`«source» = "https://u:Z?Z@example.com/m.zip"`:                    `source = "***example.com/***"`,
+		`«source» = "git@example.com:x.git&sshkey=ZZ"`:                    `source = "***example.com/***"`,
+		`«source» = "${format("https://%s@host", "ZZ")}"`:                 `source = "${format("***", "***")}"`,
+		`«source = "https://u:Z Z@host/m.zip"»`:                           `source = "***"`,
 		`«source» = "https://host/m.zip?ZZ"`:                              `source = "https://host/m.zip?***"`,
-		`module "m" { «source» = "ssh://git@host/${var.a ? "b" : "c"}" }`: `module "***" { source = "ssh://git@host/${var.a ? "b" : "c"}" }`,
+		`module "m" { «source» = "ssh://git@host/${var.a ? "b" : "c"}" }`: `module "***" { source = "ssh://git@host/${var.a ? "***" : "***"}" }`,
 	} {
 		before, rest, _ := strings.Cut(line, "«")
 		construct, after, _ := strings.Cut(rest, "»")

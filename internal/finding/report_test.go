@@ -15,9 +15,9 @@ const hostileName = "a,b: 100%\n::stop::<img>|[x](y).tf"
 func hostileReport(t *testing.T) *Report {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	testtools.Write(t, ".", hostileName, "source = \"\x1b[2J ##[error] </code>| @team `y` https://ci:hunter2@host\"\r\n")
+	testtools.Write(t, ".", hostileName, "version = \"\x1b[2J ##[error] </code>| @team `y`\", \"https://ci:hunter2@host\"\r\n")
 	return &Report{Findings: []Finding{
-		{Rule: "r", Severity: Error, Place: Place{File: hostileName, Span: syntax.Span{Line: 1, Column: 1, Length: 6}}, Title: "{0} *a*\n::error::b"},
+		{Rule: "r", Severity: Error, Place: Place{File: hostileName, Span: syntax.Span{Line: 1, Column: 1, Length: 72}}, Title: "{0} *a*\n::error::b"},
 		{Rule: "s", Severity: Warning, Place: Place{File: "TF_ENCRYPTION"}, Title: "No file"},
 	}}
 }

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"tofuw/internal/redact"
 	"tofuw/internal/safefile"
 	"tofuw/internal/wire"
 )
@@ -215,7 +216,7 @@ func (t *Table) Combine(key Key, basis []byte, derive func() (string, error)) (s
 }
 
 func (t *Table) store(e *entry, changed bool, derived int) {
-	e.secret = holdsURLSecret(e.answer)
+	e.secret = redact.MayHoldSecret(e.answer)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.learned[e.Key] = e

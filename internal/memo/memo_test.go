@@ -92,14 +92,3 @@ func TestListingsAreNeverStale(t *testing.T) {
 	testtools.Write(t, dir, "e", "")
 	step("a new file", "a d/ e")
 }
-
-func TestURLSecretsAreRecognised(t *testing.T) {
-	for text, want := range map[string]bool{
-		"https://u:p@host": true, "x\x05https://token@host": true, "host/x?sshkey=a": true,
-		"https://host/x\x00git@host": false, "a ? b : c == d": false, "?=": false, "https://host/x?": false,
-	} {
-		if holdsURLSecret(text) != want {
-			t.Errorf("%q: want %v", text, want)
-		}
-	}
-}

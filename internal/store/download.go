@@ -11,6 +11,7 @@ import (
 	osexec "os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"tofuw/cache"
@@ -47,7 +48,7 @@ func (f Fetcher) download(ctx context.Context, w Wanted, keep func(constraint st
 	}
 	defer func() { _ = privatedir.RemoveAll(work) }() // The folder's own removal is the one that has to work.
 	source := w.Source
-	source.Subdir = nowhere
+	source.Package, source.Subdir = withoutFinalSlash(source.Package), nowhere
 	for i, constraint := range w.Versions {
 		if err := os.WriteFile(filepath.Join(work, callName(i)+".tf"), callOf(callName(i), source.String(), constraint), 0o600); err != nil {
 			return err
@@ -78,6 +79,20 @@ func (f Fetcher) download(ctx context.Context, w Wanted, keep func(constraint st
 		}
 	}
 	return nil
+}
+
+// withoutFinalSlash respells an address that ends with a slash, which would run into the // of a subdirectory.
+// To a web server the slash matters, so there it is kept, with a dot after it.
+func withoutFinalSlash(address string) string {
+	location, _, _ := strings.Cut(address, "?")
+	query := address[len(location):]
+	switch {
+	case !strings.HasSuffix(location, "/"):
+		return address
+	case strings.HasPrefix(location, "http"):
+		return location + "." + query
+	}
+	return strings.TrimSuffix(location, "/") + query
 }
 
 func callName(i int) string { return "call" + strconv.Itoa(i) }

@@ -2,13 +2,11 @@ package store
 
 import (
 	"cmp"
-	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"tofuw/internal/config"
 	"tofuw/internal/finding"
+	"tofuw/internal/redact"
 )
 
 // read finds what came of one call in the output of tofu get. A download counts only if OpenTofu got as far as
@@ -48,8 +46,16 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 		newest, _, _ = strings.Cut(newest, " ")
 		return outcome{absent: true, failure: host + " has no version of " + name + " that meets \"" + constraint + "\"; its newest is " + strings.TrimSuffix(newest, ".")}
 	}
-	return outcome{failure: finding.Shortened(w.withoutSecrets(gist(cmp.Or(own, general, output), call)), 300)}
+	diagnostic := strings.ReplaceAll(cmp.Or(own, general, output), "//"+nowhere, "")
+	diagnostic, isSafe := redact.Message(diagnostic, w.String())
+	if !isSafe {
+		return outcome{failure: malformedAddress}
+	}
+	return outcome{failure: finding.Shortened(gist(diagnostic, call), 300)}
 }
+
+const malformedAddress = "the address looks mistyped, so the error is not shown, in case it quotes a secret. " +
+	"Percent-encode any password, and join the parameters after the ? with &. To see the error, run tofu get"
 
 // lacksSubdirectory recognises the error that follows a download which is not from a registry.
 func lacksSubdirectory(diagnostic string) bool {
@@ -76,33 +82,4 @@ func gist(diagnostic, call string) string {
 		text = cause
 	}
 	return cmp.Or(strings.TrimRight(text, ". "), "OpenTofu did not download it, and gave no reason")
-}
-
-// withoutSecrets drops the credentials and query of every URL in a message, and then whatever is left of the address's own.
-func (w Wanted) withoutSecrets(message string) string {
-	words := strings.Fields(strings.ReplaceAll(message, "//"+nowhere, ""))
-	for i, word := range words {
-		if strings.Contains(word, "://") || strings.Contains(word, "?") {
-			core := strings.TrimRight(word, `'":,.)`)
-			words[i] = config.WithoutSecrets(core) + word[len(core):]
-		}
-	}
-	message = strings.Join(words, " ")
-	_, credentials, rest := config.CutCredentials(w.String())
-	_, query, _ := strings.Cut(rest, "?")
-	secrets := strings.FieldsFunc(credentials, func(r rune) bool { return strings.ContainsRune(":/?@# ", r) })
-	for parameter := range strings.SplitSeq(query, "&") {
-		if name, value, _ := strings.Cut(parameter, "="); !slices.Contains([]string{"ref", "depth", "tag", "digest", "archive"}, name) {
-			secrets = append(secrets, value)
-		}
-	}
-	for _, secret := range secrets {
-		decoded, _ := url.QueryUnescape(secret)
-		for _, spelling := range []string{secret, decoded} {
-			if len(spelling) > 3 { // Anything shorter would blank parts of ordinary words.
-				message = strings.ReplaceAll(message, spelling, "***")
-			}
-		}
-	}
-	return message
 }

@@ -24,6 +24,7 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
 	"tofuw/internal/privatedir"
+	"tofuw/internal/redact"
 )
 
 const (
@@ -38,6 +39,9 @@ type Store struct{ Cache cache.Cache }
 // Find returns the last answer for a package, however old. It makes no request.
 func (s Store) Find(p config.Package) config.Stored {
 	answer, dir, _ := s.Cache.Answer(keyOf(p))
+	if answer.Failure != "" && dir != "" {
+		answer.Failure += " (its copy of " + answer.Fetched.Format(time.DateOnly) + " was checked instead)"
+	}
 	return config.Stored{
 		Top: dir, Within: answer.Within, InPlace: answer.Link != "",
 		Source: answer.Source, Version: answer.Version, Failure: answer.Failure, Absent: answer.Absent,
@@ -76,7 +80,7 @@ func (w Wanted) key(constraint string) string {
 
 // answer starts an answer with what can be said of the address and gives nothing away.
 func (w Wanted) answer() cache.Answer {
-	return cache.Answer{Source: w.Public(), Version: cmp.Or(w.parameter("ref"), w.parameter("tag"), w.parameter("digest"))}
+	return cache.Answer{Source: w.Public(), Version: redact.Revision(w.String())}
 }
 
 // canMove reports whether the same request may bring other files later.
@@ -94,7 +98,9 @@ func (s Store) Due(w Wanted) Wanted {
 	for _, constraint := range w.Versions {
 		answer, dir, _ := s.Cache.Answer(w.key(constraint))
 		// A file server's clock may be a little ahead.
-		if age := time.Since(answer.Asked); dir == "" || w.canMove(constraint) && (age > lifetime || age < -time.Minute) {
+		age := time.Since(answer.Asked)
+		isOld := age > lifetime || age < -time.Minute
+		if dir == "" || answer.Failure != "" || isOld && w.canMove(constraint) {
 			due.Versions = append(due.Versions, constraint)
 		}
 	}
@@ -193,9 +199,9 @@ func (f Fetcher) keep(lock cache.PackageLock, w Wanted, constraint string, got o
 	answer.Failure, answer.Absent = got.failure, got.absent
 	if got.failure != "" && !got.absent {
 		if earlier, dir, _ := f.Cache.Answer(key); dir != "" {
-			f.Observer.Say(fmt.Sprintf("warning: %s could not be fetched again, so its copy of %s is checked: %s",
-				answer.Source, earlier.Asked.Format(time.DateOnly), got.failure))
-			return nil
+			// What the earlier copy shows may well still hold, so an outage does not hide it.
+			earlier.Failure, earlier.Fetched = got.failure, cmp.Or(earlier.Fetched, earlier.Asked)
+			return lock.SetAnswer(key, earlier)
 		}
 	}
 	if got.dir != "" {

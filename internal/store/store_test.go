@@ -25,20 +25,11 @@ import (
 	"tofuw/internal/dev/testtools"
 )
 
-// listener keeps what a fetch says.
-type listener struct {
-	catalog.Unobserved
-	said *string
-}
-
-func (l listener) Say(message string) { *l.said = message }
-
 // site is an empty store, a real OpenTofu, and a registry on loopback.
 type site struct {
 	Fetcher
 	t        *testing.T
 	registry *testregistry.Registry
-	said     string
 	// published is what tofuw's own look at the registry finds.
 	published []string
 }
@@ -49,7 +40,7 @@ func newSite(t *testing.T, tofu string) *site {
 	s := &site{t: t, registry: both.OpenTofu}
 	s.Fetcher = Fetcher{
 		Published: func(context.Context, string) ([]string, error) { return s.published, nil },
-		Store:     Store{cache.Cache{Dir: t.TempDir()}}, Binary: testtools.Need(t, tofu), Observer: listener{said: &s.said},
+		Store:     Store{cache.Cache{Dir: t.TempDir()}}, Binary: testtools.Need(t, tofu), Observer: catalog.Unobserved{},
 		Variables: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + both.Config, "TF_REGISTRY_DISCOVERY_RETRY=0"},
 	}
 	return s
@@ -194,9 +185,11 @@ func TestOnlyWhatCanMoveIsAskedForAgainAfterAnHour(t *testing.T) {
 	s.published = []string{"1.0.0", "1.1.0", "1.2.0-rc1", "3.0.0"}
 	same(t, "ranges whose versions are at hand", s.text(s.fetch("acme/shed/any", "~> 1.0"))+" "+s.text(s.fetch("acme/shed/any", "< 1.1"))+" "+s.asked(), "new old ")
 	testtools.Must(t, os.RemoveAll(repository))
-	same(t, "a commit that is out of reach", s.text(s.fetch(byID))+s.said, "old")
+	same(t, "a commit that is out of reach", s.text(s.fetch(byID))+s.find(byID, "").Failure, "old")
 	same(t, "a tag that is", s.text(s.fetch(byTag)), "new")
-	same(t, "and the warning", strings.Contains(s.said, "could not be fetched again"), true)
+	same(t, "and its failure", strings.HasSuffix(s.find(byTag, "").Failure, "was checked instead)"), true)
+	commit(t, repository, "main.tf", "restored")
+	same(t, "is asked about at once", s.text(s.fetch(byTag))+s.find(byTag, "").Failure, "restored")
 
 	same(t, "a version that is missing", s.fetch("acme/shed/any", "2.0.0").Absent, true)
 	s.registry.Module("acme/shed/any", "2.0.0", "main.tf", "published")
