@@ -81,12 +81,16 @@ func asVariable(command cmdline.Command, flags []flag) string {
 }
 
 // quiet drops the variables that add arguments, write a file or choose what a rehearsal chooses itself.
-func quiet(env environ.Variables) environ.Variables {
+// stepOutputs takes the place of a GitHub step's outputs, to which setup-terraform's wrapper copies all that is printed.
+func quiet(env environ.Variables, stepOutputs string) environ.Variables {
 	kept := env.OutsideGitHook().Without(cmdline.GeneralVariable, "TF_LOG", "TF_TEMP_LOG_PATH=", "TOFU_CPU_PROFILE=", "TF_DATA_DIR=", "TF_PLUGIN_CACHE_",
 		"COMP_LINE=", "PWD=")
 	if settings := env.Get("TF_CLI_CONFIG_FILE"); settings != "" {
 		settings, _ = filepath.Abs(settings) // The programs run elsewhere.
 		kept = kept.With("TF_CLI_CONFIG_FILE=" + settings)
+	}
+	if env.Get("GITHUB_OUTPUT") != "" { // Without the variable, that wrapper would print its outputs among the program's.
+		kept = kept.Set("GITHUB_OUTPUT", stepOutputs)
 	}
 	// Without the last one, a data source that runs git status would rewrite the repository's index.
 	return kept.With("TF_INPUT=0", "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1", "GIT_OPTIONAL_LOCKS=0")

@@ -25,7 +25,12 @@ type step struct {
 func (s *site) execute(ctx context.Context, one step) error {
 	// mise trusts its files by path, and would refuse their copies. It has accepted the originals, or the program could not have been identified.
 	trusted := strings.TrimRight(s.private+string(filepath.ListSeparator)+s.subject.env.Get("MISE_TRUSTED_CONFIG_PATHS"), string(filepath.ListSeparator))
-	env := quiet(s.subject.env).With(s.program.variables()...).With("MISE_TRUSTED_CONFIG_PATHS="+trusted, asVariable(one.command, one.flags)).With(one.env...)
+	stepOutputs := filepath.Join(s.scratch, "step-outputs")
+	if err := os.WriteFile(stepOutputs, nil, 0o600); err != nil { // A wrapper fails if it is not there.
+		return err
+	}
+	env := quiet(s.subject.env, stepOutputs).With(s.program.variables()...)
+	env = env.With("MISE_TRUSTED_CONFIG_PATHS="+trusted, asVariable(one.command, one.flags)).With(one.env...)
 	if s.dataDirName() != defaultDataDir {
 		env = env.With("TF_DATA_DIR=" + s.dataDirName())
 	}

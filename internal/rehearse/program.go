@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	osexec "os/exec"
 	"strings"
 	"time"
@@ -69,7 +70,7 @@ func identify(ctx context.Context, path, dir string, env environ.Variables) (Pro
 	command := osexec.CommandContext(ctx, path, "version")
 	exec.Isolate(command)
 	command.Dir, command.WaitDelay = dir, time.Second
-	command.Env = quiet(env).With(onpath.TerraformOnly + "=1")
+	command.Env = quiet(env, os.DevNull).With(onpath.TerraformOnly + "=1")
 	if onpath.IsSelf(path) {
 		command.Env = append(command.Env, onpath.ProbeVariable+"=1")
 	}
