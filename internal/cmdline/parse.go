@@ -234,7 +234,8 @@ func (c *Call) takesValue(flag string) bool {
 	case "var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "parallelism", "lock-timeout",
 		"state-out", "backup", "backup-out", "deprecation", "json-into", "out", "generate-config-out", "backend-config",
 		"from-module", "plugin-dir", "lockfile", "test-directory", "filter", "module", "type", "module-depth", "id",
-		"platform", "fs-mirror", "net-mirror", "oci-mirror", "lint", "invoke", "junit-xml", "cloud-run", "format", "scope":
+		"platform", "fs-mirror", "net-mirror", "oci-mirror", "lint", "invoke", "junit-xml", "cloud-run", "format", "scope",
+		"policies", "run-parallelism":
 		return true
 	}
 	return false

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,8 +70,22 @@ func settingOf(name, value string, place finding.Place) Setting {
 	switch name {
 	case "region", "skip_region_validation", "use_msi", "path", "workspace_dir":
 		setting.Value = value
+	case "endpoint", "endpoints.s3":
+		setting.Value = HostOf(value)
 	}
 	return setting
+}
+
+// HostOf returns the host of an endpoint, which may lack a scheme, or "" if it has none.
+func HostOf(endpoint string) string {
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	parsed, err := url.Parse(endpoint)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(parsed.Hostname())
 }
 
 func (l *Loader) backend(root *Folder, request Request) Backend {

@@ -70,7 +70,7 @@ func (e *extractor) block(block *hclsyntax.Block) {
 			e.constraint(compatible.Body.Attributes["opentofu"], true)
 		}
 	case "variable":
-		name := Name{Text: "var." + labels}
+		name := Name{Text: "var." + labels, Traits: trait(Validated, len(syntax.Blocks(block.Body, "validation")) > 0)}
 		name.state(Sensitive, syntax.Argument(block, "sensitive"), isTrue)
 		name.state(Ephemeral, syntax.Argument(block, "ephemeral"), isTrue)
 		name.state(Const, syntax.Argument(block, "const"), isTrue)

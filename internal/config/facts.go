@@ -89,6 +89,8 @@ const (
 	Kept
 	// Configured is a provider block that sets arguments.
 	Configured
+	// Validated is a variable that has a validation block.
+	Validated
 	// namesProvider stands for Provider among the traits that a declaration states.
 	namesProvider
 )
@@ -106,7 +108,7 @@ type BackendBlock struct {
 // Setting is one argument of a backend. The keys of an object follow it as "name.key".
 type Setting struct {
 	Name string
-	// Known is set for a constant. Value is kept only for settings that are never secret.
+	// Known is set for a constant. Value is kept only for settings that are never secret, and of an endpoint only its host.
 	Known, Empty bool
 	Value        string
 	Place        finding.Place

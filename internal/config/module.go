@@ -137,6 +137,18 @@ func (f *Folder) Names() iter.Seq[Name] {
 	}
 }
 
+// FirstDeclared returns the first declaration that is wanted, as its file has it. The file is nil if there is none.
+func (f *Folder) FirstDeclared(wanted func(Name) bool) (Name, *File) {
+	for _, file := range f.Files {
+		for name := range file.declarations() {
+			if wanted(name) {
+				return name, file
+			}
+		}
+	}
+	return Name{}, nil
+}
+
 func (f *Facts) declarations() iter.Seq[Name] { return wire.Items(f.names, (*Name).code) }
 
 // FileNames lists every file in the directory, whatever it is for.

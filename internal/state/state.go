@@ -109,11 +109,28 @@ func (r *reader) resource() error {
 	if marked {
 		r.Kept = append(r.Kept, strings.TrimPrefix(module+"."+resourceType+"."+name, "."))
 	}
-	// It is spelled module.a.provider["ADDRESS"].alias.
-	if parts := strings.Split(provider, `"`); len(parts) >= 3 && !slices.Contains(r.Providers, parts[1]) {
-		r.Providers = append(r.Providers, parts[1])
+	if address := providerAddress(provider); address != "" && !slices.Contains(r.Providers, address) {
+		r.Providers = append(r.Providers, address)
 	}
 	return err
+}
+
+// LegacyNamespace starts the address of a provider that Terraform 0.12 knew only by its name.
+const LegacyNamespace = "-/"
+
+// providerAddress reads module.a.provider["ADDRESS"].alias, and Terraform 0.12's module.a.provider.NAME.alias.
+func providerAddress(configuration string) string {
+	if parts := strings.Split(configuration, `"`); len(parts) >= 3 {
+		return parts[1]
+	}
+	steps := strings.Split(configuration, ".")
+	for len(steps) > 2 && steps[0] == "module" {
+		steps = steps[2:]
+	}
+	if len(steps) < 2 || steps[0] != "provider" {
+		return ""
+	}
+	return LegacyNamespace + steps[1]
 }
 
 func (r *reader) checkResult() error {
