@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -103,6 +104,9 @@ func TestAChildThatDiesOfASignalTakesTofuwAlong(t *testing.T) {
 }
 
 func TestTheChildNeverOutlivesTofuw(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		testtools.Skip(t, "the test of a killed tofuw (only Linux signals a child when its parent dies)")
+	}
 	t.Parallel()
 	command := newUser(t).with(`STUB_DOES=echo "up $$"; exec sleep 60`).command("init")
 	pid := startAndAwaitStub(t, command)
