@@ -13,6 +13,7 @@ import (
 	"tofuw/internal/environ"
 	"tofuw/internal/onpath"
 	"tofuw/internal/project"
+	"tofuw/internal/rehearse/report"
 	"tofuw/internal/release"
 	"tofuw/resolve"
 )
@@ -68,32 +69,53 @@ func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
 	return c, err
 }
 
-// jobs gives each root its two programs, and installs the releases among them. added is the roots that the base lacks.
-func (m Move) jobs(ctx context.Context, tree *project.Tree, roots []*project.Root) (jobs []job, added []string, err error) {
+// jobs gives each root its two programs, and installs the releases among them. leftOut names the roots that get no job.
+func (m Move) jobs(ctx context.Context, tree *project.Tree, roots []*project.Root) (jobs []job, leftOut report.Report, err error) {
 	c, err := m.Chooser(tree)
 	if err != nil {
-		return nil, nil, err
+		return nil, leftOut, err
 	}
 	for _, root := range roots {
-		j := c.job(ctx, root, root.IsTerraforms())
-		if c.provesNothing(j) && root.MayBeTerraforms() {
-			if _, missing := onpath.Terraform(root.Variables()); missing == nil {
-				j = c.job(ctx, root, true)
-			}
-		}
-		switch {
+		switch j := c.job(ctx, root); {
 		case errors.Is(j.fault, exec.ErrInterrupted) || ctx.Err() != nil:
-			return nil, nil, exec.ErrInterrupted
+			return nil, leftOut, exec.ErrInterrupted
 		case errors.Is(j.fault, project.ErrNewRoot):
-			added = append(added, root.Name())
-		case !errors.Is(j.fault, ErrUnmoved):
+			leftOut.NotInBase = append(leftOut.NotInBase, root.Name())
+		case errors.Is(j.fault, ErrUnmoved):
+		case j.hasOneProgram():
+			leftOut.SameProgram = append(leftOut.SameProgram, root.Name())
+		default:
 			jobs = append(jobs, j)
 		}
 	}
-	return jobs, added, nil
+	return jobs, leftOut, nil
 }
 
-func (c *Chooser) job(ctx context.Context, root *project.Root, byTerraform bool) job {
+func (j job) hasOneProgram() bool {
+	return j.fault == nil && j.programs[oldSide].Is(j.programs[newSide])
+}
+
+// job starts from what runs the root today, unless -from or -base says otherwise.
+func (c *Chooser) job(ctx context.Context, root *project.Root) job {
+	if c.move.From != "" || c.base != nil {
+		return c.jobFrom(ctx, root, false)
+	}
+	today := root.Today()
+	if c.isLeaving(root, today) {
+		return c.jobSince(root, today)
+	}
+	j := c.jobFrom(ctx, root, today.Program == project.Terraform)
+	// Nobody has a move in mind from a release that the root only happens to resolve to, or from a release to itself.
+	provesNothing := root.Pins.Pin.IsZero() || c.move.To == "" && j.hasOneProgram()
+	if mayBeTerraforms := today.Program == "" || today.Evidence == project.ByPin; mayBeTerraforms && provesNothing {
+		if _, missing := c.Terraform(root.Variables()); missing == nil {
+			return c.jobFrom(ctx, root, true)
+		}
+	}
+	return j
+}
+
+func (c *Chooser) jobFrom(ctx context.Context, root *project.Root, byTerraform bool) job {
 	j := job{root: root}
 	if j.programs[oldSide], j.fault = c.Old(ctx, root, root, byTerraform); j.fault == nil {
 		j.programs[newSide], j.fault = c.Proposed(root, j.programs[oldSide])
@@ -101,11 +123,29 @@ func (c *Chooser) job(ctx context.Context, root *project.Root, byTerraform bool)
 	return j
 }
 
-// provesNothing reports whether the defaults gave a root a move that nobody has in mind:
-// from a release that it only happens to resolve to, or from a release to itself.
-func (c *Chooser) provesNothing(j job) bool {
-	old := j.programs[oldSide]
-	return c.move.From == "" && c.base == nil && old.Product == openTofu && (j.root.Pins.Pin.IsZero() || c.move.To == "" && old == j.programs[newSide])
+// isLeaving reports whether the root's next command will run another OpenTofu release than its last one did, as after a raised pin.
+func (c *Chooser) isLeaving(root *project.Root, today project.Today) bool {
+	if today.Program != project.OpenTofu || today.Evidence == project.ByPin || !c.catalog.IsRelease(today.Version) {
+		return false
+	}
+	next, err := root.Meetable().Choose(catalog.ToRun)
+	return err == nil && next.Version != today.Version
+}
+
+// jobSince goes from the release that ran the root last to the one that will run it next, or to that of -to.
+func (c *Chooser) jobSince(root *project.Root, today project.Today) job {
+	j := job{root: root}
+	last, err := resolve.ParsePin(today.Version.String(), "its last run")
+	if j.fault = err; err == nil {
+		j.programs[oldSide], j.fault = c.Release(root.Pinned(last))
+	}
+	if !c.to.IsZero() {
+		root = root.Pinned(c.to)
+	}
+	if j.fault == nil {
+		j.programs[newSide], j.fault = c.Release(root)
+	}
+	return j
 }
 
 // ErrUnmoved means that a root has the same release in the base.
@@ -161,6 +201,10 @@ func (c *Chooser) identify(ctx context.Context, path string, root *project.Root)
 	}
 	p, err := identify(ctx, path, existing(root.Dir), root.Variables())
 	if err == nil {
+		err = checkAge(p.release())
+	}
+	// A shim that is OpenTofu in one root may be Terraform in the next, which must not be left out for having one program.
+	if err == nil && (p.IsTerraform() || c.path != "") {
 		c.programs[path] = outcome{program: p}
 	}
 	return p, err

@@ -2,6 +2,7 @@ package rehearse
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -35,6 +36,11 @@ func (f *failure) Error() string {
 	return fmt.Sprintf("%s fails at %s: %s", f.program, f.command, strings.Join(f.errors, "; "))
 }
 
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*failure](err)
+	return refused
+}
+
 // diagnostic is one error that a program printed.
 type diagnostic struct {
 	title, body string
@@ -48,7 +54,7 @@ func (s *site) failureOf(command cmdline.Command, stderr io.Reader) *failure {
 	matches := func(pattern string) bool { return regexp.MustCompile(pattern).Match(text) }
 	f := &failure{
 		program: s.program, command: command, advisesInit: matches(`\binit\b|initiali[sz]|dependency lock file|plugins are not installed`),
-		lacksWorkspace: matches(`(?s)selected\s+workspace\s.*\sdoes\s+not\s+exist|[/\\]environment:`),
+		lacksWorkspace: matches(`(?s)selected\s+workspace\s.*\sdoes\s+not\s+exist|[/\\]environment:|Failed to select workspace`),
 	}
 	diagnostics := splitDiagnostics(string(text))
 	providers, _ := fs.Glob(os.DirFS(s.dataPath("providers")), "*/*/*/*/*/terraform-provider-*")

@@ -95,15 +95,20 @@ func (s *site) init(ctx context.Context) error {
 		return err
 	}
 	given, err := s.opening.given.asFlag(filepath.Join(s.scratch, "given.tfbackend"))
-	if err := errors.Join(err, s.takeModules()); err != nil {
+	if err := errors.Join(err, s.takeModules(), s.takePlugins()); err != nil {
 		return err
 	}
 	_, foreignHost := s.program.hosts()
 	needsNone := !own.usage.Partial && len(wanted)+len(own.usage.Short)+len(own.usage.Spelled) == 0
-	s.pins, err = sandbox.NewProviders(s.run.folder, foreignHost, s.subject.env.Get("TF_CLI_CONFIG_FILE")).Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
-		return s.initBackend(ctx, step{
-			command: cmdline.Init, flags: slices.Concat(s.variables(), s.subject.args.init, given, s.opening.readOnly), args: []string{"-input=false", "-lock=false"}, env: env,
-		})
+	providers := sandbox.NewProviders(s.run.folder, foreignHost, s.subject.env.Get("TF_CLI_CONFIG_FILE"))
+	// There is no -lock=false, which Terraform 0.15.0 to 1.0.9 refuse. init locks a state only to migrate it, and initBackend prevents that.
+	init := step{command: cmdline.Init, flags: slices.Concat(s.variables(), s.subject.args.init, given, s.opening.readOnly), args: []string{"-input=false"}}
+	s.pins, err = providers.Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
+		init.env = env
+		if err := s.initBackend(ctx, init); err != nil {
+			return err
+		}
+		return s.lockPlugins()
 	})
 	if err == nil && s.opening.repeats && s.side == oldSide {
 		err = s.subject.lastInit.confirmedBy(config.ReadLastInit(s.dataPath()), own.block, s.opening.given)

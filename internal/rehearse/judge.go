@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 
 	"tofuw/internal/cmdline"
@@ -30,43 +27,66 @@ type hearing struct {
 	build   builder
 	scratch string
 	row     *report.Row
-	// oldVersions is what the old program's plan was made with.
-	oldVersions map[string]string
+	// versions is what each side's last plan was made with.
+	versions [2]map[string]string
 }
 
-// judge fills in a row's verdict. Whatever keeps it from one makes the row unchecked.
+// judge fills in a row's verdict.
 func (r *Run) judge(ctx context.Context, row *report.Row, build builder) {
+	r.hear(row, build, func(h *hearing) error {
+		old, proposed := h.planBoth(ctx, r.together)
+		if refusal, refused := errors.AsType[*failure](old.err); refused && refusal.command == cmdline.Plan && r.together {
+			// Something that the two plans share outside their copies, such as a port, may be to blame.
+			old, proposed = h.planBoth(ctx, false)
+		}
+		return h.settle(ctx, old, proposed)
+	})
+}
+
+// hear gives decide a hearing. Whatever keeps that from a verdict makes the row unchecked.
+func (r *Run) hear(row *report.Row, build builder, decide func(*hearing) error) {
 	scratch, err := r.folder.MakeDir()
 	if err == nil {
 		defer func() { _ = privatedir.RemoveAll(scratch) }() // Now, so that the disk holds only the roots in progress.
-		err = (&hearing{run: r, build: build, scratch: scratch, row: row}).judge(ctx)
+		err = decide(&hearing{run: r, build: build, scratch: scratch, row: row})
 	}
 	if err != nil {
 		row.Verdict, row.Reason, row.Comparison = report.Unchecked, finding.Sentences(err), compare.Comparison{}
 	}
 }
 
-// The places of a hearing's plans. The new program first plans beside the old one, and then here if that is to be confirmed.
+// The places of a hearing's plans. The old program first plans here, and the new one beside it.
 const here, beside = "here", "beside"
 
-// planIn makes one side's plan from the user's files, in a place that it empties first.
-func (h *hearing) planIn(ctx context.Context, place string, which side) (*plan, error) {
+// siteIn makes one side's site from the user's files, in a place that it empties first.
+func (h *hearing) siteIn(ctx context.Context, place string, which side) (*site, error) {
 	place = filepath.Join(h.scratch, place)
 	if err := errors.Join(privatedir.RemoveAll(place), os.Mkdir(place, 0o700)); err != nil {
 		return nil, err
 	}
-	s, err := h.build(ctx, which, place)
+	return h.build(ctx, which, place)
+}
+
+// planIn makes one side's plan in a new site.
+func (h *hearing) planIn(ctx context.Context, place string, which side) (*plan, error) {
+	s, err := h.siteIn(ctx, place, which)
 	if err != nil {
 		return nil, err
 	}
 	var covered report.Coverage
 	p, err := s.plan(ctx, &covered)
-	if which == oldSide && h.row.State == "" {
+	h.record(s, covered)
+	return p, err
+}
+
+// record keeps what a site has shown, whether or not it came to a plan: its versions, and which state the old program found.
+func (h *hearing) record(s *site, covered report.Coverage) {
+	h.versions[s.side] = s.versions()
+	if s.side == oldSide && h.row.State == "" {
 		if h.row.Coverage = covered; covered.Workspace == "" {
 			h.row.Coverage = s.subject.named()
 		}
 	}
-	return p, err
 }
 
 // attempt is a side's plan, or else why there is none.
@@ -93,89 +113,56 @@ func (h *hearing) planBoth(ctx context.Context, together bool) (old, proposed at
 	return old, proposed
 }
 
-// judge needs only one plan of each program if those agree, as most do.
-func (h *hearing) judge(ctx context.Context) error {
-	old, proposed := h.planBoth(ctx, h.run.together)
-	if refusal, refused := errors.AsType[*failure](old.err); refused && refusal.command == cmdline.Plan && h.run.together {
-		// Something that the two plans share outside their copies, such as a port, may be to blame.
-		old, proposed = h.planBoth(ctx, false)
-	}
+// settle comes to a verdict from each program's first plan. It needs no more if those agree, as most do.
+func (h *hearing) settle(ctx context.Context, old, proposed attempt) error {
+	defer old.plan.close()
+	defer proposed.plan.close()
 	if old.err != nil {
 		return old.err
 	}
-	defer old.plan.close()
-	defer proposed.plan.close()
-	h.oldVersions = old.plan.versions()
+	defer h.noteVersions()
+	if proposed.err != nil && !isRefusal(proposed.err) {
+		return proposed.err
+	}
 	if proposed.err == nil {
 		if agree, err := h.agree(ctx, old.plan, proposed.plan); agree || err != nil {
 			return err
 		}
-	} else if _, refused := errors.AsType[*failure](proposed.err); !refused {
-		return proposed.err
+		if proposed.plan.shown != nil && (h.run.together || old.plan.madeElsewhere) {
+			return h.confirmSideBySide(ctx, old.plan, proposed.plan)
+		}
 	}
-	return h.confirm(ctx, old.plan)
+	return h.confirmInTurn(ctx, here, old.plan, nil)
 }
 
-// agree settles the verdict if the plans are the same.
+// agree settles the verdict if the plans are the same. Otherwise both have been shown, unless the new program refuses to.
 func (h *hearing) agree(ctx context.Context, old, proposed *plan) (bool, error) {
-	h.noteVersions(proposed)
 	comparison, proved := compare.ProveSame(old.saved, proposed.saved)
 	if !proved {
-		var proposedErr error
-		var both sync.WaitGroup
-		if both.Go(func() { proposedErr = proposed.show(ctx) }); !h.run.together {
-			both.Wait()
-		}
-		err := old.show(ctx)
-		both.Wait()
-		if _, refused := errors.AsType[*failure](proposedErr); err != nil || proposedErr != nil && !refused {
-			return false, cmp.Or(err, proposedErr)
-		} else if refused {
+		var oldErr, proposedErr error
+		h.both(func() { oldErr = old.show(ctx) }, func() { proposedErr = proposed.show(ctx) })
+		if oldErr == nil && isRefusal(proposedErr) {
 			return false, nil
 		}
-		if comparison, err = compare.Plans(old.shown, proposed.shown, nil); err != nil || len(comparison.Differences) > 0 {
+		err := cmp.Or(oldErr, proposedErr)
+		if err == nil {
+			comparison, err = compare.Plans(old.shown, proposed.shown, nil)
+		}
+		if err != nil || len(comparison.Differences) > 0 {
 			return false, err
 		}
 	}
 	return true, h.conclude(old, proposed, comparison)
 }
 
-// confirm looks into a difference or a failure. The new program plans where the old one did, so that it sees the same absolute paths.
-// The old one then plans again, since a clock, a colleague's apply or an outage would otherwise be blamed on the new one.
-func (h *hearing) confirm(ctx context.Context, old *plan) error {
-	if err := old.show(ctx); err != nil {
-		return err
+// both runs the work of the two programs, at the same time if there is room.
+func (h *hearing) both(first, second func()) {
+	var working sync.WaitGroup
+	if working.Go(first); !h.run.together {
+		working.Wait()
 	}
-	proposed, err := h.planIn(ctx, here, newSide)
-	defer proposed.close()
-	if err == nil {
-		if agree, err := h.agree(ctx, old, proposed); agree || err != nil {
-			return err
-		}
-		err = proposed.show(ctx)
-	}
-	refusal, refused := errors.AsType[*failure](err)
-	if err != nil && !refused {
-		return err
-	}
-	again, err := h.planIn(ctx, here, oldSide)
-	if err != nil {
-		return err
-	}
-	defer again.close()
-	if refused {
-		h.describe(old)
-		h.row.Verdict, h.row.Reason = report.Fails, refusal.Error()
-		return nil
-	}
-	if err := again.show(ctx); err != nil {
-		return err
-	}
-	comparison, err := compare.Plans(old.shown, proposed.shown, again.shown)
-	if err != nil {
-		return err
-	}
-	return h.conclude(old, proposed, comparison)
+	second()
+	working.Wait()
 }
 
 // describe fills in what the old program's plan tells: the size of the state, and the version that really ran, which a shim picks by directory.
@@ -189,6 +176,11 @@ func (h *hearing) describe(old *plan) compare.Summary {
 
 func (h *hearing) conclude(old, proposed *plan, comparison compare.Comparison) error {
 	summary := h.describe(old)
+	if err := checkAge(summary.Version); err != nil { // A shim may have picked another version than it did elsewhere.
+		return err
+	}
+	// The plan of Terraform 0.13 does not tell which outputs the state had.
+	summary.Outputs = max(summary.Outputs, proposed.summary().Outputs)
 	switch h.row.Comparison = comparison; {
 	case len(comparison.Differences) > 0:
 		h.row.Verdict = report.Differs
@@ -208,32 +200,4 @@ func (h *hearing) conclude(old, proposed *plan, comparison compare.Comparison) e
 func (s *site) changedProviders() bool {
 	found, _ := sandbox.ParsePins(s.subject.locks[s.side]) // init has read it.
 	return !maps.EqualFunc(found, s.pins, func(_, _ lockfile.Locked) bool { return true })
-}
-
-// versions is the version of each provider and registry module, by names that are the same for both programs.
-func (p *plan) versions() map[string]string {
-	versions := map[string]string{}
-	own, _ := p.site.program.hosts()
-	for address, pin := range p.site.pins {
-		if name, isOwn := strings.CutPrefix(address, own+"/"); isOwn || p.site.pins[own+address[strings.Index(address+"/", "/"):]].Version == "" {
-			versions["provider "+name] = pin.Version
-		}
-	}
-	for _, module := range readManifest(p.site.dataPath()).Modules {
-		versions["module "+module.Key] = module.Version
-	}
-	return versions
-}
-
-func (h *hearing) noteVersions(proposed *plan) {
-	h.row.Notes = nil
-	theirs := proposed.versions()
-	for _, name := range slices.Sorted(maps.Keys(theirs)) {
-		if old := h.oldVersions[name]; old != "" && theirs[name] != "" && old != theirs[name] {
-			h.row.Notes = append(h.row.Notes, fmt.Sprintf("%s goes from %s to %s", name, old, theirs[name]))
-		}
-	}
-	if h.row.From == h.row.To {
-		h.row.Notes = append(h.row.Notes, "one program is on both sides, so no move was tried")
-	}
 }

@@ -16,6 +16,8 @@ type plan struct {
 	saved *compare.Saved
 	// shown is nil until show has run.
 	shown *compare.Plan
+	// madeElsewhere is set if the plan was only brought to the site, so that it has seen other paths than the site's.
+	madeElsewhere bool
 }
 
 func (s *site) planFile() string { return filepath.Join(s.scratch, "plan") }

@@ -126,12 +126,12 @@ type job struct {
 // Roots rehearses each root in its own environment. What goes wrong with one of them is in its row; an error means that there is no report.
 // progress is called by one caller at a time.
 func Roots(ctx context.Context, tree *project.Tree, roots []*project.Root, options Options, progress func(done, total int)) (report.Report, error) {
-	jobs, added, err := options.Move.jobs(ctx, tree, roots)
+	jobs, leftOut, err := options.Move.jobs(ctx, tree, roots)
 	if tree.Save(); err != nil { // Saved now, since from here on it reads private copies, which are not worth remembering.
 		return report.Report{}, err
 	}
 	outcome, err := rehearseJobs(ctx, tree, jobs, options, progress)
-	outcome.NotInBase = added
+	outcome.NotInBase, outcome.SameProgram = leftOut.NotInBase, leftOut.SameProgram
 	return outcome, err
 }
 

@@ -55,6 +55,8 @@ type Report struct {
 	Faults []string `json:"faults,omitempty"`
 	// NotInBase is the roots that -base left out for having nothing to go from. One that was only renamed has state all the same.
 	NotInBase []string `json:"not_in_base,omitempty"`
+	// SameProgram is the roots that were left out for having one program on both sides, which proves nothing.
+	SameProgram []string `json:"same_program,omitempty"`
 	// StartedIn is the directory that the roots are named from, as a path in the git checkout. It is empty outside one.
 	StartedIn string `json:"started_in,omitempty"`
 }
@@ -69,11 +71,12 @@ func (r Report) count(verdict Verdict) (n int) {
 }
 
 // ExitCode is 1 if any root differs or fails, else 2 if anything went unchecked, else 0.
+// It is 2 as well if there is no row because no root would have changed its program.
 func (r Report) ExitCode() int {
 	switch {
 	case r.count(Differs)+r.count(Fails) > 0:
 		return 1
-	case r.count(Same) < len(r.Roots) || len(r.Faults) > 0:
+	case r.count(Same) < len(r.Roots) || len(r.Faults) > 0 || len(r.Roots) == 0 && len(r.SameProgram) > 0:
 		return 2
 	}
 	return 0

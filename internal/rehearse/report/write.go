@@ -64,6 +64,13 @@ func (r Report) summary(escape func(string) string) string {
 	if len(r.NotInBase) > 0 {
 		text += " Left out, for not being in the base: " + escape(finding.Abridged(r.NotInBase, 10)) + "."
 	}
+	if len(r.SameProgram) > 0 {
+		text += " Left out " + finding.Plural(len(r.SameProgram), "root") + " with the same program on both sides: " +
+			escape(finding.Abridged(r.SameProgram, 10)) + "."
+		if len(r.Roots) == 0 {
+			text += " Name a move with -from or -to."
+		}
+	}
 	return text
 }
 

@@ -1,0 +1,100 @@
+package rehearse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	"tofuw/internal/rehearse/compare"
+	"tofuw/internal/rehearse/report"
+)
+
+// confirmSideBySide looks into a difference with one more round, in which the programs change places.
+// A difference that both repeat there is due to neither a path, a clock nor a colleague's apply. So it is with most.
+func (h *hearing) confirmSideBySide(ctx context.Context, old, proposed *plan) error {
+	var oldAgain, proposedAgain attempt
+	h.both(
+		func() { proposedAgain = h.shownIn(ctx, here, newSide) },
+		func() { oldAgain = h.shownIn(ctx, beside, oldSide) },
+	)
+	defer oldAgain.plan.close()
+	defer proposedAgain.plan.close()
+	for _, err := range []error{oldAgain.err, proposedAgain.err} {
+		if err != nil && !isRefusal(err) {
+			return err
+		}
+	}
+	if cmp.Or(oldAgain.err, proposedAgain.err) != nil { // One may have been in the other's way.
+		return h.confirmInTurn(ctx, here, old, nil)
+	}
+
+	if agree, err := h.agree(ctx, oldAgain.plan, proposed); agree || err != nil {
+		return err
+	}
+	madeBeside := compare.Pair{Old: oldAgain.plan.shown, Proposed: proposed.shown}
+	others := compare.Pair{Old: old.shown, Proposed: proposedAgain.plan.shown}
+	switch comparison, settled, err := compare.Steady(madeBeside, others, filepath.Base(h.run.folder.Path)); {
+	case err != nil:
+		return err
+	case settled:
+		return h.conclude(old, proposed, comparison)
+	case old.madeElsewhere:
+		return h.confirmInTurn(ctx, beside, oldAgain.plan, nil)
+	}
+	return h.confirmInTurn(ctx, here, old, proposedAgain.plan)
+}
+
+// shownIn makes a plan, and reads the whole of it.
+func (h *hearing) shownIn(ctx context.Context, place string, which side) (made attempt) {
+	if made.plan, made.err = h.planIn(ctx, place, which); made.err == nil {
+		made.err = made.plan.show(ctx)
+	}
+	return made
+}
+
+// confirmInTurn looks into a failure, or a difference that varies. The new program plans in the place of the old one's plan,
+// so that it sees the same absolute paths; proposed is that plan, if it has been made. The old program then plans again,
+// since a clock, a colleague's apply or an outage would otherwise be blamed on the new one.
+func (h *hearing) confirmInTurn(ctx context.Context, place string, old, proposed *plan) error {
+	err := old.show(ctx)
+	if err != nil {
+		return err
+	}
+	if proposed == nil {
+		proposed, err = h.planIn(ctx, place, newSide)
+		defer proposed.close()
+	}
+	if err == nil {
+		if agree, err := h.agree(ctx, old, proposed); agree || err != nil {
+			return err
+		}
+		err = proposed.show(ctx)
+	}
+	refusal, refused := errors.AsType[*failure](err)
+	if err != nil && !refused {
+		return err
+	}
+
+	again, err := h.planIn(ctx, place, oldSide)
+	if err != nil {
+		return err
+	}
+	defer again.close()
+	switch {
+	case refused:
+		h.describe(old)
+		h.row.Verdict, h.row.Reason = report.Fails, refusal.Error()
+		return nil
+	case old.madeElsewhere: // Its paths would pass for noise.
+		return h.confirmInTurn(ctx, place, again, nil)
+	}
+	if err := again.show(ctx); err != nil {
+		return err
+	}
+	comparison, err := compare.Plans(old.shown, proposed.shown, again.shown)
+	if err != nil {
+		return err
+	}
+	return h.conclude(old, proposed, comparison)
+}

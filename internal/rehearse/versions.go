@@ -1,0 +1,101 @@
+package rehearse
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/release"
+	"tofuw/internal/safefile"
+	"tofuw/internal/syntax"
+	"tofuw/lockfile"
+)
+
+// Is reports whether two programs are one release, wherever they lie.
+func (p Program) Is(other Program) bool {
+	return p.Product == other.Product && p.Version == other.Version
+}
+
+// checkAge refuses a Terraform before 0.13. It names providers in another way, and OpenTofu cannot read its state.
+func checkAge(v release.Version) error {
+	if v.IsZero() || v.Major > 0 || v.Minor >= 13 {
+		return nil
+	}
+	return fmt.Errorf("a rehearsal needs Terraform 0.13 or later, and this is Terraform %s; upgrade the root to 0.13 and apply it first", v)
+}
+
+// versions is the version of each provider and registry module, by names that are the same for both programs.
+func (s *site) versions() map[string]string {
+	versions := map[string]string{}
+	own, _ := s.program.hosts()
+	for address, pin := range s.pins {
+		_, source, _ := strings.Cut(address, "/")
+		if name, isOwn := strings.CutPrefix(address, own+"/"); isOwn || s.pins[own+"/"+source].Version == "" {
+			versions["provider "+name] = pin.Version
+		}
+	}
+	for _, module := range readManifest(s.dataPath()).Modules {
+		versions["module "+module.Key] = module.Version
+	}
+	return versions
+}
+
+// noteVersions names what the new program gets at another version.
+func (h *hearing) noteVersions() {
+	old, proposed := h.versions[oldSide], h.versions[newSide]
+	for _, name := range slices.Sorted(maps.Keys(proposed)) {
+		if old[name] != "" && proposed[name] != "" && old[name] != proposed[name] {
+			h.row.Notes = append(h.row.Notes, fmt.Sprintf("%s goes from %s to %s", name, old[name], proposed[name]))
+		}
+	}
+}
+
+// pluginsDir is where Terraform 0.13 installs providers. It has no lock file, but its init keeps the versions that it finds there.
+const pluginsDir = "plugins"
+
+// selectedPlugins reads the versions that Terraform 0.13 has chosen. Any other program's data directory has none.
+func selectedPlugins(dataDir string) sandbox.Pins {
+	var selections map[string]struct{ Version string }
+	text, _ := safefile.Read(filepath.Join(dataDir, pluginsDir, "selections.json"), syntax.MaxSize)
+	_ = json.Unmarshal(text, &selections) // Then init chooses afresh.
+	pins := sandbox.Pins{}
+	for address, selected := range selections {
+		pins[address] = lockfile.Locked{Address: address, Version: selected.Version}
+	}
+	return pins
+}
+
+// takePlugins starts the old program with the providers that Terraform 0.13 has in the directory. init only reads or replaces the links.
+func (s *site) takePlugins() (err error) {
+	if s.side != oldSide {
+		return nil
+	}
+	for address, pin := range selectedPlugins(s.subject.dataDir) {
+		version := filepath.Join(pluginsDir, address, pin.Version)
+		if !filepath.IsLocal(version) {
+			continue
+		}
+		// Under Rosetta, the program's platform is not tofuw's.
+		platforms, _ := os.ReadDir(filepath.Join(s.subject.dataDir, version))
+		for _, platform := range platforms {
+			installed := safefile.Physical(filepath.Join(s.subject.dataDir, version, platform.Name()))
+			err = errors.Join(err, os.MkdirAll(s.dataPath(version), 0o700))
+			err = errors.Join(err, sandbox.Link(installed, s.dataPath(version, platform.Name())))
+		}
+	}
+	return err
+}
+
+// lockPlugins writes the lock file that an init of Terraform 0.13 does not, so that its versions are known as any other's are.
+func (s *site) lockPlugins() error {
+	if pins := selectedPlugins(s.dataPath()); len(pins) > 0 {
+		return s.writeLock(pins)
+	}
+	return nil
+}
