@@ -105,7 +105,7 @@ func (p *printer) tell(ruling project.Ruling) error {
 // show prints findings, a few of each rule, errors last so that they end up on the screen.
 func (p *printer) show(findings []finding.Finding) {
 	const mostPerRule = 5
-	text := finding.Text{Colour: p.colours(os.Stderr)}
+	text := finding.Text{Colour: p.colours(os.Stderr), Width: console.Width(os.Stderr)}
 	left := 0
 	for _, severity := range []finding.Severity{finding.Note, finding.Warning, finding.Error} {
 		shown := map[string]int{}

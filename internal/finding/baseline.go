@@ -18,7 +18,11 @@ import (
 )
 
 // Baseline is the findings of an earlier JSON report.
-type Baseline struct{ findings []JSON }
+type Baseline struct {
+	findings []JSON
+	// isReworded is set if another edition of the messages wrote it.
+	isReworded bool
+}
 
 // NewDecoder reads any of tofuw's JSON documents back, also after PowerShell has saved it with a byte order mark or as UTF-16.
 func NewDecoder(saved io.Reader) *json.Decoder {
@@ -27,25 +31,55 @@ func NewDecoder(saved io.Reader) *json.Decoder {
 
 // ReadBaseline reads what preflight -format json wrote.
 func ReadBaseline(report io.Reader) (Baseline, error) {
-	var stored struct{ Findings []JSON }
+	var stored struct {
+		Findings []JSON
+		Wording  int
+	}
 	if err := NewDecoder(report).Decode(&stored); err != nil {
 		return Baseline{}, fmt.Errorf("it is not a JSON report: %w", err)
 	}
 	if stored.Findings == nil {
 		return Baseline{}, errors.New("it has no list of findings")
 	}
-	return Baseline{stored.Findings}, nil
+	return Baseline{findings: stored.Findings, isReworded: stored.Wording != wording}, nil
 }
 
-// likeness is what stays the same when a finding's line moves, or its root goes to another release.
-type likeness struct{ rule, severity, file, message string }
+// matchKey is what stays the same when a finding's line moves, or its root goes to another release.
+type matchKey struct{ rule, severity, file string }
 
-func likenessOf(entry JSON) likeness {
-	message := entry.Message
-	if entry.Release != "" {
-		message = strings.ReplaceAll(message, entry.Release, "")
+func keyOf(entry JSON) matchKey { return matchKey{entry.Rule, entry.Severity, entry.File} }
+
+// keyInDownload has a file's name and line in place of its path.
+func keyInDownload(entry JSON) (key matchKey, isDownloaded bool) {
+	key = keyOf(entry)
+	key.file = fmt.Sprint(path.Base(entry.File), ":", entry.Line)
+	return key, entry.Module.Address != "" || strings.Contains(entry.File, ".terragrunt-cache/")
+}
+
+func (entry JSON) messageWithoutRelease() string {
+	if entry.Release == "" {
+		return entry.Message
 	}
-	return likeness{entry.Rule, entry.Severity, entry.File, message}
+	return strings.ReplaceAll(entry.Message, entry.Release, "")
+}
+
+// saysTheSame compares the messages of two entries that have one key. Where the baseline's are worded otherwise,
+// it is enough that both name the subject, if that is a name. A note counts things, so it is new once it reads differently.
+func (b Baseline) saysTheSame(old, entry JSON, f *Finding) bool {
+	if old.messageWithoutRelease() == entry.messageWithoutRelease() {
+		return true
+	}
+	if !b.isReworded || f.Severity == Note {
+		return false
+	}
+	isName := strings.Count(f.Subject, " ") <= 1 && mentions(entry.Message, f.Subject)
+	return !isName || mentions(old.Message, f.Subject)
+}
+
+// mentions reports whether a message has a phrase as whole words.
+func mentions(message, phrase string) bool {
+	spaced := strings.NewReplacer(",", " ", ":", " ", "(", " ", ")", " ")
+	return strings.Contains(" "+spaced.Replace(message)+" ", " "+spaced.Replace(phrase)+" ")
 }
 
 // Apply sets Known on the findings that the baseline has. Each of its entries stands for one finding,
@@ -55,43 +89,43 @@ func (b Baseline) Apply(findings []Finding, dir string) {
 	if len(b.findings) == 0 {
 		return
 	}
-	unused := map[likeness][]JSON{}
-	for _, entry := range seenFrom(dir, b.findings) {
-		unused[likenessOf(entry)] = append(unused[likenessOf(entry)], entry)
+	unused, downloaded := map[matchKey][]JSON{}, map[matchKey][]JSON{}
+	for _, old := range seenFrom(dir, b.findings) {
+		unused[keyOf(old)] = append(unused[keyOf(old)], old)
+		if key, isDownloaded := keyInDownload(old); isDownloaded {
+			downloaded[key] = append(downloaded[key], old)
+		}
 	}
 	entries := seenFrom(dir, ToJSON(findings))
 	// Those that have not moved go first, so that the one reported as new is the one that was added.
 	for _, sameLine := range []bool{true, false} {
 		for i, entry := range entries {
-			key := likenessOf(entry)
-			match := slices.IndexFunc(unused[key], func(old JSON) bool { return (!sameLine || old.Line == entry.Line) && covers(old.Roots, entry.Roots) })
-			if match >= 0 && !findings[i].Known {
+			if findings[i].Known {
+				continue
+			}
+			key := keyOf(entry)
+			match := slices.IndexFunc(unused[key], func(old JSON) bool {
+				return (!sameLine || old.Line == entry.Line) && b.saysTheSame(old, entry, &findings[i]) && covers(old.Roots, entry.Roots)
+			})
+			if match >= 0 {
 				findings[i].Known, unused[key] = true, slices.Delete(unused[key], match, match+1)
 			}
 		}
 	}
-	// One module may be read from a root's own download, from a unit's working copy or from the store, so its path says little.
-	downloaded := map[likeness][]string{}
-	for _, entry := range seenFrom(dir, b.findings) {
-		if key, isDownloaded := likenessInDownload(entry); isDownloaded {
-			downloaded[key] = append(downloaded[key], entry.Roots...)
-		}
-	}
-	for _, roots := range downloaded {
-		slices.Sort(roots)
-	}
+	// One module may be read from a root's own download, a unit's working copy or the module cache, so its path says little.
 	for i, entry := range entries {
-		if key, isDownloaded := likenessInDownload(entry); isDownloaded && downloaded[key] != nil && covers(downloaded[key], entry.Roots) {
+		key, isDownloaded := keyInDownload(entry)
+		var roots []string
+		for _, old := range downloaded[key] {
+			if b.saysTheSame(old, entry, &findings[i]) {
+				roots = append(roots, old.Roots...)
+			}
+		}
+		slices.Sort(roots)
+		if isDownloaded && roots != nil && covers(roots, entry.Roots) {
 			findings[i].Known = true
 		}
 	}
-}
-
-// likenessInDownload has a file's name and line in place of its path.
-func likenessInDownload(entry JSON) (key likeness, isDownloaded bool) {
-	key = likenessOf(entry)
-	key.file = fmt.Sprint(path.Base(entry.File), ":", entry.Line)
-	return key, entry.Module.Address != "" || strings.Contains(entry.File, ".terragrunt-cache/")
 }
 
 // seenFrom returns the entries with each path below dir made relative to it.

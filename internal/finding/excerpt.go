@@ -3,8 +3,10 @@ package finding
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"tofuw/internal/redact"
@@ -21,7 +23,7 @@ type excerpts struct {
 }
 
 // excerpt is a source line around a place, cut to a readable length. Reports end up in logs and on pull requests,
-// so it shows no string but the construct's own, no comment, and no URL's credentials or query values.
+// so it shows no string but labels and the construct's own, no comment, and no URL's credentials or query values.
 type excerpt struct{ before, construct, after string }
 
 func (e excerpt) String() string { return strings.TrimSpace(e.before + e.construct + e.after) }
@@ -72,6 +74,9 @@ func Shortened(text string, most int) string {
 	return string([]rune(text)[:max(most-1, 0)]) + "…"
 }
 
+// blockHeader matches the start of a line that opens a block with labels. Those are names, and no secrets.
+var blockHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*\w+(\s+"[\w-]+")+\s*\{`) })
+
 // blankAround fails if the place cuts a string, as it can in JSON, where escapes shift the columns.
 func blankAround(before, construct, after string, isJSON bool) (found excerpt, ok bool) {
 	if i := strings.LastIndex(before, "*/"); i >= 0 {
@@ -82,6 +87,9 @@ func blankAround(before, construct, after string, isJSON bool) (found excerpt, o
 		found.before, before = "…", before[i:]
 	}
 	b := blanker{isJSON: isJSON}
+	if found.before == "" {
+		b.labels = strings.Count(blockHeader().FindString(before+construct+after), `"`) / 2
+	}
 	found.before += b.blank(before)
 	if b.blank(construct); b.cutString {
 		return excerpt{}, false
@@ -144,6 +152,8 @@ func stringEnd(text string) int {
 type blanker struct {
 	isJSON bool
 	depth  int
+	// labels counts the strings that are yet to come and are a block's labels.
+	labels int
 	// ended is set past the brace that closes what the line started in, and past the start of a comment.
 	ended bool
 	// cutString is set if a piece ended within a string.
@@ -161,7 +171,10 @@ func (b *blanker) blank(code string) string {
 			out.WriteString(`\"` + redact.Hidden + `\"`)
 		case c == '"':
 			n += stringEnd(code[1:])
-			if b.cutString = b.cutString || n == 1 || code[n-1] != '"'; b.isJSON && isJSONKey(code[:n], code[n:]) {
+			b.cutString = b.cutString || n == 1 || code[n-1] != '"'
+			isLabel := b.labels > 0
+			b.labels--
+			if isLabel || b.isJSON && isJSONKey(code[:n], code[n:]) {
 				out.WriteString(code[:n])
 			} else {
 				out.WriteString(`"` + redact.Hidden + `"`)

@@ -46,7 +46,7 @@ func TestAnExcerptShowsNoStringButTheConstructsOwn(t *testing.T) {
 		`«source» = "${format("https://%s@host", "ZZ")}"`:                 `source = "${format("***", "***")}"`,
 		`«source = "https://u:Z Z@host/m.zip"»`:                           `source = "***"`,
 		`«source» = "https://host/m.zip?ZZ"`:                              `source = "https://host/m.zip?***"`,
-		`module "m" { «source» = "ssh://git@host/${var.a ? "b" : "c"}" }`: `module "***" { source = "ssh://git@host/${var.a ? "***" : "***"}" }`,
+		`module "m" { «source» = "ssh://git@host/${var.a ? "b" : "c"}" }`: `module "m" { source = "ssh://git@host/${var.a ? "***" : "***"}" }`,
 	} {
 		before, rest, _ := strings.Cut(line, "«")
 		construct, after, _ := strings.Cut(rest, "»")

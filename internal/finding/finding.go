@@ -32,7 +32,7 @@ type Place struct {
 	syntax.Span
 	// Private keeps the source line out of reports, for files that are likely to hold secrets.
 	Private bool
-	// Stored is the path of a file in the store of modules. File is then the package, and the file's name in it.
+	// Stored is the path of a file in the module cache. File is then the package, and the file's name in it.
 	Stored string
 }
 
@@ -95,7 +95,7 @@ func (m Module) String() string {
 // Affected is a root module that has a finding, and the release that it was judged on.
 type Affected struct{ Dir, Release string }
 
-// RuleHelp is what a rule is about, and how its findings are mended, as whole sentences.
+// RuleHelp is what a rule is about, and how its findings are fixed, as whole sentences.
 type RuleHelp struct{ About, Fixes []string }
 
 // byPlace orders findings by place, those with no place in a file last. It gives 0 for two that say the same thing.

@@ -72,7 +72,7 @@ func (g group) elsewhere(nameRoots, abridged bool) []string {
 	}
 	most := few
 	if g[0].Severity == Error {
-		most = 3 * few // These are the places that someone has to go and mend.
+		most = 3 * few // These are the places that someone has to go and fix.
 	}
 	for rest, listed := g[1:], 0; len(rest) > 0; listed++ {
 		if abridged && listed == most {

@@ -5,6 +5,10 @@ import (
 	"slices"
 )
 
+// wording numbers the editions of the findings' messages. Raise it in a release that rewords any,
+// so that a baseline from before still matches. Reports before 0.4.0 have none.
+const wording = 2
+
 type jsonReport struct {
 	Roots    []Root `json:"roots"`
 	Lines    []Line `json:"lines,omitempty"`
@@ -14,6 +18,7 @@ type jsonReport struct {
 	// Unchecked and Unchanged count roots.
 	Unchecked int `json:"unchecked"`
 	Unchanged int `json:"unchanged,omitempty"`
+	Wording   int `json:"wording"`
 }
 
 // JSON is a finding as every JSON document has it.
@@ -44,7 +49,8 @@ func ToJSON(findings []Finding) []JSON {
 			Release: f.Release, Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix, Module: f.Module, Known: f.Known,
 		}
 		if len(f.Edits) > 0 {
-			if entry.Fixable = "safe"; f.Unsafe {
+			entry.Fixable = "safe"
+			if f.Unsafe {
 				entry.Fixable = "unsafe"
 			}
 		}
@@ -63,6 +69,6 @@ func ToJSON(findings []Finding) []JSON {
 func (r *Report) json() jsonReport {
 	return jsonReport{
 		Roots: append([]Root{}, r.Roots...), Lines: r.Lines, Findings: ToJSON(r.Findings), Errors: Count(r.Findings, Error), Warnings: Count(r.Findings, Warning),
-		Unchecked: r.countRoots(isUnchecked), Unchanged: r.Unchanged,
+		Unchecked: r.countRoots(isUnchecked), Unchanged: r.Unchanged, Wording: wording,
 	}
 }

@@ -36,7 +36,7 @@ func MarkdownText(text string) string {
 func (r *Report) markdown(w io.Writer) {
 	fmt.Fprintf(w, "%s\n### OpenTofu preflight\n\n%s\n", MarkdownMarker, MarkdownText(strings.Join(r.summary(), " ")))
 	if r.Lines != nil {
-		fmt.Fprint(w, "\n| Line | Release | Runs | Held back by |\n|---|---|---|---|\n")
+		fmt.Fprint(w, "\n| Minor version | Release | Runs | Blocked by |\n|---|---|---|---|\n")
 		for _, line := range r.Lines {
 			runs, why := line.verdict()
 			fmt.Fprintf(w, "| %s | %s | %s | %s |\n", line.Line, line.Release, runs, MarkdownText(why))

@@ -28,14 +28,15 @@ var Formats = []Format{AsText, AsJSON, AsSARIF, AsGitHub, AsMarkdown}
 type Report struct {
 	Roots    []Root
 	Findings []Finding
-	// Lines is set when every line was judged.
+	// Lines is set when every minor version was judged.
 	Lines []Line
 	// Unchanged counts the roots that are left out because they have the same release in the base.
 	Unchanged int
 	// All has text and Markdown list every place and root, however many roots there are.
 	All bool
-	// Colour is for text. Base is the way from the repository's top to the working directory, for GitHub and SARIF.
+	// Colour and Width are for text. Base is the way from the repository's top to the working directory, for GitHub and SARIF.
 	Colour bool
+	Width  int
 	Base   string
 	// Describe explains a rule, for SARIF.
 	Describe func(rule string) RuleHelp
@@ -54,12 +55,12 @@ type Root struct {
 	ProvidersUnasked bool     `json:"providers_unasked,omitempty"`
 }
 
-// Line says whether a minor line can run the configuration.
+// Line says whether a minor version can run the configuration.
 type Line struct {
 	Line    string `json:"line"`
 	Release string `json:"release"`
 	Runs    bool   `json:"runs"`
-	// Unchecked is set in place of Runs if nothing holds the line back, but some code was not read.
+	// Unchecked is set in place of Runs if nothing blocks the minor version, but some code was not read.
 	Unchecked bool `json:"unchecked,omitempty"`
 	// HeldBackBy has one "rule at place" for each error.
 	HeldBackBy []string `json:"held_back_by"`
@@ -183,7 +184,7 @@ func (r *Report) fresh() []Finding {
 	return Where(r.Findings, func(f *Finding) bool { return !f.Known })
 }
 
-// listed is the findings that text and Markdown spell out: beside the table of lines, only what has no release.
+// listed is the findings that text and Markdown spell out: beside the table of minor versions, only what has no release.
 func (r *Report) listed() []Finding {
 	return Where(r.Findings, func(f *Finding) bool {
 		return !f.Known && (r.Lines == nil || f.Release == "" || f.Release == Terraform)
@@ -194,11 +195,11 @@ func (r *Report) listed() []Finding {
 const Terraform = "terraform"
 
 func (r *Report) text(w io.Writer) error {
-	text := Text{Colour: r.Colour, Abridged: r.isAbridged()}
+	text := Text{Colour: r.Colour, Width: r.Width, Abridged: r.isAbridged()}
 	text.WriteFolded(w, r.listed(), len(r.Roots) > 1)
 	if r.Lines != nil {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "LINE\tRELEASE\tRUNS\tHELD BACK BY")
+		fmt.Fprintln(table, "MINOR\tRELEASE\tRUNS\tBLOCKED BY")
 		for _, line := range r.Lines {
 			runs, why := line.verdict()
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", line.Line, line.Release, runs, Printable(why))

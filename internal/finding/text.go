@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/mitchellh/go-wordwrap"
+
 	"tofuw/internal/release"
 )
 
@@ -27,6 +29,8 @@ func Printable(text string) string {
 // Text writes findings in the manner of OpenTofu's own diagnostics.
 type Text struct {
 	Colour bool
+	// Width is a terminal's, at which sentences are wrapped. Zero leaves each on one line, as logs want.
+	Width int
 	// Abridged has WriteFolded name only a few of the places and roots of each kind of finding.
 	Abridged bool
 	source   excerpts
@@ -39,6 +43,20 @@ func (t *Text) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
+// wrapped breaks text between words, for lines that start after two columns. A command in backquotes stays whole, to be copied.
+func (t *Text) wrapped(text string) []string {
+	const indent, narrowest, noBreakSpace = 2, 40, "\u00a0"
+	if t.Width == 0 {
+		return []string{text}
+	}
+	parts := strings.Split(text, "`")
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = strings.ReplaceAll(parts[i], " ", noBreakSpace)
+	}
+	text = wordwrap.WrapString(strings.Join(parts, "`"), uint(max(t.Width-indent, narrowest)))
+	return strings.Split(strings.ReplaceAll(text, noBreakSpace, " "), "\n")
+}
+
 // Write prints one finding.
 func (t *Text) Write(w io.Writer, f *Finding) { t.write(w, f, nil) }
 
@@ -46,14 +64,15 @@ func (t *Text) Write(w io.Writer, f *Finding) { t.write(w, f, nil) }
 func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 	colour := [...]string{Note: "36", Warning: "33", Error: "31"}[f.Severity]
 	if f.Brief {
-		fmt.Fprintf(w, "tofuw: %s: %s [%s]\n", t.paint(colour, f.Severity.String()), Printable(f.oneLine()), f.Rule)
+		severity := f.Severity.String()
+		text := strings.Join(t.wrapped("tofuw: "+severity+": "+Printable(f.oneLine())+" ["+f.Rule+"]"), "\n  ")
+		fmt.Fprintln(w, strings.Replace(text, severity, t.paint(colour, severity), 1))
 		for _, line := range elsewhere {
 			fmt.Fprintln(w, "  "+Printable(line))
 		}
 		return
 	}
-	label := [...]string{Note: "Note:", Warning: "Warning:", Error: "Error:"}[f.Severity]
-	lines := []string{t.paint("1;"+colour, label) + " " + t.paint("1", Printable(f.Title)) + " [tofuw " + f.Rule + "]", ""}
+	lines := append(t.heading(f, colour), "")
 	if f.Place.File != "" {
 		lines = append(lines, "  on "+Printable(f.Place.String()))
 	}
@@ -65,10 +84,10 @@ func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 		lines = append(lines, "")
 	}
 	if explanation := f.explanation(); explanation != "" {
-		lines = append(lines, Printable(explanation))
+		lines = append(lines, t.wrapped(Printable(explanation))...)
 	}
 	if f.Fix != "" {
-		lines = append(lines, Printable(f.remedy()))
+		lines = append(lines, t.wrapped(Printable(f.remedy()))...)
 	}
 	for _, line := range elsewhere {
 		lines = append(lines, Printable(line))
@@ -79,6 +98,27 @@ func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 		out.WriteString(strings.TrimRight(t.paint(colour, "│")+" "+line, " ") + "\n")
 	}
 	fmt.Fprint(w, out.String(), t.paint(colour, "╵"), "\n")
+}
+
+// heading is a finding's severity, title and rule.
+func (t *Text) heading(f *Finding, colour string) []string {
+	label := [...]string{Note: "Note:", Warning: "Warning:", Error: "Error:"}[f.Severity]
+	lines := t.wrapped(label + " " + Printable(f.Title))
+	rule := "[tofuw " + f.Rule + "]"
+	last := len(lines) - 1
+	ruleFits := t.Width == 0 || utf8.RuneCountInString("│ "+lines[last]+" "+rule) <= t.Width
+	for i, line := range lines {
+		if title, hasLabel := strings.CutPrefix(line, label+" "); hasLabel && i == 0 {
+			lines[i] = t.paint("1;"+colour, label) + " " + t.paint("1", title)
+		} else {
+			lines[i] = t.paint("1", line)
+		}
+	}
+	if !ruleFits {
+		return append(lines, rule)
+	}
+	lines[last] += " " + rule
+	return lines
 }
 
 func (f *Finding) oneLine() string {
