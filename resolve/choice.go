@@ -20,7 +20,8 @@ const (
 	Safety
 	// Feature is something that a release would certainly fail on.
 	Feature
-	// Preference is the root's required_version in a .tf file, which may be meant for Terraform.
+	// Preference is the root's required_version in a .tf file. It may be meant for Terraform,
+	// so it counts only if a published release meets it and can run the root.
 	Preference
 	// Habit keeps a directory on its side of a harmful change, until init -upgrade.
 	Habit
@@ -35,7 +36,9 @@ type Need struct {
 
 // Input is all that a choice depends on.
 type Input struct {
-	Pin, Default Pin
+	Pin Pin
+	// Default, if it is set, gives the user's choice for wherever a project leaves room. It may have to read files.
+	Default func() Pin
 	// Narrowing is Terragrunt's constraint. It stands in for a missing pin, narrows within a pin, and yields to one that it contradicts.
 	Narrowing Pin
 	// Require narrows every choice, and yields to nothing.
@@ -53,6 +56,10 @@ type Input struct {
 	// OnlyForStateCheck, if it is set, reports whether an installed release came for the state check. It is taken only if no other fits.
 	OnlyForStateCheck func(release.Version) bool
 	Recorded          release.Version
+	// LastRan, if it is set, gives the release that has really run the directory: by its last init, or else by its state.
+	LastRan func() release.Version
+	// AnyWillDo is set for a command such as fmt, which an installed release can serve if the right one is out of reach.
+	AnyWillDo bool
 	// Init looks beyond the cache for the newest release; Upgrade also passes over the record.
 	Init, Upgrade bool
 
@@ -71,6 +78,7 @@ const (
 	ByRecord    Basis = "record"
 	ByDefault   Basis = "default"
 	ByPath      Basis = "path"
+	ByState     Basis = "state"
 	ByCache     Basis = "cache"
 	ByNewest    Basis = "newest"
 )
@@ -102,6 +110,8 @@ type Choice struct {
 
 	// displaced is what ruled out the recorded release.
 	displaced Reason
+	// ceiling is what ruled out the newest release.
+	ceiling Reason
 }
 
 // Cause says in a few words why the directory is on this release now.
@@ -111,6 +121,8 @@ func (c Choice) Cause() string {
 		return "pinned by " + basis.Place
 	case c.displaced.Text != "":
 		return "for " + c.displaced.Text + " at " + c.displaced.Place
+	case c.ceiling.Text != "" && (c.Basis == ByNewest || c.Basis == ByCache):
+		return basis.Text + " " + c.ceiling.Text + " at " + c.ceiling.Place
 	default:
 		return basis.String()
 	}

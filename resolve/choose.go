@@ -50,8 +50,8 @@ func (p Pin) Among(releases []release.Version) (release.Version, error) {
 }
 
 // ChooseAtHand picks among the releases that need no download, for when there is no index.
-// It first holds to what the listed releases would allow; with relax, it then settles for any
-// release at hand that runs the configuration. A pin, a saved plan or the record is never given up.
+// It first holds to what the listed releases would allow; with relax, it then settles for any release at hand
+// that meets all that the first choice met. So an outage gives up only the wish for the newest.
 func ChooseAtHand(in Input, atHand []release.Version, relax bool) (Choice, bool) {
 	in.Final, in.Init, in.Installed, in.Releases = true, false, atHand, release.Sorted(in.Releases, atHand)
 	in = in.bound()
@@ -59,17 +59,26 @@ func ChooseAtHand(in Input, atHand []release.Version, relax bool) (Choice, bool)
 	if err != nil || strict.Exact() || strict.Basis == ByRecord || slices.Contains(atHand, strict.Version) {
 		return strict, err == nil
 	}
+	if strict.Basis == ByState && !in.AnyWillDo {
+		return strict, true
+	}
+	if strict.Basis == ByDefault && !in.AnyWillDo {
+		atHand = slices.DeleteFunc(slices.Clone(atHand), func(v release.Version) bool { return !in.Default().Admits(v) })
+	}
 	for _, need := range in.Needs {
-		if need.Strength == Reader && need.Allowed.Contains(strict.Version) {
+		if need.Allowed.Contains(strict.Version) && (need.Strength == Reader || !in.AnyWillDo) {
 			atHand = need.Allowed.Filter(atHand)
 		}
 	}
 	if in.Upgrade && in.runs(in.Recorded) {
 		atHand = slices.DeleteFunc(slices.Clone(atHand), in.belowRecord)
 	}
-	in.Releases, in.Installed, in.Default = atHand, atHand, Pin{}
+	in.Releases, in.Installed, in.Default = atHand, atHand, nil
+	if in.AnyWillDo {
+		in.Needs = slices.DeleteFunc(slices.Clone(in.Needs), func(need Need) bool { return need.Strength == Preference })
+	}
 	relaxed, err := Choose(in)
-	return relaxed, relax && err == nil && relaxed.Conflict == nil && in.admits(relaxed.Version)
+	return relaxed, relax && err == nil && relaxed.Conflict == nil && in.admits(relaxed.Version) && slices.Contains(atHand, relaxed.Version)
 }
 
 // runs reports whether nothing but a preference stands against v.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tofuw/internal/release"
 )
@@ -108,14 +109,32 @@ func (in Input) noCandidate() error {
 	}
 	stable := Input{Releases: in.Releases}.candidates()
 	if len(stable) == 0 {
-		return fmt.Errorf("%w is to be had", ErrNoRelease)
+		return fmt.Errorf("%w is available", ErrNoRelease)
 	}
 	unmet := in.Pin
 	if unmet.IsZero() {
 		unmet = in.Require
 	}
-	return fmt.Errorf("%s: %w matches %s; those to be had run from %s to %s\nAsk for one of those",
-		unmet.Place, ErrNoRelease, unmet.Text, stable[0], stable[len(stable)-1])
+	return fmt.Errorf("%s: %w matches %s\nAvailable: %s", unmet.Place, ErrNoRelease, unmet.Text, Summarise(stable))
+}
+
+// Summarise lists releases for a message, oldest first. Of many, it gives each minor version's range.
+func Summarise(releases []release.Version) string {
+	const mostInFull = 8
+	var items []string
+	for first := 0; first < len(releases); first++ {
+		item := releases[first].String()
+		last := first
+		for len(releases) > mostInFull && last+1 < len(releases) && releases[last+1].Line() == releases[first].Line() {
+			last++
+		}
+		if last > first {
+			item += " to " + releases[last].String()
+		}
+		items = append(items, item)
+		first = last
+	}
+	return strings.Join(items, ", ")
 }
 
 func (in Input) refusal(subject, step string) error {

@@ -16,6 +16,8 @@ type chooser struct {
 	// left is the candidates still in the running; allowed is what the needs applied so far admit.
 	left    []release.Version
 	allowed release.Set
+	// outgrown is the release that required_version holds the directory on, although that cannot run it any more.
+	outgrown release.Version
 }
 
 // narrow applies all needs of one strength together, or none if they would leave nothing.
@@ -37,17 +39,24 @@ func (c *chooser) narrow(strength Strength) {
 	if len(telling) == 0 {
 		return
 	}
-	switch left := allowed.Filter(c.left); {
+	left := allowed.Filter(c.left)
+	if strength == Preference && len(left) == 0 {
+		left = c.publishedWithin(allowed)
+	}
+	switch {
 	case len(left) > 0:
 		c.explain(telling)
+		if need, found := c.excluding(c.left[len(c.left)-1], strength); found {
+			c.ceiling = Reason{need.Place, need.What}
+		}
 		c.left, c.allowed = left, allowed
 		if need, found := c.excluding(c.Recorded, strength); found && c.displaced.Text == "" {
 			c.displaced = Reason{need.Place, need.What}
 		}
 	case strength == Constraint:
 		c.Conflict = c.conflict(telling)
-	case strength == Preference && c.Pin.IsZero() && c.Conflict == nil:
-		c.passOver(telling)
+	case strength == Preference && c.Conflict == nil:
+		c.unmet(telling)
 	}
 }
 
@@ -76,7 +85,9 @@ func (c *chooser) explain(needs []Need) {
 		case Constraint:
 			text = "bound by " + need.What
 		case Preference:
-			text = "prefers " + need.What
+			// The releases that enforce it have given it as a need already.
+			c.Reasons = slices.DeleteFunc(c.Reasons, func(r Reason) bool { return r.Place == need.Place })
+			text = "limited by " + need.What
 		default:
 			text = "needs " + c.allowed.And(need.Allowed).String() + ", for " + need.What
 		}
@@ -100,33 +111,6 @@ func (c *chooser) conflict(constraints []Need) error {
 	return errors.New(text.String() + "\nChange one of them")
 }
 
-func (c *chooser) passOver(preferences []Need) {
-	meeting := Input{Releases: release.Sorted(c.Releases, release.BuiltIn())}.candidates()
-	for _, preference := range preferences {
-		meeting = preference.Allowed.Filter(meeting)
-	}
-	first, why := preferences[0], c.against(meeting)
-	c.PassedOver = fmt.Sprintf("%s at %s is passed over: %s. Run tofuw pin to keep this release and end this notice", first.What, first.Place, why)
-	c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is passed over: " + why})
-}
-
-// against says why none of the releases that meet the root's required_version will do.
-func (c *chooser) against(meeting []release.Version) string {
-	if len(meeting) == 0 {
-		return "it looks like a Terraform version number, since no OpenTofu release meets it"
-	}
-	if meeting = slices.DeleteFunc(meeting, func(v release.Version) bool { return !c.allows(v) }); len(meeting) == 0 {
-		return c.Require.Place + " allows no release that meets it"
-	}
-	newest := meeting[len(meeting)-1]
-	for strength := range Preference {
-		if need, found := c.excluding(newest, strength); found {
-			return fmt.Sprintf("%s cannot run %s at %s", newest, need.What, need.Place)
-		}
-	}
-	return "no release that meets it can be had here"
-}
-
 // limit is a pin, Narrowing or Require, with the words for it.
 type limit struct {
 	Pin
@@ -146,6 +130,9 @@ func (c *chooser) explainLimits() {
 	for _, limit := range c.limits() {
 		if c.Pin.Exact.IsZero() {
 			reasons = append(reasons, Reason{limit.Place, limit.verb + " " + limit.Text})
+			if c.ceiling.Text == "" && !limit.Admits(c.Releases[len(c.Releases)-1]) {
+				c.ceiling = Reason{limit.Place, limit.noun + " " + limit.Text}
+			}
 			if !c.Recorded.IsZero() && !limit.Admits(c.Recorded) {
 				c.displaced = Reason{limit.Place, limit.noun + " " + limit.Text}
 			}
@@ -168,6 +155,9 @@ func (c *chooser) pick() Choice {
 	if !c.Pin.Exact.IsZero() {
 		return c.settle(c.Pin.Exact, ByPin, Reason{c.Pin.Place, "pinned"})
 	}
+	if !c.outgrown.IsZero() {
+		return c.settle(c.outgrown, ByRecord, Reason{Text: "the release that last ran this directory"})
+	}
 	if c.Pin.Wish == Oldest {
 		return c.fromList(c.left[0], ByOldest, "the oldest release that fits")
 	}
@@ -184,11 +174,26 @@ func (c *chooser) pick() Choice {
 		if v := c.OnPath(); c.fits(v) && !c.belowRecord(v) {
 			return c.settle(v, ByPath, Reason{Text: "the tofu on PATH"})
 		}
+		if v := c.stateWriter(); !v.IsZero() {
+			return c.settle(v, ByState, Reason{Text: "the release that last wrote this directory's state"})
+		}
 	}
 	if cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool { return !c.fits(v) || c.belowRecord(v) }); !c.Init && len(cached) > 0 {
 		return c.settle(c.newestOf(cached), ByCache, Reason{Text: "the newest installed release that fits"})
 	}
 	return c.fromList(c.left[len(c.left)-1], ByNewest, "the newest release that fits")
+}
+
+// stateWriter is the release that ran a directory before tofuw came, if it can go on running it.
+func (c *chooser) stateWriter() release.Version {
+	if c.Upgrade || !c.Recorded.IsZero() || c.LastRan == nil {
+		return release.Version{}
+	}
+	v := c.LastRan()
+	if _, isRefused := c.excluding(v, Preference); isRefused || !c.fits(v) {
+		return release.Version{}
+	}
+	return v
 }
 
 // newestOf ignores the installed releases that came for the state check, as long as another is left.
@@ -201,10 +206,11 @@ func (c *chooser) newestOf(cached []release.Version) release.Version {
 }
 
 func (c *chooser) fleetDefault() (Choice, bool) {
-	if c.Default.IsZero() {
+	if c.Default == nil || c.Default().IsZero() {
 		return Choice{}, false
 	}
-	matching := Input{Pin: c.Default, Releases: c.left}.candidates()
+	wanted := c.Default()
+	matching := Input{Pin: wanted, Releases: c.left}.candidates()
 	if len(matching) == 0 {
 		return Choice{}, false
 	}
@@ -212,14 +218,14 @@ func (c *chooser) fleetDefault() (Choice, bool) {
 	if cached := slices.DeleteFunc(slices.Clone(matching), func(v release.Version) bool { return !slices.Contains(c.Installed, v) }); !c.Init && len(cached) > 0 {
 		matching, v = cached, c.newestOf(cached)
 	}
-	if c.Default.Wish == Oldest {
+	if wanted.Wish == Oldest {
 		v = matching[0]
 	}
 	if !c.admits(v) || !c.allowed.Contains(v) {
 		return Choice{}, false
 	}
-	reason := Reason{c.Default.Place, "the default, " + c.Default.Text}
-	c.WantsIndex = c.WantsIndex || c.Default.Exact.IsZero() && (c.Init || !slices.Contains(c.Installed, v))
+	reason := Reason{wanted.Place, "the default, " + wanted.Text}
+	c.WantsIndex = c.WantsIndex || wanted.Exact.IsZero() && (c.Init || !slices.Contains(c.Installed, v))
 	return c.settle(v, ByDefault, reason), true
 }
 

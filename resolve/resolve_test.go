@@ -34,9 +34,9 @@ func randomInput(t *testing.T, random *rand.Rand) Input {
 		testtools.Must(t, err)
 		return pin
 	}
-	onPath := sometimes()
+	onPath, fallback := sometimes(), pin()
 	in := Input{
-		Pin: pin(), Default: pin(), Releases: release.Sorted(all, []release.Version{{Major: 1, Minor: 14, Prerelease: "rc1"}}), Final: true,
+		Pin: pin(), Default: func() Pin { return fallback }, Releases: release.Sorted(all, []release.Version{{Major: 1, Minor: 14, Prerelease: "rc1"}}), Final: true,
 		Installed: release.Sorted([]release.Version{sometimes(), sometimes()}), OnPath: func() release.Version { return onPath },
 		Narrowing: limit("terragrunt.hcl:1"), Require: limit("TOFUW_REQUIRE"),
 		Recorded: sometimes(), Init: random.IntN(2) == 0, Upgrade: random.IntN(4) == 0,
@@ -93,7 +93,7 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 		if found && !meets(offline.Version, Reader) {
 			t.Fatalf("round %d: offline, %v breaks a limit: %+v", round, offline.Version, in)
 		}
-		if in.Upgrade && in.Pin.Wish != Oldest && in.Default.IsZero() && !in.Recorded.IsZero() && meets(in.Recorded, Habit) {
+		if in.Upgrade && in.Pin.Wish != Oldest && in.Default().IsZero() && !in.Recorded.IsZero() && meets(in.Recorded, Habit) {
 			if release.Compare(choice.Version, in.Recorded) < 0 || found && release.Compare(offline.Version, in.Recorded) < 0 {
 				t.Fatalf("round %d: an upgrade goes down to %v, or offline to %v: %+v", round, choice.Version, offline.Version, in)
 			}

@@ -35,9 +35,32 @@ type Choice struct {
 	IndexFault error
 }
 
-// Choose completes the input with the releases and the fleet's settings. It turns to the index only if what is known leaves a doubt.
+// Choose completes the input with the releases and the user's settings.
 func (c *Catalog) Choose(in resolve.Input, access Access) (Choice, error) {
-	in.Default, in.Require = c.Settings.Default, c.Settings.Require
+	// A default that cannot be read stops only a choice that comes as far as the default.
+	var defaultFault error
+	in.Require = c.Settings.Require
+	in.Default = func() (pin resolve.Pin) {
+		pin, defaultFault = c.Default()
+		return pin
+	}
+	choice, err := c.choose(in, access)
+	if defaultFault != nil && !in.AnyWillDo {
+		return Choice{}, defaultFault
+	}
+	return choice, err
+}
+
+// Default is the user's choice for wherever a project leaves room: tofuw's own setting, or a version manager's.
+func (c *Catalog) Default() (resolve.Pin, error) {
+	if !c.Settings.Default.IsZero() || c.Settings.GlobalVersion == nil {
+		return c.Settings.Default, nil
+	}
+	return c.Settings.GlobalVersion()
+}
+
+// choose turns to the index only if what is known leaves a doubt.
+func (c *Catalog) choose(in resolve.Input, access Access) (Choice, error) {
 	if !in.Exact().IsZero() && in.Plan.IsZero() {
 		choice, err := resolve.Choose(in)
 		return Choice{Choice: choice}, err
@@ -95,14 +118,18 @@ func (c *Catalog) chooseFinally(in resolve.Input) (Choice, error) {
 }
 
 func (c *Catalog) chooseAtHand(in resolve.Input, access Access, fault error) (Choice, error) {
-	// Only init may settle for less than the root prefers because of a passing fault.
-	atHand, found := resolve.ChooseAtHand(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || fault == nil)
+	// Only init may settle for less than the newest release because of a passing fault.
+	atHand, found := resolve.ChooseAtHand(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || in.AnyWillDo || fault == nil)
 	if found {
 		return Choice{Choice: atHand, IndexFault: fault}, nil
 	}
 	choice, err := c.chooseFinally(in)
 	if fault != nil && !errors.Is(err, resolve.ErrNotAllowed) && (err != nil || choice.Conflict == nil && access == ToRun) {
-		return choice, fmt.Errorf("no installed release fits, and the index is out of reach: %w%s\n%s", fault, choice.Demands(), download.NetworkAdvice)
+		missing := "no installed release fits"
+		if err == nil {
+			missing = fmt.Sprintf("this needs OpenTofu %s (%s), which is not installed", choice.Version, choice.Cause())
+		}
+		return choice, fmt.Errorf("%s, and the index is out of reach: %w%s\n%s", missing, fault, choice.Demands(), download.NetworkAdvice)
 	}
 	choice.IndexFault = fault
 	return choice, err

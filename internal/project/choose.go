@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
@@ -18,6 +19,7 @@ func (r *Root) input() resolve.Input {
 	return resolve.Input{
 		Pin: r.Pins.Pin, Narrowing: r.Pins.Narrowing, Plan: r.plan.Writer, PlanFile: r.Call.PlanFile(),
 		Recorded: r.held, Init: r.Call.Command == cmdline.Init, Upgrade: r.upgrade,
+		LastRan: sync.OnceValue(r.lastRelease), AnyWillDo: r.Call.NeedsNoProject(),
 	}
 }
 

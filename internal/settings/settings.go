@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"tofuw/internal/pins"
 	"tofuw/internal/release"
 	"tofuw/resolve"
 )
@@ -40,9 +42,11 @@ type Settings struct {
 	SigningKey          string
 	// Default is a fleet's choice wherever a project leaves room, and Require its constraint on every choice. Either may be zero.
 	Default, Require resolve.Pin
-	Offline, Debug   bool
-	Preflight        Mode
-	Disable          []string
+	// GlobalVersion, if it is set, stands in for a missing Default. It reads a version manager's files on first use.
+	GlobalVersion  func() (resolve.Pin, error)
+	Offline, Debug bool
+	Preflight      Mode
+	Disable        []string
 }
 
 // Read returns the settings, and an error for each that has no meaning.
@@ -73,6 +77,7 @@ func Read(getenv func(string) string) (Settings, error) {
 	} else {
 		s.Default = atlantisDefault(getenv)
 	}
+	s.GlobalVersion = sync.OnceValues(func() (resolve.Pin, error) { return pins.Global(getenv) })
 	if text := value("REQUIRE"); text != "" {
 		s.Require, faults[3] = resolve.ParseConstraintPin(text, "TOFUW_REQUIRE")
 	}
@@ -103,10 +108,8 @@ func Unread(getenv func(string) string) []string {
 	for _, group := range [][2]string{
 		{"TOFUENV_REMOTE TOFUENV_LIST_URL TOFUENV_URL_TEMPLATE TOFUENV_INSTALL_MODE TOFUENV_LIST_MODE TENV_REMOTE_CONF", "a mirror is named in TOFUW_MIRROR"},
 		{"TOFUENV_REMOTE_USER TOFUENV_REMOTE_PASSWORD TOFUENV_NETRC_PATH", "a mirror's credentials go in its URL, in .netrc or in TOFUW_MIRROR_TOKEN"},
-		{"TOFUENV_TOFU_DEFAULT_VERSION", "use TOFUW_DEFAULT_VERSION"},
 		{"TOFUENV_TOFU_DEFAULT_CONSTRAINT", "use TOFUW_REQUIRE"},
 		{"TOFUENV_OPENTOFU_PGP_KEY", "use TOFUW_SIGNING_KEY"},
-		{"TENV_ROOT TOFUENV_ROOT", "the cache is named in TOFUW_CACHE_DIR"},
 		{"TENV_AUTO_INSTALL TOFUENV_AUTO_INSTALL", "a missing release is installed unless TOFUW_OFFLINE=1"},
 		{"TENV_VALIDATION", "every download is verified"},
 		{"TENV_ARCH TOFUENV_ARCH", "tofuw installs for its own architecture"},
