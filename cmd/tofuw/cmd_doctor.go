@@ -17,7 +17,6 @@ import (
 	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
 	"tofuw/preflight"
-	"tofuw/resolve"
 )
 
 type doctorReport struct {
@@ -33,8 +32,11 @@ type doctorReport struct {
 	TerraformRuns  string `json:"terraform_runs,omitempty"`
 	Pin            string `json:"pin,omitempty"`
 	DefaultVersion string `json:"default_version,omitempty"`
-	Require        string `json:"require,omitempty"`
-	Source         string `json:"source"`
+	// DefaultPlace is the variable or the file that has the default.
+	DefaultPlace string      `json:"default_version_from,omitempty"`
+	Today        todayReport `json:"today"`
+	Require      string      `json:"require,omitempty"`
+	Source       string      `json:"source"`
 	// SourceAnswer is what came of asking for the index. It is empty offline.
 	SourceAnswer string      `json:"source_answer,omitempty"`
 	HasToken     bool        `json:"mirror_token_set"`
@@ -45,6 +47,24 @@ type doctorReport struct {
 	Cache        cacheReport `json:"cache"`
 	Problems     []string    `json:"problems"`
 	Advice       []string    `json:"advice"`
+
+	todayInWords string
+}
+
+// todayReport is what runs a directory today. What is not known is null.
+type todayReport struct {
+	Program *project.Program `json:"program"`
+	Version *string          `json:"version"`
+}
+
+func todayReportOf(today project.Today) (report todayReport) {
+	if today.Program != "" {
+		report.Program = &today.Program
+	}
+	if !today.Version.IsZero() {
+		report.Version = new(today.Version.String())
+	}
+	return report
 }
 
 func defineDoctor(flags *flag.FlagSet) action {
@@ -69,14 +89,14 @@ func defineDoctor(flags *flag.FlagSet) action {
 func (a *app) examine(dir string) doctorReport {
 	s := a.catalog.Settings
 	r := doctorReport{
-		Version: buildVersion(), Platform: a.catalog.Cache.Platform.String(), DefaultVersion: s.Default.Text, Require: s.Require.Text, HasToken: s.MirrorToken != "",
+		Version: buildVersion(), Platform: a.catalog.Cache.Platform.String(), Require: s.Require.Text, HasToken: s.MirrorToken != "",
 		SigningKey: cmp.Or(s.SigningKey, "built in"), Offline: s.Offline, Preflight: string(s.Preflight), Disabled: append([]string{}, s.Disable...),
 		Cache: a.cacheContents(), Problems: []string{}, Advice: []string{},
 	}
 	r.Path, _ = ownPath()
 	r.problem(a.fault)
 	r.examineSource(a.catalog)
-	r.examinePin(a.tree(dir), dir)
+	r.examineDefault(a.catalog)
 	if _, err := safefile.Read(s.SigningKey, 1<<20); s.SigningKey != "" && err != nil {
 		r.problem(fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w", err))
 	}
@@ -85,6 +105,7 @@ func (a *app) examine(dir string) doctorReport {
 	}
 	r.examineTofu()
 	r.examineTerraform(dir)
+	r.examineRoot(a.tree(dir), dir)
 	if s.CacheDir == "" {
 		r.Advice = append(r.Advice, "there is no cache directory, so nothing can be installed; set TOFUW_CACHE_DIR")
 	}
@@ -107,8 +128,12 @@ func (r *doctorReport) examineTofu() {
 }
 
 func (r *doctorReport) examineTerraform(dir string) {
-	hasMoved, err := project.HasMoved(dir, os.Environ())
+	program, err := project.BehindTerraformLink(dir, os.Environ())
 	r.problem(err)
+	hasMoved := program == project.OpenTofu
+	if advice, applies := terragruntAdvice(); applies {
+		r.Advice = append(r.Advice, advice)
+	}
 	if r.FirstTerraform, r.TerraformIsTofuw = firstOnPath("terraform"); !r.TerraformIsTofuw {
 		if r.FirstTerraform != "" && hasMoved {
 			r.Advice = append(r.Advice, "this directory has an OpenTofu pin, but scripts that call terraform get "+r.FirstTerraform+
@@ -116,10 +141,7 @@ func (r *doctorReport) examineTerraform(dir string) {
 		}
 		return
 	}
-	if advice, applies := terragruntAdvice(); applies {
-		r.Advice = append(r.Advice, advice)
-	}
-	if next, err := onpath.PassOn(dir, nil, os.Environ()); hasMoved {
+	if next, err := onpath.PassOn(nil, os.Environ()); hasMoved {
 		r.TerraformRuns = "OpenTofu"
 	} else if r.TerraformRuns = next.Path; err != nil {
 		r.Advice = append(r.Advice, "terraform fails here, since there is no pin and "+finding.Sentences(err))
@@ -153,7 +175,8 @@ func (r *doctorReport) examineSource(c *catalog.Catalog) {
 	}
 }
 
-func (r *doctorReport) examinePin(tree *project.Tree, dir string) {
+// examineRoot also tries the next commands, unless a faulty setting has shown already that they would fail.
+func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	defer tree.Save()
 	root, err := tree.OpenDir(dir)
 	if err != nil {
@@ -163,12 +186,30 @@ func (r *doctorReport) examinePin(tree *project.Tree, dir string) {
 	if pin := root.Pin(); !pin.IsZero() {
 		r.Pin = pin.Text + " (" + pin.Place + ")"
 	}
-	choice, err := root.Choose(catalog.NoDownload)
-	if root.PinFault != nil || errors.Is(err, resolve.ErrNotAllowed) {
-		r.problem(err)
-	}
+	today := root.Today()
+	r.Today, r.todayInWords = todayReportOf(today), today.String()
+	choice, _ := root.Choose(catalog.NoDownload) // Foresee has the fault.
 	for _, doubt := range root.Doubts(choice.Version) {
 		r.Advice = append(r.Advice, doubt.Place.String()+": "+doubt.Message())
+	}
+	if len(r.Problems) > 0 && root.PinFault == nil {
+		return
+	}
+	switch err := root.Foresee(); {
+	case err == nil:
+	case r.TerraformIsTofuw && today.Program == project.Terraform && !today.Pinned:
+		r.Advice = append(r.Advice, "Terraform runs this directory, and tofu would fail in it: "+finding.Sentences(err))
+	default:
+		r.problem(err)
+	}
+}
+
+// examineDefault names the default. One that cannot be read is a problem only where a choice comes as far as it.
+func (r *doctorReport) examineDefault(c *catalog.Catalog) {
+	pin, err := c.Default()
+	r.DefaultVersion, r.DefaultPlace = pin.Text, pin.Place
+	if err != nil {
+		r.Advice = append(r.Advice, "the default version cannot be read: "+finding.Sentences(err))
 	}
 }
 
@@ -182,6 +223,9 @@ func (r doctorReport) print() {
 	}
 	if r.TerraformIsTofuw {
 		r.FirstTerraform += " (tofuw, which here runs " + cmp.Or(r.TerraformRuns, "nothing") + ")"
+	}
+	if r.DefaultPlace != "" {
+		r.DefaultVersion += " (" + r.DefaultPlace + ")"
 	}
 	if r.HasToken {
 		r.Source += " (with a token)"
@@ -197,6 +241,7 @@ func (r doctorReport) print() {
 	row("tofu on PATH", r.FirstTofu)
 	row("OpenTofu on PATH", r.RealTofu)
 	row("terraform on PATH", r.FirstTerraform)
+	row("Runs today", r.todayInWords)
 	row("Pin", r.Pin)
 	row("Default version", r.DefaultVersion)
 	row("Required", r.Require)

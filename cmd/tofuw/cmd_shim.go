@@ -27,11 +27,15 @@ func firstOnPath(name string) (path string, isSelf bool) {
 	return path, onpath.IsSelf(path)
 }
 
-// terragruntAdvice is for those who move root by root, since Terragrunt would otherwise move every unit at once.
+// terragruntAdvice is for a team whose Terragrunt has run Terraform so far, and that has only the tofu link.
 func terragruntAdvice() (advice string, applies bool) {
 	terragrunt, _ := firstOnPath("terragrunt")
-	return "Terragrunt takes tofu before terraform, and so runs OpenTofu in units with no pin too; set TG_TF_PATH=terraform to let the pins decide",
-		terragrunt != "" && cmp.Or(os.Getenv("TG_TF_PATH"), os.Getenv("TERRAGRUNT_TFPATH")) == ""
+	_, noTerraform := onpath.Terraform(os.Environ())
+	isTold := cmp.Or(os.Getenv("TG_TF_PATH"), os.Getenv("TERRAGRUNT_TFPATH")) != ""
+	hasRunTerraform := terragrunt != "" && noTerraform == nil && !onpath.HasOtherTofu(os.Environ())
+	advice = "Terragrunt prefers tofu, and will run OpenTofu in a unit that has no lock file, local state or .terraform-version " +
+		"to show that it is Terraform's; tofuw shim -terraform keeps such units on Terraform until they have a pin"
+	return advice, hasRunTerraform && !isTold && !onpath.HasTerraformLink(os.Environ())
 }
 
 func defineShim(flags *flag.FlagSet) action {
@@ -47,7 +51,7 @@ func defineShim(flags *flag.FlagSet) action {
 		}
 		names := []string{"tofu"}
 		if *withTerraform {
-			// It comes first because it is the likelier to be taken, and tofu alone would move Terragrunt's units.
+			// It comes first because it is the likelier to be taken, and tofu alone could move Terragrunt's units.
 			names = []string{"terraform", "tofu"}
 		}
 		for _, name := range names {
@@ -60,7 +64,7 @@ func defineShim(flags *flag.FlagSet) action {
 		if slices.ContainsFunc(names, func(name string) bool { _, isSelf := firstOnPath(name); return !isSelf }) {
 			a.warn(home + " does not come first on PATH yet")
 		}
-		if advice, applies := terragruntAdvice(); applies && *withTerraform {
+		if advice, applies := terragruntAdvice(); applies && !*withTerraform {
 			a.warn(advice)
 		}
 		return nil

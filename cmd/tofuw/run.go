@@ -14,13 +14,18 @@ import (
 
 // run is a forwarded command from start to finish. Unless work follows the command, it does not return on Unix.
 func (a *app) run(call cmdline.Call) (exec.Result, error) {
+	tree := a.tree(call.Dir)
+	defer tree.Save()
+	root := tree.Open(call)
+	if root.IsMeantForTerraform() {
+		tree.Save()
+		return runTerraform(call.Args), nil
+	}
 	if a.fault != nil {
 		return exec.Result{}, a.fault
 	}
 	introduce(call)
-	tree := a.tree(call.Dir)
-	defer tree.Save()
-	decision, binary, err := a.decide(tree.Open(call))
+	decision, binary, err := a.decide(root)
 	if err != nil {
 		return exec.Result{}, err
 	}

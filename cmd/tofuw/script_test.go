@@ -50,7 +50,11 @@ func TestScripts(t *testing.T) {
 			// stub FILE VERSION writes a stub release.
 			"stub": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[0])), 0o755))
-				ts.Check(os.WriteFile(ts.MkAbs(args[0]), stub(args[1]), 0o755))
+				ts.Check(writeProgram(ts.MkAbs(args[0]), stub(args[1])))
+			},
+			// compile FILE puts a program in a script's place that does the same.
+			"compile": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(writeProgram(ts.MkAbs(args[0]), []byte(ts.ReadFile(args[0]))))
 			},
 			"isjson": func(ts *testscript.TestScript, _ bool, args []string) {
 				if !json.Valid([]byte(ts.ReadFile(args[0]))) {

@@ -83,7 +83,7 @@ func TestPassingOnNeverLoops(t *testing.T) {
 		"a script that goes back": {[]string{link, dirWith(t, "terraform", back), dirWith(t, "terraform", back), behind}, 0, "script\nscript\nTerraform ran plan\n"},
 		"a script that is first":  {[]string{dirWith(t, "terraform", back), link, behind}, 0, "script\nTerraform ran plan\n"},
 		"no Terraform":            {[]string{link, other, dirWith(t, "terraform", back)}, 1, "Install Terraform to go on using it here, or run tofuw migrate"},
-		"a call that grows":       {[]string{link, dirWith(t, "terraform", back+" more"), behind}, 1, "has called itself"},
+		"a call that grows":       {[]string{link, dirWith(t, "terraform", back+" more"), behind}, 0, "script\nTerraform ran plan more\n"},
 	} {
 		if o := u.withPath(test.path...).inShell("terraform plan").exits(test.code, test.want); test.code == 0 && o.stdout != test.want {
 			t.Errorf("%s: got %q", name, o.stdout)
@@ -138,7 +138,7 @@ func TestTerragruntMovesUnitByUnitUnderTheNameTerraform(t *testing.T) {
 	t.Parallel()
 	u := newTerragruntUser(t, "moved/terragrunt.hcl", terragruntUnit, "moved/.opentofu-version", "1.9.1",
 		"waiting/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = ">= 1.6"`, "module/.opentofu-version", "1.11.5")
-	u.inShell(`mkdir ~/bin; PATH=~/bin:$PATH; tofu shim -terraform ~/bin`).exits(0, "set TG_TF_PATH=terraform")
+	u.inShell(`mkdir ~/bin; PATH=~/bin:$PATH; tofu shim -terraform ~/bin`).exits(0)
 	u.inShell("PATH=~/bin:$PATH\n" + documentedScript(t, "switching.md", "TG_TF_PATH") + "terragrunt run --all apply").exits(0).lacks("not followed")
 	u.unitsRanOn(map[string]string{"moved": "1.9.1", "waiting": "1.15.5"})
 }

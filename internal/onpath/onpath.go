@@ -1,8 +1,7 @@
-// Package onpath finds a real OpenTofu on PATH: never tofuw itself, another manager's shim, or Terraform.
+// Package onpath finds a real OpenTofu on PATH: never tofuw itself, another manager's shim, a script, or Terraform.
 package onpath
 
 import (
-	"bytes"
 	"context"
 	"debug/buildinfo"
 	"errors"
@@ -23,6 +22,7 @@ import (
 	"tofuw/internal/environ"
 	"tofuw/internal/memo"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // ProbeVariable is set while a candidate is asked for its version. A tofuw that sees it must exit
@@ -47,6 +47,10 @@ func Find(table func() *memo.Table) Binary {
 		Product: product.Product{
 			BinaryName: func() string { return release.Host().Executable("tofu") },
 			GetVersion: func(ctx context.Context, path string) (*goversion.Version, error) {
+				// setup-opentofu puts a wrapper in OpenTofu's place, and the real program beside it.
+				if unwrapped := filepath.Join(filepath.Dir(path), release.Host().Executable("tofu-bin")); safefile.IsFile(unwrapped) {
+					path = unwrapped
+				}
 				v, err := identify(ctx, path, table)
 				if err == nil {
 					found = Binary{path, v}
@@ -64,10 +68,11 @@ func Find(table func() *memo.Table) Binary {
 // IsSelf reports whether path is the running program.
 func IsSelf(path string) bool {
 	self, err := os.Executable()
-	if err != nil {
-		return false
-	}
-	a, errA := os.Stat(self)
+	return err == nil && isSameFile(self, path)
+}
+
+func isSameFile(path, other string) bool {
+	a, errA := os.Stat(other)
 	b, errB := os.Stat(path)
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
@@ -95,21 +100,14 @@ func isManaged(path string) bool {
 	return filepath.Base(dir) == "shims" || owner == "tofuenv" || owner == "tenv"
 }
 
-func namesManager(text string) bool {
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'", r) })
-	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains(managers, filepath.Base(word)) || strings.Contains(word, "tofuenv")
-	})
-}
-
-// isShim judges a candidate without running it.
+// isShim judges a candidate without running it. A script is never OpenTofu, since it may change what a command does.
 func isShim(path string, contents io.Reader) bool {
 	if info, err := buildinfo.ReadFile(path); err == nil {
 		return !strings.Contains(info.Path+info.Main.Path, "opentofu/opentofu") && info.Path != "command-line-arguments"
 	}
-	head, _ := io.ReadAll(io.LimitReader(contents, 8<<10))
+	head, _ := io.ReadAll(io.LimitReader(contents, 2))
 	target, _ := filepath.EvalSymlinks(path)
-	return namesManager(filepath.Base(target)) || bytes.HasPrefix(head, []byte("#!")) && namesManager(string(head))
+	return string(head) == "#!" || slices.Contains(managers, filepath.Base(target))
 }
 
 // probe returns the version that a program claims, or "" if it is not OpenTofu.

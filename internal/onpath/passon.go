@@ -1,22 +1,23 @@
 package onpath
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
+	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"tofuw/exec"
 	"tofuw/internal/environ"
+	"tofuw/internal/process"
 )
 
 const (
 	// trailVariable tells a tofuw that is started below a shim or a script which of them the call has been through.
 	trailVariable = "TOFUW_PASSED_ON"
-	// maxDepth ends a loop that the trail cannot show, such as that of a script which adds an argument each time.
+	// maxDepth ends a loop that the trail cannot show, such as that of a provisioner which applies its own root.
 	maxDepth = 32
 )
 
@@ -24,18 +25,18 @@ const (
 type trail struct {
 	// depth counts every tofuw above this one that has passed a call on. Those of other calls count too.
 	depth int
-	call  string
 	tried []string
 }
 
-// PassOn returns the command that hands a call of terraform, made in the directory cwd, to the next Terraform on PATH.
+// PassOn returns the command that hands a call of terraform to the next Terraform on PATH.
 //
-// A shim that has no version to run looks on PATH itself, and comes back to tofuw with the same call. It is then passed over.
-// A provisioner that runs terraform makes another call, and gets the shim again.
-func PassOn(cwd string, args []string, variables environ.Variables) (exec.Command, error) {
-	t := readTrail(variables.Get(trailVariable), identity(cwd, args, variables))
+// A team's script, or a shim that has no version to run, may look on PATH itself and come back to tofuw. It is then
+// passed over, whatever it has added. A provisioner that runs terraform makes another call, and gets the script again.
+func PassOn(args []string, variables environ.Variables) (exec.Command, error) {
+	t := readTrail(variables.Get(trailVariable))
 	if t.depth >= maxDepth {
-		return exec.Command{}, fmt.Errorf("terraform has called itself %d times over\nLook for a script on PATH that calls terraform, and give it Terraform's whole path", t.depth)
+		return exec.Command{}, fmt.Errorf("terraform has called itself %d times over\n"+
+			"Look for a script on PATH that calls terraform, and give it Terraform's whole path", t.depth)
 	}
 	next, found := nextTerraform(variables, t.tried)
 	if !found {
@@ -43,38 +44,57 @@ func PassOn(cwd string, args []string, variables environ.Variables) (exec.Comman
 	}
 	command := exec.Command{Path: next.path, Args: args, Env: variables.Without(trailVariable + "=")}
 	if !next.isTerraformItself() { // That never leads back, so it gets the user's variables alone.
-		fields := append([]string{strconv.Itoa(t.depth + 1), t.call, next.path}, t.tried...)
+		fields := append([]string{strconv.Itoa(t.depth + 1), strconv.Itoa(os.Getpid()), next.path}, t.tried...)
 		command.Env = append(command.Env, trailVariable+"="+strings.Join(fields, string(filepath.ListSeparator)))
 	}
 	return command, nil
 }
 
-func readTrail(text, call string) trail {
-	t := trail{call: call}
-	if fields := filepath.SplitList(text); len(fields) > 2 {
-		if t.depth, _ = strconv.Atoi(fields[0]); fields[1] == call {
-			t.tried = fields[2:]
-		}
+// readTrail takes the depth, the process that passed the call on, and the programs that have had it.
+func readTrail(text string) trail {
+	fields := filepath.SplitList(text)
+	if len(fields) < 3 {
+		return trail{}
 	}
-	return t
+	depth, _ := strconv.Atoi(fields[0])
+	passer, _ := strconv.Atoi(fields[1])
+	if tried := fields[2:]; hasComeBack(passer, tried) {
+		return trail{depth, tried}
+	}
+	return trail{depth: depth}
 }
 
-// identity is the same for two calls that Terraform would take for the same. It is a digest, since they hold secrets.
-func identity(cwd string, args []string, variables environ.Variables) string {
-	own := slices.DeleteFunc(slices.Clone(variables), func(pair string) bool { return !strings.HasPrefix(pair, "TF_") })
-	slices.Sort(own)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", cwd, args, own))
-	return hex.EncodeToString(sum[:8])
+// hasComeBack reports whether the call that a process passed on has led to this one without reaching Terraform.
+func hasComeBack(passer int, tried []string) bool {
+	if passer == os.Getpid() {
+		return true
+	}
+	for ancestor := range process.Ancestors() {
+		// A team's wrapper may be a compiled program with Terraform's name. On Windows, so is the waiting tofuw.
+		isWrapper := isAmong(ancestor.Path, tried) || ancestor.ID == passer && runtime.GOOS == "windows"
+		if strings.HasPrefix(ancestor.Name, "terraform") && !isWrapper {
+			return false
+		}
+		if ancestor.ID == passer {
+			return true
+		}
+	}
+	return false
+}
+
+// isAmong also finds a program that PATH reaches by two names, as through /bin and /usr/bin.
+func isAmong(path string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(other string) bool { return isSameFile(path, other) })
 }
 
 // nextTerraform prefers what follows tofuw's link on PATH, since what comes before it has had its turn.
 func nextTerraform(variables environ.Variables, tried []string) (next program, found bool) {
 	isPastLink := false
-	for p := range terraforms(variables) {
+	for p := range named("terraform", variables) {
 		switch {
 		case p.isTofuw():
 			isPastLink = true
-		case slices.Contains(tried, p.path):
+		case isAmong(p.path, tried):
 		case isPastLink:
 			return p, true
 		case !found:

@@ -7,6 +7,7 @@ import (
 	"os"
 	osexec "os/exec"
 	"path/filepath"
+	"slices"
 
 	"tofuw/internal/environ"
 )
@@ -21,12 +22,22 @@ var ErrNoTerraform = errors.New("PATH has no Terraform")
 // Terraform returns the absolute path of the first terraform on PATH that is not some tofuw. It starts no process.
 // That may be a version manager's shim or a team's script, since it is what the name would run if tofuw were not there.
 func Terraform(variables environ.Variables) (string, error) {
-	for found := range terraforms(variables) {
+	for found := range named("terraform", variables) {
 		if !found.isTofuw() {
 			return found.path, nil
 		}
 	}
 	return "", ErrNoTerraform
+}
+
+// HasTerraformLink reports whether the name terraform leads to tofuw anywhere on PATH.
+func HasTerraformLink(variables environ.Variables) bool {
+	return slices.ContainsFunc(slices.Collect(named("terraform", variables)), program.isTofuw)
+}
+
+// HasOtherTofu reports whether PATH has a tofu that is not tofuw, be it OpenTofu, a shim or a script.
+func HasOtherTofu(variables environ.Variables) bool {
+	return slices.ContainsFunc(slices.Collect(named("tofu", variables)), func(p program) bool { return !p.isTofuw() })
 }
 
 // program is an executable file, and the Go package that it was built from, if any.
@@ -53,11 +64,11 @@ func (p program) isTerraformItself() bool {
 	return err == nil && info.Size() > leastSize && filepath.Base(target) == filepath.Base(p.path) && !isManaged(p.path)
 }
 
-// terraforms yields each terraform on PATH, in the order in which a shell would try them.
-func terraforms(variables environ.Variables) iter.Seq[program] {
+// named yields each program of that name on PATH, in the order in which a shell would try them.
+func named(name string, variables environ.Variables) iter.Seq[program] {
 	return func(yield func(program) bool) {
 		for _, dir := range filepath.SplitList(variables.Get("PATH")) {
-			path, err := filepath.Abs(filepath.Join(dir, "terraform"))
+			path, err := filepath.Abs(filepath.Join(dir, name))
 			if err == nil {
 				path, err = osexec.LookPath(path) // Given a whole path, it only checks the file, and adds Windows's extensions.
 			}

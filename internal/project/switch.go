@@ -1,44 +1,90 @@
 package project
 
 import (
+	"cmp"
 	"errors"
-	"os"
+	"strings"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/environ"
 	"tofuw/internal/memo"
+	"tofuw/internal/onpath"
 	"tofuw/internal/pins"
+	"tofuw/internal/process"
 	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 	"tofuw/lockfile"
 )
 
-// HasMoved reports whether the root in dir has a pin file, and so runs OpenTofu under the name terraform too.
-// It heeds none of tofuw's settings. A pin that cannot be read still counts, since Terraform must not get the root by a slip.
-//
-// A variable is no such pin, nor is a file in the home directory: either would move every root that one machine runs.
-func HasMoved(dir string, variables environ.Variables) (bool, error) {
-	dir, variables = safefile.WithoutLinks(dir), withoutPins(variables)
-	found, _ := (&pins.Finder{Getenv: variables.Get}).Find(dir)
-	if found.Home != "" {
-		return found.Home == dir || !isPersonal(found.Home, variables), nil
+// This file decides which calls to tofuw's links go on to Terraform.
+
+// BehindTerraformLink returns the program that the name terraform runs in dir: OpenTofu if the root is pinned, as
+// Today.Pinned has it. It heeds none of tofuw's settings, and reads no configuration.
+func BehindTerraformLink(dir string, variables environ.Variables) (Program, error) {
+	dir = safefile.WithoutLinks(dir)
+	if (&pins.Finder{Getenv: variables.Get}).DeclaredOpenTofu(dir).IsShared() {
+		return OpenTofu, nil
 	}
-	if found.Unit != "" || len(found.Unfollowed) == 0 {
-		return false, nil
-	}
-	if _, isCopy := (&terragrunt.Reader{Getenv: variables.Get}).CopyAt(dir); isCopy && lockfile.Read(memo.Open(""), dir).NamesOpenTofu {
-		return false, errors.New("this is Terragrunt's working copy of a unit that tofuw cannot find, and its lock file names OpenTofu's registry\n" +
+	working, isCopy := (&terragrunt.Reader{Getenv: variables.Get}).CopyAt(dir)
+	if isCopy && working.Unit == "" && lockfile.Read(memo.Open(""), dir).NamesOpenTofu {
+		return "", errors.New("this is Terragrunt's working copy of a unit that tofuw cannot find, and its lock file names OpenTofu's registry\n" +
 			"Start Terragrunt from inside the repository, or set TG_WORKING_DIR to an absolute path, so that the unit's pin can decide")
 	}
-	return false, nil
+	return Terraform, nil
 }
 
-// isPersonal reports whether dir is the user's home, and not also a checkout as it is in some containers.
-func isPersonal(dir string, variables environ.Variables) bool {
-	here, err := os.Stat(dir)
-	for _, name := range []string{"HOME", "USERPROFILE"} {
-		if home, homeErr := os.Stat(variables.Get(name)); err == nil && homeErr == nil && os.SameFile(here, home) {
-			return !safefile.IsRepositoryTop(dir)
-		}
+// IsMeantForTerraform reports whether Terragrunt has called tofu only because PATH has one now.
+// It prefers that to terraform, so installing tofuw would otherwise move every unit.
+func (r *Root) IsMeantForTerraform() bool {
+	isPlainlyPinned := !r.Pins.Pin.IsZero() && r.Pins.Unit == "" && r.Call.Command != cmdline.Version
+	if cmdline.ProgramName(r.tree.env.Program) != "tofu" || isPlainlyPinned || r.tree.pins.DeclaredOpenTofu(r.Dir).IsShared() {
+		return false
 	}
-	return false
+	caller := process.Parent()
+	if !strings.HasPrefix(caller.Name, "terragrunt") {
+		return false
+	}
+	unit := r.unitInQuestion()
+	reader := terragrunt.Reader{Getenv: r.tree.getenv}
+	told := reader.ToldToRun(cmp.Or(unit.Pins.Unit, unit.Dir), caller.Args())
+	if told == "tofu" {
+		return false
+	}
+	if program := unit.Today().Program; program != "" {
+		return program == Terraform
+	}
+	// No file shows who runs the unit. Before tofuw came, Terragrunt would have taken any other tofu, or else Terraform.
+	if told == "terraform" {
+		return true
+	}
+	_, noTerraform := onpath.Terraform(r.Variables())
+	return noTerraform == nil && onpath.HasTerraformLink(r.Variables()) && !onpath.HasOtherTofu(r.Variables())
+}
+
+// unitInQuestion is the root whose files show who runs the unit that Terragrunt's call is for.
+func (r *Root) unitInQuestion() *Root {
+	dir := r.Pins.Unit
+	switch {
+	case dir == "" && r.Call.Command == cmdline.Version:
+		// With run --all, Terragrunt asks once above the units, and takes the answer for all that have no version file.
+		reader := terragrunt.Reader{Getenv: r.tree.getenv}
+		for below := range reader.UnitsBelow(r.Dir) {
+			if !r.tree.pins.DeclaredOpenTofu(below).IsShared() {
+				dir = below
+				break
+			}
+		}
+	case r.Call.Command == cmdline.Version:
+		// It asks in the unit's own directory, and the signs may be in the working copy.
+	case dir == r.Dir || safefile.IsDir(r.DataDir()) || r.Today().Evidence != ByLockFile:
+		// Only the lock file of a new working copy can mislead, since it may be the module author's.
+		return r
+	}
+	if dir == "" {
+		return r
+	}
+	if unit, err := r.tree.OpenDir(dir); err == nil {
+		return unit
+	}
+	return r
 }

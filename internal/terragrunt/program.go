@@ -1,0 +1,72 @@
+package terragrunt
+
+import (
+	"cmp"
+	"io/fs"
+	"iter"
+	"path/filepath"
+	"strings"
+
+	"tofuw/internal/cmdline"
+)
+
+// ToldToRun returns the name of the program that a variable, a flag or the unit tells Terragrunt to run.
+// It is empty if Terragrunt goes by its default, which is any tofu on PATH. args is Terragrunt's command line.
+//
+// Terragrunt 0.67 does not read TG_TF_PATH, so the program that it does run may be another.
+func (r *Reader) ToldToRun(unit string, args []string) string {
+	told := cmp.Or(flagValue(args, "tf-path"), flagValue(args, "terragrunt-tfpath"), r.setting("TG_TF_PATH", "TERRAGRUNT_TFPATH"))
+	if path, isUnit := r.UnitFile(unit); isUnit && told == "" {
+		told = r.open(path).binary()
+	}
+	if told == "" {
+		return ""
+	}
+	return cmdline.ProgramName(told)
+}
+
+// binary is the unit's terraform_binary. The caller has been started as tofu, so one that cannot be worked out must be that.
+func (c *config) binary() string {
+	const name = "terraform_binary"
+	if c.file.err == nil && c.plainlyLacks(name) {
+		return ""
+	}
+	setting := c.merged(name)
+	if setting.Blocked != nil && setting.Place.File != "" {
+		return "tofu"
+	}
+	return setting.Text
+}
+
+func flagValue(args []string, name string) string {
+	for i, arg := range args {
+		switch flag, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "="); {
+		case flag != name || !strings.HasPrefix(arg, "-"):
+		case hasValue:
+			return value
+		case i+1 < len(args):
+			return args[i+1]
+		}
+	}
+	return ""
+}
+
+// UnitsBelow yields the directories below dir that have a unit's file, without reading any.
+func (r *Reader) UnitsBelow(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		listed := 0
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+			if path == dir || !entry.IsDir() {
+				return nil
+			}
+			if name := entry.Name(); name == "node_modules" || strings.HasPrefix(name, ".") && name != ".terragrunt-stack" {
+				return fs.SkipDir
+			}
+			listed++
+			if _, isUnit := r.UnitFile(path); listed > maxSearched || isUnit && !yield(path) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+}
