@@ -39,9 +39,12 @@ type Result struct {
 
 // Supervise runs the command on tofuw's own standard streams and inherited files, and waits for it.
 // The child receives each signal exactly once, and does not outlive tofuw.
-func Supervise(command Command) (Result, error) {
+func Supervise(command Command) (Result, error) { return SuperviseInto(command, os.Stdout, os.Stderr) }
+
+// SuperviseInto is Supervise with other places for the child's output.
+func SuperviseInto(command Command, stdout, stderr io.Writer) (Result, error) {
 	child := command.child()
-	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, stdout, stderr
 	return supervise(child, func() {})
 }
 

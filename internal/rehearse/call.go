@@ -8,7 +8,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/environ"
 	"tofuw/internal/project"
-	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/safefile"
 )
 
 // Call is one call of a program that a command of -run makes, in the user's real tree.
@@ -19,15 +19,15 @@ type Call struct {
 	Env environ.Variables
 	// Root is the call's directory, and Owner the root or unit that it belongs to.
 	Root, Owner *project.Root
-	// Old is the program that answers the call today.
-	Old Program
+	// Old is the program that answers the call today. Proposed is the new one, once Rehearse has found it.
+	Old, Proposed Program
 }
 
 // Dir is the physical path of the call's directory.
-func (c *Call) Dir() string { return absolute(c.Line.Dir) }
+func (c *Call) Dir() string { return safefile.Physical(c.Line.Dir) }
 
 // OwnerDir is the physical path of the root or unit.
-func (c *Call) OwnerDir() string { return absolute(c.Owner.Dir) }
+func (c *Call) OwnerDir() string { return safefile.Physical(c.Owner.Dir) }
 
 // LockFile reads the directory's lock file. It is empty if that cannot be done, and the old program will then say why.
 func (c *Call) LockFile() []byte {
@@ -59,6 +59,14 @@ func (c *Call) ReadPipes(ctx context.Context) error {
 	return nil
 }
 
+// LastRelease is the OpenTofu release that ran the root last, if its next command would run another. Otherwise it is "".
+func (c *Call) LastRelease(chooser *Chooser, today project.Today) string {
+	if !chooser.isLeaving(c.Root, today) {
+		return ""
+	}
+	return today.Version.String()
+}
+
 // subjectAt describes the call's directory as the command has set it up.
 func (c *Call) subjectAt(root *project.Root, proposed Program, args arguments) (*subject, error) {
 	s, err := c.Run.subjectOf(func() *project.Root { return root }, [2]Program{c.Old, proposed}, args)
@@ -66,6 +74,6 @@ func (c *Call) subjectAt(root *project.Root, proposed Program, args arguments) (
 		return nil, err
 	}
 	s.env = c.Env
-	s.start, err = sandbox.Physical(".")
-	return s, err
+	s.start = safefile.Physical(".")
+	return s, nil
 }

@@ -1,16 +1,19 @@
 package rehearse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/state"
 )
@@ -18,8 +21,14 @@ import (
 // CheckOpening refuses a call that only reads if, in this directory, it would copy state or create it all the same.
 func (c *Call) CheckOpening(ctx context.Context) error {
 	isInit := c.Line.Command == cmdline.Init
-	if isInit && c.Line.Is("backend", false) || c.Root.Config().Empty() && (!isInit || c.Line.File("from-module") == "") {
+	switch {
+	case (isInit || c.Line.Command == cmdline.Plan) && len(c.Line.Operands) > 0:
+		// Terraform took a directory there until 0.15, and would open the backend that it names.
+		return errors.New("OpenTofu takes only flags there; name a directory with -chdir")
+	case c.Root.Config().Empty() && (!isInit || c.Line.File("from-module") == ""):
 		return nil
+	case isInit && c.Line.Is("backend", false):
+		return c.checkSavedBackend(ctx)
 	}
 	var args arguments
 	root := c.Root
@@ -33,11 +42,7 @@ func (c *Call) CheckOpening(ctx context.Context) error {
 			return errors.New("tofuw cannot see the backend of a module that is not there yet")
 		}
 	}
-	for _, given := range c.Line.Flags {
-		if given.Name == "var" || given.Name == "var-file" {
-			args.plan = append(args.plan, flag{given.Name, given.Value})
-		}
-	}
+	args.plan = c.variables()
 	s, err := c.subjectAt(root, c.Old, args)
 	if err != nil {
 		return err
@@ -52,17 +57,85 @@ func (c *Call) CheckOpening(ctx context.Context) error {
 	if s.workspace == state.DefaultWorkspace || safefile.Exists(c.openable()) {
 		return nil
 	}
-	at := &site{subject: s, run: c.Run, program: c.Old, dir: s.module, startDir: s.start, inPlace: true}
-	if at.scratch, err = c.Run.folder.MakeDir(); err != nil {
-		return err
-	}
-	_, err = at.survey(ctx)
+	err = c.survey(ctx, s)
 	if _, refused := errors.AsType[*failure](err); refused {
 		return nil // The call will fail as well, and say why.
 	} else if err == nil {
 		c.NoteOpenable()
 	}
 	return err
+}
+
+// checkSavedBackend is for init -backend=false, which ignores the block but opens the backend of the last init.
+func (c *Call) checkSavedBackend(ctx context.Context) error {
+	saved := config.ReadSavedBackend(c.Line.DataDir(c.Env.Get))
+	if _, err := readOnlySettings(saved.Type); err != nil {
+		return err
+	}
+	if saved.Type == "" || state.Workspace(&c.Line, c.Env.Get) == state.DefaultWorkspace || safefile.Exists(c.openable()) {
+		return nil
+	}
+	s, err := c.subjectAt(c.Root, c.Old, arguments{plan: c.variables()})
+	if err == nil {
+		err = c.survey(ctx, s)
+	}
+	if err != nil {
+		return fmt.Errorf("it opens the backend of the last init all the same: %w", err)
+	}
+	return nil
+}
+
+// MayCreateWorkspace reports whether the old program would create a workspace of this name, or that cannot be told.
+func (c *Call) MayCreateWorkspace(ctx context.Context, name string) bool {
+	s, err := c.subjectAt(c.Root, c.Old, arguments{plan: c.variables()})
+	if err != nil {
+		return true
+	}
+	if own := s.readings[oldSide]; own.fault == nil && own.backend != "" && s.lastInit.Type == "" {
+		return false // It would ask for an init.
+	}
+	s.workspace = name
+	return c.survey(ctx, s) != nil
+}
+
+// survey makes sure of a subject's workspace, in the real directory and without opening it.
+func (c *Call) survey(ctx context.Context, s *subject) error {
+	scratch, err := c.Run.folder.MakeDir()
+	if err != nil {
+		return err
+	}
+	at := &site{subject: s, run: c.Run, program: c.Old, dir: s.module, startDir: s.start, scratch: scratch, inPlace: true}
+	_, err = at.survey(ctx)
+	return err
+}
+
+// variables is the call's own, which OpenTofu may need to work out the backend.
+func (c *Call) variables() (flags []flag) {
+	for _, given := range c.Line.Flags {
+		flags = append(flags, flag{given.Name, given.Value})
+	}
+	return named(flags, "var", "var-file")
+}
+
+// CopyLocalState returns a private copy of the state that the call would open, or "" if that is no local file.
+func (c *Call) CopyLocalState() (string, error) {
+	saved := config.ReadSavedBackend(c.Line.DataDir(c.Env.Get))
+	if !saved.Local() {
+		return "", nil
+	}
+	dir, err := c.Run.folder.MakeDir()
+	if err != nil {
+		return "", err
+	}
+	original := cmp.Or(c.Line.File("state"), c.Line.Path(localFile(saved, state.Workspace(&c.Line, c.Env.Get))))
+	copied := filepath.Join(dir, localState[0])
+	return copied, sandbox.CopyTree(original, copied)
+}
+
+// ConsoleHeedsLockFlag reports whether the old program's console takes no lock under -lock=false.
+// Earlier patches of 1.12 accept the flag, and lock all the same.
+func (c *Call) ConsoleHeedsLockFlag() bool {
+	return c.Old.Product == openTofu && release.Compare(c.Old.release(), release.Version{Major: 1, Minor: 12, Patch: 3}) >= 0
 }
 
 // checkInit makes sure of the workspace that an init will open, by a rehearsal's own init if that is the only way.
@@ -100,7 +173,7 @@ func (c *Call) checkInit(ctx context.Context, s *subject) error {
 // openable names a marker file, which is made once the directory's workspace is known to exist on its backend.
 func (c *Call) openable() string {
 	record := config.ReadLastInit(c.Line.DataDir(c.Env.Get))
-	return c.Run.folder.Shared("openable", absolute(c.Line.Dir), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(record))
+	return c.Run.folder.Shared("openable", safefile.Physical(c.Line.Dir), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(record))
 }
 
 // NoteOpenable spares later calls the check, once this one has shown that the workspace exists.

@@ -8,8 +8,10 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/privatedir"
+	"tofuw/internal/rehearse/compare"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
+	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 )
 
@@ -22,18 +24,34 @@ type Inits struct {
 	Upgraded, ReadOnly bool
 }
 
-// Rehearse fills in the row of a call of plan.
-func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, note Inits, row *report.Row) error {
-	args := arguments{lockIsReadOnly: note.ReadOnly}
+// OwnPlan is the plan that the command has asked the old program for, in the real directory.
+type OwnPlan struct {
+	// Run makes it the first time, and after that waits for it. It returns the saved plan, or "" if there is none.
+	Run func() string
+	// Saves is set if there should be one.
+	Saves bool
+}
+
+// ErrSameProgram means that a plan has one program on both sides, which would prove nothing.
+var ErrSameProgram = errors.New("one program is on both sides")
+
+// Rehearse fills in the row of a call of plan. If it comes to no plan of its own, it leaves the command's to the caller.
+func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own OwnPlan, row *report.Row) error {
+	args := arguments{lockIsReadOnly: inits.ReadOnly}
 	var initArgs []string
-	if note.Upgraded {
+	if inits.Upgraded {
 		args.init, initArgs = []flag{{"upgrade", "true"}}, []string{"-upgrade"}
 	}
 	root := c.Run.tree.Afresh().OpenModule(c.Line.Dir, initArgs...)
 	proposed, err := chooser.Proposed(root, c.Old)
-	if row.To = proposed.String(); err != nil {
+	row.To = proposed.String()
+	if err != nil {
 		return err
 	}
+	if proposed.Is(c.Old) {
+		return ErrSameProgram
+	}
+	c.Proposed = proposed
 	if args.plan, _, err = planFlags(c.Line.Rest[min(1, len(c.Line.Rest)):], c.Env); err != nil {
 		return err
 	}
@@ -44,21 +62,83 @@ func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, note Inits, row *
 	if piped := s.pipedVariables(); len(piped) > 0 {
 		return errors.New(piped[0] + " is a pipe, which the command's own plan has emptied; name it with -var-file")
 	}
-	s.locks[newSide] = note.Before
-	unlock, err := privatedir.Lock(ctx, c.Run.folder.Shared("rehearsals"), c.Run.options.Parallel)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if c.Run.judge(ctx, row, c.Run.copier(s)); c.Owner == c.Root || row.Verdict != report.Same && row.Verdict != report.Differs {
+	s.locks[newSide] = inits.Before
+	c.Run.hear(row, c.Run.copier(s), func(h *hearing) error { return h.judgeBeside(ctx, own) })
+	if c.Owner == c.Root || row.Verdict != report.Same && row.Verdict != report.Differs {
 		return nil
 	}
 	return c.judgeTerragrunt(ctx, row, s)
 }
 
+// judgeBeside has the new program plan while the command's own plan runs, and takes that for the old program's.
+func (h *hearing) judgeBeside(ctx context.Context, own OwnPlan) error {
+	// The copies come first, since a plan may write beside its modules.
+	oldSite, err := h.siteIn(ctx, here, oldSide)
+	if err != nil {
+		return err
+	}
+	newSite, err := h.siteIn(ctx, beside, newSide)
+	if err != nil {
+		return err
+	}
+	if h.run.together {
+		go own.Run()
+	} else {
+		own.Run()
+	}
+
+	var old, proposed attempt
+	var covered report.Coverage
+	readyOld := func() {
+		if own.Saves { // The site will only show the plan.
+			old.err = oldSite.prepared(ctx, &covered, func() error { return nil })
+		} else {
+			old.plan, old.err = oldSite.plan(ctx, &covered)
+		}
+	}
+	planNew := func() { proposed.plan, proposed.err = newSite.plan(ctx, &report.Coverage{}) }
+	if err := h.inTurn(ctx, func() error { h.both(readyOld, planNew); return nil }); err != nil {
+		return err
+	}
+	h.record(oldSite, covered)
+	h.record(newSite, report.Coverage{})
+
+	// No turn is held meanwhile: the command may not read this plan's output until another plan has ended.
+	saved := own.Run()
+	return h.inTurn(ctx, func() error {
+		refusal, refused := errors.AsType[*failure](old.err)
+		switch {
+		case old.err == nil && saved != "":
+			old.plan, old.err = oldSite.takePlan(saved)
+		case old.err == nil && own.Saves, refused && refusal.command == cmdline.Plan:
+			// The command's plan failed, or this one did while the others were in its way.
+			old.plan, old.err = h.planIn(ctx, here, oldSide)
+		}
+		return h.settle(ctx, old, proposed)
+	})
+}
+
+// inTurn waits until fewer than -parallel of the run's stand-ins are at work.
+func (h *hearing) inTurn(ctx context.Context, work func() error) error {
+	unlock, err := privatedir.Lock(ctx, h.run.folder.Shared("rehearsals"), h.run.options.Parallel)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return work()
+}
+
+// takePlan makes a plan of the real directory the site's.
+func (s *site) takePlan(saved string) (*plan, error) {
+	if err := sandbox.CopyTree(saved, s.planFile()); err != nil {
+		return nil, err
+	}
+	return &plan{site: s, saved: compare.ReadSaved(s.planFile()), madeElsewhere: true}, s.writeLock(s.pins.Verified())
+}
+
 // judgeTerragrunt adds what Terragrunt would make of the new program, since it has only met the old one.
 func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *subject) error {
-	unit := terragrunt.Open(absolute(c.Owner.Dir), c.Env.Get)
+	unit := terragrunt.Open(safefile.Physical(c.Owner.Dir), c.Env.Get)
 	refusal, unknown := constraintRefusal(unit, c.Env, s.programs[newSide])
 	if refusal == nil && unit.OnDefaultRegistry != "" && c.Old.Product == terraform {
 		var refused bool

@@ -2,16 +2,17 @@ package script
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
+	"tofuw/internal/environ"
 	"tofuw/internal/finding"
 	"tofuw/internal/privatedir"
 	"tofuw/internal/project"
@@ -37,21 +38,34 @@ type forwarding struct {
 	leftOut error
 }
 
-const selectWorkspace cmdline.Command = "workspace select"
+const (
+	selectWorkspace cmdline.Command = "workspace select"
+	console         cmdline.Command = "console"
+)
+
+// depthVariable counts the stand-ins above a process. A data source may call one, but only a loop gets to maxDepth.
+const depthVariable, maxDepth = "TOFUW_STAND_IN_DEPTH", 3
 
 func (f *forwarding) forward(args []string) (exec.Result, error) {
+	depth, _ := strconv.Atoi(f.call.Env.Get(depthVariable))
+	f.call.Env = f.call.Env.Set(depthVariable, strconv.Itoa(depth+1))
+	// A script may hand on a variable's words as arguments.
+	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == standin.BlockingFlag })
 	f.call.Line = cmdline.Parse(args, f.call.Env.Get)
-	if reachOf(&f.call.Line) == writesState {
-		return exec.Result{}, f.refuse(errors.New("it may write state"))
-	}
+
 	ctx, stop := rehearse.Interruptible()
 	defer stop()
-	err := f.chooseOld(ctx)
-	if err == nil && reachOf(&f.call.Line) == opensState {
-		err = cmp.Or(f.call.ReadPipes(ctx), f.call.CheckOpening(ctx))
+	switch {
+	case depth >= maxDepth:
+		return exec.Result{}, f.refuse(errors.New("the old program leads back to the stand-in; name the real binary with -from"))
+	case f.call.Line.Command == cmdline.WorkspaceNew && !f.call.Line.Garbled:
+		return exec.Result{}, f.newWorkspace(ctx)
 	}
-	if err != nil {
+	if err := f.admit(ctx); err != nil {
 		return exec.Result{}, f.refuse(err)
+	}
+	if err := f.noteUsage(); err != nil {
+		return exec.Result{}, err
 	}
 	switch f.call.Line.Command {
 	case cmdline.Init:
@@ -59,26 +73,62 @@ func (f *forwarding) forward(args []string) (exec.Result, error) {
 	case cmdline.Plan:
 		return f.plan(ctx)
 	case selectWorkspace:
-		return f.selectWorkspace()
+		return f.selectWorkspace(ctx)
+	case console:
+		return f.console()
 	}
 	return exec.Replace(f.command(f.call.Line.Args))
 }
 
-// refuse tells the report too, since a script may go on. But some calls are expected to fail:
-// scripts try to create a workspace that exists, and tools ask for a version to learn whether a program is there.
+// admit says why the call must not run, if it must not.
+func (f *forwarding) admit(ctx context.Context) error {
+	reach := reachOf(&f.call.Line)
+	if reach == writesState {
+		return errors.New("it may write state")
+	}
+	if err := f.chooseOld(ctx); err != nil || reach == ignoresState {
+		return err
+	}
+	if err := f.findRelease(); err != nil {
+		return err
+	}
+	if err := f.call.ReadPipes(ctx); err != nil {
+		return err
+	}
+	return f.call.CheckOpening(ctx)
+}
+
+func (f *forwarding) noteUsage() error {
+	if line := &f.call.Line; f.leftOut != nil || line.Command == "" || line.Command == cmdline.Help || line.Command == cmdline.Version {
+		return nil
+	}
+	return sandbox.Store(f.set.Notes.Next(usageNotes), usageOf(f.row().Dir, &f.call.Line))
+}
+
+// called names the call without its arguments, which may hold a secret.
+func (f *forwarding) called() string {
+	return strings.TrimSpace(f.name + " " + string(f.call.Line.Spelled))
+}
+
+// refusal is what the command is told.
+func (f *forwarding) refusal(why error) error {
+	return fmt.Errorf("a rehearsal does not run %s: %w", f.called(), why)
+}
+
+// refuse tells the report too, since a script may go on.
 func (f *forwarding) refuse(why error) error {
-	called := strings.TrimSpace(f.name + " " + string(f.call.Line.Spelled))
-	refusal := fmt.Errorf("a rehearsal does not run %s: %w", called, why)
+	var unnoted error
 	switch command := f.call.Line.Command; {
-	case command == cmdline.WorkspaceNew, command == cmdline.Version && reachOf(&f.call.Line) == leavesState:
-		return refusal
+	case command == cmdline.Version && reachOf(&f.call.Line) == ignoresState:
+		// Tools ask for a version to learn whether a program is there.
 	case command == cmdline.Plan && f.call.Owner != nil:
 		row := f.row()
 		row.Reason = finding.Sentences(why)
-		return errors.Join(refusal, sandbox.Store(f.set.Notes.Next(planNotes), planNote{Row: row}))
+		unnoted = sandbox.Store(f.set.Notes.Next(planNotes), planNote{Row: row})
+	default:
+		unnoted = f.set.Notes.Refuse("was refused " + f.called() + ": " + strings.TrimSuffix(finding.Sentences(why), "."))
 	}
-	reason := strings.TrimSuffix(finding.Sentences(why), ".")
-	return errors.Join(refusal, f.set.Notes.Refuse("was refused "+called+": "+reason))
+	return errors.Join(f.refusal(why), unnoted)
 }
 
 func (f *forwarding) row() *report.Row {
@@ -89,12 +139,20 @@ func (f *forwarding) row() *report.Row {
 	return &report.Row{Dir: filepath.ToSlash(dir), From: f.call.Old.String(), Verdict: report.Unchecked}
 }
 
-// withFlags puts flags last, where they win over the command's own.
-func (f *forwarding) withFlags(flags ...string) []string {
-	if len(f.call.Line.Operands) > 0 || slices.Contains(f.call.Line.Args, "--") {
-		return f.call.Line.Args // Neither init nor plan takes an operand, so the program will refuse the call.
+// withFlag returns a call's arguments with one more flag, which wins over the call's own.
+// So it comes after those, but before any operand or --, where the program would no longer take it for a flag.
+func withFlag(call *cmdline.Call, env environ.Variables, name, value string) ([]string, error) {
+	for at := len(call.Args); at > 0; at-- {
+		args := slices.Insert(slices.Clone(call.Args), at, "-"+name+"="+value)
+		read := cmdline.Parse(args, env.Get)
+		if read.Command != call.Command || len(read.Flags) != len(call.Flags)+1 {
+			continue
+		}
+		if last := read.Flags[len(read.Flags)-1]; last.Word == args[at] && !last.Late {
+			return args, nil
+		}
 	}
-	return slices.Concat(f.call.Line.Args, flags)
+	return nil, fmt.Errorf("its arguments leave no place for -%s=%s", name, value)
 }
 
 // withInits lets one call at a time read and change the directory's note.
@@ -119,8 +177,12 @@ func (f *forwarding) withInits(ctx context.Context, use func(note *rehearse.Init
 
 // init may ask no question, since it would be whether to copy state.
 func (f *forwarding) init(ctx context.Context) (result exec.Result, err error) {
+	args, err := withFlag(&f.call.Line, f.call.Env, "input", "false")
+	if err != nil {
+		return result, f.refuse(err)
+	}
 	err = f.withInits(ctx, func(note *rehearse.Inits) (err error) {
-		result, err = exec.Supervise(f.command(f.withFlags("-input=false")))
+		result, err = exec.Supervise(f.command(args))
 		if err == nil && result.Code == 0 && !f.call.Line.Is("backend", false) {
 			f.call.NoteOpenable()
 		}
@@ -131,18 +193,21 @@ func (f *forwarding) init(ctx context.Context) (result exec.Result, err error) {
 	return result, err
 }
 
-func (f *forwarding) selectWorkspace() (exec.Result, error) {
-	args := f.call.Line.Args
-	if f.call.Line.Has("or-create") {
-		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
-			return strings.HasPrefix(strings.TrimLeft(arg, "-"), "or-create") && arg[0] == '-'
-		})
-		// This comes after the flags of a variable, and so wins over one there.
-		args = slices.Insert(args, slices.Index(args, "select")+1, "-or-create=false")
+// console locks the state for as long as it runs. Only recent releases of OpenTofu can be told not to.
+func (f *forwarding) console() (exec.Result, error) {
+	var args []string
+	copied, err := f.call.CopyLocalState()
+	switch {
+	case err != nil:
+	case copied != "":
+		args, err = withFlag(&f.call.Line, f.call.Env, "state", copied)
+	case f.call.ConsoleHeedsLockFlag():
+		args, err = withFlag(&f.call.Line, f.call.Env, "lock", "false")
+	default:
+		err = fmt.Errorf("it locks the state, and %s has no flag against that", f.call.Old)
 	}
-	result, err := exec.Supervise(f.command(args))
-	if err == nil && result.Code == 0 {
-		f.call.NoteOpenable()
+	if err != nil {
+		return exec.Result{}, f.refuse(err)
 	}
-	return result, err
+	return exec.Replace(f.command(args))
 }

@@ -1,60 +1,107 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
+	"tofuw/internal/environ"
 	"tofuw/internal/onpath"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse"
 	"tofuw/internal/rehearse/standin"
 )
 
-// chooseOld finds the root that the call is for, and the program that would answer it today.
+// programs is what the names lead to before the command starts.
+// The command may put a wrapper of its own on PATH later, and that would lead back to a stand-in.
+type programs struct {
+	// Terraform and Terragrunt are paths, and empty if PATH has none.
+	Terraform, Terragrunt string
+	// HasTofu is set if anything answers to tofu, and HasLink if tofuw answers to terraform.
+	HasTofu, HasLink bool
+}
+
+func programsOn(env environ.Variables) programs {
+	terraform, _ := onpath.Terraform(env) // Only a call that needs it fails.
+	return programs{
+		Terraform:  terraform,
+		Terragrunt: standin.LookPath(standin.Terragrunt, env),
+		HasTofu:    standin.LookPath(standin.Tofu, env) != "",
+		HasLink:    onpath.IsSelf(standin.LookPath(standin.Terraform, env)),
+	}
+}
+
+func (p programs) findTerraform(environ.Variables) (string, error) {
+	if p.Terraform == "" {
+		return "", onpath.ErrNoTerraform
+	}
+	return p.Terraform, nil
+}
+
+// isTerraforms reports whether Terraform is the old program for a call under a name, in a root that is run so today.
+func (p programs) isTerraforms(name string, byTerragrunt bool, today project.Today) bool {
+	if name == standin.Terraform {
+		// Behind tofuw's own link, a root that has moved must not be initialised by Terraform again.
+		hasMoved := today.Pinned && today.Program == project.OpenTofu && today.Evidence != project.ByPin
+		return !p.HasLink || !hasMoved
+	}
+	// With no tofu on PATH, Terragrunt takes the stand-in for it only because that is there.
+	wouldTakeTerraform := name == standin.Tofu && byTerragrunt && !p.HasTofu
+	return p.Terraform != "" && (today.Program == project.Terraform || wouldTakeTerraform)
+}
+
+// chooseOld finds the root that the call is for, and the program that runs it today.
 func (f *forwarding) chooseOld(ctx context.Context) (err error) {
-	f.call.Root = f.tree.OpenModule(f.call.Line.Dir)
-	if f.call.Owner = f.call.Root; f.call.Root.Pins.Unit != "" {
-		if f.call.Owner, err = f.tree.OpenDir(f.call.Root.Pins.Unit); err != nil {
+	call := &f.call
+	call.Root = f.tree.OpenModule(call.Line.Dir)
+	call.Owner = call.Root
+	if unit := call.Root.Pins.Unit; unit != "" {
+		if call.Owner, err = f.tree.OpenDir(unit); err != nil {
 			return err
 		}
 	}
+	// Terragrunt asks for the version outside any unit too.
+	byTerragrunt := call.Root.Pins.Unit != "" || call.Line.Command == cmdline.Version && call.Line.Spelled == ""
+	today := call.Owner.Today()
+	byTerraform := f.told.Programs.isTerraforms(f.name, byTerragrunt, today)
+
 	move := f.told.Terms.Options.Move
+	err = f.chooseOldOf(ctx, move, byTerraform)
+	if errors.Is(err, rehearse.ErrUnmoved) || errors.Is(err, project.ErrNewRoot) {
+		f.leftOut, move.Base = err, ""
+		return f.chooseOldOf(ctx, move, byTerraform)
+	}
+	if err != nil || !f.isWrapped {
+		return err
+	}
+	// After a pin has been raised, the move is the one that the root's next command would make.
+	if move.From = call.LastRelease(f.chooser, today); move.From != "" {
+		move.To = cmp.Or(move.To, "resolved")
+		return f.chooseOldOf(ctx, move, false)
+	}
+	return nil
+}
+
+func (f *forwarding) chooseOldOf(ctx context.Context, move rehearse.Move, byTerraform bool) (err error) {
 	if f.chooser, err = move.Chooser(f.tree); err != nil {
 		return err
 	}
-	byTerraform := f.runsTerraform()
-	if move.Base != "" {
-		if f.call.Old, err = f.chooser.Old(ctx, f.call.Root, f.call.Owner, byTerraform); !errors.Is(err, rehearse.ErrUnmoved) && !errors.Is(err, project.ErrNewRoot) {
-			return err
-		}
-		f.leftOut, move.Base = err, ""
-		if f.chooser, err = move.Chooser(f.tree); err != nil {
-			return err
-		}
+	f.chooser.Terraform = f.told.Programs.findTerraform
+	f.isWrapped = move.Base == "" && move.From == "" && !byTerraform
+	if !f.isWrapped {
+		f.call.Old, err = f.chooser.Old(ctx, f.call.Root, f.call.Owner, byTerraform)
 	}
-	if f.isWrapped = move.From == "" && !byTerraform; f.isWrapped {
-		if reachOf(&f.call.Line) != opensState {
-			return nil // tofuw picks the release as it runs the call.
-		}
-		f.call.Old, err = f.chooser.Release(f.tree.Open(f.call.Line))
-		return err
-	}
-	f.call.Old, err = f.chooser.Old(ctx, f.call.Root, f.call.Owner, byTerraform)
 	return err
 }
 
-// runsTerraform reports whether the call would reach Terraform if the stand-ins were not there.
-func (f *forwarding) runsTerraform() bool {
-	if f.name != standin.Terraform {
-		// With no tofu on PATH, Terragrunt takes this one only because it is there. It asks for the version outside any unit too.
-		byTerragrunt := f.call.Root.Pins.Unit != "" || f.call.Line.Command == cmdline.Version && f.call.Line.Spelled == ""
-		_, err := onpath.Terraform(f.call.Env)
-		return f.name == standin.Tofu && byTerragrunt && standin.LookPath(standin.Tofu, f.call.Env) == "" && err == nil
+// findRelease completes chooseOld for a call that tofuw has to look into. For any other, tofuw picks the release as it runs it.
+func (f *forwarding) findRelease() (err error) {
+	if f.isWrapped {
+		f.call.Old, err = f.chooser.Release(f.tree.Open(f.call.Line))
 	}
-	// Behind tofuw's own link, a root that has moved must not be initialised by Terraform again.
-	return !onpath.IsSelf(standin.LookPath(standin.Terraform, f.call.Env)) || f.call.Root.Pins.Pin.IsZero() || f.call.Root.IsTerraforms() || !f.call.Root.Lock().NamesOpenTofu
+	return err
 }
 
 func (f *forwarding) command(args []string) exec.Command {

@@ -11,7 +11,7 @@ type reach int
 
 const (
 	writesState reach = iota
-	leavesState
+	ignoresState
 	// opensState reads it, which on most backends creates a workspace that is missing.
 	opensState
 )
@@ -28,13 +28,13 @@ func reachOf(call *cmdline.Call) reach {
 	switch command {
 	case "", cmdline.Help, cmdline.Version, cmdline.Fmt, cmdline.Get, "validate", "modules", "metadata functions", cmdline.ProvidersLock, "providers mirror",
 		"workspace list", "workspace show", selectWorkspace:
-		return leavesState
-	case cmdline.Init, cmdline.Plan, cmdline.Show, cmdline.Output, "console", "graph", "providers", "providers schema",
+		return ignoresState
+	case cmdline.Init, cmdline.Plan, cmdline.Show, cmdline.Output, console, "graph", "providers", "providers schema",
 		"state list", "state show", cmdline.StatePull, "state identities":
 		if call.Command == command {
 			return opensState
 		}
-		return leavesState
+		return ignoresState
 	}
 	return writesState
 }

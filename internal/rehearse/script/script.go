@@ -20,8 +20,8 @@ import (
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse"
 	"tofuw/internal/rehearse/report"
-	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/rehearse/standin"
+	"tofuw/internal/safefile"
 )
 
 // orders is what the stand-ins of a command are told.
@@ -29,13 +29,16 @@ type orders struct {
 	Terms rehearse.Terms
 	// Self is this program, and Origin the directory that reports name the roots from.
 	Self, Origin string
+	Programs     programs
 }
 
 // planNote tells the report of one plan. It is empty for a root that keeps its release since the base.
 type planNote struct {
 	Row *report.Row
-	// NotInBase is the directory of a plan whose root the base lacks.
-	NotInBase string
+	// Proposed is the new program, if it was found.
+	Proposed rehearse.Program
+	// Either of these is the directory of a plan that has no row: the base lacks its root, or it has one program on both sides.
+	NotInBase, SameProgram string
 }
 
 const planNotes standin.Kind = "plan"
@@ -73,8 +76,10 @@ func Rehearse(ctx context.Context, tree *project.Tree, shell Shell, lines []stri
 		}
 		all.Roots = append(all.Roots, one.Roots...)
 		all.NotInBase = append(all.NotInBase, one.NotInBase...)
+		all.SameProgram = append(all.SameProgram, one.SameProgram...)
 	}
 	all.NotInBase = slices.Compact(slices.Sorted(slices.Values(all.NotInBase)))
+	all.SameProgram = slices.Compact(slices.Sorted(slices.Values(all.SameProgram)))
 	slices.SortStableFunc(all.Roots, func(a, b report.Row) int { return cmp.Compare(a.Dir, b.Dir) })
 	return all, nil
 }
@@ -87,14 +92,14 @@ type runner struct {
 }
 
 func start(tree *project.Tree, shell Shell, options rehearse.Options) (*runner, error) {
-	r := &runner{shell: shell}
-	var faults [5]error
-	options.Move.Dir, faults[0] = sandbox.Physical(options.Move.Dir)
-	r.told.Origin, faults[1] = sandbox.Physical(".")
-	r.told.Self, faults[2] = os.Executable()
-	r.shell.Env, faults[3] = redirectTerragrunt(&options.Move, shell.Env)
-	_, faults[4] = options.Move.Chooser(tree)
-	if err := cmp.Or(faults[:]...); err != nil {
+	shell.Env = redirectTerragrunt(&options.Move, shell.Env)
+	r := &runner{shell: shell, told: orders{Programs: programsOn(shell.Env)}}
+	options.Move.Dir, r.told.Origin = safefile.Physical(options.Move.Dir), safefile.Physical(".")
+	if _, err := options.Move.Chooser(tree); err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
 		return nil, err
 	}
 	// How many plans a command makes at a time is not known, so there is room for both programs of each.
@@ -103,7 +108,7 @@ func start(tree *project.Tree, shell Shell, options rehearse.Options) (*runner, 
 	if err != nil {
 		return nil, err
 	}
-	r.run, r.told.Terms = run, run.Terms()
+	r.run, r.told.Terms, r.told.Self = run, run.Terms(), self
 	return r, nil
 }
 
@@ -117,38 +122,59 @@ func (r *runner) rehearse(ctx context.Context, line string) (report.Report, erro
 	notes := standin.Notes(dir)
 	names := []string{standin.Terraform, standin.Tofu}
 	// Otherwise a script that looks for Terragrunt would find one that is not there.
-	if standin.LookPath(standin.Terragrunt, r.shell.Env) != "" {
+	if r.told.Programs.Terragrunt != "" {
 		names = append(names, standin.Terragrunt)
 	}
 	standIns, err := standin.Make(standin.Set{Folder: folder, Role: standin.ForScript, Notes: notes}, r.told, names...)
 	if err != nil {
 		return report.Report{}, err
 	}
+	env, err := notes.Watch(standIns.Enclose(r.shell.Env))
+	if err != nil {
+		return report.Report{}, err
+	}
 	command := privatedir.Shell(ctx, line)
-	command.Dir, command.Env = r.told.Terms.Options.Move.Dir, standIns.Enclose(r.shell.Env)
+	command.Dir, command.Env = r.told.Terms.Options.Move.Dir, env
 	command.Stdin, command.Stdout, command.Stderr = r.shell.Input, r.shell.Output, r.shell.Output
 	failed := folder.Run(command)
 	_, exited := errors.AsType[*osexec.ExitError](failed)
 	if ctx.Err() != nil || failed != nil && !exited && !errors.Is(failed, osexec.ErrWaitDelay) {
 		return report.Report{}, cmp.Or(ctx.Err(), failed)
 	}
-	return r.gather(notes, command.ProcessState)
+	return r.gather(ctx, notes, command.ProcessState)
 }
 
 // gather makes the report of one command from what its stand-ins have noted.
-func (r *runner) gather(notes standin.Notes, end *os.ProcessState) (one report.Report, err error) {
+func (r *runner) gather(ctx context.Context, notes standin.Notes, end *os.ProcessState) (one report.Report, err error) {
 	plans, err := standin.Read[planNote](notes, planNotes)
 	if err != nil {
 		return one, err
 	}
+	usages, err := standin.Read[usage](notes, usageNotes)
+	if err != nil {
+		return one, err
+	}
+	if err := failLacking(ctx, r.run.Folder(), plans, usages); err != nil {
+		return one, err
+	}
 	for _, plan := range plans {
-		if plan.Row != nil {
+		switch {
+		case plan.Row != nil:
 			one.Roots = append(one.Roots, *plan.Row)
-		} else if plan.NotInBase != "" {
+		case plan.NotInBase != "":
 			one.NotInBase = append(one.NotInBase, plan.NotInBase)
+		case plan.SameProgram != "":
+			one.SameProgram = append(one.SameProgram, plan.SameProgram)
 		}
 	}
-	one.Faults, err = notes.Refusals()
+	if one.Faults, err = notes.Refusals(); err != nil {
+		return one, err
+	}
+	bypasses, err := notes.Bypasses()
+	for _, command := range bypasses {
+		one.Faults = append(one.Faults, fmt.Sprintf("called %s with a program that is not the terraform or tofu on the PATH that it was given, "+
+			"so it was not rehearsed; call the program by its name, or for Terragrunt's terraform_binary, name it with -from", command))
+	}
 	if !end.Success() {
 		one.Faults = append(one.Faults, "failed ("+end.String()+"), so it may have left plans out")
 	} else if len(plans) == 0 {

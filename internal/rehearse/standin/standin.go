@@ -121,7 +121,7 @@ func (d Dir) First(env environ.Variables) environ.Variables {
 // Enclose returns the variables for a command that must reach Terraform and OpenTofu through the stand-ins alone.
 func (d Dir) Enclose(env environ.Variables) environ.Variables {
 	// An engine of Terragrunt's would run in place of the stand-in. Only recent releases have the switch.
-	return d.First(env).Without("TG_EXPERIMENTAL_ENGINE=").Set("TG_NO_ENGINE", "true")
+	return block(d.First(env)).Without("TG_EXPERIMENTAL_ENGINE=").Set("TG_NO_ENGINE", "true")
 }
 
 // Without returns the variables with no stand-in on PATH. A version manager's shim might otherwise lead back to one.
@@ -152,7 +152,7 @@ func Find(program string, env environ.Variables) (Process, bool) {
 			continue
 		}
 		p := read(dir)
-		p.Name, p.Env = cmdline.ProgramName(program), Without(env)
+		p.Name, p.Env = cmdline.ProgramName(program), unblock(Without(env))
 		if p.fault != nil || (p.Set.Role == ForClones) == (p.Name == Git) {
 			return p, true
 		}
