@@ -25,7 +25,8 @@ type Locked struct {
 type Entry struct {
 	// Address is a full one, such as registry.opentofu.org/hashicorp/aws.
 	Address, Version string
-	// Hashes has the start of each h1: and zh: hash, with spaces between. That tells them apart, and whole ones would be most of what tofuw remembers.
+	// Hashes has the start of each h1: and zh: hash, with spaces between. The start is enough to tell them apart,
+	// and whole hashes would take up most of the cache.
 	Hashes string
 	Place  finding.Place
 }
@@ -96,19 +97,20 @@ func parseEntries(source []byte) (entries Entries) {
 	return entries
 }
 
-// Find returns the entry that init goes by for a provider. If twins are carried, that may be Terraform's.
-func (e Entries) Find(host, provider string, carries bool) Entry {
-	var twin Entry
+// Find returns the entry that init goes by for a provider. If tofuw copies locked versions, that may be Terraform's.
+func (e Entries) Find(host, provider string, copies bool) Entry {
+	var copied Entry
 	for _, entry := range e {
 		switch entryHost, name, _ := strings.Cut(entry.Address, "/"); {
 		case name != provider:
 		case entryHost == host:
 			return entry
-		case carries && entryHost == TerraformHost && host == OpenTofuHost:
-			if twin = entry; !SharesHashes(provider) {
-				twin.Hashes = ""
+		case copies && entryHost == TerraformHost && host == OpenTofuHost:
+			copied = entry
+			if !SharesHashes(provider) {
+				copied.Hashes = ""
 			}
 		}
 	}
-	return twin
+	return copied
 }

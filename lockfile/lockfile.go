@@ -1,4 +1,5 @@
-// Package lockfile finds the provider pins that OpenTofu would drop because Terraform wrote them, and carries them over.
+// Package lockfile finds the locked provider versions that OpenTofu would drop because Terraform wrote them,
+// and copies their entries to OpenTofu's registry.
 package lockfile
 
 import (
@@ -33,7 +34,7 @@ const (
 type File struct {
 	Path  string
 	Fault syntax.Fault
-	// Mismatches is every entry of Terraform's that has no twin, whether or not the configuration needs one.
+	// Mismatches is every entry of Terraform's that has not been copied, whether or not the configuration needs one.
 	Mismatches []Mismatch
 	// TerraformProviders names every provider that has an entry under Terraform's registry.
 	TerraformProviders []string
@@ -42,7 +43,7 @@ type File struct {
 	Ignores                       []config.Ignore
 }
 
-// Mismatch is an entry under Terraform's registry that has no twin: no entry of the same version under OpenTofu's.
+// Mismatch is an entry under Terraform's registry that has no entry of the same version under OpenTofu's.
 type Mismatch struct {
 	// Provider is a name such as hashicorp/aws.
 	Provider, Version string
@@ -50,7 +51,7 @@ type Mismatch struct {
 	// Rivalled is set if OpenTofu's registry has an entry for another version.
 	Rivalled bool
 
-	// arguments is where the twin's arguments stand in the file, as pairs of offsets.
+	// arguments is where the arguments to copy stand in the file, as pairs of offsets.
 	arguments []int
 }
 
@@ -101,7 +102,8 @@ func parse(source []byte) File {
 	var terraforms []Mismatch
 	openTofus, seen := map[string]string{}, map[string]bool{}
 	for piece := range syntax.Pieces(source, syntax.Native) {
-		if f.Fault = piece.Fault; f.Fault.Text != "" {
+		f.Fault = piece.Fault
+		if f.Fault.Text != "" {
 			return f
 		}
 		f.Ignores = append(f.Ignores, config.Ignores(piece)...)
@@ -113,14 +115,15 @@ func parse(source []byte) File {
 				openTofus[provider] = version
 			case host == TerraformHost && version != "" && isProviderName(provider) && !seen[provider]:
 				seen[provider] = true
-				terraforms = append(terraforms, Mismatch{Provider: provider, Version: version, Span: piece.Span(entry.DefRange()), arguments: twinArguments(provider, entry)})
+				terraforms = append(terraforms, Mismatch{Provider: provider, Version: version, Span: piece.Span(entry.DefRange()), arguments: argumentsToCopy(provider, entry)})
 			}
 		}
 	}
 	for _, m := range terraforms {
 		f.TerraformProviders = append(f.TerraformProviders, m.Provider)
 		var version string
-		if version, m.Rivalled = openTofus[m.Provider]; version != m.Version {
+		version, m.Rivalled = openTofus[m.Provider]
+		if version != m.Version {
 			f.Mismatches = append(f.Mismatches, m)
 		}
 	}
@@ -130,7 +133,7 @@ func parse(source []byte) File {
 // SharesHashes reports whether both registries serve the same packages of a provider. OpenTofu builds the hashicorp ones itself.
 func SharesHashes(provider string) bool { return !strings.HasPrefix(provider, "hashicorp/") }
 
-func twinArguments(provider string, entry *hclsyntax.Block) []int {
+func argumentsToCopy(provider string, entry *hclsyntax.Block) []int {
 	var offsets []int
 	for _, attribute := range syntax.Attributes(entry.Body) {
 		if attribute.Name != "hashes" || SharesHashes(provider) {

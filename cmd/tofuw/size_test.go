@@ -56,7 +56,7 @@ func TestNoInputExhaustsMemory(t *testing.T) {
 		"a dense block past it":              {[]string{"main.tf", "output \"a\" {\n  value = " + list(5_000_000) + "\n}\n"}, "tokens"},
 		"a test file":                        {[]string{"main.tf", "", "tests/big.tftest.hcl", "variables {\n  x = " + list(2_000_000) + "\n}\n"}, "tokens"},
 		"a file that is too large":           {[]string{"main.tf", strings.Repeat(" ", 33<<20)}, "larger than 32 MiB"},
-		"sightings":                          {several("%d.tf", repeated(1<<20, "output \"o%d\" { value = base64gzip(1) }\n")), "keeps track of"},
+		"sightings":                          {several("%d.tf", repeated(1<<20, "output \"o%d\" { value = base64gzip(1) }\n")), "too large for tofuw"},
 		"templates": {files: append(several("%d.tpl", strings.Repeat("${base64gzip(1)} $\n", 20_000)),
 			"main.tf", repeated(50_000, "output \"o%d\" { value = [templatefile(\"0.tpl\", {}), templatefile(\"3.tpl\", {})] }\n"))},
 		"a manifest": {files: []string{"main.tf", "module \"m\" { source = \"a/b/c\" }\n", ".terraform/modules/modules.json", `{"Modules": [` + strings.Repeat("{},", 5_000_000) + "{}]}"}},
@@ -73,7 +73,7 @@ func TestAReportOfManyFindingsFitsInMemory(t *testing.T) {
 	for i := range 2000 {
 		files = append(files, fmt.Sprintf("%d/%d.tf", i/50, i), repeated(3000, fmt.Sprintf("output \"o%d_%%d\" { value = convert(1, string) }\n", i)))
 	}
-	newUser(t, files...).within(512, "preflight -recursive -opentofu-version all -format sarif >/dev/null").exits(2, "keeps track of")
+	newUser(t, files...).within(512, "preflight -recursive -opentofu-version all -format sarif >/dev/null").exits(2, "too large for tofuw")
 }
 
 func TestConstraintsCountBesideABlockThatIsSkipped(t *testing.T) {

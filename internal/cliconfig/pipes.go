@@ -14,7 +14,7 @@ func WithoutPipes(env environ.Variables) environ.Variables {
 	if slices.ContainsFunc(Files(env.Get), cmdline.IsNamedPipe) {
 		env = env.Set("TF_CLI_CONFIG_FILE", os.DevNull)
 	}
-	// OpenTofu opens this one even then.
+	// OpenTofu opens the credentials file even if TF_CLI_CONFIG_FILE names another.
 	if slices.ContainsFunc(Files(env.Without("TF_CLI_CONFIG_FILE=", "TERRAFORM_CONFIG=").Get), func(file string) bool {
 		return filepath.Base(file) == "credentials.tfrc.json" && cmdline.IsNamedPipe(file)
 	}) {

@@ -108,7 +108,8 @@ func (l *Loader) backend(root *Folder, request Request) Backend {
 			backend.Settings = append(backend.Settings, settingOf(strings.TrimSpace(name), value, finding.Place{File: flag.Origin}))
 		default:
 			file := l.file(cmdline.Within(request.Dir, flag.Value), BackendFile)
-			if l.read(); file.Fault.Text != "" {
+			l.read()
+			if file.Fault.Text != "" {
 				backend.Partial = true
 			} else {
 				backend.Settings = append(backend.Settings, file.placed(file.Backends[0].Settings)...)
@@ -146,7 +147,7 @@ type LastInit struct {
 	SavedBackend
 	// Hash stands for the block, without what -backend-config added.
 	Hash uint64
-	// Damaged is set if there is a record that cannot be read.
+	// Damaged is set if the saved backend is there, but cannot be read.
 	Damaged bool `json:"-"`
 }
 

@@ -151,7 +151,8 @@ func (e *extractor) call(name string, block *hclsyntax.Block) {
 			call.setVersion(text)
 		}
 	}
-	if e.Calls = append(e.Calls, call); e.values != nil {
+	e.Calls = append(e.Calls, call)
+	if e.values != nil {
 		e.values.note("module."+name+".source", syntax.Argument(block, "source"))
 		e.values.note("module."+name+".version", version)
 	}
@@ -159,7 +160,7 @@ func (e *extractor) call(name string, block *hclsyntax.Block) {
 
 func (c *Call) setVersion(text string) {
 	c.Version = text
-	c.Versions, _ = release.ParseConstraint(text) // One that cannot be read admits only its own text.
+	c.Versions, _ = release.ParseConstraint(text) // If it does not parse, only a version spelled the same matches it.
 }
 
 func (e *extractor) terraform(block *hclsyntax.Block) {
@@ -198,7 +199,7 @@ func (e *extractor) constraint(attribute *hclsyntax.Attribute, language bool) {
 			constraint.Text = text
 		}
 	case syntax.NeedsScope(attribute.Expr):
-		constraint.Invalid = "a version constraint may use no variable and no function"
+		constraint.Invalid = "a version constraint cannot use variables or functions"
 	default:
 		constraint.Allowed = release.All() // null, which in an override file lifts the module's constraint.
 	}

@@ -14,7 +14,7 @@ type Scanner func(file *syntax.File, kind Kind) ([]Sighting, []Include)
 
 // extractor gathers the facts of one file, piece by piece.
 type extractor struct {
-	// File is the piece in hand.
+	// File is the piece that is being read.
 	*syntax.File
 	Facts
 	kind     Kind
@@ -86,11 +86,12 @@ func (e *extractor) piece(piece *syntax.File) bool {
 		e.sight(sighting)
 	}
 
-	if e.weight += e.weightSince(&before); e.weight <= maxFileWeight && len(sightings) <= MaxSightings {
+	e.weight += e.weightSince(&before)
+	if e.weight <= maxFileWeight && len(sightings) <= MaxSightings {
 		return true
 	}
 	e.Facts = before
-	e.note(syntax.Fault{Text: "from here on, the file holds more than tofuw keeps track of", Span: piece.Start()})
+	e.note(syntax.Fault{Text: "the file is too large for tofuw to check from here on", Span: piece.Start()})
 	return false
 }
 
@@ -105,14 +106,15 @@ func (e *extractor) sight(sighting Sighting) {
 	if e.repeats == nil {
 		e.repeats = map[int]int{}
 	}
-	if e.repeats[sighting.Row]++; sighting.Silent || e.repeats[sighting.Row] <= maxRepeats {
+	e.repeats[sighting.Row]++
+	if sighting.Silent || e.repeats[sighting.Row] <= maxRepeats {
 		e.Sightings = append(e.Sightings, sighting)
 	} else if e.Facts.Fault.Text == "" {
 		e.note(syntax.Fault{Text: fmt.Sprintf("more than %d places like this one", maxRepeats), Span: sighting.Span})
 	}
 }
 
-// concealed returns the facts, with nothing in them of a module's source or a template's path but what may be remembered.
+// concealed returns the facts in the form that is safe to remember, with digests in place of remote sources.
 func (e *extractor) concealed() Facts {
 	e.names, e.providers = e.declared.Written(), e.mentions.Written()
 	for pattern, reduce := range e.patterns() {

@@ -2,7 +2,7 @@
 //
 // Every file is reduced to facts that depend on nothing but its bytes, and only those are
 // remembered. Load then applies what a file cannot know: masking, overrides and module calls.
-// The package validates nothing: what OpenTofu would reject for its own reasons is passed over.
+// The package validates nothing: what OpenTofu would reject for its own reasons is ignored.
 package config
 
 import (
@@ -55,7 +55,7 @@ type Call struct {
 	SetsVersion bool
 	// Optional is set when count, for_each or enabled may leave the module out.
 	Optional bool
-	// Span is the block's header, in file. That is no fact, and is set as the call is followed.
+	// Span is the block's header in file. The file is not remembered, but set as the call is followed.
 	Span syntax.Span
 	file *File
 }
@@ -134,7 +134,7 @@ const (
 	Unreached
 )
 
-// Proviso is what stands between an expression and its evaluation.
+// Proviso is the condition under which OpenTofu evaluates an expression.
 type Proviso struct {
 	Reach Reach
 	// Local names a declaration, mostly a local value, that has to be Truthy, or Falsy if Negated.
@@ -144,7 +144,7 @@ type Proviso struct {
 	Owner string
 }
 
-// Sighting is a construct that a rule applies to.
+// Sighting is one place where a file has a construct that a rule applies to.
 type Sighting struct {
 	Row int
 	// Silent is set if it never becomes a finding itself, and only informs other rules.

@@ -30,7 +30,7 @@ type File struct {
 
 	// ignored is Ignores, made ready for searching.
 	ignored []Ignore
-	// name is how reports spell a file in the store.
+	// name is how reports spell a file in the module cache.
 	name      string
 	generated *Generated
 }
@@ -84,7 +84,8 @@ func classify(name string) fileName {
 	for _, extension := range extensions {
 		result := fileName{kind: extension.kind}
 		var found bool
-		if result.stem, found = strings.CutSuffix(name, extension.shared); found {
+		result.stem, found = strings.CutSuffix(name, extension.shared)
+		if found {
 			result.hiddenBy = extension.tofu
 		} else if result.stem, found = strings.CutSuffix(name, extension.tofu); !found {
 			continue

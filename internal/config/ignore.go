@@ -71,7 +71,8 @@ func extents(file *syntax.File, body *hclsyntax.Body, lastLines map[int]int) {
 		note(attribute.SrcRange)
 	}
 	for _, block := range body.Blocks {
-		if note(block.Range()); block.Body != nil {
+		note(block.Range())
+		if block.Body != nil {
 			extents(file, block.Body, lastLines)
 		}
 	}
@@ -83,7 +84,7 @@ func (f *File) Ignored(rule string, line int) bool {
 		return false
 	}
 	if f.ignored == nil {
-		// Each stretch is made to reach as far as any that starts before it, so that only one need be looked at.
+		// Each range is extended to the furthest end of those that start before it, so a lookup has to check only one.
 		f.ignored = slices.SortedFunc(slices.Values(f.Ignores), Ignore.compare)
 		for i := 1; i < len(f.ignored); i++ {
 			if earlier, ignore := f.ignored[i-1], &f.ignored[i]; earlier.Rule == ignore.Rule {

@@ -10,7 +10,7 @@ const (
 	// maxFileWeight and maxWeight bound the facts of one file, and of all that a loader reads. See weightSince.
 	maxFileWeight = 112 << 20
 	maxWeight     = 128 << 20
-	// placeWeight is the weight of a fact that may become a finding, which a report can repeat for every release line.
+	// placeWeight is the weight of a fact that may become a finding, which a report can repeat for every minor version.
 	placeWeight = 8 << 10
 	// entryWeight is that of a small fact with its entry in an index.
 	entryWeight = 128

@@ -27,7 +27,8 @@ func (l *Loader) links(folder *Folder) *links {
 	filled := l.fillLocals(folder)
 	fill := func(pattern *Pattern) {
 		if *pattern == needsLocals {
-			if *pattern = computed; len(filled) > 0 {
+			*pattern = computed
+			if len(filled) > 0 {
 				*pattern, filled = filled[0], filled[1:]
 			}
 		}
@@ -36,7 +37,8 @@ func (l *Loader) links(folder *Folder) *links {
 	for _, file := range folder.Files {
 		for _, call := range file.Calls {
 			call.file = file
-			if fill(&call.Source); file.Kind != OverrideFile {
+			fill(&call.Source)
+			if file.Kind != OverrideFile {
 				found.calls = append(found.calls, call)
 				continue
 			}
@@ -46,7 +48,8 @@ func (l *Loader) links(folder *Folder) *links {
 			overrides[call.Name] = append(overrides[call.Name], call)
 		}
 		for _, call := range file.Includes {
-			if fill(&call.Path); call.Path != computed {
+			fill(&call.Path)
+			if call.Path != computed {
 				found.includes = append(found.includes, include{call, file})
 			}
 		}
@@ -76,7 +79,7 @@ func (l *Loader) fillLocals(folder *Folder) []Pattern {
 	}
 	var basis []byte
 	for _, file := range folder.Files {
-		// A file can lose its facts to the loader's limit without having changed.
+		// The loader's memory limit may have dropped the facts of a file that has not changed.
 		basis = append(basis, file.Path+"\x00"+l.table.Sum(file.key())+file.Fault.Text+"\x00"...)
 		if file.IsGenerated() {
 			basis = append(basis, file.generated.Contents...)

@@ -23,7 +23,7 @@ type Folder struct {
 
 	entries *listing
 	lookups int
-	// name is how reports spell a folder in the store.
+	// name is how reports spell a folder in the module cache.
 	name string
 	// names, declarers and overrides are indexes, built when first needed.
 	declarers map[string][]*File
@@ -83,7 +83,8 @@ type Template struct {
 func (f *Folder) Lookup(text string) (Name, bool) {
 	// Most modules are asked only a few times, which costs less than indexing them.
 	const worthIndexing = 16
-	if f.lookups++; f.lookups == worthIndexing {
+	f.lookups++
+	if f.lookups == worthIndexing {
 		f.names = map[string]Name{}
 		for name := range f.Names() {
 			if _, repeated := f.names[name.Text]; !repeated {

@@ -122,7 +122,8 @@ func (f *Folder) overridden() *overrides {
 		}
 		for name := range file.declarations() {
 			earlier, seen := o.names[name.Text]
-			if o.names[name.Text] = earlier.merged(name); !seen {
+			o.names[name.Text] = earlier.merged(name)
+			if !seen {
 				order = append(order, name.Text)
 			}
 		}

@@ -42,7 +42,8 @@ func PatternOf(expr hclsyntax.Expression) Pattern {
 	var pattern strings.Builder
 	for _, part := range template.Parts {
 		text := PatternOf(part)
-		if pattern.WriteString(string(text)); text == computed || pattern.Len() > maxPattern {
+		pattern.WriteString(string(text))
+		if text == computed || pattern.Len() > maxPattern {
 			return computed
 		}
 	}

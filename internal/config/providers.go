@@ -14,7 +14,7 @@ import (
 	"tofuw/internal/wire"
 )
 
-// UnknownSource stands for a provider's source that is no plain text, as when Terragrunt generates it. It is no address.
+// UnknownSource stands for a provider's source that is computed, as when Terragrunt generates it. It is not a valid address.
 const UnknownSource = "?"
 
 // mention is a place where a file names a provider, or implies one. Of a file's resources, only the first of each provider is kept.
@@ -79,7 +79,8 @@ func (e *extractor) providersIn(block *hclsyntax.Block) {
 		}
 	case "provider":
 		m := mention{local: syntax.Label(block)}
-		if m.versions, _ = syntax.Text(syntax.Argument(block, "version")); m.versions != "" {
+		m.versions, _ = syntax.Text(syntax.Argument(block, "version"))
+		if m.versions != "" {
 			m.owner = Owner(path, "version")
 		}
 		e.mention(m, e.LabelledHeader(block))

@@ -26,7 +26,8 @@ func (f *File) key() memo.Key { return memo.Key{Path: f.Path, Question: string(f
 func (l *Loader) read() {
 	stale := slices.DeleteFunc(l.unread, func(file *File) bool {
 		answer, ok := l.table.Recall(file.key())
-		if ok = ok && wire.Decode(answer, file.code); ok && !l.hold(file) {
+		ok = ok && wire.Decode(answer, file.code)
+		if ok && !l.hold(file) {
 			file.fail(errFull)
 		}
 		return ok
@@ -51,7 +52,7 @@ func (l *Loader) read() {
 	workers.Wait()
 }
 
-var errFull = errors.New("the configuration holds more than tofuw keeps track of")
+var errFull = errors.New("the configuration is too large for tofuw to check in full")
 
 // hold counts a file's facts against the loader's limit, and reports whether they fit.
 func (l *Loader) hold(file *File) bool {
@@ -75,7 +76,7 @@ func (l *Loader) derive(file *File) error {
 	case err != nil:
 		return err
 	case !wire.Decode(answer, file.code):
-		return errors.New("its remembered facts are damaged")
+		return errors.New("tofuw's cached result for it is damaged")
 	case !l.hold(file):
 		return errFull
 	}
@@ -100,7 +101,8 @@ func (l *Loader) factsOf(file *File, source []byte, sum string) string {
 func (l *Loader) reread(file *File, into *extractor) error {
 	same := false
 	use := func(source []byte, sum string) {
-		if same = file.IsGenerated() || sum == l.table.Sum(file.key()); same {
+		same = file.IsGenerated() || sum == l.table.Sum(file.key())
+		if same {
 			into.read(source, file.form())
 			into.File, into.Sightings = nil, nil // Neither is needed, and each can be large.
 		}

@@ -15,13 +15,15 @@ import (
 // Any of them may be a secret, so they are read when they are needed, and never remembered.
 type values map[string]Pattern
 
-// note adds a value and, for an object, those of its keys. One that is computed from a variable has that one's name after it.
+// note adds a value and, for an object, the values of its keys.
+// A value that is computed from a variable is followed by the variable's name, for messages.
 func (v values) note(name string, expr hclsyntax.Expression) {
 	const most, longestName = 100_000, 256
 	if v == nil || expr == nil {
 		return
 	}
-	if v[name] = PatternOf(expr); v[name] != computed {
+	v[name] = PatternOf(expr)
+	if v[name] != computed {
 		return
 	}
 	items := syntax.Items(expr)
@@ -127,7 +129,8 @@ func (w *walk) spelled(parent *Module, call Call, argument string) (text, obstac
 func (w *walk) workOut(parent *Module, call Call) (_ Call, obstacle string) {
 	if call.Source == computed || call.Source == needsLocals {
 		var source string
-		if source, obstacle = w.spelled(parent, call, "source"); obstacle != "" {
+		source, obstacle = w.spelled(parent, call, "source")
+		if obstacle != "" {
 			return call, obstacle
 		}
 		call.Source = sourceID(source)
@@ -163,8 +166,8 @@ func (w *walk) variable(symbol string) Pattern {
 		}
 		return Pattern(text)
 	}
-	// The last to be given wins: the flags come after the files that are read unasked, and those after the environment.
-	given := slices.Concat(w.unaskedVariableFiles(), sight.Flags)
+	// The last to be given wins: the flags come after terraform.tfvars and *.auto.tfvars, and those after the environment.
+	given := slices.Concat(w.automaticVariableFiles(), sight.Flags)
 	for _, flag := range slices.Backward(given) {
 		if text, sets := strings.CutPrefix(flag.Value, name+"="); sets && flag.Name == "var" {
 			return literal(text)
@@ -181,7 +184,7 @@ func (w *walk) variable(symbol string) Pattern {
 	return w.valueIn(w.Root().Folder, symbol)
 }
 
-func (w *walk) unaskedVariableFiles() (flags []cmdline.Flag) {
+func (w *walk) automaticVariableFiles() (flags []cmdline.Flag) {
 	for _, name := range cmdline.AutomaticAmong(w.list(w.request.Dir).names) {
 		flags = append(flags, cmdline.Flag{Name: "var-file", Value: name})
 	}

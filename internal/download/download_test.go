@@ -176,8 +176,8 @@ func TestHostileArchives(t *testing.T) {
 		want    string
 	}{
 		"../ beside it":      {tarName, testmirror.TarGz(escaping, program), ""},
-		"../ alone":          {tarName, testmirror.TarGz(escaping), "holds no"},
-		"../ in a zip":       {zipName, testmirror.Zip(escaping), "holds no"},
+		"../ alone":          {tarName, testmirror.TarGz(escaping), "has no"},
+		"../ in a zip":       {zipName, testmirror.Zip(escaping), "has no"},
 		"an endless binary":  {tarName, bomb(t, binaryName), "expands"},
 		"an endless README":  {tarName, bomb(t, "README"), "expands"},
 		"another's checksum": {testmirror.ArchiveName("1.9.1", ".tar.gz"), testmirror.TarGz(program), "list no archive"},

@@ -31,7 +31,8 @@ func (s *Source) Binary(ctx context.Context, v release.Version, platform release
 	defer os.Remove(spool)
 	zipped := false
 	err = s.archive(ctx, sums, platform, func(name string, body io.Reader) error {
-		if zipped = strings.HasSuffix(name, ".zip"); zipped {
+		zipped = strings.HasSuffix(name, ".zip")
+		if zipped {
 			return save(spool, body) // A zip's directory is at its end.
 		}
 		return untar(body, member, binary)
@@ -91,7 +92,7 @@ func untar(body io.Reader, member string, binary *os.File) error {
 		case bounded.N == 0 || err == nil && header.Size > bounded.N:
 			return errExpands()
 		case errors.Is(err, io.EOF):
-			return fmt.Errorf("it holds no %s", member)
+			return fmt.Errorf("it has no %s", member)
 		case err != nil:
 			return err
 		case header.Typeflag == tar.TypeReg && path.Clean(header.Name) == member:
@@ -115,5 +116,5 @@ func unzip(spool, member string, binary *os.File) error {
 			return errors.Join(overwrite(binary, contents), contents.Close())
 		}
 	}
-	return fmt.Errorf("the release's zip file holds no %s", member)
+	return fmt.Errorf("the release's zip file has no %s", member)
 }

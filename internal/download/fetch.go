@@ -31,7 +31,7 @@ const (
 	headway = 1 << 20
 )
 
-// patience is how long tofuw bears with a server over one file.
+// patience is how long tofuw waits for a server to send one file.
 type patience struct {
 	// firstByte is the wait for each request's answer, and silences is how many requests may get none.
 	firstByte time.Duration
@@ -95,7 +95,8 @@ func (t *transfer) retry(ctx context.Context, attempt func(context.Context) erro
 	left, failures := t.patience, 0
 	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
 		before := t.done
-		if err = attempt(ctx); t.file.isArchive() && t.done-before >= headway {
+		err = attempt(ctx)
+		if t.file.isArchive() && t.done-before >= headway {
 			failures = 0
 			pauses.Reset()
 		}
@@ -105,7 +106,8 @@ func (t *transfer) retry(ctx context.Context, attempt func(context.Context) erro
 		if wait, asked := errors.AsType[*backoff.RetryAfterError](err); asked {
 			left.busy -= wait.Duration
 		}
-		if failures++; failures == tries || left.silences == 0 || left.busy < 0 {
+		failures++
+		if failures == tries || left.silences == 0 || left.busy < 0 {
 			return none, backoff.Permanent(err)
 		}
 		return none, err
@@ -122,7 +124,7 @@ type body struct {
 	start, size int64
 }
 
-// attempt makes one request. An error that another request would not mend is marked permanent.
+// attempt makes one request. An error that another request would not fix is marked permanent.
 func (t *transfer) attempt(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -98,7 +98,8 @@ func (r Request) send(ctx context.Context) (Document, error) {
 		defer response.Body.Close()
 		document := Document{URL: response.Request.URL, Status: response.StatusCode, Header: response.Header}
 		if document.Status != http.StatusOK {
-			if err = source.refusal(response); retryAfter(response.Header) > documentPatience/5 {
+			err = source.refusal(response)
+			if retryAfter(response.Header) > documentPatience/5 {
 				err = backoff.Permanent(err)
 			}
 		} else if document.Body, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1)); len(document.Body) > maxDocument {

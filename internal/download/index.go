@@ -109,9 +109,10 @@ func (s *Source) index(ctx context.Context) (index, error) {
 	} else if err != nil {
 		return index{}, err
 	}
-	// It is unpacked here, not on the way, so that every byte that arrives counts as a sign of life.
+	// It is unpacked after the transfer, so that every byte that arrives resets the stall timer.
 	if unpacked, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, _ = io.ReadAll(io.LimitReader(unpacked, maxIndex+1)); len(data) > maxIndex { // A damaged one is no JSON.
+		data, _ = io.ReadAll(io.LimitReader(unpacked, maxIndex+1))
+		if len(data) > maxIndex { // A damaged archive fails below, as bad JSON.
 			return index{}, fmt.Errorf("%s: %w", s.locate(file), file.tooLarge())
 		}
 	}

@@ -87,7 +87,7 @@ func (s *Source) mirrorRelease(ctx context.Context, dir string, v release.Versio
 }
 
 func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksums, platform release.Platform) (string, error) {
-	// Either format will do, but not a build that is only a stand-in for one that the release has.
+	// Either format will do, but not an emulated build if the release has a native one.
 	names := sums.archives(platform)
 	for _, name := range names {
 		if want, _ := sums.sum(name); sameBuild(name, names[0]) && bytes.Equal(hashOf(filepath.Join(folder, name)), want) {
@@ -140,7 +140,7 @@ func writeIndex(dir string) error {
 	var listed index
 	for _, v := range slices.Backward(release.Sorted(versions)) {
 		entry := indexEntry{ID: v.String()}
-		files, _ := os.ReadDir(releaseFolder(dir, v)) // Then it has no signature either.
+		files, _ := os.ReadDir(releaseFolder(dir, v)) // A folder that cannot be read is left out below, as unsigned.
 		for _, file := range files {
 			if strings.HasPrefix(file.Name(), "tofu_") {
 				entry.Files = append(entry.Files, file.Name())

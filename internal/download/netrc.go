@@ -47,7 +47,7 @@ func netrcLogin(mirror *url.URL) (*url.Userinfo, error) {
 }
 
 // loginFor reads the file as curl does. Other tools add words of their own to it, so no word is an error,
-// and in another host's entry none counts but those that start an entry or a macro.
+// and in another host's entry only the words that start an entry or a macro count.
 func loginFor(host, text string) *url.Userinfo {
 	word := regexp.MustCompile(`"(\\.|[^"\\])*"|\S+`)
 	var login, password, awaited string
@@ -60,7 +60,8 @@ lines:
 			if inMacro || spelled[0] == '#' && (keyword == "" || strings.HasPrefix(strings.TrimSpace(line), "#")) {
 				break
 			}
-			switch awaited = ""; keyword {
+			awaited = ""
+			switch keyword {
 			case "machine":
 				isOurs = strings.EqualFold(value, host)
 			case "login":
@@ -68,7 +69,8 @@ lines:
 			case "password":
 				password = value
 			default:
-				switch value = strings.ToLower(value); {
+				value = strings.ToLower(value)
+				switch {
 				case value == "macdef":
 					inMacro = true
 				case (value == "machine" || value == "default") && login+password != "":

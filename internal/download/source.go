@@ -52,7 +52,8 @@ func NewSource(mirror, token string) (*Source, error) {
 	case err != nil || hidesPassword(parsed):
 		return nil, malformed("it cannot be read as one; a password in it must be percent-encoded")
 	case parsed.Scheme == "file":
-		if s.dir = directoryOf(parsed); s.dir == "" {
+		s.dir = directoryOf(parsed)
+		if s.dir == "" {
 			return nil, malformed("a file URL takes a full path, as in file:///srv/tofu")
 		}
 	case parsed.Scheme != "http" && parsed.Scheme != "https":

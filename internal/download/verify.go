@@ -45,8 +45,9 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	}
 	sums := checksums{version: v}
 	file := artifact{v, sumsName(v), maxSmallFile}
-	if sums.text, err = s.read(ctx, file); errors.Is(err, ErrNotFound) {
-		return sums, fmt.Errorf("%w\nCheck that the release exists, and that the mirror holds it", err)
+	sums.text, err = s.read(ctx, file)
+	if errors.Is(err, ErrNotFound) {
+		return sums, fmt.Errorf("%w\nCheck that the release exists, and that the mirror has it", err)
 	} else if err != nil {
 		return sums, fmt.Errorf("%w\n%s", err, NetworkAdvice)
 	}
@@ -69,10 +70,10 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 const NetworkAdvice = "Check the network, TOFUW_MIRROR and its credentials, or set TOFUW_OFFLINE=1 to use only installed releases"
 
 // VerifySignature checks a detached signature against armoured keys. Each block is tried
-// by itself, so that a renewed key counts even after its expired self.
+// by itself, so that a renewed key counts even if its expired copy comes first.
 func VerifySignature(keys, signed, signature []byte) error {
 	const begin = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
-	err := errors.New("it holds no armoured public key")
+	err := errors.New("it has no armoured public key")
 	for _, block := range strings.Split(string(keys), begin)[1:] {
 		var ring openpgp.EntityList
 		if ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(begin + block)); err == nil {

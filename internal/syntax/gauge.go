@@ -37,7 +37,7 @@ type gauge struct {
 
 	at     int
 	levels []level
-	// measured is the stretch in hand. operators counts those of the open expressions, nameParts those of a function's name.
+	// measured is the stretch being measured. operators counts those of the open expressions, nameParts those of a function's name.
 	measured             extent
 	operators, nameParts int
 }
@@ -65,7 +65,8 @@ func (g *gauge) statement() extent {
 	g.skipFiller()
 	first := g.at
 	for g.at < len(g.source) {
-		if g.step(); len(g.levels) == 1 && g.source[g.at-1] == '\n' {
+		g.step()
+		if len(g.levels) == 1 && g.source[g.at-1] == '\n' {
 			break
 		}
 	}
@@ -87,13 +88,14 @@ func (g *gauge) step() {
 	}
 	if len(g.levels) > MaxNesting+1 {
 		// It goes on for a while, to find where the block ends.
-		if g.measured.pass(tooDeep, offset); len(g.levels) > 100*MaxNesting {
+		g.measured.pass(tooDeep, offset)
+		if len(g.levels) > 100*MaxNesting {
 			g.giveUp()
 		}
 	}
 }
 
-// giveUp takes the rest of the source for part of the stretch in hand, which is past a limit.
+// giveUp takes the rest of the source for part of the stretch being measured, which is past a limit.
 func (g *gauge) giveUp() {
 	g.push(level{})
 	g.at = len(g.source)
@@ -127,14 +129,16 @@ func (g *gauge) code(top *level) {
 		}
 	case ':':
 		if g.accept(":") {
-			if g.nameParts++; g.nameParts >= maxNameParts {
+			g.nameParts++
+			if g.nameParts >= maxNameParts {
 				g.measured.pass(tooManyNameParts, start)
 			}
 		}
 	case '"':
 		g.push(level{kind: inQuotes})
 	case '{':
-		if g.push(level{kind: inBody, closer: '}'}); g.atLoop() {
+		g.push(level{kind: inBody, closer: '}'})
+		if g.atLoop() {
 			g.levels[len(g.levels)-1].kind = inBrackets
 		}
 	case '[':
@@ -153,7 +157,8 @@ func (g *gauge) code(top *level) {
 			top.operators, g.nameParts = 0, 0
 		}
 	case '#', '/':
-		if g.at--; !g.comment() {
+		g.at--
+		if !g.comment() {
 			g.at++
 			g.count(top)
 		}
@@ -171,7 +176,8 @@ func (g *gauge) word(start int) {
 	switch c := g.source[start]; {
 	case c >= utf8.RuneSelf:
 		r, size := utf8.DecodeRune(g.source[start:])
-		if g.at = start + size; r == utf8.RuneError && size == 1 {
+		g.at = start + size
+		if r == utf8.RuneError && size == 1 {
 			// hcl may take the next byte into a name, even a quote, and the gauge would lose its place.
 			g.measured.pass(notUTF8, start)
 			g.giveUp()
@@ -193,7 +199,8 @@ func (g *gauge) comment() bool {
 	case g.accept("#"), g.accept("//"):
 		g.skipTo("\n")
 	case g.accept("/*"):
-		if g.skipTo("*/"); !g.accept("*/") {
+		g.skipTo("*/")
+		if !g.accept("*/") {
 			start += len("/*") // It is never closed, and hcl has to say so.
 		}
 	default:
@@ -258,7 +265,8 @@ func (g *gauge) template(top *level) {
 	switch {
 	case c >= utf8.RuneSelf:
 		r, size := utf8.DecodeRune(g.source[start:])
-		if g.at = start + size; r == utf8.RuneError && size == 1 {
+		g.at = start + size
+		if r == utf8.RuneError && size == 1 {
 			g.measured.tokens += 2
 		}
 	case top.text == inQuotes && c == '\\':
@@ -281,7 +289,8 @@ func (g *gauge) template(top *level) {
 	case g.accept(string(c) + "{"), !g.accept("{"):
 		g.part(top, start)
 	default:
-		if g.measured.tokens += 2; c == '%' {
+		g.measured.tokens += 2
+		if c == '%' {
 			g.directive(top)
 		}
 		g.push(level{kind: inBrackets, closer: '}'})
@@ -291,7 +300,8 @@ func (g *gauge) template(top *level) {
 // part notes text, from an offset on, at which hcl would end one part of a template and start another. hcl joins
 // the parts in quadratic time, 18 seconds for 100,000. No rule reads the text of a long template, so there it is blanked.
 func (g *gauge) part(top *level, from int) {
-	if top.parts++; top.parts > longTemplate {
+	top.parts++
+	if top.parts > longTemplate {
 		g.blank(from)
 	} else {
 		g.measured.tokens += 2

@@ -18,7 +18,7 @@ import (
 const uncut = math.MaxInt
 
 // jsonReader builds, from a stream of tokens, the tree that the same file would have in native syntax, so that one
-// walker serves both. A value of the wrong shape is passed over: it is OpenTofu's to report.
+// walker serves both. A value of the wrong shape is skipped: it is OpenTofu's to report.
 type jsonReader struct {
 	decoder *jsontext.Decoder
 	// skipped is the length of a byte order mark, which the decoder does not see.
@@ -30,7 +30,7 @@ type jsonReader struct {
 	piece        *File
 	tokens, size int
 	yield        func(*File) bool
-	// measured is the top-level block or argument in hand, or the whole file if it is uncut.
+	// measured is the top-level block or argument being read, or the whole file if it is uncut.
 	measured extent
 }
 
@@ -109,10 +109,12 @@ func (r *jsonReader) next() (kind jsontext.Kind, text string, at hcl.Range) {
 	token, err := r.decoder.ReadToken()
 	r.check(err)
 	r.measured.end, r.measured.tokens = r.end(), r.measured.tokens+1
-	if r.measured.checkSize(r.measured.start); r.decoder.StackDepth() > MaxNesting {
+	r.measured.checkSize(r.measured.start)
+	if r.decoder.StackDepth() > MaxNesting {
 		r.measured.pass(tooDeep, start)
 	}
-	if kind = token.Kind(); (kind == '"' || kind == '0') && !r.halted() {
+	kind = token.Kind()
+	if (kind == '"' || kind == '0') && !r.halted() {
 		text = token.String()
 	}
 	return kind, text, between(start, r.end())
@@ -200,7 +202,8 @@ func (r *jsonReader) body(block *hclsyntax.Block, follows bool) *hclsyntax.Block
 		}
 	})
 	// The blocks of an array share one key, so the later ones are known by their first argument.
-	if block.Body = body; follows && len(block.Labels) == 0 && len(body.Attributes) > 0 {
+	block.Body = body
+	if follows && len(block.Labels) == 0 && len(body.Attributes) > 0 {
 		block.TypeRange = Attributes(body)[0].NameRange
 	}
 	return block
@@ -237,7 +240,8 @@ func (r *jsonReader) topLevel(key string, at hcl.Range) {
 			return
 		}
 		r.unit(func(piece *hclsyntax.Body) {
-			if r.body(block, follows); r.measured.passed == 0 {
+			r.body(block, follows)
+			if r.measured.passed == 0 {
 				piece.Blocks = append(piece.Blocks, block)
 			}
 		})
@@ -270,7 +274,8 @@ func (r *jsonReader) unit(read func(piece *hclsyntax.Body)) {
 	if r.size != uncut && r.measured.passed == 0 {
 		r.measured = extent{start: r.offset()}
 	}
-	if read(r.piece.Body); r.measured.passed != 0 {
+	read(r.piece.Body)
+	if r.measured.passed != 0 {
 		for !r.stopped && r.decoder.StackDepth() > depth {
 			_, err := r.decoder.ReadToken()
 			r.check(err)
@@ -325,7 +330,7 @@ func (r *jsonReader) expression(stringsAre stringKind) hclsyntax.Expression {
 	return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: at}
 }
 
-// text parses a JSON string as its kind asks. OpenTofu does so only when it uses one, so an error here is no Fault.
+// text parses a JSON string as its kind asks. OpenTofu does so only when it uses one, so an error here is not a Fault.
 func (r *jsonReader) text(text string, at hcl.Range, kind stringKind) hclsyntax.Expression {
 	isTemplate := strings.Contains(text, "${") || strings.Contains(text, "%{")
 	if kind == plainString || !isTemplate && kind != bareString {
@@ -338,7 +343,8 @@ func (r *jsonReader) text(text string, at hcl.Range, kind stringKind) hclsyntax.
 	start := hcl.Pos{Line: 1, Column: 1, Byte: at.Start.Byte + len(`"`)}
 	if measured := g.all(); measured.passed == 0 {
 		r.measured.tokens += measured.tokens
-		if r.measured.checkSize(r.measured.start); !r.halted() {
+		r.measured.checkSize(r.measured.start)
+		if !r.halted() {
 			if parsed, diags := parse(g.text, "", start); !diags.HasErrors() {
 				return parsed
 			}

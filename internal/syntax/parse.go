@@ -92,7 +92,8 @@ func (f *File) refuse(measured extent) {
 
 // parse hands hcl the piece's part of text, which a gauge has made of the source.
 func (f *File) parse(text []byte) {
-	if text = text[f.start:f.end]; f.Form == Native {
+	text = text[f.start:f.end]
+	if f.Form == Native {
 		text = bytes.TrimLeft(text, " \t\n") // Often a licence, or code that is commented out.
 	}
 	start := hcl.Pos{Line: 1, Column: 1, Byte: f.end - len(text)}

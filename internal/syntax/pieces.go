@@ -65,7 +65,8 @@ func cutNative(whole *File, g *gauge, yield func(*File) bool) bool {
 			}
 		} else if statement.passed != 0 {
 			skipped := whole.piece(statement.start, statement.end)
-			if skipped.refuse(statement); !yield(skipped) {
+			skipped.refuse(statement)
+			if !yield(skipped) {
 				return false
 			}
 		}

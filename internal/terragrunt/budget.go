@@ -27,7 +27,8 @@ func (b *budget) exhausted() bool { return b.work >= maxWork }
 // charge spends a value's full size. A part that it holds twice counts twice, as it would when printed.
 func (b *budget) charge(value cty.Value) {
 	b.spend(costOfAValue)
-	switch value, _ = value.Unmark(); {
+	value, _ = value.Unmark()
+	switch {
 	case !value.IsKnown() || value.IsNull():
 	case value.Type() == cty.String:
 		b.spend(len(value.AsString()))
@@ -68,7 +69,8 @@ func (m metered) Value(context *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if m.isNumber {
 		m.budget.chargeAsNumber(value)
 	}
-	if m.budget.charge(value); m.budget.exhausted() {
+	m.budget.charge(value)
+	if m.budget.exhausted() {
 		return cty.DynamicVal, nil
 	}
 	return value, diags

@@ -106,7 +106,8 @@ func (c *config) include(block *hclsyntax.Block) include {
 		return in
 	}
 	in.config = c.other(within(c.dir, path), c.dir)
-	if in.config.isIncluded = true; in.config.file != c.file {
+	in.config.isIncluded = true
+	if in.config.file != c.file {
 		in.config.file.isIncluded = true
 	}
 	if err := in.config.file.err; err != nil {
@@ -147,7 +148,7 @@ func (c *config) cause(value cty.Value, at hcl.Range) *Obstacle {
 	}
 	switch {
 	case c.exhausted():
-		return c.obstacle(at, "it takes more work than tofuw allows")
+		return c.obstacle(at, "it is too large or too complex for tofuw to evaluate")
 	case len(causes) == 0:
 		latest := c.latest
 		return cmp.Or(latest, c.obstacle(at, "it depends on a value that only Terragrunt has"))
@@ -162,7 +163,7 @@ type Setting struct {
 	Blocked *Obstacle
 }
 
-// layer is one of the bodies that are merged into a unit's configuration. If it cannot be had, blocked says why.
+// layer is one of the bodies that are merged into a unit's configuration. If it cannot be read, blocked says why.
 type layer struct {
 	*config
 	body    *hclsyntax.Body
@@ -172,7 +173,7 @@ type layer struct {
 func (c *config) asLayer() layer { return layer{c, c.body(), c.fault()} }
 
 // layers yields what Terragrunt merges, strongest first: a stack's autoinclude, the unit's file, and its includes from the last.
-// An included file that lacks the word is not parsed.
+// An included file is parsed only if the word appears in it.
 func (c *config) layers(word string) iter.Seq[layer] {
 	return func(yield func(layer) bool) {
 		if added, found := c.autoinclude(unitAutoinclude); found && !yield(added) || !yield(c.asLayer()) {
@@ -245,7 +246,7 @@ func (c *config) asObject() object {
 		case (name == generateName || name == remoteStateName) && len(c.included()) == 0:
 			return c.blocksAsValue(name)
 		}
-		return unknown(c.obstacle(hcl.Range{}, "tofuw does not work out this file's "+name))
+		return unknown(c.obstacle(hcl.Range{}, "tofuw does not evaluate this file's "+name))
 	}}
 }
 
@@ -294,7 +295,8 @@ func (c *config) objectOf(attributes hclsyntax.Attributes) object {
 		key := name + "\x00" + strings.Join(wanted, "\x00")
 		value, known := c.locals[key]
 		if !known {
-			if value = c.evaluate(attributes[name].Expr, wanted); c.locals == nil {
+			value = c.evaluate(attributes[name].Expr, wanted)
+			if c.locals == nil {
 				c.locals = map[string]cty.Value{}
 			}
 			c.locals[key] = value

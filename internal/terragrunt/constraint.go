@@ -27,7 +27,7 @@ func (c *config) plainlyLacks(word string) bool {
 	}
 	paths, plain := includePaths(string(c.file.text))
 	for _, expression := range paths {
-		// As a file of one line, in the same place. Anything that needs the rest of the real file is blocked.
+		// Only that line is parsed, as a file of its own. A path that needs the rest of the file then counts as unknown.
 		line := &config{Reader: c.Reader, path: c.path, dir: c.dir, original: c.original, listed: true, file: &file{path: c.file.path, text: []byte(expression)}}
 		path := line.asLayer().setting("path")
 		if path.Text == "" || strings.Contains(expression, "local") {

@@ -18,8 +18,8 @@ import (
 const (
 	// UnknownValue is an expression that refers to nothing, calls nothing and is no constant, so no rule has anything to say of it.
 	UnknownValue = "([for unknown in [] : unknown][0])"
-	// gapMark holds the place of what cannot be worked out, until the text around it shows how to spell an unknown value there.
-	gapMark = "tofuw_does_not_know"
+	// gapPlaceholder holds the place of what cannot be worked out, until the text around it shows how to spell an unknown value there.
+	gapPlaceholder = "tofuw_does_not_know"
 	// maxPlaced bounds the lines whose places are kept. The rest have that of the first.
 	maxPlaced = 20_000
 )
@@ -27,7 +27,7 @@ const (
 // draft is the text of a string, as far as it can be worked out.
 type draft struct {
 	text strings.Builder
-	// lines has the place at which each line was written, and gaps the cause of each gapMark.
+	// lines has the place at which each line was written, and gaps the cause of each gapPlaceholder.
 	lines []finding.Place
 	gaps  []*Obstacle
 }
@@ -49,14 +49,15 @@ func (d *draft) quote(text string, place finding.Place, last int) {
 
 func (d *draft) leaveGap(c *config, at hcl.Range, cause *Obstacle) {
 	d.gaps = append(d.gaps, cause)
-	d.write(gapMark, c.place(at))
+	d.write(gapPlaceholder, c.place(at))
 }
 
-// render adds the value of expr. It takes a template apart, so that an unknown part costs no more than itself.
+// render adds the value of expr. It takes a template apart, so that one unknown part leaves the others known.
 func (d *draft) render(c *config, expr hclsyntax.Expression) {
 	c.depth += depthOfAStep
 	defer func() { c.depth -= depthOfAStep }()
-	if c.spend(costOfAValue); c.depth < maxDepth && !c.exhausted() && d.renderParts(c, bare(expr)) {
+	c.spend(costOfAValue)
+	if c.depth < maxDepth && !c.exhausted() && d.renderParts(c, bare(expr)) {
 		return
 	}
 	if text, blocked := c.asText(c.evaluate(expr, nil), "the value", expr.Range()); blocked != nil {
@@ -112,7 +113,8 @@ func (d *draft) renderLoop(c *config, loop *hclsyntax.ForExpr) bool {
 	maps.Copy(inner.bound, c.bound)
 	for elements := items.ElementIterator(); elements.Next(); {
 		inner.bound[loop.KeyVar], inner.bound[loop.ValVar] = elements.Element()
-		if d.render(&inner, loop.ValExpr); c.exhausted() {
+		d.render(&inner, loop.ValExpr)
+		if c.exhausted() {
 			break
 		}
 	}
@@ -145,7 +147,8 @@ func (d *draft) renderFile(c *config, call *hclsyntax.FunctionCallExpr) bool {
 			return false
 		}
 		f := c.read(c.beside(name))
-		if c.spend(len(f.text)); f.err == nil {
+		c.spend(len(f.text))
+		if f.err == nil {
 			d.quote(string(f.text), finding.WholeFile(c.spell(f.path, c.original)), len(f.text))
 		}
 		return f.err == nil
@@ -178,11 +181,11 @@ func (d *draft) code(name string) (string, *Obstacle) {
 		switch {
 		case token.Type == hclsyntax.TokenQuotedLit || token.Type == hclsyntax.TokenStringLit:
 			filler = "${" + UnknownValue + "}"
-		case token.Type == hclsyntax.TokenIdent && word != gapMark && strings.Contains(word, gapMark):
+		case token.Type == hclsyntax.TokenIdent && word != gapPlaceholder && strings.Contains(word, gapPlaceholder):
 			return "", d.gaps[min(len(gapLines), len(d.gaps)-1)] // It is part of a name.
 		}
-		gapLines = append(gapLines, slices.Repeat([]int{token.Range.Start.Line}, strings.Count(word, gapMark))...)
-		filled.WriteString(strings.ReplaceAll(word, gapMark, filler))
+		gapLines = append(gapLines, slices.Repeat([]int{token.Range.Start.Line}, strings.Count(word, gapPlaceholder))...)
+		filled.WriteString(strings.ReplaceAll(word, gapPlaceholder, filler))
 		done = token.Range.End.Byte
 	}
 	if fault := syntax.Parse([]byte(filled.String()), syntax.Native).Fault; fault.Text != "" {

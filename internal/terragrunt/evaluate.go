@@ -91,7 +91,8 @@ func (c *config) evaluate(expr hclsyntax.Expression, wanted route) (value cty.Va
 	}
 	context.Variables = c.variablesFor(expr)
 	value, diags := expr.Value(context)
-	if c.charge(value); c.exhausted() {
+	c.charge(value)
+	if c.exhausted() {
 		return cty.DynamicVal
 	}
 	if object, isObject := bare(expr).(*hclsyntax.ObjectConsExpr); isObject && diags.HasErrors() {
@@ -101,7 +102,7 @@ func (c *config) evaluate(expr hclsyntax.Expression, wanted route) (value cty.Va
 		return unknown(c.failure(diags[0], expr))
 	}
 	if value.IsWhollyKnown() {
-		value, _ = value.UnmarkDeep() // The obstacles that it met made no difference.
+		value, _ = value.UnmarkDeep() // The value is known, so the unknown parts on the way did not matter.
 	}
 	return value
 }

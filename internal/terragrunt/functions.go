@@ -25,7 +25,7 @@ const (
 var (
 	// errFails is a call that fails for Terragrunt too, so try may fall back.
 	errFails = errors.New("the call fails")
-	// errUnknown is a call that Terragrunt might well answer.
+	// errUnknown is a call that tofuw cannot evaluate, though Terragrunt may.
 	errUnknown = errors.New("the answer is not known")
 )
 
@@ -46,7 +46,7 @@ func (c *config) function(call *hclsyntax.FunctionCallExpr) function.Function {
 		return onStrings(0, func(args []string) (cty.Value, error) {
 			text, err := answer(args)
 			if errors.Is(err, errUnknown) {
-				return unknown(c.obstacle(call.NameRange, "tofuw cannot answer this call of "+call.Name)), nil
+				return unknown(c.obstacle(call.NameRange, "tofuw cannot evaluate this call of "+call.Name)), nil
 			}
 			return cty.StringVal(text), err
 		})
@@ -131,7 +131,8 @@ func (c *config) includeDir(args []string) (string, error) {
 		return filepath.ToSlash(filepath.Dir(c.path)), nil
 	}
 	if len(includes) > 1 {
-		if i = slices.Index(includeNames(includes), cmp.Or(args...)); i < 0 {
+		i = slices.Index(includeNames(includes), cmp.Or(args...))
+		if i < 0 {
 			return "", errFails
 		}
 	}
@@ -200,7 +201,8 @@ func (c *config) template(path, variables cty.Value, at hcl.Range) (*config, *Ob
 		f.asTemplate = &file{path: f.path, text: f.text, err: f.err, isTemplate: true}
 	}
 	template := &config{Reader: c.Reader, file: f.asTemplate, path: c.path, dir: c.dir, original: c.original, includes: c.included(), listed: true}
-	if template.bound, blocked = c.attributes(variables, at); blocked != nil {
+	template.bound, blocked = c.attributes(variables, at)
+	if blocked != nil {
 		return nil, blocked
 	}
 	return template, template.fault()

@@ -87,7 +87,8 @@ func (s section) says(name string) bool {
 // generate fills in the unit's generated files and backend settings. It returns the first reason why there may be more files.
 func (c *config) generate(u *Unit) (missed *Obstacle) {
 	add := func(file GeneratedFile, blocked *Obstacle) {
-		if missed = cmp.Or(missed, blocked); blocked == nil && file.Name != "" {
+		missed = cmp.Or(missed, blocked)
+		if blocked == nil && file.Name != "" {
 			u.Generated = append(u.Generated, file)
 		}
 	}
@@ -155,7 +156,7 @@ func (s section) generateFile(writeContents func(*draft)) (GeneratedFile, *Obsta
 	var path, contents draft
 	path.render(s.config, s.expression("path"))
 	name := path.text.String()
-	if !tofuconfig.IsModuleFile(filepath.Base(name)) && !strings.Contains(filepath.Ext(strings.TrimSuffix(name, ".json")), gapMark) && !strings.HasSuffix(name, gapMark) {
+	if !tofuconfig.IsModuleFile(filepath.Base(name)) && !strings.Contains(filepath.Ext(strings.TrimSuffix(name, ".json")), gapPlaceholder) && !strings.HasSuffix(name, gapPlaceholder) {
 		return GeneratedFile{}, nil
 	}
 	disabled, undecided := s.textOf("disable")

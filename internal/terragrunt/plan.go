@@ -114,7 +114,7 @@ func (c *config) needsValues() bool {
 	if !c.file.mentions(valuesName) || c.fault() != nil || c.exists(filepath.Join(c.dir, valuesFile)) {
 		return false
 	}
-	var uses, tried []hcl.Range // A failure in what is only tried need not matter.
+	var uses, tried []hcl.Range // A use inside try or can does not fail without values.
 	_ = hclsyntax.VisitAll(c.body(), func(node hclsyntax.Node) hcl.Diagnostics {
 		switch node := node.(type) {
 		case *hclsyntax.FunctionCallExpr:

@@ -134,7 +134,8 @@ func (b *budget) paidFirst(f function.Function, cost func(args []cty.Value) int)
 		if !all.IsWhollyKnown() {
 			return cty.DynamicVal.WithMarks(marks), nil
 		}
-		if b.spend(cost(all.AsValueSlice())); b.exhausted() {
+		b.spend(cost(all.AsValueSlice()))
+		if b.exhausted() {
 			return cty.DynamicVal, nil
 		}
 		return callConverted(f, all.AsValueSlice())

@@ -32,7 +32,8 @@ func (r *Reader) parseSource(text, dir string) source {
 	hosted := host == "github.com" || host == "gitlab.com" || host == "bitbucket.org"
 	switch {
 	case scheme == "tfr":
-		if from.remote = strings.TrimPrefix(text, "tfr://"); host == "" {
+		from.remote = strings.TrimPrefix(text, "tfr://")
+		if host == "" {
 			from.remote = strings.TrimPrefix(r.Getenv(defaultRegistryVariable)+from.remote, "/")
 		}
 	case hosted && (!hasScheme || !forced && strings.HasPrefix(scheme, "http")):
@@ -54,7 +55,8 @@ func (r *Reader) parseSource(text, dir string) source {
 		scheme, location = "file", strings.TrimSuffix(filepath.ToSlash(within(dir, location)), "?")
 		isRespelled = true
 	}
-	if from.address = scheme + "://" + location; getter != "" {
+	from.address = scheme + "://" + location
+	if getter != "" {
 		from.address = getter + "::" + from.address
 	}
 	if isRespelled {
@@ -65,7 +67,8 @@ func (r *Reader) parseSource(text, dir string) source {
 
 func withSubdir(text, subdir string) string {
 	address, query, hasQuery := strings.Cut(text, "?")
-	if subdir = strings.TrimLeft(subdir, "/"); subdir != "" {
+	subdir = strings.TrimLeft(subdir, "/")
+	if subdir != "" {
 		address = strings.TrimRight(address, `/\`) + "//" + subdir
 	}
 	if hasQuery {

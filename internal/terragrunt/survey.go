@@ -61,7 +61,8 @@ func (s *Survey) addUnits(top string, dirs []string) {
 		}
 	}
 	for i, unit := range units {
-		if unit.IsIncluded = files[i].isIncluded; !unit.IsIncluded || holdsAModule(unit.Dir) {
+		unit.IsIncluded = files[i].isIncluded
+		if !unit.IsIncluded || holdsAModule(unit.Dir) {
 			s.Units = append(s.Units, unit)
 		}
 	}

@@ -122,7 +122,7 @@ func doubling(first, step string) string {
 }
 
 func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
-	const tooMuch = "more work"
+	const tooMuch = "too large or too complex"
 	laughs := []byte("a0: &a0 [x]\n")
 	for i := range 40 {
 		laughs = fmt.Appendf(laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
@@ -135,7 +135,7 @@ func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
 		"locals {\n a = 1\n v = run_cmd(\"touch\", \"ran\")\n}\n" + constraint(`try(trimspace("= ${local.v}"), "1.9")`): "does not run run_cmd (terragrunt.hcl:3)",
 		constraint("dependency.a.outputs.v"):                                "the value of dependency (terragrunt.hcl:1)",
 		constraint(`file(get_env("ENGINE"))`):                               "the call of file fails (terragrunt.hcl:1)",
-		constraint(`try(file("pipe"), "1.9")`):                              "cannot answer this call of file",
+		constraint(`try(file("pipe"), "1.9")`):                              "cannot evaluate this call of file",
 		constraint("[1]"):                                                   "is not a string",
 		constraint("local.missing"):                                         "Unsupported attribute",
 		constraint(`"1.9`):                                                  "syntax error",

@@ -68,7 +68,8 @@ func Bool(value *bool, c *Coder) {
 
 // length codes a count, which damaged input cannot make larger than the input itself.
 func (c *Coder) length(n int) int {
-	if Number(&n, c); c.reading && (n < 0 || n > len(c.in)) {
+	Number(&n, c)
+	if c.reading && (n < 0 || n > len(c.in)) {
 		c.failed = true
 		return 0
 	}
@@ -108,7 +109,8 @@ func Items[T any](data string, code func(*T, *Coder)) iter.Seq[T] {
 		var item T
 		c := Coder{reading: true, in: data}
 		for c.in != "" {
-			if code(&item, &c); c.failed || !yield(item) {
+			code(&item, &c)
+			if c.failed || !yield(item) {
 				return
 			}
 		}
