@@ -46,7 +46,7 @@ func main() {
 	flag.StringVar(&b.reader, "reader", "", "`path` of a real OpenTofu 1.12 or later, to time the guard")
 	flag.Func("tree", "a root module's `directory`, for warm runs; repeatable (default: a generated one)", appendTo(&b.trees))
 	flag.Func("monorepo", "a repository's `directory`, for cold runs; repeatable (default: a generated one)", appendTo(&b.monorepos))
-	only := flag.String("only", "", "run one `section`: warm, shim, cold, scale, large, estate, fetch, guard, rehearse, aws, rehearsals, install or commands")
+	only := flag.String("only", "", "run one `section`: warm, shim, cold, scale, large, estate, fetch, guard, rehearse, waiting, aws, rehearsals, install or commands")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -89,7 +89,7 @@ func (b *bench) run(only string) (err error) {
 		run  func()
 	}{
 		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"estate", b.estate}, {"fetch", b.fetch},
-		{"guard", b.guard}, {"rehearse", b.rehearse}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
+		{"guard", b.guard}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
 	} {
 		if only == "" || only == section.name {
 			section.run()

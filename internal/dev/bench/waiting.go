@@ -1,0 +1,74 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tofuw/internal/dev/conformance"
+	"tofuw/internal/dev/testtools"
+)
+
+// waitingRoot waits as a plan does for a cloud, and leaves a line in a log each time.
+const waitingRoot = `data "local_command" "cloud" {
+  command   = "sh"
+  arguments = ["-c", "echo >>%s; sleep ${var.wait}"]
+}
+variable "wait" { default = 6 }
+resource "terraform_data" "kept" {}
+`
+
+// waiting times rehearsals whose plans mostly wait, so that the number of plans in a row decides.
+func (b *bench) waiting() {
+	terraform, haveOld := testtools.Find("terraform")
+	tofu, haveProposed := testtools.Find("tofu-1.11.5")
+	providers, haveProviders := testtools.Find("providers")
+	if !haveOld || !haveProposed || !haveProviders {
+		fmt.Println("\nPlans that wait: not measured; run scripts/tools terraform tofu-1.11.5 providers.")
+		return
+	}
+	home := b.path("waiting")
+	bin, log := filepath.Join(home, "bin"), filepath.Join(home, "plans")
+	check(os.MkdirAll(bin, 0o755))
+	check(os.Symlink(terraform, filepath.Join(bin, "terraform")))
+	check(os.Symlink(tofu, filepath.Join(bin, "tofu")))
+	env := must(conformance.Environment(home, providers))
+	env = append(env, "PATH="+bin+":/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+	in := func(root string, args ...string) process {
+		return process{dir: filepath.Join(home, root), env: env, args: args}
+	}
+	// Terraform destroys what a removed block names, and OpenTofu only forgets it.
+	const old = `resource "terraform_data" "old" {}`
+	for root, edited := range map[string]string{"same": old, "differs": "removed { from = terraform_data.old }"} {
+		write(filepath.Join(home, root, "main.tf"), fmt.Sprintf(waitingRoot, log))
+		write(filepath.Join(home, root, "old.tf"), old)
+		in(root, terraform, "init").run()
+		in(root, terraform, "apply", "-auto-approve", "-var=wait=0").run()
+		write(filepath.Join(home, root, "old.tf"), edited)
+	}
+
+	jobs := []job{in("same", terraform, "plan").job()}
+	var names []string
+	var plans [4]int
+	for _, verdict := range []string{"same", "differs"} {
+		for _, flags := range [][]string{nil, {"-run", "terraform plan"}} {
+			rehearsal := in(verdict, append([]string{b.tofuw, "rehearse", "-from", "terraform", "-to", "1.11.5"}, flags...)...)
+			counted := &plans[len(names)]
+			names = append(names, fmt.Sprintf("`%s`, %s", strings.Join(append([]string{"rehearse"}, flags[:len(flags)/2]...), " "), verdict))
+			jobs = append(jobs, job{func() { write(log, "") }, func() {
+				if report, _ := rehearsal.command().Output(); !strings.HasPrefix(string(report), verdict) {
+					check(fmt.Errorf("%v should say %s:\n%s", rehearsal.args, verdict, report))
+				}
+				*counted = len(must(os.ReadFile(log)))
+			}})
+		}
+	}
+	ms := race(b.runs/100, jobs...)
+	fmt.Printf("\nRehearsing a root whose plan takes %.1f s, of which it waits for 6\n\n| Work | Plans | Time, in plans |\n|---|---|---|\n", ms[0]/1000)
+	for i, name := range names {
+		fmt.Printf("| %s | %d | %.2f |\n", name, plans[i], ms[i+1]/ms[0])
+	}
+}
