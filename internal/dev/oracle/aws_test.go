@@ -21,7 +21,7 @@ func TestTheRealAWSProviderWithStateInS3(t *testing.T) {
 	}
 	testtools.Must(t, err)
 	defer account.Stop()
-	m := newTeam(t, account.Env, "1.11.5")
+	m := newTeam(t, account.Env, newestTerraform, "1.11.5")
 	testtools.Must(t, account.WriteRoot(filepath.Join(m.repository, "app"), "app"))
 	m.write("app/old.tf", `resource "aws_cloudwatch_log_group" "old" { name = "old" }`)
 	m.must(m.program + " init; " + m.program + " apply -auto-approve")

@@ -40,6 +40,9 @@ func TestMain(m *testing.M) {
 // releases has those that a test may move to. The last is optional.
 var releases = []string{"1.9.1", "1.11.5", "1.12.6"}
 
+// The Terraforms that a team may come from, as scripts/tools names them. Many stayed on the last under the old licence.
+const newestTerraform, terraform15 = "terraform", "terraform-1.5.7"
+
 // installed builds tofuw, and returns its settings.
 var installed = sync.OnceValues(func() ([]string, error) {
 	build := exec.Command("go", "build", "-o", shared, "tofuw/cmd/tofuw")
@@ -82,14 +85,15 @@ type team struct {
 	planner string
 }
 
-func newTeam(t *testing.T, env []string, to string, tools ...string) *team {
+func newTeam(t *testing.T, env []string, from, to string, tools ...string) *team {
 	t.Helper()
 	testtools.Need(t, "tofu-"+to)
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	testtools.Must(t, err)
 	bin := filepath.Join(top, "bin")
 	testtools.Must(t, errors.Join(os.Mkdir(bin, 0o755), os.Symlink(filepath.Join(shared, "tofuw"), filepath.Join(bin, "tofuw"))))
-	for _, tool := range append(tools, "terraform") {
+	testtools.Must(t, os.Symlink(testtools.Need(t, from), filepath.Join(bin, "terraform")))
+	for _, tool := range tools {
 		testtools.Must(t, os.Symlink(testtools.Need(t, tool), filepath.Join(bin, tool)))
 	}
 	settings, err := installed()
@@ -131,9 +135,9 @@ func (m *team) onTwin(do func()) {
 
 // row is what a report says of one root.
 type row struct {
-	Verdict, Reason, State, To string
-	Resources, Changes         int
-	Differences                []struct{ Address string }
+	Verdict, Reason, State, From, To string
+	Resources, Changes               int
+	Differences                      []struct{ Address string }
 }
 
 // rehearse also checks that the exit code goes with the verdict, and that no value is in the report.

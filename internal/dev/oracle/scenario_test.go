@@ -22,7 +22,7 @@ import (
 
 // scenario is a root, its surroundings and the way that it is rehearsed. Each word is a case in the methods below.
 type scenario struct {
-	to, backend, workspace, unit, provider, lock, git, registry, construct string
+	from, to, backend, workspace, unit, provider, lock, git, registry, construct string
 	// partial is set if init is given the place of the state, and local if there is a local module.
 	partial, local bool
 	// fresh is set for a checkout that was never initialised. forgetful is then set if the rehearsal is told no backend settings or workspace.
@@ -31,7 +31,7 @@ type scenario struct {
 	migrated, viaRun bool
 }
 
-func draw(seed uint64) scenario {
+func draw(from string, seed uint64) scenario {
 	random := rand.New(rand.NewPCG(seed, 20))
 	// The first word is the plain case. It is as likely as the weight says, against one for each of the others.
 	pick := func(weight int, words ...string) string {
@@ -39,7 +39,7 @@ func draw(seed uint64) scenario {
 	}
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	s := scenario{
-		to: pick(1, releases...), backend: pick(1, "", "local", "http"), workspace: pick(3, "", "selected", "variable"),
+		from: from, to: pick(1, releases...), backend: pick(1, "", "local", "http"), workspace: pick(3, "", "selected", "variable"),
 		unit:     pick(15, "", "in place", "in place", "source", "source", "constrained", "ruled out"),
 		provider: pick(10, "", "on both", "on both", "on both", "newer", "newer", "broken newer", "broken newer", "lagging", "other bytes"), lock: pick(3, "kept", "none", "own entry"),
 		git: pick(3, "", "tag", "moved branch"), registry: pick(10, "", "on both", "on both", "on both", "on both", "on both", "lagging", "ahead", "missing", "token"),
@@ -57,6 +57,9 @@ func draw(seed uint64) scenario {
 	}
 	if s.lock == "own entry" && !strings.HasSuffix(s.provider, "newer") { // Only then is there another version to lock.
 		s.lock = "kept"
+	}
+	if instead, lacks := map[string]string{"removed": "dropped", "unknown function": "moved"}[s.construct]; lacks && from == terraform15 {
+		s.construct = instead
 	}
 	s.partial = s.partial && s.backend != ""
 	s.forgetful = s.forgetful && s.fresh && !s.viaRun && (s.partial && s.unit == "" || s.workspace != "")
@@ -81,7 +84,7 @@ func (s scenario) build(t *testing.T) *world {
 	if s.unit != "" {
 		tools = append(tools, "terragrunt")
 	}
-	w.team = newTeam(t, env, s.to, tools...)
+	w.team = newTeam(t, env, s.from, s.to, tools...)
 	code := "app"
 	if s.unit != "" && s.unit != "in place" {
 		code = "code"
@@ -124,6 +127,10 @@ func (s scenario) constructs() (before, after, afterForOpenTofu string) {
 		return before, script("1"), script("100")
 	case "removed":
 		return before, "removed { from = terraform_data.it }\n", ""
+	case "dropped":
+		return before, "", ""
+	case "moved":
+		return before, data("renamed", "1") + "moved {\n  from = terraform_data.it\n  to = terraform_data.renamed\n}\n", ""
 	case "other file":
 		return before, before, data("it", "2")
 	case "check": // Only releases from 1.10 take a negative index.
@@ -154,7 +161,11 @@ func (w *world) addState(code string) string {
 	}
 	switch {
 	case w.unit != "":
-		unit := map[string]string{"constrained": `terraform_version_constraint = ">= 1.6"`, "ruled out": `terraform_version_constraint = ">= 1.15"`}[w.unit] + "\n"
+		onlyTerraform := map[string]string{newestTerraform: ">= 1.15", terraform15: "< 1.6"}[w.from]
+		unit := ""
+		if constraint, isSet := map[string]string{"constrained": ">= 1.5", "ruled out": onlyTerraform}[w.unit]; isSet {
+			unit = fmt.Sprintf("terraform_version_constraint = %q\n", constraint)
+		}
 		if code != "app" {
 			unit += "terraform { source = \"../code\" }\n"
 		}

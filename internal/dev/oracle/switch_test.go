@@ -10,19 +10,29 @@ import (
 )
 
 // quickSeeds between them have each verdict, a unit, workspaces, -run and each kind of module.
-var quickSeeds = []uint64{1, 4, 13, 17, 29, 30}
+var quickSeeds = map[string][]uint64{newestTerraform: {1, 4, 17, 30}, terraform15: {13, 29}}
 
 const longSeeds = 100
 
-// With -v it prints the counts. To repeat one seed: TOFUW_TEST_LONG=1 go test ./internal/dev/oracle -v -run 'Switch/^17$'.
+// With -v it prints the counts. To repeat one seed:
+//
+//	TOFUW_TEST_LONG=1 go test ./internal/dev/oracle -v -run 'Switch/^terraform-1.5.7$/^17$'
 func TestVerdictsAgreeWithTheRealSwitch(t *testing.T) {
-	seeds := quickSeeds
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
-		seeds = nil
-		for seed := range uint64(longSeeds) {
-			seeds = append(seeds, seed)
+	for from, seeds := range quickSeeds {
+		if os.Getenv("TOFUW_TEST_LONG") != "" {
+			seeds = nil
+			for seed := range uint64(longSeeds) {
+				seeds = append(seeds, seed)
+			}
 		}
+		t.Run(from, func(t *testing.T) {
+			t.Parallel()
+			judgeSeeds(t, from, seeds)
+		})
 	}
+}
+
+func judgeSeeds(t *testing.T, from string, seeds []uint64) {
 	var mutex sync.Mutex
 	counts, total := map[string]int{}, 0
 	t.Cleanup(func() {
@@ -32,7 +42,7 @@ func TestVerdictsAgreeWithTheRealSwitch(t *testing.T) {
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			s := draw(seed)
+			s := draw(from, seed)
 			t.Logf("%+v", s)
 			verdict := s.build(t).judge()
 			mutex.Lock()
@@ -56,6 +66,9 @@ func (w *world) judge() string {
 	old, err := w.nextPlan("")
 	if err != nil {
 		w.Fatalf("Terraform cannot plan the scenario: %v", err)
+	}
+	if got.From != "Terraform "+w.planner {
+		w.Errorf("the rehearsal came from %s, but the team runs %s", got.From, w.planner)
 	}
 	switched, err := w.switchedPlan("")
 	truth := "same"
