@@ -84,9 +84,7 @@ func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arg
 		env: standin.Without(root.Variables()), args: args, programs: programs, dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
 		carries: root.CarriesPins() && !args.upgrades(), vouched: r.options.StateExists,
 	}
-	if s.module, err = sandbox.Physical(root.Call.Dir); err != nil {
-		return nil, err
-	}
+	s.module = safefile.Physical(root.Call.Dir)
 	s.start = s.module
 	s.runsIn(s.module)
 	if s.locks[oldSide], err = readLock(s.module); err != nil {
@@ -137,8 +135,8 @@ func unreadFile(view *config.View, p Program) error {
 // localModules gives each module's path as its call spells it too, since that way may lead through links.
 func localModules(view *config.View) (paths []string) {
 	for _, module := range view.Modules {
-		dir, err := sandbox.Physical(module.Dir)
-		if err != nil || module.Role != config.Root && module.Downloaded {
+		dir := safefile.Physical(module.Dir)
+		if !safefile.IsDir(dir) || module.Role != config.Root && module.Downloaded {
 			continue
 		}
 		paths = append(paths, dir)

@@ -16,6 +16,7 @@ import (
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/rehearse/standin"
+	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 )
 
@@ -45,7 +46,7 @@ func openUnit(dir string, env environ.Variables) terragrunt.Unit {
 }
 
 func (us *units) open(ctx context.Context, j job) (u *unit, err error) {
-	u = &unit{run: us.run, units: us, config: openUnit(absolute(j.root.Dir), j.root.Variables()), programs: j.programs, env: j.root.Variables()}
+	u = &unit{run: us.run, units: us, config: openUnit(safefile.Physical(j.root.Dir), j.root.Variables()), programs: j.programs, env: j.root.Variables()}
 	if err := u.findTerragrunt(ctx); err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 		Terms: u.run.Terms(), Programs: u.programs, Side: which, Private: u.checkout.files.Top,
 		Downloads: u.downloads(filepath.Base(place)),
 	}
-	for _, name := range []string{"TF_DATA_DIR", "TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD"} {
+	for _, name := range []string{"TF_DATA_DIR", "TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD", "PWD"} {
 		if value := u.env.Get(name); value != "" {
 			told.Own = append(told.Own, name+"="+value)
 		}

@@ -61,7 +61,7 @@ func (told *unitOrders) trip(args []string) error {
 		case alarm == sandbox.Nests && (!isPrivate || !safefile.IsDir(named)):
 			return fmt.Errorf("%s comes from outside the repository, and may run a command; %s", place, useRun)
 		// A relative path starts in a working copy, two or more levels below the downloads.
-		case alarm == sandbox.Writes && !safefile.IsWithin(told.Private, absolute(filepath.Clean(cmdline.Within(filepath.Join(told.Downloads, "_", "_"), path)))):
+		case alarm == sandbox.Writes && !safefile.IsWithin(told.Private, safefile.Physical(filepath.Clean(cmdline.Within(filepath.Join(told.Downloads, "_", "_"), path)))):
 			return fmt.Errorf("%s writes a file outside the unit's copy; %s", place, useRun)
 		}
 	}
@@ -73,10 +73,7 @@ func (r *Run) answerCall(ctx context.Context, told *unitOrders, p standin.Proces
 		_, err := fmt.Printf("%s v%s\n", told.Programs[told.Side].Product, told.Programs[told.Side].Version)
 		return err
 	}
-	dir, err := sandbox.Physical(".")
-	if err != nil {
-		return err
-	}
+	dir := safefile.Physical(".")
 	initNote := r.folder.Shared("init", dir)
 	noted, _, err := sandbox.Load[terragruntCall](initNote)
 	if err != nil {
@@ -107,7 +104,7 @@ func (r *Run) answerCall(ctx context.Context, told *unitOrders, p standin.Proces
 func (r *Run) printOutputs(ctx context.Context, told *unitOrders, call terragruntCall) error {
 	unit, home := told.unitOf(call), ""
 	if unit != "" {
-		home = openUnit(unit, environ.Variables(told.Own).With(call.Env.Without("TG_DOWNLOAD_DIR=", "TG_WORKING_DIR=")...)).WorkingCopy
+		home = openUnit(unit, environ.Variables(told.Own).With(call.Env.Without("TG_DOWNLOAD_DIR=", "TG_WORKING_DIR=", "PWD=")...)).WorkingCopy
 	}
 	s, err := r.workingSite(told, oldSide, call, initArguments(call.Init, call.Env), home, slices.Contains(told.Vouched, unit))
 	if err != nil {

@@ -9,15 +9,17 @@ import (
 )
 
 // Needs returns the absolute paths that Terragrunt reads for the unit in dir, as far as tofuw can work them out:
-// that directory, the files that it includes, and the same for each unit that it depends on.
+// that directory, its local source and the files that it includes, and the same for each unit that it depends on.
 func (r *Reader) Needs(dir string) (paths []string) {
 	units := []string{r.Abs(dir)}
 	for i := 0; i < len(units) && i < maxSearched; i++ {
-		path, found := r.UnitFile(units[i])
-		if !found {
+		unit, c := r.unit(units[i], i == 0)
+		if c == nil {
 			continue
 		}
-		c := r.open(path)
+		if unit.Module != "" && unit.Module != unit.WorkingCopy {
+			paths = append(paths, unit.Module)
+		}
 		for _, dependency := range c.dependencies() {
 			if !slices.Contains(units, dependency) {
 				units = append(units, dependency)

@@ -35,11 +35,9 @@ type Reader struct {
 	// Stored returns the directory of a stack's remote template, or else why there is none. It may be nil.
 	Stored func(source string) (dir, unseen string)
 
-	cwd string
-	// aliases is how $PWD spells cwd and the directories above it. It is nil until it is needed.
-	aliases []alias
-	files   map[string]*file
-	found   map[string]bool
+	cwd   string
+	files map[string]*file
+	found map[string]bool
 	// repositories has the top of each directory's git checkout.
 	repositories map[string]string
 	// planned has the directories that stacks generate. Their files are read from the templates, whatever is on the disk.
