@@ -113,6 +113,9 @@ func TestAUnitStartsNoEngineAndGeneratesNothingOutside(t *testing.T) {
 	e.run("git", "init -q")
 	for want, units := range map[report.Verdict]map[string]string{report.Unchecked: outside, report.Same: inside} {
 		for name, text := range units {
+			if !tried(name, "absolute", "history", "engine") {
+				continue
+			}
 			e.write(name+"/terragrunt.hcl", text, name+"/main.tf", data("a", "1"))
 			e.expect(e.rehearseUnits(name)[0], want, map[report.Verdict]string{report.Unchecked: "writes a file outside the unit's copy; " + useRun}[want])
 		}

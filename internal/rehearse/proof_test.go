@@ -72,6 +72,9 @@ func TestABackendBlockThatHasChangedIsNotTakenForAFlag(t *testing.T) {
 		"overridden":          {`path = "b.tfstate"`, " -backend-config=path=a.tfstate", `path = "b.tfstate"`, report.Same},
 		"moved from the flag": {"", " -backend-config=path=a.tfstate", `path = "a.tfstate"`, report.Same},
 	} {
+		if !tried(name, "changed", "overridden") {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			e := newEstate(t, "main.tf", data("a", "1")+`resource "random_pet" "p" {}`, "backend.tf", backendBlock("local", c.before))
 			e.run(theirs, "init"+c.flags, applies)
@@ -84,6 +87,9 @@ func TestABackendBlockThatHasChangedIsNotTakenForAFlag(t *testing.T) {
 // Each program hashes the block with all the arguments that it knows, so the hashes of two programs cannot be compared.
 func TestASettingRemovedSinceAnotherProgramsInitIsNoticed(t *testing.T) {
 	for initialises, from := range map[string]string{older: theirs, theirs: older} {
+		if !tried(initialises, theirs) {
+			continue
+		}
 		t.Run(initialises, func(t *testing.T) {
 			// The record holds the number as a number, and the list and the endpoints with their own types.
 			block := s3Settings(newStore(t)) + "max_retries = \"2\"\nforbidden_account_ids = [\"2\", \"1\"]\n"
@@ -118,7 +124,9 @@ func TestTheNewProgramAsksItsOwnRegistryForModules(t *testing.T) {
 	both.OpenTofu.Module(address, "1.0.0", "main.tf", data("a", "1"))
 	e.rehearse(theirs, newer, report.Differs, "module.shed.terraform_data.b: no-op → delete", "module shed goes from 1.1.0 to 1.0.0")
 	both.OpenTofu.Module(address, "1.1.0", "main.tf", data("a", "1")+data("b", "1"))
-	e.rehearse(theirs, newer, report.Same)
+	if isLong {
+		e.rehearse(theirs, newer, report.Same)
+	}
 	both.OpenTofu.Demand("SECRET")
 	e.rehearse(theirs, newer, report.Fails, "shed", "401")
 }
@@ -131,6 +139,7 @@ func TestAProviderThatTheNewProgramCannotGetIsNamed(t *testing.T) {
 	e := newEstate(t)
 	both := e.withRegistries()
 	names := []string{"absent", "older", "elsewhere", "rekeyed", "rebuilt"}
+	names = slices.DeleteFunc(names, func(name string) bool { return !tried(name, "absent", "rekeyed") })
 	for _, name := range names {
 		both.Terraform.Provider(testregistry.Provider{Source: name + "/null", Version: "1.1.0", Runs: true})
 		e.write(name+"/main.tf", needs(name+"/null"))
@@ -164,9 +173,10 @@ func TestTheNewProgramKeepsItsOwnLockEntries(t *testing.T) {
 	e.rehearse(theirs, newer, report.Same)
 	e.write(lockfile.Name, testtools.Read(t, e.root, lockfile.Name)+"provider \""+openTofuHost+"acme/null\" {\n  version = \"2.0.0\"\n}\n")
 	e.rehearse(theirs, newer, report.Fails)
-	// With no lock file, nothing is carried either.
-	e.remove(lockfile.Name)
-	e.rehearse(theirs, newer, report.Fails)
+	if isLong { // With no lock file, nothing is carried either.
+		e.remove(lockfile.Name)
+		e.rehearse(theirs, newer, report.Fails)
+	}
 }
 
 func TestEachRepositoryIsClonedOnce(t *testing.T) {

@@ -121,6 +121,9 @@ func TestAUnitsRealStateIsFoundInEveryLayout(t *testing.T) {
 			"    arguments = [\"-state=${get_repo_root()}/../a.tfstate\"]\n  }\n}\n"},
 		"in a selected workspace": {unit: source, commands: []string{"run --working-dir unit -- workspace new blue"}},
 	} {
+		if !tried(name, "relative to the cache", "in TG_DOWNLOAD_DIR") {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			e := newEstate(t, "modules/m/main.tf", data("a", "1"), "modules/m/old.tf", doomed, "unit/terragrunt.hcl", c.unit)
 			e.withTerragrunt()
@@ -153,7 +156,9 @@ func TestAStacksUnitsAreGeneratedAfresh(t *testing.T) {
 	e.withTerragrunt()
 	e.run("git", "init -q")
 	e.run(terragruntTool, "run --all --working-dir live apply")
-	e.expect(e.rehearseUnits("live/.terragrunt-stack/a")[0], report.Same, "0 changes")
+	if isLong {
+		e.expect(e.rehearseUnits("live/.terragrunt-stack/a")[0], report.Same, "0 changes")
+	}
 	e.write("live/terragrunt.stack.hcl", stack("2"))
 	e.expect(e.rehearseUnits("live/.terragrunt-stack/a")[0], report.Same, "1 change")
 	e.remove("live/.terragrunt-stack")
