@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	// OpenTofu reads these files as HCL 1, which allows what HCL 2 does not, such as the quoted names in dev_overrides.
@@ -28,13 +27,14 @@ const maxFileSize = 1 << 20
 // Config is all the files, merged.
 type Config struct {
 	Variables environ.Variables
-	// Fault is the first file that could not be read. Its words hold nothing of the file, which may have tokens in it.
+	// Fault is the first file that could not be read. It quotes nothing of the file, which may have tokens in it.
 	Fault error
 	// Hosts has the services of each host that a host block speaks for.
 	Hosts map[string]Services
 	// PluginCache is a directory or "". CacheUnverified lets init use a package in it that no lock entry vouches for.
 	PluginCache     string
 	CacheUnverified bool
+	Registry        RegistryLimits
 
 	// methods is those of the provider_installation block if explicit is set, and else the implied directories.
 	methods      []Method
@@ -83,35 +83,20 @@ func (m Method) Serves(address string) bool {
 // Overrides reports whether plan and apply take a provider from a developer's directory. Init still installs it.
 func (c *Config) Overrides(address string) bool { return covers(c.devOverrides, address) }
 
-func covers(patterns []string, address string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return slices.EqualFunc(Parts(pattern), Parts(address), func(wanted, part string) bool { return wanted == "*" || wanted == part })
-	})
-}
-
-// Parts splits a provider's source, or a pattern for one, into host, namespace and type. It gives nil if there are more.
-func Parts(source string) []string {
-	parts := strings.Split(strings.ToLower(source), "/")
-	if len(parts) > 3 {
-		return nil
-	}
-	parts = append([]string{"registry.opentofu.org", "hashicorp"}[:3-len(parts)], parts...)
-	parts[0] = Hostname(parts[0])
-	return parts
-}
-
 // Load reads the files. It does not fail: see Fault.
 func Load(variables environ.Variables) *Config {
 	mayBreak := variables.Get("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE")
 	c := &Config{
-		Variables: variables, PluginCache: variables.Get("TF_PLUGIN_CACHE_DIR"), CacheUnverified: mayBreak != "" && mayBreak != "0",
+		Variables: variables, Registry: defaultRegistryLimits(),
+		PluginCache: variables.Get("TF_PLUGIN_CACHE_DIR"), CacheUnverified: mayBreak != "" && mayBreak != "0",
 		Hosts: map[string]Services{}, tokens: map[string]string{}, logins: map[string]Login{},
 	}
-	for _, path := range Files(variables.Get) {
-		if err := c.read(path); !errors.Is(err, fs.ErrNotExist) {
+	for i, path := range Files(variables.Get) {
+		if err := c.read(path, i == 0); !errors.Is(err, fs.ErrNotExist) {
 			c.Fault = cmp.Or(c.Fault, err)
 		}
 	}
+	c.Registry.readVariables(variables)
 	if !c.explicit {
 		for _, dir := range impliedDirs(variables.Get) {
 			c.methods = append(c.methods, Method{Kind: FilesystemMirror, Location: dir, Implied: true})
@@ -121,7 +106,7 @@ func Load(variables environ.Variables) *Config {
 }
 
 // read merges a file into the configuration.
-func (c *Config) read(path string) (err error) {
+func (c *Config) read(path string, isMain bool) (err error) {
 	source, err := safefile.Read(path, maxFileSize)
 	if err != nil {
 		return fmt.Errorf("cannot %w", err)
@@ -152,7 +137,8 @@ func (c *Config) read(path string) (err error) {
 	} else if err != nil {
 		return malformed(0)
 	}
-	c.PluginCache, c.CacheUnverified = cmp.Or(c.PluginCache, os.Expand(file.PluginCache, c.Variables.Get)), c.CacheUnverified || file.CacheUnverified
+	c.PluginCache = cmp.Or(c.PluginCache, os.Expand(file.PluginCache, c.Variables.Get))
+	c.CacheUnverified = c.CacheUnverified || file.CacheUnverified
 	for host, block := range file.Hosts {
 		providers, _ := block.Services["providers.v1"].(string)
 		modules, _ := block.Services["modules.v1"].(string)
@@ -168,7 +154,12 @@ func (c *Config) read(path string) (err error) {
 		c.logins[prefix] = *login
 	}
 	for _, block := range tree.Node.(*ast.ObjectList).Items {
-		if block.Keys[0].Token.Value() != "provider_installation" {
+		name := block.Keys[0].Token.Value()
+		// OpenTofu lets its defaults override this block in any file but the main one.
+		if name == "registry_protocols" && isMain && c.Registry.readBlock(block.Val) != nil {
+			return malformed(block.Pos().Line)
+		}
+		if name != "provider_installation" {
 			continue
 		}
 		if c.explicit || len(block.Keys) > 1 && !block.Keys[0].Token.JSON {
@@ -212,12 +203,13 @@ func (c *Config) addMethod(item *ast.ObjectItem, place finding.Place) bool {
 		return false
 	}
 	location := map[Kind]string{FilesystemMirror: block.Path, NetworkMirror: block.URL, OCIMirror: block.Template}[kind]
-	c.methods = append(c.methods, Method{Kind: kind, Location: location, Include: block.Include, Exclude: block.Exclude, NamedAt: place})
+	// OpenTofu complains of a bad pattern, and goes on without that method.
+	if !slices.ContainsFunc(slices.Concat(block.Include, block.Exclude), isBadPattern) {
+		method := Method{Kind: kind, Location: location, Include: block.Include, Exclude: block.Exclude, NamedAt: place}
+		c.methods = append(c.methods, method)
+	}
 	return location != "" || kind == Direct
 }
-
-// Hostname is a host as OpenTofu compares it.
-func Hostname(host string) string { return strings.TrimSuffix(strings.ToLower(host), ":443") }
 
 // Methods lists where an init takes providers from, in order: the directories of -plugin-dir, else what
 // the configuration says, else the directories that OpenTofu looks in by itself and then the registries.
@@ -229,7 +221,8 @@ func (c *Config) Methods(call *cmdline.Call) []Method {
 		}
 	}
 	if len(methods) == 0 {
-		if methods = slices.Clone(c.methods); !c.explicit {
+		methods = slices.Clone(c.methods)
+		if !c.explicit {
 			if vendored := filepath.Join("terraform.d", "plugins"); safefile.IsDir(call.Path(vendored)) {
 				methods = slices.Insert(methods, 0, Method{Kind: FilesystemMirror, Location: vendored, Implied: true})
 			}

@@ -32,7 +32,7 @@ func (c *Config) Token(ctx context.Context, host string) (string, error) {
 	}
 	var answer struct{ Token string }
 	var err error
-	if program := c.helperProgram(); program != "" { // OpenTofu passes over a helper that is not installed.
+	if program := c.helperProgram(); program != "" { // OpenTofu ignores a helper that is not installed.
 		err = c.askHelper(ctx, "", &answer, program, slices.Concat(c.helper[1:], []string{"get", host})...)
 	}
 	return answer.Token, err

@@ -124,7 +124,7 @@ func ParseSource(text string) Source {
 	}
 	getter, location := cutGetter(address)
 	short, isShort := expandShorthand(location)
-	if !isShort {
+	if !isShort || strings.HasPrefix(subdir, "../") {
 		return Source{Package: address, Subdir: subdir}
 	}
 	source := Source{Package: short.url, Subdir: path.Join(short.subdir, subdir)}
@@ -145,11 +145,11 @@ func consistsOf(text, others string) bool {
 func registryAddress(address string) string {
 	host, parts := openTofuRegistry, strings.Split(address, "/")
 	if len(parts) == 4 {
-		name, err := svchost.ForComparison(parts[0])
-		if err != nil || !strings.Contains(string(name), ".") || name == "github.com" || name == "bitbucket.org" {
+		host = svchost.ForDisplay(parts[0])
+		if !svchost.IsValid(parts[0]) || !strings.Contains(host, ".") || host == "github.com" || host == "bitbucket.org" {
 			return ""
 		}
-		host, parts = name.ForDisplay(), parts[1:]
+		parts = parts[1:]
 	}
 	isName := func(text, others string) bool {
 		const longest = 64
@@ -224,8 +224,9 @@ func onGitHub(address string) (shorthand, bool) {
 	if query != "" {
 		short.url += "?" + query
 	}
+	// OpenTofu percent-encodes it twice, so a name with a space in it is found only after a //.
 	inner := url.URL{Path: "/" + strings.Join(parts[3:], "/")}
-	short.subdir = inner.EscapedPath()[1:]
+	short.subdir = strings.ReplaceAll(inner.EscapedPath()[1:], "%", "%25")
 	return short, ok
 }
 

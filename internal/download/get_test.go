@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func documentServer(t *testing.T, handle http.HandlerFunc) *url.URL {
@@ -52,9 +53,9 @@ func TestGetGivesUpOnlyOnAHostThatIsDown(t *testing.T) {
 			requests.Add(1)
 			c.handle(w, r)
 		})
-		var client Client
+		client := Client{pause: time.Millisecond}
 		for range asked {
-			if _, err := client.Get(t.Context(), Request{URL: at}); err == nil || errors.Is(err, ErrNotFound) != c.notFound || strings.Contains(err.Error(), "secret") {
+			if _, err := client.Get(t.Context(), Request{URL: at, Retries: 1}); err == nil || errors.Is(err, ErrNotFound) != c.notFound || strings.Contains(err.Error(), "secret") {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}

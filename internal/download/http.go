@@ -1,12 +1,14 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"syscall"
@@ -112,12 +114,23 @@ func connectionFault(err error) error {
 	return backoff.Permanent(err)
 }
 
+// SameOrigin reports whether two URLs have the same scheme, host and port, whether or not they spell out a default port.
+func SameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		if u.Scheme == "https" {
+			return cmp.Or(u.Port(), "443")
+		}
+		return cmp.Or(u.Port(), "80")
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
 // RoundTrip adds the credentials to requests for the mirror's own scheme, host and port, so that no redirect carries them elsewhere.
 func (s *Source) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "tofuw")
 	request.Header.Del("Referer")
-	if s.mirror != nil && request.URL.Scheme == s.mirror.Scheme && strings.EqualFold(request.URL.Host, s.mirror.Host) {
+	if s.mirror != nil && SameOrigin(request.URL, s.mirror) {
 		if s.token != "" {
 			request.Header.Set("Authorization", "Bearer "+s.token)
 		} else if user, _ := s.login(); user != nil { // refusal reports the error, if it turns out to matter.

@@ -2,31 +2,20 @@ package provider
 
 import (
 	"strings"
-	"unicode"
 
 	"tofuw/internal/cliconfig"
 	"tofuw/lockfile"
 )
 
-// Address names a provider.
-type Address struct{ Host, Namespace, Type string }
+// Address names a provider. Its parts have no character that could lead a path or a URL elsewhere.
+type Address cliconfig.Provider
 
-// ParseAddress reads a source, or a local name that has none. It fails for the built-in provider, and for what is no address.
+// ParseAddress reads a source, or a local name that has none.
+// It fails for the built-in provider, and for an address that OpenTofu refuses.
 func ParseAddress(source string) (Address, bool) {
-	parts := cliconfig.Parts(source)
-	if parts == nil {
-		return Address{}, false
-	}
-	a := Address{parts[0], parts[1], parts[2]}
-	foreign := func(also string) func(rune) bool {
-		return func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(also, r)
-		}
-	}
-	// The parts become paths, URLs and a helper's argument, so nothing may pass that could lead elsewhere.
-	valid := a.Host != "" && !strings.ContainsAny(a.Host[:1], "-.:") && a.Namespace != "" && a.Type != "" &&
-		!strings.ContainsFunc(a.Host, foreign("-.:")) && !strings.ContainsFunc(a.Namespace+a.Type, foreign("-_"))
-	return a, valid && source != "terraform" && (a.Host != "terraform.io" || a.Namespace != "builtin")
+	p, valid := cliconfig.ParseProvider(source)
+	isBuiltIn := source == "terraform" || p.Host == "terraform.io" && p.Namespace == "builtin"
+	return Address(p), valid && !isBuiltIn && !strings.HasPrefix(p.Type, "terraform-")
 }
 
 // IsBuiltIn reports whether a source names the one provider that init does not install.

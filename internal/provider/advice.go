@@ -8,7 +8,6 @@ import (
 
 	"tofuw/internal/cliconfig"
 	"tofuw/lockfile"
-	"tofuw/preflight"
 )
 
 // where names methods without their secrets, by default all that serve the provider.
@@ -38,19 +37,19 @@ func (q *inquiry) missing() Outcome {
 	subject := q.Source() + " " + q.where()
 	switch {
 	case len(q.sources) == 0:
-		return refusal(preflight.ProviderMissing, q.Source()+", since no method of provider_installation serves it",
+		return refusal(Missing, q.Source()+", since no method of provider_installation serves it",
 			"Have one include "+q.path()+". A pattern with "+lockfile.TerraformHost+" does not cover "+lockfile.OpenTofuHost+", and oci_mirror needs 1.10.")
 	case !q.asksRegistry():
-		return refusal(preflight.ProviderMissing, subject, "Add "+q.path()+" to the mirror, for example with tofu providers mirror.")
+		return refusal(Missing, subject, "Add "+q.path()+" to the mirror, for example with tofu providers mirror.")
 	case q.Implied:
-		return refusal(preflight.ProviderMissing, subject, "A provider with no source is taken to be HashiCorp's. Give its source in required_providers, in each module that uses it.")
+		return refusal(Missing, subject, "A provider with no source is taken to be HashiCorp's. Give its source in required_providers, in each module that uses it.")
 	case q.anonymous && q.Host != lockfile.OpenTofuHost && q.Host != lockfile.TerraformHost:
-		return refusal(preflight.ProviderMissing, subject, "Check its source. No credentials are set for "+q.Host+", and a registry may hide a private provider.")
+		return refusal(Missing, subject, "Check its source. No credentials are set for "+q.Host+", and a registry may hide a private provider.")
 	}
-	return refusal(preflight.ProviderMissing, subject, "Check its source.", q.terraformsHost())
+	return refusal(Missing, subject, "Check its source.", q.terraformsHost())
 }
 
-// nearest names the versions on either side of one that cannot be had, and then says how to move.
+// nearest names the versions on either side of one that is not available, and then says how to move.
 func (q *inquiry) nearest(v versions.Version, how string) string {
 	others := slices.DeleteFunc(slices.Clone(q.runnable), v.Same)
 	others.Sort()

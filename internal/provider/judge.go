@@ -17,7 +17,6 @@ import (
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/lockfile"
-	"tofuw/preflight"
 )
 
 // Need is one provider as one root needs it.
@@ -44,7 +43,7 @@ const (
 	trustsCache     release.Spec = "1.12+"
 )
 
-// under returns the need as a release sees it that has one or both of those ways.
+// under returns the need as it is for a release that has, or lacks, each of those two behaviours.
 func (n Need) under(readsOCIMirrors, trustsCache bool) Need {
 	if !readsOCIMirrors {
 		n.Methods = slices.DeleteFunc(slices.Clone(n.Methods), func(m cliconfig.Method) bool { return m.Kind == cliconfig.OCIMirror })
@@ -66,44 +65,34 @@ func (n Need) key() string {
 	return strings.Join(append([]string{n.supplyKey(), fmt.Sprint(n.Partial, n.Implied, n.trustsCache), n.Locked.Version, n.Locked.Hashes}, n.Constraints...), "\x00")
 }
 
-// Outcome is what stands against installing a provider. The zero value is nothing.
-type Outcome struct {
-	// Observation has no place. AboutLock says whether it belongs at the lock file's entry.
-	preflight.Observation
-	AboutLock bool
-	// Failure is why a lookup gave no answer, and Unasked is set if none was made.
-	Failure error
-	Unasked bool
-}
-
 // inquiry follows init's steps for one need.
 type inquiry struct {
 	*Lookups
 	Need
-	// ctx is nil if no request may be made.
-	ctx context.Context
+	// Without mayAsk, only the answers that are there already count, and ctx is not used.
+	mayAsk bool
+	ctx    context.Context
 	supply
 }
 
 func (q *inquiry) outcome() Outcome {
 	o := q.install()
-	// Nothing is held against a need unless a lookup for that very need has succeeded: its version may have come out since the last.
-	_, err := q.answer(fmt.Sprintln(q.path(), q.Locked.Version, q.Constraints), false, func() (answer, error) { return answer{}, o.Failure })
+	// A list of versions that was fetched for another root may be older than this root's locked version.
+	// So a problem counts only if a lookup has succeeded for this very version and these constraints.
+	question := fmt.Sprintln(q.path(), q.Locked.Version, q.Constraints)
+	_, err := q.answer(question, func() (answer, error) { return answer{}, o.Failure })
 	switch {
 	case errors.Is(o.Failure, errUnasked), errors.Is(err, errUnasked) && (o.Severity == finding.Error || o.Failure != nil):
 		return Outcome{Unasked: true}
 	case o.Severity != finding.Error:
 	case !q.stale.IsZero():
-		o.Severity, o.Fix = finding.Warning, "That was so on "+q.stale.Format(time.DateOnly)+". Run tofuw status -fetch to ask again."
+		o.Severity = finding.Warning
+		o.Fix = "This was last checked on " + q.stale.Format(time.DateOnly) + ". Run tofuw status -fetch to check again."
 	case q.Config.Overrides(q.path()):
-		o.Severity, o.Fix = finding.Warning, "Only init fails on it, since dev_overrides serves the other commands. "+o.Fix
+		o.Severity = finding.Warning
+		o.Fix = "Only init fails on it, since dev_overrides serves the other commands. " + o.Fix
 	}
 	return o
-}
-
-func refusal(rule *preflight.Rule, subject string, fixes ...string) Outcome {
-	fix := strings.Join(slices.DeleteFunc(fixes, func(text string) bool { return text == "" }), " ")
-	return Outcome{Observation: preflight.Observation{Rule: rule, Severity: finding.Error, Subject: subject, Fix: fix}}
 }
 
 func (q *inquiry) install() Outcome {
@@ -111,11 +100,12 @@ func (q *inquiry) install() Outcome {
 	for _, text := range q.Constraints {
 		spec, err := parsed(constraints.ParseRubyStyleMulti, text)
 		if err != nil {
-			return Outcome{Failure: fmt.Errorf("%q is no version constraint", finding.Shortened(text, 80))}
+			return Outcome{Failure: fmt.Errorf("%q is not a valid version constraint", finding.Shortened(text, 80))}
 		}
 		wanted = append(wanted, spec...)
 	}
-	allowed, described := versions.MeetingConstraints(wanted), finding.Shortened(strings.Join(q.Constraints, ", "), 80)
+	allowed := versions.MeetingConstraints(wanted)
+	described := finding.Shortened(strings.Join(q.Constraints, ", "), 80)
 	locked, err := parsed(versions.ParseVersion, q.Locked.Version)
 	isLocked := err == nil
 
@@ -123,13 +113,16 @@ func (q *inquiry) install() Outcome {
 	available := q.available
 	switch {
 	case isLocked && !allowed.Has(locked):
-		o := refusal(preflight.ProviderLockOutdated, fmt.Sprintf("%s %s, which does not meet %q", q.Source(), locked, described))
+		o := refusal(LockOutdated, fmt.Sprintf("%s %s, which does not meet %q", q.Source(), locked, described))
 		o.AboutLock = true
 		return o
 	case isLocked && err == nil && slices.Contains(available, locked):
-		return q.unpack(locked)
-	case isLocked && q.trustsCache && q.isCached(locked):
-		if o := q.unpack(locked); o.Severity != finding.Error && q.Config.Fault == nil {
+		return q.judgePackage(locked)
+	case isLocked && q.trustsCache && q.Config.Fault == nil:
+		if _, isCached := q.cached(locked); !isCached {
+			break
+		}
+		if o := q.judgePackage(locked); o.Severity != finding.Error {
 			return o
 		}
 	}
@@ -139,7 +132,7 @@ func (q *inquiry) install() Outcome {
 	case len(available) == 0:
 		return q.missing()
 	case isLocked:
-		o := refusal(preflight.ProviderVersionMissing, fmt.Sprintf("%s %s %s", q.Source(), locked, q.where()),
+		o := refusal(VersionMissing, fmt.Sprintf("%s %s %s", q.Source(), locked, q.where()),
 			q.nearest(locked, "To move, run tofu init -upgrade with constraints that allow it."), q.terraformsHost())
 		o.AboutLock = true
 		return o
@@ -150,13 +143,13 @@ func (q *inquiry) install() Outcome {
 		if len(wanted) > 0 {
 			bound, _ = parsed(versions.ParseVersion, wanted[0].Boundary.ConstrainToZero().String())
 		}
-		return refusal(preflight.ProviderVersionMissing, fmt.Sprintf("a version of %s %s that meets %q", q.Source(), q.where(), cmp.Or(described, ">= 0")),
+		return refusal(VersionMissing, fmt.Sprintf("a version of %s %s that meets %q", q.Source(), q.where(), cmp.Or(described, ">= 0")),
 			q.nearest(bound, "Change the constraints."), q.terraformsHost())
 	}
 	if q.Partial {
 		return Outcome{} // Which version init takes is not known.
 	}
-	return q.unpack(meeting[len(meeting)-1])
+	return q.judgePackage(meeting[len(meeting)-1])
 }
 
 // parsed calls a parser of the library that OpenTofu uses for versions, which panics on a number past 64 bits.
@@ -169,17 +162,22 @@ func parsed[T any](parse func(string) (T, error), text string) (value T, err err
 	return parse(text)
 }
 
-// unpack judges the package of the version that init has chosen.
-func (q *inquiry) unpack(v versions.Version) Outcome {
+// judgePackage judges the package of the version that init has chosen.
+func (q *inquiry) judgePackage(v versions.Version) Outcome {
 	o := q.authenticate(v)
-	if o.Rule == nil && o.Failure == nil || !q.isCached(v) {
+	if o.Problem == NoProblem && o.Failure == nil {
+		return o
+	}
+	// A package in the plugin cache spares init the download, and so whatever is wrong with that.
+	inCache, isCached := q.cached(v)
+	if !isCached {
 		return o
 	}
 	if q.Locked.Hashes == "" {
-		if q.Config.CacheUnverified && o.Rule == preflight.ProviderSignature {
+		if q.Config.CacheUnverified && o.Problem == BadSignature {
 			return Outcome{}
 		}
-	} else if cached, err := q.packageIn(q.Config.PluginCache, v); err == nil && q.isLockedTo(cached) {
+	} else if cached, err := q.examine(inCache); err == nil && q.isLockedTo(cached) {
 		return Outcome{}
 	}
 	return o
@@ -197,13 +195,16 @@ func (q *inquiry) authenticate(v versions.Version) Outcome {
 		case !p.Exists:
 			continue
 		case p.WrongProtocol:
-			return refusal(preflight.ProviderPlatformMissing, subject+": it speaks neither plugin protocol 5 nor 6", q.nearest(v, move))
+			return refusal(NoPackage, subject+": it speaks neither plugin protocol 5 nor 6", q.nearest(v, move))
+		case p.NoProgram:
+			return refusal(NoPackage, subject+": it has no file named "+programPrefix+q.Type+"_v"+v.String(),
+				"Put the provider's program at the top of the package.")
 		case q.refuses(p.Signature):
-			return refusal(preflight.ProviderSignature, subject+": "+string(p.Signature), preflight.ProviderSignature.Fix, q.terraformsHost())
+			return refusal(BadSignature, subject+": "+string(p.Signature), "Ask the provider's author to give the registry the right key.", q.terraformsHost())
 		}
 		return q.compareHashes(m, p, subject)
 	}
-	return refusal(preflight.ProviderPlatformMissing, fmt.Sprintf("%s %s: there is none for %s", name, q.where(), q.platform), q.nearest(v, move), q.terraformsHost())
+	return refusal(NoPackage, fmt.Sprintf("%s %s: there is none for %s", name, q.where(), q.platform), q.nearest(v, move), q.terraformsHost())
 }
 
 func (q *inquiry) isLockedTo(p answer) bool {
@@ -223,11 +224,11 @@ func (q *inquiry) compareHashes(m cliconfig.Method, p answer, subject string) Ou
 	}
 	filesDiffer := has(p.Hashes, files) || !has(locked, files)
 	archiveDiffers := has(p.Hashes, archive) || !has(locked, archive) || p.Unpacked
-	// A locked archive that is no platform's shows that the entry is of other bytes, and then its h1: hashes are too.
+	// If a locked zh: hash belongs to no platform's archive, the entry is for another build, and so are its h1: hashes.
 	foreign := has(p.Hashes, archive) && has(slices.DeleteFunc(locked, func(hash string) bool { return slices.Contains(p.Signed, hash) }), archive)
-	o := refusal(preflight.ProviderHashes, subject, q.relock(m), q.terraformsHost())
+	o := refusal(HashesDiffer, subject, q.relock(m), q.terraformsHost())
 	if !foreign && (!filesDiffer || !archiveDiffers) {
-		o.Observation = preflight.Observation{Rule: preflight.ProviderHashesUnknown, Severity: finding.Note, Subject: subject}
+		o = Outcome{Problem: HashesUnknown, Severity: finding.Note, Subject: subject}
 	}
 	o.AboutLock = true
 	return o

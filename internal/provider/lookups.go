@@ -38,8 +38,10 @@ type answer struct {
 	// Exists is set if there is a package, and WrongProtocol if it speaks none of OpenTofu's.
 	Exists, WrongProtocol bool      `json:",omitempty"`
 	Signature             signature `json:",omitempty"`
-	// Hashes is the starts of the package's own, and Signed of those of every platform.
+	// Hashes has the package's own hashes, and Signed those of every platform. Each is cut as in a lockfile.Entry.
 	Hashes, Signed []string `json:",omitempty"`
+	// NoProgram is set for a package in a directory that lacks the provider's program.
+	NoProgram bool `json:",omitempty"`
 	// Unpacked is set for a directory, which has no zh: hash.
 	Unpacked bool `json:",omitempty"`
 }
@@ -58,6 +60,7 @@ type Lookups struct {
 	tokens      table[string]
 	discoveries table[cliconfig.Services]
 	grants      table[download.Request]
+	directories table[directory]
 	supplies    table[supply]
 	outcomes    table[Outcome]
 }
@@ -70,12 +73,12 @@ func NewLookups(c cache.Cache) *Lookups {
 	return l
 }
 
-const shelved = "providers"
+const rememberedName = "providers"
 
 func (l *Lookups) recall() map[string]answer {
 	answers := map[string]answer{}
 	build, _ := memo.Build()
-	_ = json.Unmarshal([]byte(l.cache.Recall(cache.Results, shelved, build)), &answers) // Anything else is a miss.
+	_ = json.Unmarshal([]byte(l.cache.Recall(cache.Results, rememberedName, build)), &answers) // Anything else is a miss.
 	maps.DeleteFunc(answers, func(_ string, a answer) bool { return time.Since(a.Asked).Abs() > rememberedFor })
 	return answers
 }
@@ -86,7 +89,7 @@ func (l *Lookups) Any() bool { return l.asked || len(l.remembered()) > 0 }
 // Asked reports whether this run has looked providers up.
 func (l *Lookups) Asked() bool { return l.asked }
 
-// Ask puts the questions that the needs lead to under any release, whatever is remembered, and remembers the answers.
+// Ask makes every lookup that any release would make for the needs, and remembers the answers in place of older ones.
 // Failures last only for this run.
 func (l *Lookups) Ask(ctx context.Context, needs iter.Seq[Need]) {
 	l.asked = true
@@ -97,11 +100,12 @@ func (l *Lookups) Ask(ctx context.Context, needs iter.Seq[Need]) {
 		for _, need := range []Need{need.under(false, false), need.under(true, false), need.under(true, true)} {
 			if key := need.key(); !seen[key] {
 				seen[key] = true
-				asking.Go(func() { (&inquiry{Lookups: l, Need: need, ctx: ctx}).outcome() })
+				asking.Go(func() { (&inquiry{Lookups: l, Need: need, mayAsk: true, ctx: ctx}).outcome() })
 			}
 		}
 	}
-	if asking.Wait(); len(seen) == 0 {
+	asking.Wait()
+	if len(seen) == 0 {
 		return
 	}
 	l.outcomes.Clear()
@@ -113,30 +117,47 @@ func (l *Lookups) Ask(ctx context.Context, needs iter.Seq[Need]) {
 	}
 	data, _ := json.Marshal(answers)
 	build, _ := memo.Build()
-	l.cache.Remember(cache.Results, shelved, build, string(data))
+	l.cache.Remember(cache.Results, rememberedName, build, string(data))
 }
 
-// Judge says what the answers at hand hold against a need under a release. It makes no request.
+// Judge says whether a release can install a provider, going by the answers so far. It makes no request.
 func (l *Lookups) Judge(need Need, v release.Version) Outcome {
 	need = need.under(readsOCIMirrors.Contains(v), trustsCache.Contains(v))
-	outcome, _ := l.outcomes.once(need.key(), func() (Outcome, error) { return (&inquiry{Lookups: l, Need: need}).outcome(), nil })
-	return outcome
+	outcome, _ := l.outcomes.once(need.key(), func() (Outcome, error) {
+		return (&inquiry{Lookups: l, Need: need}).outcome(), nil
+	})
+	return outcome.observed()
 }
 
-// answer returns this run's answer to a question, else a remembered one. One that is cheap is never taken from an earlier run,
-// though it counts only if that run asked: until then, nobody has said that this machine's mirror is meant to be complete.
-func (q *inquiry) answer(question string, cheap bool, ask func() (answer, error)) (answer, error) {
-	key := fmt.Sprintf("%.12x", sha256.Sum256([]byte(q.platform.String()+"\x00"+question)))
-	if _, answered := q.answers.Load(key); q.ctx == nil && !answered {
-		if a, found := q.remembered()[key]; !found {
-			return a, errUnasked
-		} else if !cheap {
-			if time.Since(a.Asked) > trustedFor {
-				q.stale = a.Asked
-			}
-			return a, nil
+// answer returns this run's answer to a question, or else the one that an earlier run remembered.
+func (q *inquiry) answer(question string, ask func() (answer, error)) (answer, error) {
+	key := q.keyOf(question)
+	if q.mayAsk || q.answers.has(key) {
+		return q.answerNow(key, ask)
+	}
+	a, found := q.remembered()[key]
+	if !found {
+		return a, errUnasked
+	}
+	if time.Since(a.Asked) > trustedFor {
+		q.stale = a.Asked
+	}
+	return a, nil
+}
+
+// localAnswer is answer for a directory, which is cheap to read again. It is read only once some -fetch has asked about
+// it. Until then, the machine that runs the check may not be one whose mirror is meant to be complete.
+func (q *inquiry) localAnswer(question string, ask func() (answer, error)) (answer, error) {
+	key := q.keyOf(question)
+	if !q.mayAsk && !q.answers.has(key) {
+		if _, found := q.remembered()[key]; !found {
+			return answer{}, errUnasked
 		}
 	}
+	return q.answerNow(key, ask)
+}
+
+func (q *inquiry) answerNow(key string, ask func() (answer, error)) (answer, error) {
 	return q.answers.once(key, func() (answer, error) {
 		a, err := ask()
 		a.Asked = time.Now()
@@ -144,8 +165,17 @@ func (q *inquiry) answer(question string, cheap bool, ask func() (answer, error)
 	})
 }
 
+func (l *Lookups) keyOf(question string) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(l.platform.String()+"\x00"+question)))
+}
+
 // table works each value out once, however many goroutines want it.
 type table[T any] struct{ sync.Map }
+
+func (t *table[T]) has(key string) bool {
+	_, found := t.Load(key)
+	return found
+}
 
 func (t *table[T]) once(key string, derive func() (T, error)) (T, error) {
 	get, found := t.Load(key)

@@ -8,6 +8,8 @@ import (
 	"github.com/apparentlymart/go-versions/versions"
 
 	"tofuw/internal/cliconfig"
+	"tofuw/internal/download"
+	"tofuw/internal/redact"
 )
 
 func (q *inquiry) askMirror(location, file string, into any) error {
@@ -17,7 +19,11 @@ func (q *inquiry) askMirror(location, file string, into any) error {
 	}
 	document, err := q.getJSON(cliconfig.Hostname(base.Host), base.ResolveReference(&url.URL{Path: q.path() + "/" + file}), into)
 	if kind, _, _ := mime.ParseMediaType(document.Header.Get("Content-Type")); err == nil && kind != "application/json" {
-		return errors.New(base.Host + ": OpenTofu refuses a mirror's answer unless its Content-Type is application/json")
+		err = errors.New(base.Host + ": OpenTofu refuses a mirror's answer unless its Content-Type is application/json")
+	}
+	if err != nil && !errors.Is(err, download.ErrNotFound) && !redact.IsClean(location) {
+		// What the error takes for the host may be the start of a password.
+		return errors.New("the url of the network_mirror at " + redact.Address(location) + " looks mistyped; percent-encode any password")
 	}
 	return err
 }
@@ -36,8 +42,8 @@ func (q *inquiry) mirrorPackage(location string, v versions.Version) (answer, er
 	var listing struct {
 		Archives map[string]struct{ Hashes []string }
 	}
-	// A mirror that comes before the method which has the version ends init here, too.
-	err := unexpected(q.askMirror(location, v.String()+".json", &listing), "the network_mirror's list for "+v.String())
+	// If the mirror lacks this list, init fails, even though a later method may have the version.
+	err := required(q.askMirror(location, v.String()+".json", &listing), "the network_mirror's list for "+v.String())
 	archive, exists := listing.Archives[q.platform.String()]
 	return answer{Exists: exists, Hashes: starts(archive.Hashes)}, err
 }

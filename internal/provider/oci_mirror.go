@@ -45,10 +45,10 @@ func (r repository) url(path string) *url.URL {
 // get asks without credentials first, since only a refusal says which kind the registry wants.
 func (r repository) get(at *url.URL, into any) (download.Document, error) {
 	request := download.Request{URL: at, Accept: "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, application/json"}
-	document, err := r.client.Get(r.ctx, request)
-	if document.Status == http.StatusUnauthorized && document.URL.Host == r.host {
+	document, err := r.send(request)
+	if document.Status == http.StatusUnauthorized && download.SameOrigin(document.URL, at) {
 		if err = r.authorise(&request, document.Header.Get("WWW-Authenticate")); err == nil {
-			document, err = r.client.Get(r.ctx, request)
+			document, err = r.send(request)
 		}
 	}
 	return document, decode(document, err, into)
@@ -69,7 +69,8 @@ func (r repository) authorise(request *download.Request, challenge string) (err 
 		for _, match := range regexp.MustCompile(`(\w+)="([^"]*)"`).FindAllStringSubmatch(challenge, -1) {
 			given[match[1]] = match[2]
 		}
-		if grant.URL, err = url.Parse(given["realm"]); err != nil || grant.URL.Scheme != "https" {
+		grant.URL, err = url.Parse(given["realm"])
+		if err != nil || grant.URL.Scheme != "https" {
 			return grant, errors.New(r.host + " names no https service to log in at")
 		}
 		query := grant.URL.Query()
@@ -80,8 +81,8 @@ func (r repository) authorise(request *download.Request, challenge string) (err 
 			Token       string
 			AccessToken string `json:"access_token"`
 		}
-		document, err := r.client.Get(r.ctx, grant)
-		err = unexpected(decode(document, err, &tokens), "logging in")
+		document, err := r.send(grant)
+		err = required(decode(document, err, &tokens), "logging in")
 		return download.Request{Token: cmp.Or(tokens.AccessToken, tokens.Token)}, err
 	})
 	request.Token, request.Login = granted.Token, granted.Login
@@ -128,7 +129,7 @@ func (q *inquiry) ociPackage(template string, v versions.Version) (answer, error
 	missing := "the oci_mirror's manifest for " + v.String()
 	document, err := r.get(r.url("manifests/"+strings.ReplaceAll(v.String(), "+", "_")), &index)
 	if err != nil {
-		return answer{}, unexpected(err, missing)
+		return answer{}, required(err, missing)
 	} else if index.ArtifactType != "application/vnd.opentofu.provider" {
 		return answer{}, garbled(document)
 	}
@@ -140,7 +141,7 @@ func (q *inquiry) ociPackage(template string, v versions.Version) (answer, error
 			Layers []struct{ MediaType, Digest string }
 		}
 		if _, err := r.get(r.url("manifests/"+target.Digest), &manifest); err != nil {
-			return answer{}, unexpected(err, missing)
+			return answer{}, required(err, missing)
 		}
 		for _, layer := range manifest.Layers {
 			if sum, found := strings.CutPrefix(layer.Digest, "sha256:"); found && layer.MediaType == "archive/zip" {

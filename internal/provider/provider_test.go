@@ -19,7 +19,6 @@ import (
 	"tofuw/internal/finding"
 	"tofuw/internal/memo"
 	"tofuw/internal/release"
-	"tofuw/preflight"
 )
 
 // What init makes of each supply is tested beside the real programs, in cmd/tofuw.
@@ -58,13 +57,13 @@ func TestAnOldAnswerWarnsAndIsThenForgotten(t *testing.T) {
 		}
 		data, _ := json.Marshal(answers)
 		build, _ := memo.Build()
-		c.Remember(cache.Results, shelved, build, string(data))
+		c.Remember(cache.Results, rememberedName, build, string(data))
 		return NewLookups(c).Judge(need, release.First)
 	}
-	if o := after(trustedFor / 2); o.Rule != preflight.ProviderMissing || o.Severity != finding.Error {
+	if o := after(trustedFor / 2); o.Problem != Missing || o.Severity != finding.Error {
 		t.Errorf("a fresh answer gives %+v", o)
 	}
-	if o := after(2 * trustedFor); o.Rule != preflight.ProviderMissing || o.Severity != finding.Warning || !strings.Contains(o.Fix, "-fetch") {
+	if o := after(2 * trustedFor); o.Problem != Missing || o.Severity != finding.Warning || !strings.Contains(o.Fix, "-fetch") {
 		t.Errorf("an old answer gives %+v", o)
 	}
 	if o := after(2 * rememberedFor); !o.Unasked {
@@ -86,7 +85,7 @@ func TestAnEarlierListIsNotHeldAgainstALaterVersion(t *testing.T) {
 	NewLookups(c).Ask(t.Context(), slices.Values([]Need{need}))
 	for version, unasked := range map[string]bool{"1.0.0": false, "1.1.0": true} {
 		need.Locked.Version = version
-		if o := NewLookups(c).Judge(need, release.First); o.Rule != nil || o.Unasked != unasked {
+		if o := NewLookups(c).Judge(need, release.First); o.Problem != NoProblem || o.Unasked != unasked {
 			t.Errorf("%s: got %+v", version, o)
 		}
 	}
@@ -97,11 +96,11 @@ func TestAMendedDirectoryCountsAtOnce(t *testing.T) {
 	testtools.Write(t, dir, "cli.tfrc", "provider_installation {\n  filesystem_mirror { path = \""+dir+"\" }\n}")
 	need := needOf(t, dir+"/cli.tfrc")
 	c, outcome := asked(t, need)
-	if outcome.Rule != preflight.ProviderMissing {
+	if outcome.Problem != Missing {
 		t.Errorf("got %+v", outcome)
 	}
 	testregistry.New(t, "").InDirectory(dir, testregistry.Provider{Source: "acme/null", Version: "1.0.0"}, true)
-	if o := NewLookups(c).Judge(need, release.First); o.Rule != nil || o.Unasked || o.Failure != nil {
+	if o := NewLookups(c).Judge(need, release.First); o.Problem != NoProblem || o.Unasked || o.Failure != nil {
 		t.Errorf("got %+v", o)
 	}
 }
@@ -128,7 +127,7 @@ func TestNoFailureIsTakenForAnAnswer(t *testing.T) {
 		spoil(registries)
 		need := needOf(t, registries.Config)
 		c, o := asked(t, need)
-		if o.Failure == nil || o.Rule != nil || strings.Contains(o.Failure.Error(), "secret") {
+		if o.Failure == nil || o.Problem != NoProblem || strings.Contains(o.Failure.Error(), "secret") {
 			t.Errorf("%s: got %+v", name, o)
 		}
 		if o := NewLookups(c).Judge(need, release.First); !o.Unasked {

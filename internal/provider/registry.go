@@ -26,7 +26,7 @@ func (q *inquiry) services() (cliconfig.Services, error) {
 		if !configured {
 			document, err := q.getJSON(q.Host, from, &services)
 			if err != nil {
-				return services, unexpected(err, "service discovery")
+				return services, required(err, "service discovery")
 			}
 			from = document.URL
 		}
@@ -59,7 +59,7 @@ func (q *inquiry) askRegistry(into any, elements ...string) (download.Document, 
 // ModuleVersions lists the versions of a registry's module, whose address is HOST/NAMESPACE/NAME/SYSTEM. Nothing is remembered.
 func (l *Lookups) ModuleVersions(ctx context.Context, config *cliconfig.Config, address string) (listed []string, err error) {
 	host, name, _ := strings.Cut(address, "/")
-	q := &inquiry{Lookups: l, Need: Need{Address: Address{Host: cliconfig.Hostname(host)}, Config: config}, ctx: ctx}
+	q := &inquiry{Lookups: l, Need: Need{Address: Address{Host: cliconfig.Hostname(host)}, Config: config}, mayAsk: true, ctx: ctx}
 	if config.Fault != nil {
 		return nil, config.Fault
 	}
@@ -70,7 +70,8 @@ func (l *Lookups) ModuleVersions(ctx context.Context, config *cliconfig.Config, 
 	var listing struct {
 		Modules []struct{ Versions []struct{ Version string } }
 	}
-	if _, err = q.askService(services.Modules, name+"/versions", &listing); len(listing.Modules) > 0 {
+	_, err = q.askService(services.Modules, name+"/versions", &listing)
+	if len(listing.Modules) > 0 {
 		for _, entry := range listing.Modules[0].Versions {
 			listed = append(listed, entry.Version)
 		}
@@ -126,17 +127,19 @@ func (q *inquiry) registryPackage(v versions.Version) (answer, error) {
 		if err != nil {
 			return answer{}, garbled(document)
 		}
-		file, err := q.client.Get(q.ctx, download.Request{URL: at})
-		if files[i] = file.Body; err != nil {
-			return answer{}, unexpected(err, "its checksums or their signature")
+		file, err := q.send(download.Request{URL: at})
+		if err != nil {
+			return answer{}, required(err, "its checksums or their signature")
 		}
+		files[i] = file.Body
 	}
 	own := "zh:" + strings.ToLower(meta.Shasum)
 	a := answer{Exists: true, Signature: notListed, Hashes: starts(append(meta.Packages[q.platform.String()].Hashes, own))}
 	for line := range strings.Lines(string(files[0])) {
 		if fields := strings.Fields(line); len(fields) > 1 && len(a.Signed) < maxPlatforms {
 			hash := "zh:" + strings.ToLower(fields[0])
-			if a.Signed = append(a.Signed, lockfile.HashStart(hash)); fields[1] == meta.Filename && hash == own {
+			a.Signed = append(a.Signed, lockfile.HashStart(hash))
+			if fields[1] == meta.Filename && hash == own {
 				a.Signature = ""
 			}
 		}
@@ -164,7 +167,7 @@ func starts(hashes []string) []string {
 type signature string
 
 const (
-	notListed signature = "the signed checksums do not have the package's"
+	notListed signature = "the package is not among the signed checksums"
 	noKey     signature = "the registry lists no key"
 	wrongKey  signature = "it does not verify with any key that the registry lists"
 	expired   signature = "the key has expired, and OPENTOFU_ENFORCE_GPG_EXPIRATION is set"

@@ -16,7 +16,7 @@ import (
 	"tofuw/internal/download"
 )
 
-// supply is what the methods that serve a provider have between them.
+// supply is the versions of a provider that all the methods which serve it have.
 type supply struct {
 	sources []cliconfig.Method
 	// available is in order, and runnable is those of them that are not known to lack this platform.
@@ -26,24 +26,29 @@ type supply struct {
 	stale time.Time
 }
 
-// list asks each method for its versions. As in init, one that fails is the end.
+// list asks each method for its versions. As in init, if one fails, so does the whole.
 func (q *inquiry) list() (s supply, err error) {
 	if q.Config.Fault != nil {
 		return s, q.Config.Fault
 	}
-	heldLocally := false
+	foundLocally := false
 	for _, m := range q.Methods {
-		if !m.Serves(q.path()) || heldLocally && m.Kind == cliconfig.Direct {
+		if !m.Serves(q.path()) || foundLocally && m.Kind == cliconfig.Direct {
 			continue
 		}
 		a, failure := q.versionsAt(m)
-		s.sources, s.anonymous, err = append(s.sources, m), s.anonymous || a.Anonymous, cmp.Or(err, failure)
-		heldLocally = heldLocally || m.Implied && len(a.Versions) > 0
+		s.sources = append(s.sources, m)
+		s.anonymous = s.anonymous || a.Anonymous
+		err = cmp.Or(err, failure)
+		foundLocally = foundLocally || m.Implied && len(a.Versions) > 0
 		for text, runs := range a.Versions {
-			if v, err := parsed(versions.ParseVersion, text); err == nil && v != versions.Unspecified {
-				if s.available = append(s.available, v); runs {
-					s.runnable = append(s.runnable, v)
-				}
+			v, err := parsed(versions.ParseVersion, text)
+			if err != nil || v == versions.Unspecified {
+				continue
+			}
+			s.available = append(s.available, v)
+			if runs {
+				s.runnable = append(s.runnable, v)
 			}
 		}
 	}
@@ -54,10 +59,12 @@ func (q *inquiry) list() (s supply, err error) {
 
 // versionsAt asks one method which versions it has.
 func (q *inquiry) versionsAt(m cliconfig.Method) (answer, error) {
-	return q.answer(q.question(m, ""), m.Kind == cliconfig.FilesystemMirror, func() (a answer, err error) {
+	question := q.question(m, "")
+	if m.Kind == cliconfig.FilesystemMirror {
+		return q.localAnswer(question, func() (answer, error) { return q.versionsIn(m.Location) })
+	}
+	return q.answer(question, func() (a answer, err error) {
 		switch m.Kind {
-		case cliconfig.FilesystemMirror:
-			return q.versionsIn(m.Location)
 		case cliconfig.NetworkMirror:
 			a, err = q.mirrorVersions(m.Location)
 		case cliconfig.OCIMirror:
@@ -77,7 +84,7 @@ func (q *inquiry) packageAt(m cliconfig.Method, v versions.Version) (answer, err
 	if m.Kind == cliconfig.FilesystemMirror {
 		return q.packageIn(m.Location, v)
 	}
-	return q.answer(q.question(m, v.String()), false, func() (answer, error) {
+	return q.answer(q.question(m, v.String()), func() (answer, error) {
 		switch m.Kind {
 		case cliconfig.NetworkMirror:
 			return q.mirrorPackage(m.Location, v)
@@ -90,11 +97,18 @@ func (q *inquiry) packageAt(m cliconfig.Method, v versions.Version) (answer, err
 
 // question has all that decides a method's answer, but for credentials.
 func (q *inquiry) question(m cliconfig.Method, version string) string {
-	return strings.Join([]string{string(m.Kind), cmp.Or(m.Location, q.Config.Hosts[q.Host].Providers), q.path(), version}, "\x00")
+	location := cmp.Or(m.Location, q.Config.Hosts[q.Host].Providers)
+	return strings.Join([]string{string(m.Kind), location, q.path(), version}, "\x00")
 }
 
 func (q *inquiry) token(host string) (string, error) {
 	return q.tokens.once(fmt.Sprintf("%p %s", q.Config, host), func() (string, error) { return q.Config.Token(q.ctx, host) })
+}
+
+// send waits and retries as OpenTofu does.
+func (q *inquiry) send(request download.Request) (download.Document, error) {
+	request.Timeout, request.Retries = q.Config.Registry.Timeout, q.Config.Registry.Retries
+	return q.client.Get(q.ctx, request)
 }
 
 // getJSON asks for a document with the token of a host, which need not be the URL's.
@@ -103,7 +117,7 @@ func (q *inquiry) getJSON(host string, at *url.URL, into any) (download.Document
 	if err != nil {
 		return download.Document{}, err
 	}
-	document, err := q.client.Get(q.ctx, download.Request{URL: at, Token: token})
+	document, err := q.send(download.Request{URL: at, Token: token})
 	if token == "" && (document.Status == http.StatusUnauthorized || document.Status == http.StatusForbidden) {
 		err = fmt.Errorf("%w, and no credentials are set for %s", err, host)
 	}
@@ -121,8 +135,8 @@ func garbled(document download.Document) error {
 	return fmt.Errorf("%s: the answer is not one that OpenTofu understands", document.URL.Host)
 }
 
-// unexpected turns the absence of a document that has to be there into a failure, so that it is not taken for the provider's.
-func unexpected(err error, what string) error {
+// required turns a missing document into a plain failure, so that it is not taken to mean that the provider is missing.
+func required(err error, what string) error {
 	if errors.Is(err, download.ErrNotFound) {
 		return fmt.Errorf("%s: %s", what, err.Error())
 	}

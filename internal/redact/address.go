@@ -95,7 +95,11 @@ func parse(text string) (a address, clean bool) {
 	}
 
 	path := rest
-	if !isPath(scheme, rest) {
+	if isPath(scheme, rest) {
+		if hasLoginInPath(rest) {
+			return a, false
+		}
+	} else {
 		authority, _, hasPath := strings.Cut(rest, "/")
 		if login, location, found := strings.Cut(rest, "@"); found && len(login) < len(authority) {
 			a.login, a.location = login, location
@@ -135,6 +139,17 @@ func isPath(scheme, rest string) bool {
 	hasDrive := len(rest) > 2 && rest[1] == ':' && (rest[2] == '/' || rest[2] == '\\')
 	isAbsolute := strings.HasPrefix(rest, "/") && !strings.HasPrefix(rest, "//")
 	return hasDrive || isAbsolute || strings.HasPrefix(rest, ".")
+}
+
+// hasLoginInPath recognises a URL whose scheme was mistyped, and which Terragrunt has therefore joined to a directory.
+// An @ alone is no sign of one: Jenkins names its directories job@2.
+func hasLoginInPath(path string) bool {
+	i := strings.LastIndexByte(path, '@')
+	if i < 0 {
+		return false
+	}
+	host, _, _ := strings.Cut(path[i:], "/")
+	return strings.ContainsAny(host, ".:") || strings.LastIndexByte(path[:i], ':') > len("/C") || strings.Contains(path[:i], "//")
 }
 
 func parameters(query string) []parameter {

@@ -28,6 +28,7 @@ func TestAddress(t *testing.T) {
 		"git::https://bot:Qx7%zz@example.com/r.git":       "example.com",
 		"git::https://example.com/r.git?ref=v1?sshkey=Qx": "example.com",
 		"git::https://example.com/r.git&sshkey=Qx7":       "example.com",
+		"git::file:///live/http:/bot:Qx7@example.com/r":   "example.com",
 		"git::ssh://git@example.com:acme/r.git":           "example.com",
 
 		"https://example.com/m.zip?token=Qx7@Zk.9": Hidden,

@@ -40,7 +40,7 @@ type Settings struct {
 	CacheDir            string
 	Mirror, MirrorToken string
 	SigningKey          string
-	// Default is a fleet's choice wherever a project leaves room, and Require its constraint on every choice. Either may be zero.
+	// Default is the version to use wherever a project leaves the choice open. Require constrains every choice. Either may be zero.
 	Default, Require resolve.Pin
 	// GlobalVersion, if it is set, stands in for a missing Default. It reads a version manager's files on first use.
 	GlobalVersion  func() (resolve.Pin, error)
@@ -66,7 +66,8 @@ func Read(getenv func(string) string) (Settings, error) {
 		s.CacheDir = dir
 	}
 	var faults [4]error
-	if s.Offline, faults[0] = strconv.ParseBool(cmp.Or(value("OFFLINE"), "0")); faults[0] != nil {
+	s.Offline, faults[0] = strconv.ParseBool(cmp.Or(value("OFFLINE"), "0"))
+	if faults[0] != nil {
 		faults[0] = fmt.Errorf("TOFUW_OFFLINE is %q\nSet it to 1 or 0", value("OFFLINE"))
 	}
 	if !slices.Contains([]Mode{On, Warn, Strict, Off}, s.Preflight) {

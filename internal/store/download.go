@@ -26,6 +26,12 @@ const (
 	patience = 2 * time.Minute
 )
 
+// patienceFor is how long a download may bring nothing. Before the first byte, OpenTofu puts three questions to a
+// registry, and the user may have allowed each a long time.
+func patienceFor(limits cliconfig.RegistryLimits) time.Duration {
+	return max(patience, 3*limits.Timeout*time.Duration(limits.Retries+1))
+}
+
 // nowhere is the subdirectory that each call asks for. OpenTofu downloads the package, does not find it, and stops.
 // So it neither parses the module nor downloads those that it calls, which many packages may share.
 const nowhere = "tofuw-reads-no-module"

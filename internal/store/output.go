@@ -38,7 +38,8 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 
 	summary, _, _ := strings.Cut(own, "\n")
 	host, name, _ := strings.Cut(w.Package, "/")
-	switch summary = strings.TrimSpace(summary); {
+	summary = strings.TrimSpace(summary)
+	switch {
 	case w.Registry && (summary == "Module not found" || summary == "Module has no versions"):
 		return outcome{absent: true, failure: host + " has no module " + name}
 	case w.Registry && summary == "Unresolvable module version constraint":

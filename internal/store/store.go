@@ -21,6 +21,7 @@ import (
 
 	"tofuw/cache"
 	"tofuw/internal/catalog"
+	"tofuw/internal/cliconfig"
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
 	"tofuw/internal/privatedir"
@@ -130,7 +131,8 @@ func (f Fetcher) Fetch(ctx context.Context, wanted []Wanted) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, f.folder.Remove()) }()
-	f.maxSize, f.patience = cmp.Or(f.maxSize, maxSize), cmp.Or(f.patience, patience)
+	f.maxSize = cmp.Or(f.maxSize, maxSize)
+	f.patience = cmp.Or(f.patience, patienceFor(cliconfig.Load(f.Variables).Registry))
 	var done atomic.Int64
 	progress := func(n int64) {
 		f.Observer.Progress(fmt.Sprintf("fetching modules, %d of %d", n, len(wanted)), n, int64(len(wanted)))
@@ -155,10 +157,11 @@ func (f Fetcher) fetch(ctx context.Context, w Wanted) error {
 	}
 	defer lock.Unlock()
 	// Another process may have been first.
-	if w = f.reuse(ctx, lock, f.Due(w)); len(w.Versions) == 0 {
+	w = f.reuse(ctx, lock, f.Due(w))
+	if len(w.Versions) == 0 {
 		return nil
 	}
-	f.Observer.Debugf("fetching %s %q", w.answer().Source, w.Versions)
+	f.Observer.Debugf("fetching %s, for %d version constraints", w.answer().Source, len(w.Versions))
 	return f.download(ctx, w, func(constraint string, got outcome) error { return f.keep(lock, w, constraint, got) })
 }
 

@@ -1,0 +1,122 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tofuw/internal/dev/testmirror"
+	"tofuw/internal/dev/testsources"
+	"tofuw/internal/dev/testtools"
+	"tofuw/internal/release"
+)
+
+var reportFormats = []string{"text", "json", "markdown", "sarif", "github"}
+
+func TestAMistypedSourcesSecretsAreInNoReportAndNoCacheFile(t *testing.T) {
+	t.Parallel()
+	// Before 1.8 a variable in a source is an error, whose excerpt quotes the source.
+	const variable = "variable \"v\" { default = \"\" }\n"
+	u, _ := newFetchingUser(t,
+		"a/main.tf", moduleCall("git::http://bot:Qx7Zk/Qx7Zk/tail@127.0.0.1:1/r.git", ""),
+		"b/main.tf", moduleCall("git::http://127.0.0.1:1/r.git?ref=v1?sshkey=Qx7Zk", ""),
+		"c/main.tf", variable+moduleCall("git::http://127.0.0.1:1/r.git&sshkey=Qx7Zk//Qx7Zk${var.v}", ""),
+		"d/main.tf", `module "m" { source = "git::http://bot:a"Qx7Zk@127.0.0.1:1/r.git" }`,
+		"e/terragrunt.hcl", `terraform { source = "git::http://bot:Qx7Zk//Qx7Zk@127.0.0.1:1/r.git" }`,
+		"f/terragrunt.hcl", `terraform { source = "tfr:///acme/shed/any?version=1.0.0?token=Qx7Zk" }`,
+		"g/terragrunt.hcl", `terraform { source = "git::http:/bot:Qx7Zk@127.0.0.1:1/r.git" }`)
+	u = u.with("TOFUW_LOG=debug")
+	shown := u.run("status", "-json", "-fetch").exits(0, "127.0.0.1", "looks mistyped")
+	said := shown.stdout + shown.stderr
+	for _, format := range reportFormats {
+		shown = u.run("preflight", "-recursive", "-opentofu-version", "1.7", "-format", format)
+		said += shown.stdout + shown.stderr
+	}
+	said += u.run("cache", "list").stdout
+	said += u.capture(u.program("/usr/bin/grep", "-rai", "qx7zk", u.cache)).stdout
+	for line := range strings.Lines(said) {
+		if testsources.Leaks(line) {
+			t.Error(line)
+		}
+	}
+}
+
+// layOutAtRandom puts one package of acme/NAME in a mirror, spelled and linked in one of the ways that people do.
+func layOutAtRandom(t *testing.T, random *rand.Rand, mirror, name string) string {
+	// The first choice is the likeliest, so that about half of the inits succeed.
+	pick := func(choices ...string) string { return choices[max(0, random.IntN(3*len(choices))-2*len(choices))] }
+	here := release.Host().String()
+	parts := []string{
+		pick("registry.opentofu.org", "Registry.OpenTofu.org", "registry.opentofu.org:443", "registry.terraform.io"),
+		pick("acme", "ACME", "Acme"), pick(name, strings.ToUpper(name)),
+	}
+	version := pick("1.0.0", "1.1.0", "1.0", "v1.0.0", "2.0.0-RC1", "0.0.0", "3.0.0")
+	platform := pick(here, "plan9_arm", strings.ToUpper(here), here+"_v2", "linux")
+	program := pick("terraform-provider-"+name+"_v1", "terraform-provider-"+name, "terraform-provider-"+name+"x", "bin/terraform-provider-"+name)
+	staged := filepath.Join(t.TempDir(), "package")
+	if random.IntN(2) == 0 {
+		parts = append(parts, version, platform)
+		testtools.Write(t, staged, program, "")
+	} else {
+		prefix := pick("terraform-provider-"+name, "Terraform-Provider-"+strings.ToUpper(name), name)
+		parts = append(parts, prefix+"_"+version+"_"+platform+pick(".zip", ".ZIP", ".tgz"))
+		archive := pick(string(testmirror.Zip(testmirror.Member{Name: program})), "cut short")
+		testtools.Must(t, os.WriteFile(staged, []byte(archive), 0o644))
+	}
+	// The host and the namespace are shared with other providers, so only a later part becomes a link.
+	linked := 2 + random.IntN(8)
+	path := filepath.Join(mirror, filepath.Join(parts...))
+	if linked < len(parts) {
+		link, target := filepath.Join(mirror, filepath.Join(parts[:linked+1]...)), filepath.Join(t.TempDir(), "target")
+		path = filepath.Join(target, filepath.Join(parts[linked+1:]...))
+		_ = os.MkdirAll(filepath.Dir(link), 0o755)
+		_ = os.Symlink(target, link) // Another package may have taken the place.
+	}
+	_ = os.MkdirAll(filepath.Dir(path), 0o755)
+	_ = os.Rename(staged, path)
+	return fmt.Sprintf("%s with %s, linked at %d", filepath.Join(parts...), program, linked)
+}
+
+func TestRealInitAgreesWithLookupsInRandomFilesystemMirrors(t *testing.T) {
+	t.Parallel()
+	const rootsEach = 8
+	mirrors, releases, succeeded := 2, realReleases[:2], 0
+	if os.Getenv("TOFUW_TEST_LONG") != "" {
+		mirrors, releases = 75, realReleases
+	}
+	for seed := range mirrors {
+		random, s := rand.New(rand.NewPCG(uint64(seed), 1)), newSupply(t)
+		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+		pattern := ""
+		if seed%5 == 4 {
+			pattern = pick(`include = ["ACME/*"]`, `include = ["*/p1"]`, `exclude = ["acme/P1"]`, `exclude = ["p1"]`)
+		}
+		s.installs("filesystem_mirror { DIR " + pattern + " }")
+		layouts := make([][]string, rootsEach)
+		for i := range layouts {
+			name := fmt.Sprint("p", i)
+			for range 1 + random.IntN(3) {
+				layouts[i] = append(layouts[i], layOutAtRandom(t, random, s.mirror(), name))
+			}
+			s.write(name+"/main.tf", requiresProvider(pick("acme/", "AcMe/")+name, pick("", "~> 1.0")))
+		}
+		version := releases[seed%len(releases)]
+		s.set("TOFUW_VERSION=" + version)
+		for i, row := range s.status("-fetch") {
+			rules, words := row.reported()
+			init := s.capture(s.program(testtools.Need(t, "tofu-"+version), "-chdir="+row.Dir, "init", "-no-color"))
+			if (init.code == 0) != (rules == "") {
+				t.Errorf("seed %d on %s, %s %q: tofuw reports %q, and init exits %d\n%s", seed, version, pattern, layouts[i], words, init.code, init.stderr)
+			}
+			if init.code == 0 {
+				succeeded++
+			}
+		}
+	}
+	t.Logf("%d roots, of which init succeeds in %d", mirrors*rootsEach, succeeded)
+}
