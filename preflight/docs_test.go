@@ -113,8 +113,8 @@ func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ")
 func matrixRow(name string, accepts, terraform release.Spec) string {
 	signs := map[bool]string{false: "–", true: "✓"}
 	cells := []string{name}
-	for _, line := range release.Lines {
-		whole, _ := release.ParseLine(line.Newest.Line())
+	for _, newest := range release.NewestPatches(nil) {
+		whole, _ := release.ParseLine(newest.Line())
 		if within := whole.And(accepts.Set()); within.Empty() || slices.Equal(within, whole) {
 			cells = append(cells, signs[!within.Empty()])
 		} else {
@@ -136,8 +136,8 @@ func terraformCell(accepts release.Spec) string {
 
 func matrixPage() string {
 	titles := []string{""}
-	for _, line := range release.Lines {
-		titles = append(titles, line.Newest.Line())
+	for _, newest := range release.NewestPatches(nil) {
+		titles = append(titles, newest.Line())
 	}
 	header := tableRow(append(titles, "Terraform "+newestTerraform.Line())...) + strings.Repeat("|---", len(titles)+1) + "|\n"
 

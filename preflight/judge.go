@@ -18,6 +18,8 @@ type Target struct {
 	Previous release.Version
 	Platform release.Platform
 	Today    time.Time
+	// Index returns the last index that was seen. It is called only for advice, and may be nil.
+	Index func() []release.Version
 }
 
 // Run is one command on its way to OpenTofu.
@@ -129,7 +131,7 @@ func (u *use) isRefusedConstruct() bool { return u.rule.Effect == Refused && !u.
 
 // fails reports whether the release certainly refuses the use, once it reaches its stage.
 func (u *use) fails(v release.Version) bool {
-	unmeasured := u.accepts.Empty() && !u.rule.is(constraint) && release.Unmeasured.Contains(v) || u.rule.is(defect) && !release.Known(v)
+	unmeasured := u.accepts.Empty() && !u.rule.is(constraint) && release.Unmeasured.Contains(v) || u.rule.is(defect) && !release.HasNotes(v)
 	return u.rule.Effect == Refused && u.certain && !unmeasured
 }
 

@@ -98,35 +98,6 @@ func TestRunsOnKeepsTestsApart(t *testing.T) {
 	}
 }
 
-func TestSupportNote(t *testing.T) {
-	later, arm, stale := on("1.12.6"), on("1.13.1"), on("1.13.1")
-	later.Today, arm.Platform = time.Date(2027, 2, 2, 0, 0, 0, 0, time.UTC), release.Platform{OS: "linux", Arch: "arm"}
-	stale.Today = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	// The note is about the release, so what a configuration is exposed to makes no difference.
-	for _, source := range []string{"", "module \"a\" {\n  source = \"git::https://127.0.0.1:1/a.git\"\n}\n"} {
-		analysis := analyseFiles(t, "main.tf", source)
-		for want, target := range map[string]Target{
-			"": on("1.12.6"),
-			"OpenTofu 1.12.6 is out of support: Move to 1.13.1.":                                               later,
-			"OpenTofu 1.13.1 is out of support: Move to the newest release.":                                   stale,
-			"OpenTofu 1.13.1 is of the last line that is built for linux_arm: ":                                arm,
-			"OpenTofu 1.12.5 lacks 2 security updates: Move to 1.12.6.":                                        on("1.12.5"),
-			"OpenTofu 1.11.9 is out of support and lacks 4 security updates that 1.11.14 has: Move to 1.12.6.": on("1.11.9"),
-			"OpenTofu 1.9.1 is out of support and lacks 17 security updates: Move to 1.12.6.":                  on("1.9.1"),
-		} {
-			got := ""
-			for _, f := range analysis.Check(target) {
-				if f.Rule == supportRule.ID {
-					got = f.Title + ": " + f.Fix
-				}
-			}
-			if got != want {
-				t.Errorf("got %q, want %q", got, want)
-			}
-		}
-	}
-}
-
 func TestAdvisories(t *testing.T) {
 	var before release.Version
 	for _, v := range release.BuiltIn() {

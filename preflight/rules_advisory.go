@@ -9,6 +9,7 @@ import (
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
+	"tofuw/internal/syntax"
 )
 
 // advisoryRules finds what exposes a configuration to an advisory. support.tsv lists the advisories
@@ -19,6 +20,8 @@ var advisoryRules = []*Rule{
 		match: func(s *site) bool { return s.startsWith("git::", "git@", "github.com/", "bitbucket.org/") }},
 	{ID: "advisory-ssh", on: connections, Effect: Advisory, What: "a hostile SSH server can hang provisioners or send raw bytes to the terminal",
 		match: asks(func(s *site) answer { return s.connectsBy("ssh", "local-exec") })},
+	{ID: "advisory-bastion", on: inConnections("bastion_host"), Effect: Advisory,
+		What: "provisioners do not check the bastion against bastion_host_key", match: isSet},
 	openBaoAdvisory,
 	{ID: "advisory-tar", on: "module.source", Effect: Advisory, What: "a crafted tar module package can exhaust memory",
 		match: func(s *site) bool { return s.isArchive("tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tar.tbz2") }},
@@ -34,6 +37,13 @@ var (
 		What: "a crafted reply can crash or hang the OpenBao key provider"}
 	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, or lacks security fixes"}
 )
+
+// inConnections spells the triggers for an argument of a connection block.
+func inConnections(argument string) string {
+	return "resource.connection." + argument + " resource.provisioner.connection." + argument
+}
+
+func isSet(s *site) bool { return s.expr != nil && !syntax.IsNull(s.expr) }
 
 func (s *site) isArchive(formats ...string) bool {
 	path, query, _ := strings.Cut(s.text(), "?")
@@ -68,14 +78,21 @@ func (a *Analysis) environmentExposure(v release.Version) []*use {
 func unfixed(rule *Rule, v release.Version) (names []string, fixed release.Set) {
 	fixed = release.All()
 	for advisory := range rule.Table() {
-		if set := advisory.Accepts.Set(); !set.Contains(v) {
+		if set := advisory.Accepts.Set(); surelyLacks(v, set) {
 			names, fixed = append(names, advisory.Name), fixed.And(set)
 		}
 	}
 	return names, fixed
 }
 
-// Advisories names every advisory whose fix the release lacks, whatever a configuration is exposed to.
+// surelyLacks reports whether a release is known to lack a fix. Past the horizon, a fix that only a later minor version
+// is known to have may have been backported.
+func surelyLacks(v release.Version, fixed release.Set) bool {
+	next, _ := fixed.Next(v)
+	return !fixed.Contains(v) && (release.HasNotes(v) || next.Line() == v.Line())
+}
+
+// Advisories names every advisory whose fix the release is known to lack, whatever a configuration is exposed to.
 // The result is shared, and must not be changed.
 func Advisories(v release.Version) []string {
 	if known, found := advisoriesOf.Load(v); found {
@@ -129,23 +146,29 @@ func (a *Analysis) advisories(target Target) []finding.Finding {
 
 func supportNote(target Target) (title, fix string) {
 	v := target.Release
+	var index []release.Version
+	if target.Index != nil {
+		index = target.Index()
+	}
+	standing := release.StandingOf(v, target.Today, index)
+
 	var parts []string
-	line, _ := release.LineOf(v)
-	ended := !release.Supported(v, target.Today)
-	if ended {
+	switch standing.Support {
+	case release.Ended:
 		parts = append(parts, "is out of support")
+	case release.SupportUnknown:
+		parts = append(parts, "is of a minor version whose support is unknown to this tofuw")
+	case release.Supported:
 	}
 	if missing := len(Advisories(v)); missing > 0 {
-		lacks := "lacks " + finding.Plural(missing, "security update")
-		if ended && len(Advisories(line.Newest)) == 0 {
-			lacks += " that " + line.Newest.String() + " has"
-		}
-		parts = append(parts, lacks)
+		parts = append(parts, "lacks "+finding.Plural(missing, "security update"))
+	} else if standing.FixesUnknown {
+		parts = append(parts, "is not the newest patch")
 	}
 	if len(parts) > 0 {
 		fix = "Move to the newest release."
-		if next, found := release.NearestSupported(v, target.Today); found {
-			fix = "Move to " + next.String() + "."
+		if !standing.Advised.IsZero() {
+			fix = "Move to " + standing.Advised.String() + "."
 		}
 	}
 	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {
@@ -154,5 +177,9 @@ func supportNote(target Target) (title, fix string) {
 	if len(parts) == 0 {
 		return "", ""
 	}
-	return "OpenTofu " + v.String() + " " + strings.Join(parts, " and "), fix
+	title = "OpenTofu " + v.String() + " " + strings.Join(parts, " and ")
+	if standing.FixesUnknown {
+		title += ". Some of the fixes up to " + standing.NewestPatch.String() + " are unknown to this tofuw"
+	}
+	return title, fix
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -17,13 +18,17 @@ import (
 )
 
 type listedRelease struct {
-	Version     string `json:"version"`
-	Installed   bool   `json:"installed"`
-	Supported   bool   `json:"supported"`
-	SupportEnds string `json:"support_ends,omitempty"`
+	Version   string `json:"version"`
+	Installed bool   `json:"installed"`
+	// Supported is unset only if support is known to have ended.
+	Supported      bool   `json:"supported"`
+	SupportUnknown bool   `json:"support_unknown,omitempty"`
+	SupportEnds    string `json:"support_ends,omitempty"`
 	// Allowed is unset for a release that TOFUW_REQUIRE rules out.
 	Allowed    bool     `json:"allowed"`
 	Advisories []string `json:"advisories"`
+	// Unknown is set if the release or a later patch is newer than tofuw's notes, so that the lists may be short.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 func defineList(flags *flag.FlagSet) action {
@@ -33,31 +38,62 @@ func defineList(flags *flag.FlagSet) action {
 			return err
 		}
 		if !a.catalog.Settings.Offline {
-			if err := a.catalog.Refresh(); errors.Is(err, exec.ErrInterrupted) {
+			if err := a.refreshIndex(); err != nil {
 				return err
-			} else if err != nil {
-				a.warn(fmt.Sprintf("listing without the index, from what tofuw knew before: %v", err))
 			}
 		}
-		installed := release.Sorted(a.catalog.Cache.Installed(), []release.Version{a.catalog.OnPath().Version})
-		var releases []listedRelease
-		for _, v := range release.Sorted(a.catalog.Known(), installed) {
-			line, _ := release.LineOf(v)
-			releases = append(releases, listedRelease{
-				Version: v.String(), Installed: slices.Contains(installed, v), Supported: release.Supported(v, time.Now()), SupportEnds: line.SupportEnds,
-				Allowed: a.catalog.Settings.Require.Admits(v), Advisories: append([]string{}, preflight.Advisories(v)...),
-			})
-		}
+		releases := a.listReleases()
 		if *asJSON {
 			return finding.WriteJSON(os.Stdout, releases)
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "RELEASE\tINSTALLED\tSUPPORT\tSECURITY FIXES MISSING")
 		for _, r := range releases {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%d\n", r.Version, r.availability(), r.support(), len(r.Advisories))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Version, r.availability(), r.support(), r.count(r.Advisories))
 		}
 		return table.Flush()
 	}
+}
+
+// refreshIndex fails only if it is interrupted. Any other failure is a warning, in every format.
+func (a *app) refreshIndex() error {
+	err := a.catalog.Refresh()
+	if errors.Is(err, exec.ErrInterrupted) {
+		return err
+	}
+	if err != nil {
+		printLines(fmt.Sprintf("warning: going on without the index, so newer releases are unknown: %v", err))
+	}
+	return nil
+}
+
+func (a *app) listReleases() (releases []listedRelease) {
+	installed := release.Sorted(a.catalog.Cache.Installed(), []release.Version{a.catalog.OnPath().Version})
+	for _, v := range release.Sorted(a.catalog.Known(), installed) {
+		standing := release.StandingOf(v, time.Now(), a.catalog.Listed())
+		releases = append(releases, listedRelease{
+			Version:        v.String(),
+			Installed:      slices.Contains(installed, v),
+			Supported:      standing.Support != release.Ended,
+			SupportUnknown: standing.Support == release.SupportUnknown,
+			SupportEnds:    standing.SupportEnds,
+			Allowed:        a.catalog.Settings.Require.Admits(v),
+			Advisories:     append([]string{}, preflight.Advisories(v)...),
+			Unknown:        standing.FixesUnknown || !release.HasNotes(v),
+		})
+	}
+	return releases
+}
+
+// count never says 0 of a list that may be short.
+func (r listedRelease) count(known []string) string {
+	switch {
+	case !r.Unknown:
+		return strconv.Itoa(len(known))
+	case len(known) == 0:
+		return "unknown"
+	}
+	return strconv.Itoa(len(known)) + ", more unknown"
 }
 
 func (r listedRelease) availability() string {
@@ -74,6 +110,8 @@ func (r listedRelease) support() string {
 	switch {
 	case !r.Supported:
 		return strings.TrimSpace("ended " + r.SupportEnds)
+	case r.SupportUnknown:
+		return "unknown"
 	case r.SupportEnds != "":
 		return "until " + r.SupportEnds
 	}

@@ -36,7 +36,7 @@ func definePreflight(flags *flag.FlagSet) action {
 	flags.StringVar(&c.baseline, "baseline", "", "an earlier JSON `report`, whose findings no longer fail the check")
 	flags.BoolVar(&c.Recursive, "recursive", false, "check every root module and Terragrunt unit at or below DIR")
 	flags.BoolVar(&c.bar.Warnings, "strict", false, "exit 1 on warnings too")
-	flags.Func("fail-on", "with the `value` support, exit 1 also on a release that is out of support or lacks a security fix", func(value string) error {
+	flags.Func("fail-on", "with the `value` support, exit 1 also on a release that is out of support or lacks a security fix, or may", func(value string) error {
 		if c.bar.Support = value == "support"; !c.bar.Support && value != "" {
 			return errors.New("the only value is support")
 		}
@@ -53,6 +53,9 @@ func definePreflight(flags *flag.FlagSet) action {
 	}
 	return func(a *app, dir string, operands []string) error {
 		c.Dirs = located(dir, operands)
+		if err := a.prepareFetch(&c.Selection); err != nil {
+			return err
+		}
 		question, err := c.question(a)
 		if err != nil {
 			return err
@@ -61,7 +64,7 @@ func definePreflight(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		a.withinOffline(&c.Selection)
+		c.bar.Index = a.catalog.Listed()
 		return c.run(a, dir, question, baseline)
 	}
 }

@@ -23,12 +23,14 @@ func defineStatus(flags *flag.FlagSet) action {
 		if *version == everyLine {
 			*version = "" // The table has every line anyway.
 		}
+		if err := a.prepareFetch(&selection); err != nil {
+			return err
+		}
 		pin, err := a.judgeable(*version, "-opentofu-version")
 		if err != nil {
 			return err
 		}
 		selection.Dirs = located(dir, operands)
-		a.withinOffline(&selection)
 		tree := a.tree(selection.Dirs[0])
 		var rehearsals *estate.Rehearsals
 		if *reports != "" {

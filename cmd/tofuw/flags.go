@@ -63,17 +63,23 @@ func excludeFlag(flags *flag.FlagSet, selection *project.Selection) {
 	})
 }
 
-// fetchFlag declares -fetch. A command that has it passes its selection through withinOffline.
+// fetchFlag declares -fetch. A command that has it passes its selection through prepareFetch.
 func fetchFlag(flags *flag.FlagSet, selection *project.Selection) {
-	flags.BoolVar(&selection.Fetch, "fetch", false, "download the remote modules that are not at hand, and look the providers up")
+	flags.BoolVar(&selection.Fetch, "fetch", false, "refresh the index, download the missing remote modules, and look the providers up")
 }
 
-// withinOffline withdraws -fetch if TOFUW_OFFLINE is set, since no flag may break that promise. It says so in every format.
-func (a *app) withinOffline(selection *project.Selection) {
-	if selection.Fetch && a.catalog.Settings.Offline {
+// prepareFetch refreshes the index for -fetch. It withdraws the flag if TOFUW_OFFLINE is set, since no flag may break
+// that promise. It warns in every format.
+func (a *app) prepareFetch(selection *project.Selection) error {
+	if !selection.Fetch {
+		return nil
+	}
+	if a.catalog.Settings.Offline {
 		selection.Fetch = false
 		printLines("warning: -fetch fetches nothing while TOFUW_OFFLINE is set, so only what is at hand is checked")
+		return nil
 	}
+	return a.refreshIndex()
 }
 
 // located returns the DIR operands as seen from where tofuw was started. With none, it is the working directory.

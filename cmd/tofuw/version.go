@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"tofuw/internal/cmdline"
@@ -36,7 +37,7 @@ func introduce(call cmdline.Call) {
 // answerProbe answers tofu -version when OpenTofu could not be started. If that call fails, Terragrunt takes OpenTofu
 // for absent and quietly runs Terraform on the same state. So it succeeds, and the command that follows reports the fault.
 func answerProbe(cause error, call cmdline.Call) {
-	v := release.Lines[len(release.Lines)-1].Newest
+	v := slices.MaxFunc(release.BuiltIn(), release.Compare)
 	defer func() {
 		_ = recover() // Whatever went wrong the first time may again.
 		fmt.Printf("OpenTofu v%s\non %s\n(tofuw could not start this release)\n", v, release.Host())

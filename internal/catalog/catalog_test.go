@@ -56,7 +56,7 @@ func TestACheckWithoutNetworkAgreesWithResolve(t *testing.T) {
 }
 
 func TestOnlyTheOfficialIndexIsJoinedWithTheBuiltInList(t *testing.T) {
-	dropped, newer := release.Lines[0].Newest, release.Version{Major: 1, Minor: 19}
+	dropped, newer := release.NewestPatch(release.First, nil), release.Version{Major: 1, Minor: 19}
 	for mirror, want := range map[string]bool{"": true, "/srv/tofu": false} {
 		c := New(settings.Settings{CacheDir: t.TempDir(), Mirror: mirror}, Unobserved{})
 		c.Cache.Remember(cache.Index, c.indexName(), "", newer.String())

@@ -79,6 +79,9 @@ func isRecent(age time.Duration) bool { return age > -time.Minute && age < index
 // Refresh asks the source for its index, unless this run has already.
 func (c *Catalog) Refresh() error { return c.index.ask() }
 
+// Listed is the last index that was seen, without asking. It is empty if there has been none, and must not be changed.
+func (c *Catalog) Listed() []release.Version { return c.index.listed() }
+
 // Known lists the releases that this machine can run, oldest first, without asking: the last index that was seen, or else
 // the built-in list. The official index has lagged and has dropped releases, so it is joined with that list. A mirror's is not.
 func (c *Catalog) Known() []release.Version { return slices.Clone(c.index.known()) }

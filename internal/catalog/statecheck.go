@@ -99,9 +99,9 @@ func (c *Catalog) MirrorForStateCheck(dir string, platforms []release.Platform) 
 func (c *Catalog) obtainForStateCheck(platforms []release.Platform, obtain func(release.Version) error) (release.Version, error) {
 	// An exact release needs no index, so even a proxy that has none serves it.
 	first, _ := release.Forgets.Set().Next(release.First)
-	if minor, _ := release.LineOf(first); c.checksState(minor.Newest) {
-		if err := obtain(minor.Newest); !errors.Is(err, download.ErrNotFound) {
-			return minor.Newest, err
+	if newest := release.NewestPatch(first, nil); c.checksState(newest) {
+		if err := obtain(newest); !errors.Is(err, download.ErrNotFound) {
+			return newest, err
 		}
 	}
 	var listed []release.Version

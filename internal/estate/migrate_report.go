@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/finding"
@@ -99,13 +98,13 @@ func (w reporter) writeUnsupported(rows []Row) {
 		for i, row := range same {
 			names[i] = nameOf(row.Dir)
 		}
-		fmt.Fprintf(w, "%s Pinned to it: %s\n", outOfSupport(same[0].Release), w.names(names))
+		fmt.Fprintf(w, "%s Pinned to it: %s\n", outOfSupport(same[0].Release, same[0].standing), w.names(names))
 	}
 }
 
-func outOfSupport(v release.Version) string {
+func outOfSupport(v release.Version, standing release.Standing) string {
 	text := "OpenTofu " + v.String() + " is out of support"
-	if next, found := release.NearestSupported(v, time.Now()); found {
+	if next := standing.Advised; !next.IsZero() {
 		text += "; the nearest line that gets fixes is " + next.Line()
 	}
 	return text + "."

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
@@ -100,8 +99,8 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 		changes = append(changes, m.changes...)
 	}
 	for _, same := range groupBy(where(p.moves, func(m *move) bool { return m.obstacle == "" }), func(m *move) release.Version { return m.to }) {
-		if !release.Supported(same[0].to, time.Now()) {
-			fmt.Fprintln(w, outOfSupport(same[0].to))
+		if standing := same[0].root.Standing(same[0].to); standing.Support == release.Ended {
+			fmt.Fprintln(w, outOfSupport(same[0].to, standing))
 		}
 	}
 	if len(changes) > 0 {

@@ -120,8 +120,9 @@ func PreflightLines(tree *project.Tree, roots project.Roots, q project.Question)
 // Bar is what fails a check, beside errors.
 type Bar struct {
 	Warnings bool
-	// Support is a release that is out of support, or lacks a security fix.
+	// Support is a release that is out of support or lacks a security fix, or may. Index has the newer releases.
 	Support bool
+	Index   []release.Version
 }
 
 // Fails reports whether a report falls short of the bar. With a table of lines, one line that passes is enough.
@@ -134,7 +135,7 @@ func (b Bar) Fails(report *finding.Report) bool {
 		if f.Known {
 			return false
 		}
-		if v, err := release.Parse(f.Release); b.Support && err == nil && preflight.IsAboutSupport(f.Rule) && !isSound(v) {
+		if v, err := release.Parse(f.Release); b.Support && err == nil && preflight.IsAboutSupport(f.Rule) && !b.isSound(v) {
 			return true
 		}
 		return f.Severity == finding.Error || b.Warnings && f.Severity == finding.Warning
@@ -143,9 +144,10 @@ func (b Bar) Fails(report *finding.Report) bool {
 
 func (b Bar) passedBy(line finding.Line) bool {
 	v, _ := release.Parse(line.Release)
-	return len(line.HeldBackBy) == 0 && (!b.Warnings || line.Warnings == 0) && (!b.Support || isSound(v))
+	return len(line.HeldBackBy) == 0 && (!b.Warnings || line.Warnings == 0) && (!b.Support || b.isSound(v))
 }
 
-func isSound(v release.Version) bool {
-	return release.Supported(v, time.Now()) && len(preflight.Advisories(v)) == 0
+func (b Bar) isSound(v release.Version) bool {
+	standing := release.StandingOf(v, time.Now(), b.Index)
+	return standing.Support == release.Supported && !standing.FixesUnknown && len(preflight.Advisories(v)) == 0
 }

@@ -2,7 +2,6 @@ package estate
 
 import (
 	"slices"
-	"time"
 
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
@@ -56,6 +55,7 @@ type Row struct {
 	// UncheckedModules is the module calls whose files are not at hand.
 	UncheckedModules []string
 
+	standing release.Standing
 	// causes is the findings behind a verdict other than ready.
 	causes []finding.Finding
 	// ruledOut is the lines that certainly cannot run the root.
@@ -109,7 +109,9 @@ func rowOf(d project.Decision, unread string) Row {
 	v := d.Choice.Version
 	row := Row{Dir: d.Root.Name(), Release: v, Pin: d.Root.Pin(), Verdict: Ready, Findings: d.Findings}
 	if !v.IsZero() {
-		row.Supported, row.UncheckedModules, row.providersUnasked = release.Supported(v, time.Now()), d.Root.View(v).Unchecked, d.ProvidersUnasked()
+		row.standing = d.Root.Standing(v)
+		row.Supported = row.standing.Support != release.Ended
+		row.UncheckedModules, row.providersUnasked = d.Root.View(v).Unchecked, d.ProvidersUnasked()
 	}
 	concerns := finding.Where(d.Findings, isConcern)
 	failures := finding.Where(concerns, func(f *finding.Finding) bool { return verdictFor(f) == Blocked })

@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
@@ -160,18 +159,27 @@ func (s Status) summary(all bool) []string {
 	return sentences
 }
 
-// patchAdvice is the preflight's advice for the roots on a supported release that lacks a security fix.
+// patchAdvice is the preflight's advice for the roots on a release that is not out of support, but lacks fixes or may.
 func (s Status) patchAdvice() (sentences []string) {
-	var patches []release.Version
+	type advice struct {
+		problem string
+		to      release.Version
+	}
+	var all []advice
 	for i := range s.Rows {
-		if row := &s.Rows[i]; row.Supported && len(preflight.Advisories(row.Release)) > 0 {
-			if next, found := release.NearestSupported(row.Release, time.Now()); found && release.Compare(next, row.Release) > 0 {
-				patches = append(patches, next)
-			}
+		switch row := &s.Rows[i]; {
+		case !row.Supported || row.standing.Advised.IsZero():
+		case len(preflight.Advisories(row.Release)) > 0:
+			all = append(all, advice{"Lacking security updates", row.standing.Advised})
+		case row.standing.Support == release.SupportUnknown:
+			all = append(all, advice{"On a minor version whose support is unknown", row.standing.Advised})
+		case row.standing.FixesUnknown:
+			all = append(all, advice{"Lacking a newer patch, whose fixes are unknown", row.standing.Advised})
 		}
 	}
-	for _, same := range groupBy(patches, release.Version.String) {
-		sentences = append(sentences, "Lacking security updates: "+finding.Plural(len(same), "root")+". Move to "+same[0].String()+".")
+	for _, same := range groupBy(all, func(a advice) advice { return a }) {
+		count := finding.Plural(len(same), "root")
+		sentences = append(sentences, fmt.Sprintf("%s: %s. Move to %s.", same[0].problem, count, same[0].to))
 	}
 	return sentences
 }
@@ -184,8 +192,8 @@ func (s Status) supportAdvice() string {
 		return ""
 	}
 	text := "! Out of support: " + finding.Plural(s.count(ended), "root") + "."
-	next, found := release.NearestSupported(s.Rows[i].Release, time.Now())
-	if !found {
+	next := s.Rows[i].standing.Advised
+	if next.IsZero() {
 		return text + " Move to the newest release."
 	}
 	text += " Move to " + next.String()

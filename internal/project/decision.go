@@ -52,7 +52,16 @@ func (d Decision) settings() settings.Settings { return d.Root.tree.Catalog.Sett
 func (d Decision) isInit() bool { return d.Root.Call.Command == cmdline.Init }
 
 func (d Decision) target() preflight.Target {
-	return preflight.Target{Release: d.Choice.Version, Previous: d.Previous, Platform: d.Root.tree.Catalog.Cache.Platform, Today: time.Now()}
+	releases := d.Root.tree.Catalog
+	return preflight.Target{
+		Release: d.Choice.Version, Previous: d.Previous, Platform: releases.Cache.Platform,
+		Today: time.Now(), Index: releases.Listed,
+	}
+}
+
+// Standing says whether a release is supported today, and which one to advise in its place.
+func (r *Root) Standing(v release.Version) release.Standing {
+	return release.StandingOf(v, time.Now(), r.tree.Catalog.Listed())
 }
 
 func (d Decision) gate() Ruling {
