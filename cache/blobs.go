@@ -16,42 +16,42 @@ import (
 	"tofuw/internal/safefile"
 )
 
-// Shelf is a kind of remembered bytes.
-type Shelf string
+// Section is a directory of the cache that holds small files, each of which can be made again.
+type Section string
 
-// The shelves. Results can hold paths and module sources, so only their writer may read them.
+// The sections. Results can hold paths and module sources, so only the user who wrote them may read them.
 const (
-	Index   Shelf = "index"
-	Results Shelf = "results"
+	Index   Section = "index"
+	Results Section = "results"
 )
 
-// The bounds of each shelf.
+// The bounds of each section.
 const (
 	maxBlobs     = 1000
-	maxShelfSize = 64 << 20
-	maxBlobSize  = maxShelfSize / 4
+	maxSectionSize = 64 << 20
+	maxBlobSize  = maxSectionSize / 4
 )
 
-func (c Cache) blobPath(shelf Shelf, name string) string {
+func (c Cache) blobPath(section Section, name string) string {
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
-	if shelf == Results {
-		// In a shared cache, members would otherwise keep replacing results that they cannot read.
+	if section == Results {
+		// Each user gets a file of their own. Users who share a cache would otherwise keep replacing each other's results.
 		hash.Write([]byte("\x00" + strconv.Itoa(os.Geteuid())))
 	}
-	return filepath.Join(c.Dir, string(shelf), strconv.FormatUint(hash.Sum64(), 16))
+	return filepath.Join(c.Dir, string(section), strconv.FormatUint(hash.Sum64(), 16))
 }
 
 // Recall returns what Remember stored under the name and salt, or "".
-func (c Cache) Recall(shelf Shelf, name, salt string) string {
+func (c Cache) Recall(section Section, name, salt string) string {
 	if c.Dir == "" {
 		return ""
 	}
-	stored, err := safefile.Read(c.blobPath(shelf, name), maxBlobSize)
+	stored, err := safefile.Read(c.blobPath(section, name), maxBlobSize)
 	if err != nil || len(stored) < crc32.Size || binary.BigEndian.Uint32(stored) != crc32.ChecksumIEEE(stored[crc32.Size:]) {
 		return ""
 	}
-	// Nothing else holds the bytes, and a copy would cost a large tree a page fault every four kilobytes.
+	// This avoids a copy, which is slow for the results of a large tree. It is safe because nothing else refers to the bytes.
 	text := unsafe.String(unsafe.SliceData(stored), len(stored))
 	if data, ours := strings.CutPrefix(text[crc32.Size:], header(name, salt)); ours {
 		return data
@@ -60,8 +60,8 @@ func (c Cache) Recall(shelf Shelf, name, salt string) string {
 }
 
 // Age says how long ago a name was last stored.
-func (c Cache) Age(shelf Shelf, name string) (time.Duration, bool) {
-	info, err := os.Stat(c.blobPath(shelf, name))
+func (c Cache) Age(section Section, name string) (time.Duration, bool) {
+	info, err := os.Stat(c.blobPath(section, name))
 	if err != nil {
 		return 0, false
 	}
@@ -70,20 +70,20 @@ func (c Cache) Age(shelf Shelf, name string) (time.Duration, bool) {
 
 func header(name, salt string) string { return name + "\x00" + salt + "\x00" }
 
-// Remember stores data if it can. The write is not atomic: the checksum makes a torn one a miss, at no cost in fsync.
-func (c Cache) Remember(shelf Shelf, name, salt, data string) {
+// Remember stores data if it can. It skips the cost of an atomic write, because Recall ignores a file whose checksum is wrong.
+func (c Cache) Remember(section Section, name, salt, data string) {
 	stored := append(make([]byte, crc32.Size), header(name, salt)+data...)
 	if c.Dir == "" || len(stored) > maxBlobSize {
 		return
 	}
 	binary.BigEndian.PutUint32(stored, crc32.ChecksumIEEE(stored[crc32.Size:]))
-	path, mode := c.blobPath(shelf, name), fs.FileMode(0o600)
-	if shelf == Index {
+	path, mode := c.blobPath(section, name), fs.FileMode(0o600)
+	if section == Index {
 		mode = fileMode
 	}
 	old, err := os.Lstat(path)
 	grows := err != nil || int64(len(stored)) > old.Size()*5/4
-	// Removing first never writes through a link, or into another user's file.
+	// The old file is removed first, so that the write cannot follow a link or go into another user's file.
 	if os.MkdirAll(filepath.Dir(path), dirMode) != nil || os.RemoveAll(path) != nil {
 		return
 	}
@@ -94,17 +94,17 @@ func (c Cache) Remember(shelf Shelf, name, salt, data string) {
 	_, _ = file.Write(stored)
 	_ = file.Close()
 	if grows {
-		c.trim(shelf)
+		c.trim(section)
 	}
 }
 
-// blobs lists a shelf, newest first.
-func (c Cache) blobs(shelf Shelf) []fs.FileInfo {
+// blobs lists a section, newest first.
+func (c Cache) blobs(section Section) []fs.FileInfo {
 	if c.Dir == "" {
 		return nil
 	}
 	var infos []fs.FileInfo
-	entries, _ := os.ReadDir(filepath.Join(c.Dir, string(shelf)))
+	entries, _ := os.ReadDir(filepath.Join(c.Dir, string(section)))
 	for _, entry := range entries {
 		// Only what Remember could have written, in case the cache directory is shared with something else.
 		if _, err := strconv.ParseUint(entry.Name(), 16, 64); err == nil {
@@ -117,11 +117,12 @@ func (c Cache) blobs(shelf Shelf) []fs.FileInfo {
 	return infos
 }
 
-func (c Cache) trim(shelf Shelf) {
+func (c Cache) trim(section Section) {
 	var size int64
-	for i, info := range c.blobs(shelf) {
-		if size += info.Size(); i >= maxBlobs || size > maxShelfSize {
-			_ = os.Remove(filepath.Join(c.Dir, string(shelf), info.Name())) // Another process may have been first.
+	for i, info := range c.blobs(section) {
+		size += info.Size()
+		if i >= maxBlobs || size > maxSectionSize {
+			_ = os.Remove(filepath.Join(c.Dir, string(section), info.Name())) // Another process may have been first.
 		}
 	}
 }

@@ -4,7 +4,7 @@
 //	releases/<platform>/<version>/receipt   its size, time and CRC; the file's own time is the last use
 //	locks/<platform>-<version>              an OS lock, held while installing or removing
 //	index/<hash>                            a mirror's list of releases
-//	results/<hash>                          remembered results, private to their writer
+//	results/<hash>                          cached results, which only the user who wrote them can read
 //	modules/<user>/packages/<digest>/       a remote module's files; the directory's own time is the last use
 //	modules/<user>/answers/<hash>           which package a source led to, or why none; the file's time is when it was asked
 //	modules/<user>/locks/, partial/         an OS lock for each source, and the package that its holder is adding
@@ -50,7 +50,7 @@ func (c Cache) binaryPath(v release.Version) string {
 
 func receiptPath(binary string) string { return filepath.Join(filepath.Dir(binary), receiptName) }
 
-// receipt guards against damage, not against an attacker: whoever can write the binary can write this too.
+// receipt detects damage, but not an attack: whoever can write the binary can write this too.
 type receipt struct {
 	size, modified int64
 	crc            uint32
@@ -58,7 +58,7 @@ type receipt struct {
 
 const receiptFormat = "%d %d %x\n"
 
-// parseReceipt does without fmt's scanner, whose code nothing else in a warm run would load.
+// parseReceipt avoids fmt.Sscanf, because loading that code would slow every start.
 func parseReceipt(text string) (receipt, bool) {
 	fields := strings.Fields(text)
 	if len(fields) != 3 {
@@ -86,7 +86,7 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 		return "", false
 	}
 	if info.ModTime().Unix() != want.modified {
-		// It was overwritten, or only copied with the cache.
+		// The time differs if the binary was overwritten, but also if the cache was copied. The checksum tells which.
 		if crc, err := checksum(path); err != nil || crc != want.crc {
 			return "", false
 		}
@@ -98,8 +98,8 @@ func (c Cache) Binary(v release.Version) (string, bool) {
 	return path, true
 }
 
-// noteUse renews a receipt's time by writing it over with itself, since only a file's owner may set the time outright.
-// Only prune cares, so it may fail.
+// noteUse updates a receipt's time by writing the same text again, since only a file's owner may set the time directly.
+// A failure is ignored, because only prune reads that time.
 func noteUse(path string, text []byte) {
 	if file, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
 		_, _ = file.Write(text)
@@ -166,7 +166,7 @@ func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (s
 		return "", c.writeError(err)
 	}
 
-	// Under the lock, whatever is here was left by a process that died, or has been damaged.
+	// This process holds the lock, so any files here are damaged or were left by a process that died.
 	path := c.binaryPath(v)
 	dir := filepath.Dir(path)
 	if err := errors.Join(removeRelease(path), os.MkdirAll(dir, dirMode)); err != nil {
@@ -182,7 +182,7 @@ func (c Cache) Install(ctx context.Context, v release.Version, fetch Fetcher) (s
 	return path, nil
 }
 
-// removeRelease takes the binary first, and stops if that fails: a binary that has to stay must keep its receipt.
+// removeRelease removes the binary first, and stops if that fails: a binary that has to stay must keep its receipt.
 func removeRelease(binary string) error {
 	for _, path := range []string{binary, receiptPath(binary), filepath.Dir(binary)} {
 		if err := os.RemoveAll(path); err != nil {
@@ -212,7 +212,7 @@ func place(ctx context.Context, path string, fetch Fetcher) error {
 	if err != nil {
 		return err
 	}
-	// An earlier time than any later write can give it.
+	// The time is set back, so that even a write within the same second changes it.
 	modified := info.ModTime().Add(-time.Minute)
 	if err := os.Chtimes(partial.Name(), time.Time{}, modified); err != nil {
 		return err

@@ -14,9 +14,9 @@ import (
 func TestWhatIsRememberedIsBounded(t *testing.T) {
 	c := Cache{Dir: t.TempDir(), Platform: release.Host()}
 	for i := range 12 {
-		c.Remember(Results, strconv.Itoa(i), "", strings.Repeat("x", maxShelfSize/8))
+		c.Remember(Results, strconv.Itoa(i), "", strings.Repeat("x", maxSectionSize/8))
 	}
-	if _, size := c.List(); size > maxShelfSize || size == 0 {
+	if _, size := c.List(); size > maxSectionSize || size == 0 {
 		t.Errorf("%d bytes are kept", size)
 	}
 	for i := range maxBlobs + 50 {

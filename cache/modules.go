@@ -35,7 +35,7 @@ type Answer struct {
 	Asked time.Time `json:"-"`
 }
 
-// The directories of the module store.
+// The directories of the module cache.
 const answers, packages, partials, moduleLocks = "answers", "packages", "partial", "locks"
 
 // A team's private modules are not for every member of a group that shares the cache.
@@ -48,7 +48,8 @@ func (c Cache) modulesPath(elements ...string) string {
 // Answer returns the last answer under a key, with the directory that holds its package, and notes the package's use.
 // An answer whose package has gone is a miss.
 func (c Cache) Answer(key string) (answer Answer, dir string, found bool) {
-	if answer, found = c.readAnswer(key); !found || answer.Package == "" {
+	answer, found = c.readAnswer(key)
+	if !found || answer.Package == "" {
 		return answer, answer.Link, found
 	}
 	dir = c.modulesPath(packages, answer.Package)
@@ -57,7 +58,7 @@ func (c Cache) Answer(key string) (answer Answer, dir string, found bool) {
 		return Answer{}, "", false
 	}
 	if time.Since(info.ModTime()) > day {
-		_ = os.Chtimes(dir, time.Time{}, time.Now()) // Only prune cares.
+		_ = os.Chtimes(dir, time.Time{}, time.Now()) // Only prune reads that time.
 	}
 	return answer, dir, true
 }
@@ -115,13 +116,14 @@ func (l PackageLock) Unlock() { _ = l.lock.Close() }
 func (l PackageLock) AddPackage(fill func(dir string) (string, error)) (string, error) {
 	partial := l.cache.modulesPath(partials, l.id)
 	defer os.RemoveAll(partial)
-	// Under the lock, whatever is here was left by a process that died.
+	// This process holds the lock, so any files here were left by a process that died.
 	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, privateDirMode)); err != nil {
 		return "", l.cache.writeError(err)
 	}
 	name, err := fill(partial)
 	if dir := l.cache.modulesPath(packages, name); err == nil && os.Chtimes(dir, time.Time{}, time.Now()) != nil {
-		if err = os.Rename(partial, dir); safefile.IsDir(dir) {
+		err = os.Rename(partial, dir)
+		if safefile.IsDir(dir) {
 			err = nil // The same files may have just come from another address.
 		}
 	}
@@ -140,7 +142,7 @@ func (l PackageLock) SetAnswer(key string, answer Answer) error {
 	return nil
 }
 
-// Module is a package in the store.
+// Module is a package in the module cache.
 type Module struct {
 	Source, Version, Path string
 	Size                  int64
@@ -198,9 +200,10 @@ func (c Cache) PruneModules(cutoff time.Time) (removed []Module, err error) {
 		if !module.LastUsed.Before(cutoff) {
 			continue
 		}
-		// It leaves by a rename, so that a prune which is cut short leaves no half of a package to be read.
+		// It is renamed first, so that an interrupted prune cannot leave half a package in use.
 		leaving := c.modulesPath(partials, "pruned-"+filepath.Base(module.Path))
-		if moveErr := errors.Join(os.RemoveAll(leaving), os.MkdirAll(c.modulesPath(partials), privateDirMode), os.Rename(module.Path, leaving)); moveErr == nil {
+		moveErr := errors.Join(os.RemoveAll(leaving), os.MkdirAll(c.modulesPath(partials), privateDirMode), os.Rename(module.Path, leaving))
+		if moveErr == nil {
 			removed = append(removed, module)
 		} else if !errors.Is(moveErr, fs.ErrNotExist) {
 			err = errors.Join(err, moveErr)

@@ -40,8 +40,8 @@ func (c Cache) List() (entries []Entry, remembered int64) {
 			entries = append(entries, entry)
 		}
 	}
-	for _, shelf := range []Shelf{Index, Results} {
-		for _, info := range c.blobs(shelf) {
+	for _, section := range []Section{Index, Results} {
+		for _, info := range c.blobs(section) {
 			remembered += info.Size()
 		}
 	}
@@ -59,10 +59,10 @@ func (c Cache) Prune(cutoff time.Time) (removed []Entry, freed int64, err error)
 			freed += entry.Size
 		}
 	}
-	for _, shelf := range []Shelf{Index, Results} {
-		for _, info := range c.blobs(shelf) {
+	for _, section := range []Section{Index, Results} {
+		for _, info := range c.blobs(section) {
 			if info.ModTime().Before(cutoff) {
-				if removeErr := os.Remove(filepath.Join(c.Dir, string(shelf), info.Name())); removeErr == nil {
+				if removeErr := os.Remove(filepath.Join(c.Dir, string(section), info.Name())); removeErr == nil {
 					freed += info.Size()
 				} else if !errors.Is(removeErr, fs.ErrNotExist) {
 					err = errors.Join(err, removeErr)
@@ -105,7 +105,8 @@ func (c Cache) pruneRelease(v release.Version, cutoff time.Time) (entry Entry, g
 	if installed && !entry.LastUsed.Before(cutoff) {
 		return entry, false, nil
 	}
-	if err = removeRelease(entry.Path); err != nil && isHeldOpen(entry.Path) {
+	err = removeRelease(entry.Path)
+	if err != nil && isHeldOpen(entry.Path) {
 		return entry, false, nil
 	}
 	return entry, installed && err == nil, err

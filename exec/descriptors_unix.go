@@ -16,7 +16,7 @@ import (
 func Isolate(child *osexec.Cmd) {
 	dir, err := os.Open(descriptorDir)
 	if err != nil {
-		return // Then the child has no path to them either.
+		return // Without that directory, the child cannot open them by name either.
 	}
 	defer dir.Close()
 	names, _ := dir.Readdirnames(0)
@@ -29,7 +29,7 @@ func Isolate(child *osexec.Cmd) {
 }
 
 // originalStderr keeps the collector from closing descriptor 2, which OpenTofu inherits.
-var originalStderr *os.File //nolint:unused // Holding it is its use.
+var originalStderr *os.File //nolint:unused // It only keeps the file alive.
 
 // surviveClosedStderr points os.Stderr at a copy of descriptor 2. Go ends a program that writes to a broken pipe
 // only on descriptors 1 and 2. Ignoring SIGPIPE would do too, but OpenTofu would inherit that.

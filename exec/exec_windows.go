@@ -27,7 +27,7 @@ func surviveClosedStderr() {}
 // Isolate does nothing: a child is given only the handles that are named for it.
 func Isolate(*osexec.Cmd) {}
 
-// relay sits out console events, which the child receives by itself.
+// relay keeps console events from ending tofuw. The child receives them directly.
 type relay struct{ signals chan os.Signal }
 
 func newRelay(*osexec.Cmd) *relay {
@@ -37,7 +37,7 @@ func newRelay(*osexec.Cmd) *relay {
 }
 
 // start puts the child in a job that Windows ends when tofuw's handle to it closes. The child's
-// own children stay outside it. Where jobs are not to be had, the child runs without.
+// own children stay outside it. If no job can be made, the child runs without one.
 func (*relay) start(child *os.Process) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {

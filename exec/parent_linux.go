@@ -8,7 +8,7 @@ import (
 // descriptorDir lists this process's open files.
 const descriptorDir = "/proc/self/fd"
 
-// dieWithParent has the kernel do what the witness would, without the moment before the witness is told.
+// dieWithParent has the kernel kill the child if tofuw dies. That also covers the moment before the witness knows the child.
 func dieWithParent(child *osexec.Cmd) {
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

@@ -37,7 +37,7 @@ func newRelay(child *osexec.Cmd) *relay {
 }
 
 func (r *relay) start(child *os.Process) {
-	r.witness.guard(child.Pid)
+	r.witness.watchOver(child.Pid)
 	r.running.Go(func() {
 		for s := range r.signals {
 			r.interrupted = r.interrupted || s != syscall.SIGUSR1 && s != syscall.SIGUSR2
@@ -49,7 +49,7 @@ func (r *relay) start(child *os.Process) {
 }
 
 func (r *relay) stop() (interrupted bool) {
-	r.witness.guard(0)
+	r.witness.watchOver(0)
 	signal.Stop(r.signals)
 	close(r.signals)
 	r.running.Wait()

@@ -17,7 +17,7 @@ const (
 	// probe asks the witness to catch up. Signals that are pending together arrive lowest first,
 	// so once it reports this one, it has reported those that were sent before.
 	probe = syscall.SIGVTALRM
-	// grace allows for two signals being taken by two threads.
+	// grace is a short wait for a signal that another thread of the witness is still reporting.
 	grace    = 25 * time.Millisecond
 	patience = 2 * time.Second
 )
@@ -32,7 +32,8 @@ type witness struct {
 	seen    map[syscall.Signal]bool
 }
 
-// canWitness is set by Prepare. Any other program, such as a test, would run from its start again, and start witnesses without end.
+// canWitness is set by Prepare. A program that does not call Prepare, such as a test, must not be started
+// as a witness: it would run its own main again, and start witnesses without end.
 var canWitness bool
 
 func startWitness() *witness {
@@ -47,7 +48,8 @@ func startWitness() *witness {
 	w := &witness{process: &osexec.Cmd{Path: path, Args: []string{witnessName}, Env: []string{}, Stdout: reporter}, reports: reports}
 	w.seen = map[syscall.Signal]bool{}
 	Isolate(w.process)
-	if w.orders, err = w.process.StdinPipe(); err == nil {
+	w.orders, err = w.process.StdinPipe()
+	if err == nil {
 		err = w.process.Start()
 	}
 	_ = reporter.Close()
@@ -55,7 +57,7 @@ func startWitness() *witness {
 		_ = reports.Close()
 		return nil
 	}
-	w.await(probe, patience) // Its greeting: it is listening.
+	w.await(probe, patience) // The witness sends this report once it is listening.
 	return w
 }
 
@@ -83,8 +85,8 @@ func (w *witness) saw(s syscall.Signal) bool {
 	return w.await(s, grace)
 }
 
-// guard names the process to kill if tofuw dies; 0 names none.
-func (w *witness) guard(pid int) {
+// watchOver names the process to kill if tofuw dies; 0 names none.
+func (w *witness) watchOver(pid int) {
 	if w != nil {
 		_ = binary.Write(w.orders, binary.BigEndian, int32(pid))
 	}
@@ -100,7 +102,8 @@ func (w *witness) dismiss() {
 
 // serveWitness does not return in a process that was started as a witness.
 func serveWitness() {
-	if canWitness = true; os.Args[0] != witnessName {
+	canWitness = true
+	if os.Args[0] != witnessName {
 		return
 	}
 	signals := make(chan os.Signal, 2*len(relayed))

@@ -80,9 +80,9 @@ func defineCache(flags *flag.FlagSet) action {
 		case len(operands) > 1 && selectsByAge:
 			return usageError{"-days and -all cannot be combined with a VERSION"}
 		case len(operands) > 1:
-			var versions []release.Version
-			if versions, err = a.installedAmong(operands[1:]); err != nil {
-				return err
+			versions, mistake := a.installedAmong(operands[1:])
+			if mistake != nil {
+				return mistake
 			}
 			report, err = a.removeReleases(versions)
 		case *all:

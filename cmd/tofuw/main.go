@@ -89,7 +89,8 @@ func dispatch(args []string) (result exec.Result) {
 		err = registerCompletion(call.Has(installCompletion))
 	default:
 		a := newApp(mannerFor(&call))
-		if err = a.mistypedCommand(call); err == nil {
+		err = a.mistypedCommand(call)
+		if err == nil {
 			result, err = a.run(call)
 		}
 	}

@@ -13,7 +13,8 @@ func (c *Call) NeedsNoProject() bool {
 	return c.Command == "" || c.Command == Version || c.Command == Fmt || c.Command == Help
 }
 
-// Silent reports whether the call is machine-readable or a rescue, so that tofuw must add nothing to it.
+// Silent reports whether tofuw must neither add to the call nor stop it for a finding: a program may parse
+// its output, or it is one that people need while the configuration is broken.
 func (c *Call) Silent() bool {
 	return c.NeedsNoProject() || c.Command == Output || c.Command == StatePull || c.Command == ForceUnlock ||
 		c.Is("json", true) || c.Is("raw", true)

@@ -24,7 +24,8 @@ func ReadsOnce(path string) bool {
 // ReadsOnce is the same for an argument of the call.
 func (c *Call) ReadsOnce(path string) bool { return ReadsOnce(c.Path(path)) }
 
-// IsNamedPipe is for a path that a program may not mean to read. Terminals and sockets, as in GPG_TTY and SSH_AUTH_SOCK, do not count.
+// IsNamedPipe is narrower than ReadsOnce, for a value that may not be an input at all.
+// Terminals and sockets, as in GPG_TTY and SSH_AUTH_SOCK, do not count.
 func IsNamedPipe(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode()&os.ModeNamedPipe != 0 && !isDescriptor(path)
@@ -41,7 +42,8 @@ func (c *Call) NamesPipe(value string) bool {
 // It looks at the values of flags and variables, and at the files that OpenTofu takes variables from by itself.
 func (c *Call) SingleUseInput(variables environ.Variables) (string, bool) {
 	for _, pair := range variables {
-		if _, value, _ := strings.Cut(pair, "="); c.NamesPipe(value) {
+		_, value, _ := strings.Cut(pair, "=")
+		if c.NamesPipe(value) {
 			return value, true
 		}
 	}

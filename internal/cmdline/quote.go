@@ -7,7 +7,8 @@ func Quote(words ...string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=./:,+@"
 	spelled := make([]string, len(words))
 	for i, word := range words {
-		if spelled[i] = word; word == "" || strings.Trim(word, plain) != "" {
+		spelled[i] = word
+		if word == "" || strings.Trim(word, plain) != "" {
 			spelled[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

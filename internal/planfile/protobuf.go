@@ -13,7 +13,7 @@ import (
 type Field struct {
 	Number uint64
 	Bytes  []byte
-	// Skipped is set if its bytes were not kept.
+	// Skipped is set if its bytes were not read.
 	Skipped bool
 }
 

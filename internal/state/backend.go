@@ -32,7 +32,8 @@ func spell(settings map[string]json.RawMessage) string {
 	return text.String()
 }
 
-// blocksOf goes by the name where the saved value cannot tell a block from an object or from an empty list.
+// blocksOf returns the blocks that a saved setting stands for. In JSON, a single block looks like an object,
+// and no blocks like an empty list, so those settings are recognised by name.
 func blocksOf(name string, value json.RawMessage) (blocks []map[string]json.RawMessage, isBlock bool) {
 	if name == "workspaces" {
 		value = json.RawMessage("[" + string(value) + "]")

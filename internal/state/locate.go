@@ -68,7 +68,9 @@ func settingPath(call *cmdline.Call, backend *config.Backend, name, fallback str
 
 // localSettings reads a saved local backend. Any other gives the defaults.
 func localSettings(saved config.SavedBackend) (path, workspaceDir string) {
-	_, _ = json.Unmarshal(saved.Config["path"], &path), json.Unmarshal(saved.Config["workspace_dir"], &workspaceDir) // Each may be null.
+	// Each may be null or missing.
+	_ = json.Unmarshal(saved.Config["path"], &path)
+	_ = json.Unmarshal(saved.Config["workspace_dir"], &workspaceDir)
 	return cmp.Or(path, defaultFile), cmp.Or(workspaceDir, defaultWorkspaceDir)
 }
 
