@@ -55,12 +55,13 @@ func (a *app) decide(root *project.Root) (project.Decision, string, error) {
 	return decision, binary, project.WhoAsked(decision.Choice, err)
 }
 
-// carryOut writes nothing until the guard has let the command through.
+// carryOut writes nothing until the state check has let the command through.
 func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary string) (exec.Result, error) {
 	handover := decision.Handover()
 	if err := a.tell(handover.Ruling); err != nil {
 		return exec.Result{}, err
 	}
+	a.tellAsJSON(handover.Ruling)
 	twins := a.commit(handover.Writes)
 	tree.Save() // Nothing deferred runs once the process is replaced.
 	if !handover.AsChild {
