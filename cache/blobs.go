@@ -27,9 +27,9 @@ const (
 
 // The bounds of each section.
 const (
-	maxBlobs     = 1000
+	maxBlobs       = 1000
 	maxSectionSize = 64 << 20
-	maxBlobSize  = maxSectionSize / 4
+	maxBlobSize    = maxSectionSize / 4
 )
 
 func (c Cache) blobPath(section Section, name string) string {

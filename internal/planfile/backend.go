@@ -1,7 +1,6 @@
 package planfile
 
 import (
-	"bytes"
 	"encoding/json"
 
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -12,7 +11,7 @@ import (
 // The type is empty if the plan does not say.
 func (p Plan) Backend() (kind string, settings map[string]json.RawMessage) {
 	const fieldType, fieldSettings, fieldPacked = 1, 2, 1
-	packed := textField(textField([]byte(p.backend), fieldSettings), fieldPacked)
+	packed := field(field([]byte(p.backend), fieldSettings).Bytes, fieldPacked).Bytes
 	shape, err := msgpack.ImpliedType(packed)
 	if err != nil {
 		return "", nil
@@ -25,15 +24,5 @@ func (p Plan) Backend() (kind string, settings map[string]json.RawMessage) {
 	if err != nil || json.Unmarshal(text, &settings) != nil {
 		return "", nil
 	}
-	return string(textField([]byte(p.backend), fieldType)), settings
-}
-
-// textField finds a string or a message in another. It is nil if there is none.
-func textField(message []byte, wanted int) (text []byte) {
-	_ = EachField(bytes.NewReader(message), func(int) uint64 { return maxField }, func(number int, f Field) {
-		if number == wanted {
-			text = f.Bytes
-		}
-	})
-	return text
+	return string(field([]byte(p.backend), fieldType).Bytes), settings
 }

@@ -1,4 +1,4 @@
-// Package planfile finds out which OpenTofu release wrote a saved plan, and for which backend.
+// Package planfile finds out which OpenTofu release wrote a saved plan, for which backend, and what it forgets.
 package planfile
 
 import (

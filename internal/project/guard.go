@@ -120,19 +120,24 @@ func (d Decision) keptIn(targets rewritten) (kept []string, fault error) {
 	if err != nil {
 		return nil, err
 	}
-	view := r.config()[0]
 	for _, pull := range pulls {
-		pull.Reader, pull.Call, pull.Variables, pull.Workspace = reader, r.Call, r.Variables(), r.Workspace()
-		pull.Encrypted = r.encryptsByVariable() || len(preflight.EncryptionBlocks(view)) > 0
-		for _, file := range view.Root().Files {
-			pull.ModuleFiles = append(pull.ModuleFiles, file.Path)
-		}
-		kept, err = pull.Kept()
-		r.tree.Catalog.Observer.Debugf("the state was pulled by %s, and has %d kept resources; fault: %v", reader, len(kept), err)
+		kept, err = r.completed(pull, reader).SkipDestroy()
+		r.tree.Catalog.Observer.Debugf("%s pulled the state, in which %d resources have skip_destroy; fault: %v", reader, len(kept), err)
 		if len(kept) > 0 || errors.Is(err, exec.ErrInterrupted) {
 			return kept, err
 		}
 		fault = cmp.Or(err, fault)
 	}
 	return nil, fault
+}
+
+// completed adds to a pull what it needs to know of the root.
+func (r *Root) completed(pull state.Pull, binary string) state.Pull {
+	view := r.config()[0]
+	pull.Binary, pull.Call, pull.Variables, pull.Workspace = binary, r.Call, r.Variables(), r.Workspace()
+	pull.Encrypted = r.encryptsByVariable() || len(preflight.EncryptionBlocks(view)) > 0
+	for _, file := range view.Root().Files {
+		pull.ModuleFiles = append(pull.ModuleFiles, file.Path)
+	}
+	return pull
 }

@@ -16,18 +16,20 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// The reader inherits no open file, so /dev/stdin and <(...) are out of its reach. A named pipe is not, and secret managers make them.
-// Where the reader can be steered around one, it is, and then fails only if it needed what the pipe holds. Otherwise it is not started.
+// A pull must not use up an input that the user's command needs. It inherits no open file, so /dev/stdin and <(...) are safe.
+// But it could open a named pipe, which secret managers make. Such a pipe is hidden from it where that is possible,
+// and the pull then fails only if it needed the contents. Otherwise the pull is not started.
 
 func pipeError(pipe string) error {
 	return fmt.Errorf("reading it could use up the pipe %s, which your command needs", pipe)
 }
 
-// withoutPipes leaves out the variables that name a pipe, and hides the pipes that the reader would find in the home directory.
+// withoutPipes leaves out the variables that name a pipe, and hides the pipes that the pull would find in the home directory.
 func (p Pull) withoutPipes(all environ.Variables) environ.Variables {
 	env := all
 	for _, pair := range all {
-		if name, value, _ := strings.Cut(pair, "="); p.Call.NamesPipe(value) {
+		name, value, _ := strings.Cut(pair, "=")
+		if p.Call.NamesPipe(value) {
 			env = env.Without(name + "=")
 		}
 	}
@@ -47,7 +49,7 @@ func (p Pull) withoutPipes(all environ.Variables) environ.Variables {
 // pipeLoadedFromDirectory finds one among the files that OpenTofu loads by itself.
 func (p Pull) pipeLoadedFromDirectory() (string, bool) {
 	names := slices.Concat(p.Call.AutomaticVariableFiles(), []string{".terraform.lock.hcl"})
-	entries, _ := os.ReadDir(p.Call.Dir) // The reader will fail too.
+	entries, _ := os.ReadDir(p.Call.Dir) // The pull will fail too.
 	for _, entry := range entries {
 		if extension := filepath.Ext(strings.TrimSuffix(entry.Name(), ".json")); extension == ".tf" || extension == ".tofu" {
 			names = append(names, entry.Name())
@@ -59,14 +61,15 @@ func (p Pull) pipeLoadedFromDirectory() (string, bool) {
 	return "", false
 }
 
-// pipeNamedAt tries as a path each string of the backend's settings. If what the reader evaluates
+// pipeNamedAt tries as a path each string of the backend's settings. If what the pull evaluates
 // can open a file, it does the same with that, and with the values of the variables.
 func (p Pull) pipeNamedAt(at place) (string, bool) {
 	var texts []string
 	for setting := range maps.Values(p.Backend.Config) {
 		texts = append(texts, string(setting))
 	}
-	if evaluated := at.evaluated + at.env.Get("TF_ENCRYPTION"); regexp.MustCompile(`file\w*\s*\(|\bcommand\b`).MatchString(evaluated) {
+	evaluated := at.evaluated + at.env.Get("TF_ENCRYPTION")
+	if regexp.MustCompile(`file\w*\s*\(|\bcommand\b`).MatchString(evaluated) {
 		texts = append(append(texts, evaluated), at.env...)
 		for _, flag := range at.flags {
 			if path, isFile := strings.CutPrefix(flag, varFileFlag); isFile {

@@ -21,7 +21,7 @@ import (
 func writePrivateRoot(top string, saved config.SavedBackend, keys map[string][]byte) (dir string, err error) {
 	// Another release may not know an argument that was never set.
 	saved.Config = withoutNulls(saved.Config)
-	record, err := json.Marshal(struct {
+	backendState, err := json.Marshal(struct {
 		Version int                 `json:"version"`
 		Backend config.SavedBackend `json:"backend"`
 	}{3, saved})
@@ -38,7 +38,7 @@ func writePrivateRoot(top string, saved config.SavedBackend, keys map[string][]b
 	err = errors.Join(
 		os.MkdirAll(filepath.Join(dir, ".terraform"), 0o700),
 		os.WriteFile(filepath.Join(dir, "tofuw-backend.tf"), fmt.Appendf(nil, "terraform {\n%s {\n%s}\n}\n", header, BackendFile(saved)), 0o600),
-		os.WriteFile(filepath.Join(dir, ".terraform", "terraform.tfstate"), record, 0o600),
+		os.WriteFile(filepath.Join(dir, ".terraform", "terraform.tfstate"), backendState, 0o600),
 	)
 	for name, text := range keys {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), text, 0o600))
@@ -47,32 +47,32 @@ func writePrivateRoot(top string, saved config.SavedBackend, keys map[string][]b
 }
 
 // excerpt cuts a module file down to some blocks of its terraform block, and the variables and locals that those can use.
-// What cannot be read is left out, and the reader then fails if it needs that.
+// What cannot be read is left out, and the pull then fails if it needs that.
 func excerpt(path string, blockTypes ...string) []byte {
 	source, _ := safefile.Read(path, syntax.MaxSize)
 	if filepath.Ext(path) == ".json" {
 		return excerptOfJSON(source, blockTypes)
 	}
-	var kept bytes.Buffer
+	var text bytes.Buffer
 	for piece := range syntax.Pieces(source, syntax.Native) {
 		for _, block := range piece.Body.Blocks {
 			switch block.Type {
 			case "variable":
-				kept.WriteString(string(block.Range().SliceBytes(piece.Source)) + "\n")
+				text.WriteString(string(block.Range().SliceBytes(piece.Source)) + "\n")
 			case "locals": // A piece may hold only a part of the block.
 				for _, local := range syntax.Attributes(block.Body) {
-					kept.WriteString("locals {\n" + string(local.Range().SliceBytes(piece.Source)) + "\n}\n")
+					text.WriteString("locals {\n" + string(local.Range().SliceBytes(piece.Source)) + "\n}\n")
 				}
 			case "terraform":
 				for _, inner := range block.Body.Blocks {
 					if slices.Contains(blockTypes, inner.Type) {
-						kept.WriteString("terraform {\n" + string(inner.Range().SliceBytes(piece.Source)) + "\n}\n")
+						text.WriteString("terraform {\n" + string(inner.Range().SliceBytes(piece.Source)) + "\n}\n")
 					}
 				}
 			}
 		}
 	}
-	return kept.Bytes()
+	return text.Bytes()
 }
 
 func excerptOfJSON(source []byte, blockTypes []string) []byte {
@@ -90,6 +90,6 @@ func excerptOfJSON(source []byte, blockTypes []string) []byte {
 		maps.DeleteFunc(block, func(name string, _ json.RawMessage) bool { return !slices.Contains(blockTypes, name) })
 	}
 	file.Terraform, _ = json.Marshal(blocks) // Both have just been decoded.
-	kept, _ := json.Marshal(file)
-	return kept
+	text, _ := json.Marshal(file)
+	return text
 }

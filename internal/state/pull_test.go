@@ -18,8 +18,8 @@ import (
 	"tofuw/internal/environ"
 )
 
-// stubReader notes each call, and what it could see. It knows the workspaces default and blue, and marks a resource named after each.
-const stubReader = `#!/bin/sh
+// stubOpenTofu notes each call, and what it could see. It knows the workspaces default and blue, and sets skip_destroy on a resource named after each.
+const stubOpenTofu = `#!/bin/sh
 place=private; [ "$1" = -chdir=. ] && place=directory
 echo "$place $2 $TF_WORKSPACE" >>calls
 { echo "$*"; env; [ $place = directory ] || cat "${1#-chdir=}"/*; } >seen
@@ -33,8 +33,8 @@ func newPull(t *testing.T, words string, files ...string) Pull {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
-	testtools.Must(t, os.WriteFile("reader", []byte(stubReader), 0o755))
-	p := Pull{Reader: filepath.Join(dir, "reader"), Backend: saved(t, "s3", `{"key": "k"}`), Workspace: DefaultWorkspace, Variables: environ.Variables{"PATH=/usr/bin:/bin", "HOME=" + dir}}
+	testtools.Must(t, os.WriteFile("reader", []byte(stubOpenTofu), 0o755))
+	p := Pull{Binary: filepath.Join(dir, "reader"), Backend: saved(t, "s3", `{"key": "k"}`), Workspace: DefaultWorkspace, Variables: environ.Variables{"PATH=/usr/bin:/bin", "HOME=" + dir}}
 	args := []string{"apply"}
 	for word := range strings.FieldsSeq(strings.ReplaceAll(words, "DIR/", dir+"/")) {
 		if word[0] == '-' {
@@ -61,7 +61,7 @@ func calls(t *testing.T) string {
 	return strings.ReplaceAll(strings.TrimSpace(testtools.Read(t, "calls")), "\n", ", ")
 }
 
-func TestWhereAndWhatTheReaderPulls(t *testing.T) {
+func TestWhereAndWhatIsPulled(t *testing.T) {
 	for name, c := range map[string]struct {
 		words       string
 		change      func(*Pull)
@@ -81,7 +81,7 @@ func TestWhereAndWhatTheReaderPulls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPull(t, c.words)
 			c.change(&p)
-			if kept, err := p.Kept(); fmt.Sprint(kept, err != nil) != c.want || calls(t) != c.calls {
+			if kept, err := p.SkipDestroy(); fmt.Sprint(kept, err != nil) != c.want || calls(t) != c.calls {
 				t.Errorf("got %q, %v after: %s", kept, err, calls(t))
 			}
 		})
@@ -90,7 +90,7 @@ func TestWhereAndWhatTheReaderPulls(t *testing.T) {
 
 const keyFromFile = "terraform {\n  encryption { key = file(var.key) }\n}\n"
 
-func TestWhatTheReaderSees(t *testing.T) {
+func TestWhatThePullSees(t *testing.T) {
 	t.Setenv("OF_THE_PROCESS", "1")
 	for name, c := range map[string]struct {
 		words      string
@@ -110,7 +110,7 @@ func TestWhatTheReaderSees(t *testing.T) {
 			"-var=a=b /mine /b.auto.tfvars file(var.key) variable one two three", "piped /p\n terraform.tfvars -target resource required_version cloud module"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := newPull(t, c.words, c.files...).Kept()
+			_, err := newPull(t, c.words, c.files...).SkipDestroy()
 			testtools.Must(t, err)
 			seen := testtools.Read(t, "seen")
 			for want, texts := range map[bool]string{true: c.has, false: c.lacks} {
@@ -124,8 +124,8 @@ func TestWhatTheReaderSees(t *testing.T) {
 	}
 }
 
-// TestOnlyAPipeInItsWayKeepsTheReaderBack fails the first try, so that both places are reached. Each has the pipe p.
-func TestOnlyAPipeInItsWayKeepsTheReaderBack(t *testing.T) {
+// TestOnlyAPipeInItsWayPreventsThePull fails the first try, so that both places are reached. Each has the pipe p.
+func TestOnlyAPipeInItsWayPreventsThePull(t *testing.T) {
 	const both, private, none = "private state default, directory state default", "private state default", ""
 	key := func(path string) string { return strings.Replace(keyFromFile, "var.key", `"`+path+`"`, 1) }
 	for name, c := range map[string]struct {
@@ -152,7 +152,7 @@ func TestOnlyAPipeInItsWayKeepsTheReaderBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPull(t, "FAILS=private "+c.words, append(c.files, "p", "|")...)
 			p.Backend = saved(t, "s3", `{"files": ["`+cmp.Or(c.setting, "k")+`"]}`)
-			_, err := p.Kept()
+			_, err := p.SkipDestroy()
 			if refused := err != nil && strings.Contains(err.Error(), "could use up the pipe"); calls(t) != c.calls || refused != (c.calls != both) {
 				t.Errorf("%v after: %s", err, calls(t))
 			}

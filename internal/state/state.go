@@ -3,7 +3,6 @@
 package state
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"io"
@@ -56,24 +55,6 @@ func Read(state io.Reader) (Summary, error) {
 		return Summary{}, ErrEncrypted
 	}
 	return r.Summary, nil
-}
-
-// keptInOutput reads what state pull prints. From 1.12 a warning may come before the state, and there may be no state yet.
-func keptInOutput(stdout io.Reader) ([]string, error) {
-	lines := bufio.NewReader(stdout)
-	for {
-		switch first, _ := lines.Peek(1); string(first) {
-		case "":
-			return nil, nil
-		case "{":
-			summary, err := Read(lines)
-			return summary.Kept, err
-		case "\x1b":
-			_, _ = lines.ReadSlice('m') // A colour code, which may stand on the state's own line.
-		default:
-			_, _ = lines.ReadSlice('\n')
-		}
-	}
 }
 
 type reader struct {

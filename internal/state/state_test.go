@@ -13,7 +13,7 @@ import (
 	"tofuw/internal/memo"
 )
 
-func TestKeptInOutput(t *testing.T) {
+func TestTheStateIsFoundInWhatAPullPrints(t *testing.T) {
 	const marked = `{"resources": [{"instances": [{"skip_destroy": true}], "name": "b", "type": "a"}]}`
 	for name, test := range map[string]struct {
 		output string
@@ -28,7 +28,12 @@ func TestKeptInOutput(t *testing.T) {
 		"encrypted":           {`{"encrypted_data": "x", "encryption_version": "v0"}`, nil, ErrEncrypted},
 		"cut short":           {`{"outputs": {"secret": hunter2`, nil, errNotState},
 	} {
-		if got, err := keptInOutput(strings.NewReader(test.output)); !slices.Equal(got, test.want) || !errors.Is(err, test.err) {
+		var summary Summary
+		var err error
+		if state, found := stateIn(strings.NewReader(test.output)); found {
+			summary, err = Read(state)
+		}
+		if got := summary.Kept; !slices.Equal(got, test.want) || !errors.Is(err, test.err) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
