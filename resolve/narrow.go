@@ -193,6 +193,12 @@ func (c *chooser) stateWriter() release.Version {
 	if _, isRefused := c.excluding(v, Preference); isRefused || !c.fits(v) {
 		return release.Version{}
 	}
+	// An init says which release it takes, so it may move on from one that the mirror does not list.
+	mayMoveOn := c.Init || c.AnyWillDo
+	if mayMoveOn && !slices.Contains(c.left, v) {
+		return release.Version{}
+	}
+	c.WantsIndex = c.WantsIndex || mayMoveOn && !slices.Contains(c.Installed, v)
 	return v
 }
 

@@ -16,7 +16,7 @@ var ErrOutgrown = errors.New("no OpenTofu release meets both of these")
 // publishedWithin lists the published releases in a set, whether or not the mirror has them.
 // What happens to be available must not decide whether required_version counts.
 func (c *chooser) publishedWithin(allowed release.Set) []release.Version {
-	if !c.Pin.Exact.IsZero() || c.Conflict != nil {
+	if !c.Pin.Exact.IsZero() || c.Conflict != nil || c.AnyWillDo {
 		return nil
 	}
 	published := allowed.And(release.Runnable()).Filter(release.BuiltIn())
