@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
+	"tofuw/internal/redact"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/safefile"
 	"tofuw/internal/state"
@@ -90,8 +90,9 @@ func localWorkspaces(saved config.SavedBackend, dir string) []string {
 func remoteState(saved config.SavedBackend, env environ.Variables) string {
 	var parts []string
 	if saved.Type == "http" {
-		if address, err := url.Parse(cmp.Or(settings(saved.Config).text("address"), env.Get("TF_HTTP_ADDRESS"))); err == nil {
-			parts = append(parts, address.Host+address.Path)
+		if address := cmp.Or(settings(saved.Config).text("address"), env.Get("TF_HTTP_ADDRESS")); address != "" {
+			shown := redact.Address(address)
+			parts = append(parts, strings.TrimPrefix(strings.TrimPrefix(shown, "https://"), "http://"))
 		}
 	}
 	for name := range strings.FieldsSeq("storage_account_name container_name bucket namespace schema_name table_name prefix key path secret_suffix") {
