@@ -16,7 +16,7 @@ type Usage struct {
 
 // UsageOf looks at every module that a release reads.
 func UsageOf(view *config.View) Usage {
-	usage := Usage{Short: map[string]bool{}, Spelled: map[string]bool{}, Partial: len(view.Unchecked) > 0}
+	usage := Usage{Short: map[string]bool{}, Spelled: map[string]bool{}, Partial: view.IsPartial()}
 	for use := range view.ProviderUses() {
 		usage.add(strings.ToLower(use.Source))
 	}

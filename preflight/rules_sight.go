@@ -53,12 +53,14 @@ func Unseen(view *config.View) []Observation {
 	rules := [...]*Rule{
 		config.NotFetched: ModuleNotFetched, config.FetchFailed: ModuleFetchFailed, config.NotInRegistry: ModuleNotInRegistry,
 		config.NoDirectory: ModuleMissing, config.SourceUnknown: ModuleSourceUnknown, config.ContentsUnknown: GeneratedUnknown, config.Endless: ModuleCycle,
+		config.UnitUnknown: UnitUnchecked, config.Unreadable: Unreadable,
 	}
 	var seen []Observation
 	var unfetched []string
 	var first finding.Place
 	for _, part := range view.Unseen {
 		switch o := (Observation{Rule: rules[part.Cause], Place: part.Place, Subject: part.Detail}); part.Cause {
+		case config.Unreadable: // Faults reports it, with the templates and backend files.
 		case config.NotFetched:
 			if unfetched = append(unfetched, part.Name); len(unfetched) == 1 {
 				first = part.Place

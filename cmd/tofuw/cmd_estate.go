@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"tofuw/internal/cmdline"
+	"tofuw/internal/discover"
 	"tofuw/internal/estate"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
@@ -14,12 +15,12 @@ import (
 
 // editFlags is the flags that migrate and pin share.
 type editFlags struct {
-	project.Selection
+	discover.Selection
 	showDiff, all bool
 }
 
 func defineEditFlags(flags *flag.FlagSet) *editFlags {
-	c := &editFlags{Selection: project.Selection{Recursive: true}}
+	c := &editFlags{Selection: discover.Selection{Recursive: true}}
 	excludeFlag(flags, &c.Selection)
 	flags.BoolVar(&c.showDiff, "diff", false, "print the edits as a patch, and change nothing")
 	flags.BoolVar(&c.all, "all", false, "name every root and file, where the report would fold them")

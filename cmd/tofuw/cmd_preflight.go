@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"tofuw/internal/cmdline"
+	"tofuw/internal/discover"
 	"tofuw/internal/estate"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
@@ -20,7 +21,7 @@ const everyLine = "all"
 
 // preflightFlags is the command line of tofuw preflight.
 type preflightFlags struct {
-	project.Selection
+	discover.Selection
 	bar                                  estate.Bar
 	format                               *finding.Format
 	version, from, base, baseline        string
@@ -158,7 +159,7 @@ func (c *preflightFlags) report(tree *project.Tree, dir string, question project
 			return nil, err
 		}
 	}
-	roots, err := tree.Roots(c.Selection)
+	roots, err := discover.Roots(tree, c.Selection)
 	switch {
 	case err != nil:
 		return nil, err

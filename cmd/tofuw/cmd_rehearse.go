@@ -9,6 +9,7 @@ import (
 
 	"tofuw/exec"
 	"tofuw/internal/cmdline"
+	"tofuw/internal/discover"
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse"
 	"tofuw/internal/rehearse/report"
@@ -19,7 +20,7 @@ import (
 // rehearseFlags is the command line of tofuw rehearse.
 type rehearseFlags struct {
 	options   rehearse.Options
-	selection project.Selection
+	selection discover.Selection
 	commands  []string
 }
 

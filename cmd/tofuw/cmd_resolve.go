@@ -46,7 +46,7 @@ func defineResolve(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		unchecked, doubts := root.View(choice.Version).Unchecked, root.Doubts(choice.Version)
+		unchecked, doubts := root.View(choice.Version).UnseenModules(), root.Doubts(choice.Version)
 		if *asJSON {
 			report := resolveReport{
 				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons, Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(doubts),

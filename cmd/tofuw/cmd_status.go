@@ -7,12 +7,13 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/console"
+	"tofuw/internal/discover"
 	"tofuw/internal/estate"
 	"tofuw/internal/project"
 )
 
 func defineStatus(flags *flag.FlagSet) action {
-	selection := project.Selection{Recursive: true}
+	selection := discover.Selection{Recursive: true}
 	excludeFlag(flags, &selection)
 	fetchFlag(flags, &selection)
 	format := formatFlag(flags, estate.StatusFormats)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tofuw/internal/cmdline"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
 	"tofuw/resolve"
@@ -54,7 +55,7 @@ func mannerOf(flags *flag.FlagSet) manner {
 }
 
 // excludeFlag declares -exclude. An empty value, as a pipeline's unset input gives, leaves out nothing.
-func excludeFlag(flags *flag.FlagSet, selection *project.Selection) {
+func excludeFlag(flags *flag.FlagSet, selection *discover.Selection) {
 	flags.Func("exclude", "leave out the roots at or below the directories that this `glob` matches; repeat it for more", func(glob string) error {
 		if glob != "" {
 			selection.Exclude = append(selection.Exclude, glob)
@@ -64,13 +65,13 @@ func excludeFlag(flags *flag.FlagSet, selection *project.Selection) {
 }
 
 // fetchFlag declares -fetch. A command that has it passes its selection through prepareFetch.
-func fetchFlag(flags *flag.FlagSet, selection *project.Selection) {
+func fetchFlag(flags *flag.FlagSet, selection *discover.Selection) {
 	flags.BoolVar(&selection.Fetch, "fetch", false, "refresh the index, download the missing remote modules, and look the providers up")
 }
 
 // prepareFetch refreshes the index for -fetch. It withdraws the flag if TOFUW_OFFLINE is set, since no flag may break
 // that promise. It warns in every format.
-func (a *app) prepareFetch(selection *project.Selection) error {
+func (a *app) prepareFetch(selection *discover.Selection) error {
 	if !selection.Fetch {
 		return nil
 	}
@@ -103,8 +104,8 @@ func versionArgument(text, origin string) (resolve.Pin, error) {
 }
 
 // everyRoot opens a selection for a command that cannot go on without all of it.
-func everyRoot(tree *project.Tree, selection project.Selection) (project.Roots, error) {
-	roots, err := tree.Roots(selection)
+func everyRoot(tree *project.Tree, selection discover.Selection) (discover.Found, error) {
+	roots, err := discover.Roots(tree, selection)
 	if err == nil && len(roots.Faults) > 0 {
 		err = fmt.Errorf("%s: %s", roots.Faults[0].Place, roots.Faults[0].Title)
 	}

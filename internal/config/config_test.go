@@ -83,7 +83,7 @@ func (p *project) modules(view *View) string {
 	for _, module := range view.Modules[1:] {
 		words = append(words, strings.TrimSuffix(module.Address, ".")+"="+p.relative(module.Dir)+map[bool]string{true: "?"}[module.Optional])
 	}
-	return strings.Join(append(words, view.Unchecked...), " ")
+	return strings.Join(append(words, view.UnseenModules()...), " ")
 }
 
 func same[T comparable](t *testing.T, what string, got, want T) {

@@ -51,10 +51,9 @@ type View struct {
 	// TestFolder is the test directory.
 	TestFolder *Folder
 	Backend    Backend
-	// Unchecked is the addresses of the module calls whose files are not at hand.
-	Unchecked []string
-	// Unseen says why, for each of those and for a generated file. Only a load with a Sight has it, and Remote.
+	// Unseen is all that was not read in full, and why.
 	Unseen []Unseen
+	// Remote is the calls that depend on the store. Only a load with a Sight has it.
 	Remote []Remote
 }
 
@@ -157,6 +156,7 @@ type step struct {
 
 func (l *Loader) view(request Request, installed *manifest, readsTofu bool) *View {
 	w := l.walk(request, installed, readsTofu, nil)
+	w.noteUnreadable()
 	w.noteUnit(request.unit())
 	w.noteCycle()
 	w.includeTemplates()
@@ -185,12 +185,6 @@ func (l *Loader) walk(request Request, installed *manifest, readsTofu bool, boun
 }
 
 func (w *walk) chooseTests() {
-	// Few roots have a test directory, which the root's own listing shows without a look at the disk.
-	names, name := w.list(w.request.Dir).names, filepath.Base(w.request.TestDir)
-	if len(names) > 0 && w.listings[w.request.TestDir] == nil && filepath.Join(w.request.Dir, name) == w.request.TestDir && filepath.IsLocal(name) &&
-		!slices.ContainsFunc(names, func(entry string) bool { return strings.EqualFold(strings.TrimSuffix(entry, "/"), name) }) {
-		w.listings[w.request.TestDir] = &listing{}
-	}
 	for _, dir := range slices.Compact([]string{w.request.Dir, w.request.TestDir}) {
 		w.TestFolder = &Folder{Dir: dir, name: w.nameInStore(dir), entries: w.list(dir)}
 		w.Tests = append(w.Tests, w.choose(w.TestFolder, true, w.readsTofu)...)
@@ -231,19 +225,13 @@ func (w *walk) follow(parent step, call Call, role Role) {
 	found := w.whereIs(parent, call, key, address)
 	dir := found.dir
 	// A directory with no module file is most often a git submodule that was not checked out.
-	if sees := w.request.Sight != nil; dir == "" || sees && len(w.folder(dir, true).Files) == 0 {
-		if w.Unchecked = append(w.Unchecked, address); sees {
-			if dir != "" {
-				found.unseen = Unseen{Cause: NoDirectory, Detail: w.spell(dir)}
-			}
-			found.unseen.Name, found.unseen.Place = address, call.file.At(call.Span)
-			w.Unseen = append(w.Unseen, found.unseen)
-		}
-		return
+	if dir != "" && w.request.Sight != nil && len(w.folder(dir, true).Files) == 0 {
+		dir, found.unseen = "", Unseen{Cause: NoDirectory, Detail: w.spell(dir)}
 	}
-	if found.unseen.Cause == FetchFailed { // An earlier copy is checked, but init may get other code, or none.
+	if dir == "" {
 		found.unseen.Name, found.unseen.Place = address, call.file.At(call.Span)
 		w.Unseen = append(w.Unseen, found.unseen)
+		return
 	}
 	origin := parent.module.Origin
 	if place := call.file.At(call.Span); !parent.module.IsDownload(place) {

@@ -14,9 +14,6 @@ import (
 
 // Loader reads each directory and file at most once, however many configurations share it.
 type Loader struct {
-	// Sought is the remote sources that the caller has needed outside any configuration.
-	Sought []Remote
-
 	scan     Scanner
 	table    *memo.Table
 	listings map[string]*listing
@@ -60,14 +57,6 @@ func (l *Loader) list(dir string) *listing {
 		l.listings[dir] = entries
 	}
 	return entries
-}
-
-// Listed returns the entries of a directory if the loader has listed it, with a slash after the name of each directory.
-func (l *Loader) Listed(dir string) []string {
-	if entries := l.listings[dir]; entries != nil {
-		return entries.names
-	}
-	return nil
 }
 
 // resolveLinks follows links as OpenTofu does, so that a linked module's "../" leads where OpenTofu's will.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"tofuw/internal/cmdline"
-	"tofuw/internal/finding"
 	"tofuw/internal/redact"
 )
 
@@ -56,28 +55,6 @@ func (s Stored) Name() string {
 	_, _, name, _, _ := SplitSource(s.Source)
 	name = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(name, "git@"), openTofuRegistry+"/"), ".git")
 	return strings.TrimSuffix(name+"@"+s.Version, "@")
-}
-
-// Cause is why a part of a configuration was not seen.
-type Cause uint8
-
-// The causes.
-const (
-	NotFetched Cause = iota
-	FetchFailed
-	NotInRegistry
-	NoDirectory
-	SourceUnknown
-	ContentsUnknown
-	Endless
-)
-
-// Unseen is a module call that was not followed to its end, or a generated file whose contents were not read.
-type Unseen struct {
-	Cause Cause
-	// Name is the call's address or the file's name. Detail completes the cause, if there is more to say.
-	Name, Detail string
-	Place        finding.Place
 }
 
 // Remote is a call that depends on the store, whether or not the store has its package.
@@ -211,8 +188,11 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 			return own
 		}
 	}
-	if sight == nil || call.Source == "" {
+	if call.Source == "" {
 		return whereabouts{unseen: Unseen{Cause: NoDirectory, Detail: "which has no source"}}
+	}
+	if sight == nil {
+		return whereabouts{unseen: Unseen{Cause: NotFetched}}
 	}
 
 	digest, subdir, _ := strings.Cut(string(call.Source), "//")

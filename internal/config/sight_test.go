@@ -61,7 +61,7 @@ func TestOwnDownloadThenStoreThenTerraforms(t *testing.T) {
 
 	forwarded := p.load()[0]
 	same(t, "a forwarded command", p.modules(forwarded), "module.own=.terraform/modules/own module.stale module.both module.theirs module.old module.failed module.absent")
-	same(t, "which is told no causes", len(forwarded.Unseen)+len(forwarded.Remote), 0)
+	same(t, "which asks for no fetch", len(forwarded.Remote), 0)
 }
 
 func TestSubdirectoriesAndNestedCallsShareAPackage(t *testing.T) {

@@ -21,8 +21,9 @@ type Unit struct {
 	// Downloaded is set if the module is not the user's to edit. Download says what it is, if it is from the store.
 	Downloaded bool
 	Download   Download
-	// Source is the unit's source if that depends on the store, and SourcePlace where it is set.
-	Source      []Remote
+	// Remote is what the unit needs of the store: its source, and the templates that it is generated from.
+	Remote []Remote
+	// SourcePlace is where its source is set.
 	SourcePlace finding.Place
 	// Unseen is what the caller has found to be missing.
 	Unseen []Unseen
@@ -36,9 +37,6 @@ type Generated struct {
 	// Yields is set if a file of that name stays as it is.
 	Yields bool
 }
-
-// HasRemoteRoot reports whether the root module depends on the store.
-func (r Request) HasRemoteRoot() bool { return r.unit() != nil && len(r.unit().Source) > 0 }
 
 func (r Request) unit() *Unit {
 	if r.Sight == nil {
@@ -113,13 +111,13 @@ func (v *View) noteUnit(unit *Unit) {
 	if unit == nil {
 		return
 	}
-	v.Remote, v.Unseen = append(v.Remote, unit.Source...), slices.Concat(unit.Unseen, v.Unseen)
+	v.Remote, v.Unseen = append(v.Remote, unit.Remote...), slices.Concat(unit.Unseen, v.Unseen)
 	for _, file := range v.Root().Files {
 		if !file.IsGenerated() {
 			continue
 		}
 		note := func(detail string, at syntax.Span) {
-			v.Unseen = append(v.Unseen, Unseen{Cause: ContentsUnknown, Name: file.generated.Name, Detail: detail, Place: file.At(at)})
+			v.Unseen = append(v.Unseen, Unseen{Part: GeneratedFile, Cause: ContentsUnknown, Name: file.generated.Name, Detail: detail, Place: file.At(at)})
 		}
 		if file.Fault.Text != "" {
 			note(file.Fault.Text, file.Fault.Span)

@@ -8,6 +8,7 @@ import (
 
 	"tofuw/exec"
 	"tofuw/internal/catalog"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
 	"tofuw/internal/release"
@@ -29,7 +30,7 @@ type Migration struct {
 }
 
 // Migrate works out a migration of the roots that were found in dirs. to is the release to pin, or zero. It writes nothing.
-func Migrate(tree *project.Tree, roots project.Roots, dirs []string, to resolve.Pin, unsafe bool) (Migration, error) {
+func Migrate(tree *project.Tree, roots discover.Found, dirs []string, to resolve.Pin, unsafe bool) (Migration, error) {
 	to, caveat, err := confirmed(tree.Catalog, to)
 	if err != nil {
 		return Migration{}, err

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"tofuw/internal/catalog"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
-	"tofuw/internal/project"
 	"tofuw/internal/release"
 )
 
 // Write says what was done, what is left for a person, and the next command.
 // roots is the estate as it is after the edits that were made, and after is the status of its selected roots.
-func (m Migration) Write(out io.Writer, made []Edit, roots project.Roots, after Status, screen Screen, all bool) {
+func (m Migration) Write(out io.Writer, made []Edit, roots discover.Found, after Status, screen Screen, all bool) {
 	w := reporter{out, all}
 	m.writePinned(w, made)
 	var counts, files [Fixing + 1]int
@@ -51,7 +51,7 @@ func (m Migration) Write(out io.Writer, made []Edit, roots project.Roots, after 
 }
 
 // movedTo compares the roots with what they were. It reads the real files, so it also sees a fix in a module move an excluded root.
-func (m Migration) movedTo(roots project.Roots) (moved []*move) {
+func (m Migration) movedTo(roots discover.Found) (moved []*move) {
 	before := map[string]release.Version{}
 	for _, was := range slices.Concat(m.moves, m.spared) {
 		before[was.root.Dir] = was.from

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"tofuw/internal/catalog"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
@@ -16,7 +17,7 @@ import (
 
 // Pin works out the one edit that pins dir to an exact release: the one that it resolves to, within version if that is given.
 // A pin file of its own is edited where it stands. One further up also serves other directories, so dir gets a nearer one.
-func Pin(tree *project.Tree, dir string, below project.Roots, version resolve.Pin) (Repinning, error) {
+func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.Pin) (Repinning, error) {
 	var p Repinning
 	here, err := tree.OpenDir(dir)
 	if err != nil {
@@ -82,7 +83,7 @@ func (p *Repinning) foresee(tree *project.Tree, roots []*project.Root, v release
 }
 
 // PinRecursive works out the edits that move every root at or below top that can move, and keep every other directory on the release that it has.
-func PinRecursive(tree *project.Tree, top string, roots project.Roots, version resolve.Pin) (Repinning, error) {
+func PinRecursive(tree *project.Tree, top string, roots discover.Found, version resolve.Pin) (Repinning, error) {
 	version, caveat, err := confirmed(tree.Catalog, version)
 	if err != nil {
 		return Repinning{}, err

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
@@ -226,7 +227,7 @@ func TestManyPinFilesAreExplained(t *testing.T) {
 		testtools.Write(t, fmt.Sprint("live/", i), "main.tf", "")
 	}
 	tree, dirs := newTree(), []string{"."}
-	roots, err := tree.Roots(project.Selection{Dirs: dirs, Recursive: true})
+	roots, err := discover.Roots(tree, discover.Selection{Dirs: dirs, Recursive: true})
 	testtools.Must(t, err)
 	m, err := Migrate(tree, roots, dirs, resolve.Pin{}, false)
 	testtools.Must(t, err)

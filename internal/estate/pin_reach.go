@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"tofuw/internal/config"
+	"tofuw/internal/discover"
 	"tofuw/internal/project"
 	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
@@ -41,7 +42,7 @@ func bystanders(tree *project.Tree, tops []string, spell func(string) string, kn
 			return // The search for roots has been here.
 		}
 		if hasFile(entries, func(name string) bool { return name == terragrunt.StackFile }) {
-			stack, _ := tree.Roots(project.Selection{Dirs: []string{spell(dir)}, Recursive: true})
+			stack, _ := discover.Roots(tree, discover.Selection{Dirs: []string{spell(dir)}, Recursive: true})
 			for _, root := range stack.Selected {
 				add(root, top >= 0)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/discover"
 	"tofuw/internal/project"
 	"tofuw/internal/settings"
 	"tofuw/resolve"
@@ -70,8 +71,8 @@ func (c command) plan(t *testing.T) (edits Edits, report func(made []Edit) strin
 			testtools.Must(t, err)
 		}
 	}
-	selection := project.Selection{Dirs: []string{cmp.Or(c.dir, ".")}, Recursive: true, Exclude: c.exclude}
-	roots, err := tree.Roots(selection)
+	selection := discover.Selection{Dirs: []string{cmp.Or(c.dir, ".")}, Recursive: true, Exclude: c.exclude}
+	roots, err := discover.Roots(tree, selection)
 	testtools.Must(t, err)
 	var m Migration
 	switch c.name {
@@ -91,7 +92,7 @@ func (c command) plan(t *testing.T) (edits Edits, report func(made []Edit) strin
 			return text.String()
 		}
 		tree = tree.Afresh()
-		roots, err := tree.Roots(selection)
+		roots, err := discover.Roots(tree, selection)
 		testtools.Must(t, err)
 		m.Write(&text, made, roots, Survey(tree, roots.Selected, project.Question{}), Screen{Width: 120}, !c.isBrief)
 		return text.String()

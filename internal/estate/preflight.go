@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tofuw/internal/catalog"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
 	"tofuw/internal/release"
@@ -14,7 +15,7 @@ import (
 )
 
 // Preflight checks each root on one release.
-func Preflight(roots project.Roots, q project.Question) *finding.Report {
+func Preflight(roots discover.Found, q project.Question) *finding.Report {
 	report := newReport(roots)
 	for _, root := range roots.Selected {
 		addChecked(report, root.Check(q), finding.Root{})
@@ -24,7 +25,7 @@ func Preflight(roots project.Roots, q project.Question) *finding.Report {
 }
 
 // PreflightSince checks the roots whose release differs from the one in the base, and counts the changes from that one.
-func PreflightSince(base *project.Base, roots project.Roots, q project.Question) *finding.Report {
+func PreflightSince(base *project.Base, roots discover.Found, q project.Question) *finding.Report {
 	report, ours := newReport(roots), slices.DeleteFunc(slices.Clone(roots.Selected), base.Holds)
 	changes := base.Changes(ours, catalog.NoNetwork)
 	for _, change := range changes {
@@ -43,7 +44,7 @@ func PreflightSince(base *project.Base, roots project.Roots, q project.Question)
 	return report
 }
 
-func newReport(roots project.Roots) *finding.Report {
+func newReport(roots discover.Found) *finding.Report {
 	return &finding.Report{Findings: slices.Clone(roots.Faults), Describe: preflight.Describe}
 }
 
@@ -59,7 +60,7 @@ func addChecked(report *finding.Report, d project.Decision, entry finding.Root) 
 // completed adds to a root's entry its name, and what the decision did not see.
 func completed(entry finding.Root, d project.Decision) finding.Root {
 	entry.Dir, entry.Unchecked = d.Root.Name(), whyUnchecked(d)
-	entry.UncheckedModules, entry.ProvidersUnasked = d.Root.View(d.Choice.Version).Unchecked, d.ProvidersUnasked()
+	entry.UncheckedModules, entry.ProvidersUnasked = d.Root.View(d.Choice.Version).UnseenModules(), d.ProvidersUnasked
 	return entry
 }
 
@@ -81,7 +82,7 @@ func merged(findings []finding.Finding) []finding.Finding {
 }
 
 // PreflightLines checks the roots on the newest release of every line, and says which lines can run them all.
-func PreflightLines(tree *project.Tree, roots project.Roots, q project.Question) *finding.Report {
+func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question) *finding.Report {
 	report := newReport(roots)
 	lines := release.ByLine(tree.Catalog.Judgeable())
 	for i, releases := range lines {

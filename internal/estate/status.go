@@ -111,7 +111,7 @@ func rowOf(d project.Decision, unread string) Row {
 	if !v.IsZero() {
 		row.standing = d.Root.Standing(v)
 		row.Supported = row.standing.Support != release.Ended
-		row.UncheckedModules, row.providersUnasked = d.Root.View(v).Unchecked, d.ProvidersUnasked()
+		row.UncheckedModules, row.providersUnasked = d.Root.View(v).UnseenModules(), d.ProvidersUnasked
 	}
 	concerns := finding.Where(d.Findings, isConcern)
 	failures := finding.Where(concerns, func(f *finding.Finding) bool { return verdictFor(f) == Blocked })

@@ -12,6 +12,7 @@ import (
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
 	"tofuw/internal/settings"
@@ -30,7 +31,7 @@ func standing(t *testing.T, s settings.Settings, files ...string) (Status, *find
 	testtools.Write(t, ".", files...)
 	s.Offline = true
 	tree := project.NewTree(catalog.New(s, catalog.Unobserved{}), ".", project.Environment{})
-	roots, err := tree.Roots(project.Selection{Dirs: []string{"."}, Recursive: true})
+	roots, err := discover.Roots(tree, discover.Selection{Dirs: []string{"."}, Recursive: true})
 	testtools.Must(t, err)
 	return Survey(tree, roots.Selected, project.Question{}), Preflight(roots, project.Question{})
 }

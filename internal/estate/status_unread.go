@@ -1,7 +1,7 @@
 package estate
 
 import (
-	"path/filepath"
+	"cmp"
 
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
@@ -14,8 +14,6 @@ func whyUnread(d project.Decision) string {
 	switch unseen := finding.Where(d.Findings, leavesUnchecked); {
 	case len(unseen) > 0:
 		return explained(unseen)
-	case d.Root.Unfollowed != "":
-		return d.Root.Unfollowed
 	case d.Choice.Version.IsZero():
 		return "no release can be chosen"
 	}
@@ -38,12 +36,7 @@ func whyUnchecked(d project.Decision) string {
 func unreadIn(view *config.View) (names []string) {
 	for _, unseen := range view.Unseen {
 		if unseen.Cause != config.Endless { // Every module of a cycle has been read once.
-			names = append(names, unseen.Name)
-		}
-	}
-	for _, file := range view.Files() {
-		if file.Fault.Text != "" {
-			names = append(names, filepath.ToSlash(file.Path))
+			names = append(names, cmp.Or(unseen.Name, unseen.Detail))
 		}
 	}
 	return names

@@ -27,8 +27,8 @@ func (d Declaration) IsShared() bool { return d.File != "" && !d.IsPersonal }
 
 // DeclaredOpenTofu returns the pin file of dir, whatever a variable or the program's name says.
 // A pin that cannot be read still counts, since Terraform must not get the root by a slip.
-func (f *Finder) DeclaredOpenTofu(dir string) Declaration {
-	return f.declared(dir, func(d *directory, start string) Declaration {
+func (f *Finder) DeclaredOpenTofu(dir string, stacked Stacked) Declaration {
+	return f.declared(dir, stacked, func(d *directory, start string) Declaration {
 		here := f.pinsIn(d, start)
 		if here.err == nil && here.pin.IsZero() {
 			return Declaration{}
@@ -38,8 +38,8 @@ func (f *Finder) DeclaredOpenTofu(dir string) Declaration {
 }
 
 // DeclaredTerraform returns the nearest .terraform-version, or file of mise or asdf that names Terraform.
-func (f *Finder) DeclaredTerraform(dir string) Declaration {
-	return f.declared(dir, func(d *directory, start string) Declaration {
+func (f *Finder) DeclaredTerraform(dir string, stacked Stacked) Declaration {
+	return f.declared(dir, stacked, func(d *directory, start string) Declaration {
 		settings := f.miseSettings(d, start)
 		paths := slices.Concat(f.miseFiles(d, settings), f.toolVersionsFiles(d, settings))
 		if d.has(terraformVersionFile) {
@@ -56,12 +56,11 @@ func (f *Finder) DeclaredTerraform(dir string) Declaration {
 }
 
 // declared asks each directory that could hold dir's pin, nearest first, until one has an answer.
-func (f *Finder) declared(dir string, ask func(d *directory, start string) Declaration) Declaration {
+func (f *Finder) declared(dir string, stacked Stacked, ask func(d *directory, start string) Declaration) Declaration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.terragrunt.Getenv = f.Getenv
 
-	stacked := f.stacked[dir]
 	working, _ := f.terragrunt.CopyAt(dir)
 	start := cmp.Or(stacked.Stack, working.Unit, working.Outside, dir)
 	for _, template := range stacked.Copied {
@@ -81,7 +80,7 @@ func (f *Finder) declared(dir string, ask func(d *directory, start string) Decla
 // isHome reports whether dir is the user's home, and not also a checkout as it is in some containers.
 func (f *Finder) isHome(dir string) bool {
 	isHome := sameFile(dir, f.Getenv("HOME")) || sameFile(dir, f.Getenv("USERPROFILE"))
-	return isHome && !safefile.Exists(filepath.Join(dir, ".git"))
+	return isHome && !safefile.IsRepositoryTop(dir)
 }
 
 // terraformIn returns the version of Terraform that a version manager's file asks for, as it is written there.

@@ -37,19 +37,6 @@ type local struct {
 	unfollowed []Remark
 }
 
-func (f *Finder) list(path string) *directory {
-	d := &directory{path: path, isListed: true}
-	if f.Listed != nil {
-		for _, name := range f.Listed(path) {
-			d.names = append(d.names, strings.TrimSuffix(name, "/"))
-		}
-	}
-	if len(d.names) == 0 || len(d.names) >= maxListed {
-		return list(path)
-	}
-	return d
-}
-
 func list(path string) *directory {
 	d := &directory{path: path}
 	file, err := openDir(path)

@@ -4,7 +4,6 @@ package pins
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,14 +22,10 @@ type Finder struct {
 	// Program is the name that tofuw was started under.
 	Program string
 	Getenv  func(string) string
-	// Listed, if set, has the entries of the directories that the caller has listed already. A directory's name may end in a slash.
-	Listed func(dir string) []string
 
 	mu          sync.Mutex
 	terragrunt  terragrunt.Reader
 	directories map[string]*directory
-	// stacked has the units of stacks by their directories, which may be missing or out of date.
-	stacked map[string]Stacked
 	// planned has the contents that files are about to get, by their physical paths.
 	planned map[string][]byte
 	// lastRead spares a second reading of mise's file, which is asked for its pin and then for its monorepo.
@@ -70,7 +65,7 @@ type Remark struct {
 	Text, Fix string
 }
 
-// Stacked is a unit that a stack file generates.
+// Stacked is how a stack file generates a unit. The zero value is for any other directory.
 type Stacked struct {
 	// Stack is the directory of the outermost stack file.
 	Stack string
@@ -80,21 +75,9 @@ type Stacked struct {
 	Constraint terragrunt.Setting
 }
 
-// Expect has the finder answer for dir as it will be once the unit is generated there.
-func (f *Finder) Expect(dir string, unit Stacked) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.stacked == nil {
-		f.stacked = map[string]Stacked{}
-	}
-	f.stacked[dir] = unit
-}
-
 // After returns a finder that sees the files as they will be once the changes are made. It finds only pins, since no change touches a constraint.
 func (f *Finder) After(changes []safefile.Change) *Finder {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	after := &Finder{Program: f.Program, Getenv: f.Getenv, stacked: maps.Clone(f.stacked), planned: map[string][]byte{}}
+	after := &Finder{Program: f.Program, Getenv: f.Getenv, planned: map[string][]byte{}}
 	for _, change := range changes {
 		after.planned[safefile.Physical(change.Path)] = change.After
 	}
@@ -102,14 +85,17 @@ func (f *Finder) After(changes []safefile.Change) *Finder {
 }
 
 // Find looks at the environment, the program's name, and the files at and above dir. With an error, it still returns the rest.
-func (f *Finder) Find(dir string) (Found, error) {
+func (f *Finder) Find(dir string) (Found, error) { return f.FindGenerated(dir, Stacked{}) }
+
+// FindGenerated is Find for dir as it will be once a stack has generated it. It may be missing or out of date until then.
+func (f *Finder) FindGenerated(dir string, stacked Stacked) (Found, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.terragrunt.Getenv = f.Getenv
 
 	var found Found
 	start := dir
-	stacked, isStacked := f.stacked[dir]
+	isStacked := stacked.Stack != ""
 	working, isCopy := f.terragrunt.CopyAt(dir)
 	isLost := isCopy && working.Unit == ""
 	switch {
@@ -269,7 +255,7 @@ func readConstraint(setting terragrunt.Setting) (narrowing, unmeetable resolve.P
 func (f *Finder) at(dir string) *directory {
 	d := f.directories[dir]
 	if d == nil {
-		if d = f.list(dir); f.directories == nil {
+		if d = list(dir); f.directories == nil {
 			f.directories = map[string]*directory{}
 		}
 		f.directories[dir] = d
@@ -278,10 +264,7 @@ func (f *Finder) at(dir string) *directory {
 }
 
 // Nearest returns the path of the nearest file of that name, at or above dir. From one of Terragrunt's copies, it looks from the unit.
-func (f *Finder) Nearest(dir, name string) (string, bool) {
-	f.mu.Lock()
-	stacked := f.stacked[dir]
-	f.mu.Unlock()
+func (f *Finder) Nearest(dir string, stacked Stacked, name string) (string, bool) {
 	reader := terragrunt.Reader{Getenv: f.Getenv}
 	working, _ := reader.CopyAt(dir)
 	dir = cmp.Or(stacked.Stack, working.Unit, working.Outside, dir)

@@ -31,7 +31,7 @@ func (h Handover) Aftermath(outcome Outcome) Aftermath {
 	d := h.decision
 	var after Aftermath
 	// The configuration is empty before init -from-module.
-	unseen := len(d.Root.View(d.Choice.Version).Unchecked) > 0 || d.Root.config().Empty()
+	unseen := d.Root.View(d.Choice.Version).Lacks(config.CalledModule) || d.Root.config().Empty()
 	if d.isInit() && unseen && !d.isSecondInit && (!outcome.Failed || !outcome.Interrupted) {
 		d.Root = d.withDownloadedModules()
 		after = d.reconsidered(outcome)
@@ -54,9 +54,10 @@ func (h Handover) Aftermath(outcome Outcome) Aftermath {
 func (d Decision) withDownloadedModules() *Root {
 	r, request := d.Root, d.Root.request
 	request.Installing, request.Replacing = false, false
-	reopened := r.tree.Afresh().open(r.Dir, r.Call, request)
+	fresh := r.tree.Afresh()
+	reopened := fresh.locate(r.Dir, r.stacked, r.Call, request)
 	reopened.held, reopened.upgrade = d.Choice.Version, false
-	return reopened
+	return fresh.complete(reopened, r.Dir)
 }
 
 // reconsidered makes the choice and the preflight again, for a root that now has its modules.
@@ -90,7 +91,7 @@ func (d Decision) reconsidered(outcome Outcome) (after Aftermath) {
 func (d Decision) reachedProviders() bool {
 	r := d.Root
 	view := r.View(d.Choice.Version)
-	if len(view.Unchecked) > 0 || len(d.strandedProviders()) > 0 || len(finding.Errors(d.commandFindings())) > 0 {
+	if view.Lacks(config.CalledModule) || len(d.strandedProviders()) > 0 || len(finding.Errors(d.commandFindings())) > 0 {
 		return false
 	}
 	if !d.isInit() || r.Call.Is("backend", false) || view.Backend.Type == "" {

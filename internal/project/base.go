@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"sync"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/release"
@@ -19,8 +17,6 @@ type Base struct {
 	top, here string
 	// tree follows no pin in a variable, since a variable says nothing of what was committed there.
 	tree *Tree
-	// all is for the units of a stack, which have no directory until they are generated.
-	all func() []*Root
 }
 
 // ErrNewRoot means that the base has no such root.
@@ -29,7 +25,7 @@ var ErrNewRoot = errors.New("the base has no such root")
 // OpenBase opens the other checkout at dir, for the roots at or below start.
 // dir is a copy of the whole repository or, failing that, of workDir.
 func (t *Tree) OpenBase(dir, workDir, start string) (*Base, error) {
-	if err := checkDir(dir); err != nil {
+	if err := safefile.CheckDir(dir); err != nil {
 		return nil, fmt.Errorf("-base %s: %w", dir, err)
 	}
 	b := &Base{top: safefile.Physical(dir), here: safefile.Physical(workDir), tree: t.FilePinsOnly()}
@@ -39,30 +35,14 @@ func (t *Tree) OpenBase(dir, workDir, start string) (*Base, error) {
 	if b.top == b.here {
 		return nil, fmt.Errorf("-base %s is this checkout\nMake another with git worktree add --detach DIR COMMIT", dir)
 	}
-	b.all = sync.OnceValue(func() []*Root {
-		found, _ := b.tree.Roots(Selection{Dirs: []string{b.top}, Recursive: true}) // Only a glob or a fetch can fail.
-		return found.Selected
-	})
 	return b, nil
 }
 
 // Of returns the same root in the base, or ErrNewRoot.
 func (b *Base) Of(root *Root) (*Root, error) {
-	way, err := filepath.Rel(b.here, safefile.Physical(root.Dir))
-	if err != nil || !filepath.IsLocal(way) {
-		return nil, fmt.Errorf("it lies outside %s, of which the base is a copy", b.here)
-	}
-	dir := filepath.Join(b.top, way)
-	before, err := b.tree.OpenDir(dir)
-	switch {
-	case err != nil && root.IsUnit:
-		i := slices.IndexFunc(b.all(), func(r *Root) bool { return r.Dir == dir })
-		if i < 0 {
-			return nil, ErrNewRoot
-		}
-		before = b.all()[i]
-	case err != nil || !before.IsUnit && before.holdsNothing():
-		return nil, ErrNewRoot
+	before, err := b.counterpart(root)
+	if err != nil {
+		return nil, err
 	}
 	if file := before.Pins.Pin.File; file != "" && b.isOurs(filepath.Dir(file)) {
 		before = before.Pinned(resolve.Pin{}) // The search went up from a base that lies within this checkout.
@@ -77,6 +57,33 @@ func (b *Base) Of(root *Root) (*Root, error) {
 		before = &held
 	}
 	return before, nil
+}
+
+// counterpart opens the root's directory in the base.
+func (b *Base) counterpart(root *Root) (*Root, error) {
+	dir, isInside := b.there(root.Dir)
+	if !isInside {
+		return nil, fmt.Errorf("it lies outside %s, of which the base is a copy", b.here)
+	}
+	before, err := b.tree.OpenDir(dir)
+	if err == nil && (before.IsUnit || !before.HoldsNothing()) {
+		return before, nil
+	}
+	// A stack's unit has no directory until it is generated.
+	if stack, isInside := b.there(root.stacked.Stack); isInside && root.stacked.Stack != "" {
+		for _, unit := range b.tree.Units().Survey(stack, nil, []string{stack}).Units {
+			if unit.Dir == dir {
+				return b.tree.OpenUnit(unit), nil
+			}
+		}
+	}
+	return nil, ErrNewRoot
+}
+
+// there is where a directory of ours lies in the base.
+func (b *Base) there(dir string) (string, bool) {
+	way, err := filepath.Rel(b.here, safefile.Physical(dir))
+	return filepath.Join(b.top, way), err == nil && filepath.IsLocal(way)
 }
 
 // Change is a root that does not have the release that it has in the base, or may not.

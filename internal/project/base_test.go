@@ -1,4 +1,4 @@
-package project
+package project_test
 
 import (
 	"fmt"
@@ -9,16 +9,18 @@ import (
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/discover"
+	"tofuw/internal/project"
 	"tofuw/internal/settings"
 )
 
 // changesSince lists the changes of the roots below start, as "dir from" or "dir: why not".
 func changesSince(t *testing.T, base, start string, variables ...string) (lines []string) {
 	t.Helper()
-	tree := NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), start, Environment{Variables: variables})
+	tree := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), start, project.Environment{Variables: variables})
 	b, err := tree.OpenBase(base, ".", start)
 	testtools.Must(t, err)
-	roots, err := tree.Roots(Selection{Dirs: []string{start}, Recursive: true})
+	roots, err := discover.Roots(tree, discover.Selection{Dirs: []string{start}, Recursive: true})
 	testtools.Must(t, err)
 	for _, change := range b.Changes(roots.Selected, catalog.NoNetwork) {
 		switch {

@@ -45,11 +45,16 @@ func (r *Root) Check(q Question) Decision {
 		}
 		d.Findings = d.report([]preflight.Observation{{Rule: preflight.PinNotAllowed, Severity: finding.Error, Place: place, Subject: finding.Sentences(err)}})
 	case err != nil:
-		d.Findings = []finding.Finding{unreadable(r.Dir, err)}
+		d.Findings = []finding.Finding{Unreadable(r.Dir, err)}
 	default:
-		d.Findings = d.everything(q.Portable)
+		d = d.checked(q.Portable)
 	}
 	return d
+}
+
+// Unreadable is the finding about a directory that could not be checked at all.
+func Unreadable(dir string, err error) finding.Finding {
+	return finding.Finding{Rule: finding.Unreadable, Severity: finding.Error, Place: finding.Place{File: dir}, Title: finding.Sentences(err), Brief: true}
 }
 
 // judged is the release that -opentofu-version means for the root.
@@ -68,25 +73,25 @@ func exactly(v release.Version) catalog.Choice {
 // CheckOn is Check for a release that is chosen already. Changes are counted from the record if from is zero.
 func (r *Root) CheckOn(v, from release.Version) Decision {
 	d := Decision{Root: r, Choice: exactly(v), Previous: cmp.Or(from, r.previous(v))}
-	d.Findings = d.everything(false)
-	return d
+	return d.checked(false)
 }
 
-func (d Decision) everything(portable bool) []finding.Finding {
+// checked returns the decision with all that there is to say of its release.
+func (d Decision) checked(portable bool) Decision {
 	r, v := d.Root, d.Choice.Version
 	findings := slices.Concat(r.analysis().Check(d.target()), r.Faults(v))
 	if portable {
 		findings = slices.Concat(findings, r.Portable())
 	}
-	seen := slices.Concat(d.lockPins(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), d.providerObservations(), r.pinObservations())
+	providers, unasked := d.judgeProviders()
+	seen := slices.Concat(d.lockPins(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
 	seen = slices.Concat(seen, r.everyWorkspaceFaults(v), r.constraintObservations(v), preflight.Unseen(r.View(v)))
-	if r.Unfollowed != "" && !r.request.HasRemoteRoot() { // A remote source has had its row.
-		seen = append(seen, preflight.Observation{Rule: preflight.UnitUnchecked, Place: finding.Place{File: r.Name()}, Subject: r.Unfollowed})
-	}
 	if d.Choice.Guessed {
 		seen = append(seen, preflight.Observation{Rule: preflight.ReleaseGuessed, Subject: v.String()})
 	}
-	return finding.Sorted(d.finished(append(findings, d.report(seen)...)))
+	d.Findings = finding.Sorted(d.finished(append(findings, d.report(seen)...)))
+	d.ProvidersUnasked = unasked
+	return d
 }
 
 // Portable reports what Terraform refuses in the files that it reads.

@@ -1,14 +1,17 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/internal/settings"
@@ -30,6 +33,8 @@ type Decision struct {
 	// Previous is the release that changes are counted from. It is zero if none is known.
 	Previous release.Version
 	Ruling
+	// ProvidersUnasked is set by a check, if the root needs a provider that has not been looked up.
+	ProvidersUnasked bool
 
 	isSecondInit bool
 }
@@ -143,4 +148,27 @@ func (d Decision) notices() []string {
 		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.PassedOver))
 	}
 	return notices
+}
+
+// traced names the call behind each finding that is in a downloaded module.
+func traced(findings []finding.Finding, view *config.View) []finding.Finding {
+	var downloads map[string]*config.Module
+	for i := range findings {
+		f := &findings[i]
+		if f.Place.Line == 0 {
+			continue
+		}
+		if downloads == nil {
+			downloads = map[string]*config.Module{}
+			for _, module := range view.Modules {
+				if module.Download.Address != "" {
+					downloads[module.Dir] = module
+				}
+			}
+		}
+		if module := downloads[filepath.Dir(cmp.Or(f.Place.Stored, f.Place.File))]; module != nil {
+			f.Module, f.Call = module.Download, module.Origin
+		}
+	}
+	return findings
 }

@@ -93,7 +93,7 @@ func (d Decision) arguments() (args, notices []string) {
 
 // initialisesNothing reports whether init will find an empty directory, and so succeed without looking at the lock file.
 func (r *Root) initialisesNothing() bool {
-	return r.Call.Command == cmdline.Init && r.Call.File("from-module") == "" && r.holdsNothing()
+	return r.Call.Command == cmdline.Init && r.Call.File("from-module") == "" && r.HoldsNothing()
 }
 
 // CarriesPins reports whether the root's call gets the twins that its lock file lacks.

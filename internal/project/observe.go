@@ -53,9 +53,7 @@ func (d Decision) lockOutlook() *preflight.Rule {
 
 // Usage is how the configuration names its providers.
 func (d Decision) Usage() lockfile.Usage {
-	usage := lockfile.UsageOf(d.Root.View(d.Choice.Version))
-	usage.Partial = usage.Partial || d.Root.Unfollowed != ""
-	return usage
+	return lockfile.UsageOf(d.Root.View(d.Choice.Version))
 }
 
 func (d Decision) lockPins(outlook *preflight.Rule) []preflight.Observation {
@@ -128,7 +126,7 @@ func (d Decision) wrongEngine() []preflight.Observation {
 	if !r.Pin().IsZero() || !d.settings().Default.IsZero() || !d.Previous.IsZero() || r.lock().NamesOpenTofu || r.analysis().SpeaksOfOpenTofu() {
 		return nil
 	}
-	if path, found := r.tree.pins.Nearest(r.Dir, terraformVersionFile); found {
+	if path, found := r.tree.pins.Nearest(r.Dir, r.stacked, terraformVersionFile); found {
 		return []preflight.Observation{warning(preflight.WrongEngine, finding.WholeFile(path), "")}
 	}
 	return nil

@@ -1,41 +1,27 @@
 package project
 
 import (
-	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
-	"tofuw/exec"
 	"tofuw/internal/cliconfig"
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/provider"
-	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
 	"tofuw/lockfile"
 	"tofuw/preflight"
 )
 
-// providerLookups is made on first use, since a forwarded command needs none.
-type providerLookups struct {
-	once sync.Once
-	*provider.Lookups
-	// unasked has ProvidersUnasked for each judgement that has been made, so that a report need not make it twice.
-	unasked sync.Map
-}
-
-type judgement struct {
-	root    *Root
-	release release.Version
-}
-
-func (t *Tree) lookups() *provider.Lookups {
-	t.providers.once.Do(func() { t.providers.Lookups = provider.NewLookups(t.Catalog.Cache) })
-	return t.providers.Lookups
+// ProviderNeeds lists what init would install for the root, under any release.
+func (r *Root) ProviderNeeds() (all []provider.Need) {
+	for _, view := range r.config() {
+		needs, _, _ := r.providerNeeds(view)
+		all = append(all, needs...)
+	}
+	return all
 }
 
 // providerNeeds lists what init would install for the root, and beside each the first place that uses it.
@@ -73,38 +59,19 @@ func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, 
 	for i := range needs {
 		need := &needs[i]
 		need.Config, need.Methods, need.Locked = r.tree.cli(), methods, entries.Find(need.Host, need.Name(), carries)
-		need.Partial = len(view.Unchecked)+len(view.Unseen) > 0 || r.Unfollowed != ""
+		need.Partial = view.IsPartial()
 	}
 	return needs, firsts, nameless
 }
 
-// askForProviders asks where OpenTofu would for each provider that the roots need, and remembers the answers.
-// It asks all that any release would, since the roots may be judged on any.
-func (t *Tree) askForProviders(roots []*Root) error {
-	ctx, stop := exec.Interruptible(context.Background(), os.Interrupt)
-	defer stop()
-	t.providers.unasked.Clear()
-	t.lookups().Ask(ctx, func(yield func(provider.Need) bool) {
-		for _, r := range roots {
-			for _, view := range r.config() {
-				needs, _, _ := r.providerNeeds(view)
-				for _, need := range needs {
-					if !yield(need) {
-						return
-					}
-				}
-			}
-		}
-	})
-	if ctx.Err() != nil {
-		return exec.ErrInterrupted
-	}
-	return nil
-}
-
 // judgeProviders goes by the answers at hand. Lookups that failed for one reason give one observation.
+// unasked is set if the root needs a provider for which there is no answer.
 func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) {
-	needs, firsts, nameless := d.Root.providerNeeds(d.Root.View(d.Choice.Version))
+	view := d.Root.View(d.Choice.Version)
+	if !d.Root.tree.lookups().Any() {
+		return nil, installsProviders(view)
+	}
+	needs, firsts, nameless := d.Root.providerNeeds(view)
 	if !d.Root.tree.lookups().Asked() { // As with any lookup that fails, only the run that asks says so.
 		unasked, nameless = len(nameless) > 0, nil
 	}
@@ -136,31 +103,11 @@ func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) 
 		o.Ignores = places[why].Ignores
 		seen = append(seen, o)
 	}
-	d.Root.tree.providers.unasked.Store(judgement{d.Root, d.Choice.Version}, unasked)
 	return seen, unasked
 }
 
-// providerObservations is what the remembered answers hold against the root's providers.
-func (d Decision) providerObservations() (seen []preflight.Observation) {
-	if d.Root.tree.lookups().Any() {
-		seen, _ = d.judgeProviders()
-	}
-	return seen
-}
-
-// ProvidersUnasked reports whether the root needs a provider for which no answer is remembered.
-func (d Decision) ProvidersUnasked() (unasked bool) {
-	if d.Choice.Version.IsZero() {
-		return false
-	}
-	if known, found := d.Root.tree.providers.unasked.Load(judgement{d.Root, d.Choice.Version}); found {
-		return known.(bool)
-	}
-	if d.Root.tree.lookups().Any() {
-		_, unasked = d.judgeProviders()
-		return unasked
-	}
-	for use := range d.Root.View(d.Choice.Version).ProviderUses() {
+func installsProviders(view *config.View) bool {
+	for use := range view.ProviderUses() {
 		if _, isInstalled := provider.ParseAddress(use.Source); isInstalled {
 			return true
 		}

@@ -8,7 +8,7 @@ func (t *Tree) Pins() *pins.Finder { return t.pins }
 // Under returns the root with the pin that another finder sees, such as one that sees planned edits.
 func (r *Root) Under(finder *pins.Finder) *Root {
 	other := *r
-	found, err := finder.Find(r.Dir)
+	found, err := finder.FindGenerated(r.Dir, r.stacked)
 	other.Pins.Pin, other.Pins.Home, other.Pins.Losers, other.PinFault = found.Pin, found.Home, found.Losers, err
 	return &other
 }

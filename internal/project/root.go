@@ -7,7 +7,6 @@ package project
 import (
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
@@ -15,7 +14,6 @@ import (
 	"tofuw/internal/pins"
 	"tofuw/internal/planfile"
 	"tofuw/internal/release"
-	"tofuw/internal/safefile"
 	"tofuw/internal/state"
 	"tofuw/lockfile"
 	"tofuw/preflight"
@@ -30,12 +28,12 @@ type Root struct {
 	Pins pins.Found
 	// PinFault is set if the pin in force cannot be read.
 	PinFault error
-	// IsUnit is set for a Terragrunt unit that Roots found, and Unfollowed says why its module is not at hand, if it is not.
-	IsUnit     bool
-	Unfollowed string
+	// IsUnit is set for a Terragrunt unit that was opened as one.
+	IsUnit bool
 
 	tree    *Tree
 	request config.Request
+	stacked pins.Stacked
 	plan    planfile.Plan
 	// record is the directory's release as it was found, and held the one that a choice stays on if it can.
 	record, held          release.Version
@@ -46,38 +44,7 @@ type Root struct {
 	lock     func() lockfile.File
 }
 
-// Open returns the root that a forwarded command works in.
-func (t *Tree) Open(call cmdline.Call) *Root {
-	call.Dir = safefile.WithoutLinks(call.Dir)
-	r := t.open(call.Dir, &call, config.RequestFor(&call, t.getenv))
-	if v, pinned := r.PinnedRelease(); pinned {
-		r.request.Only = v
-	}
-	return r
-}
-
-func (t *Tree) open(dir string, call *cmdline.Call, request config.Request) *Root {
-	r := &Root{Dir: dir, Call: call, tree: t, request: request, record: readRecord(request.DataDir), upgrade: call.Upgrades()}
-	r.held = r.record
-	r.Pins, r.PinFault = t.pins.Find(dir)
-	if file := call.PlanFile(); file != "" {
-		r.plan = planfile.Read(file)
-	}
-	r.config = sync.OnceValue(func() config.Config {
-		loaded := t.loader().Load(r.request)
-		if t.Catalog.Settings.Debug {
-			t.Catalog.Observer.Debugf("loaded %s: %d modules, %d files, %d parsed", call.Dir, len(loaded[0].Modules), len(loaded[0].Files()), t.memory.Table().Derived())
-		}
-		return loaded
-	})
-	r.analysis = sync.OnceValue(func() *preflight.Analysis {
-		return preflight.Analyze(r.config(), t.getenv, t.Catalog.Settings.Disable)
-	})
-	r.lock = sync.OnceValue(func() lockfile.File { return lockfile.Read(t.memory.Table(), dir) })
-	return r
-}
-
-// Pinned returns a root from OpenDir or Roots as it would be under another pin.
+// Pinned returns the root as it would be under another pin. It is not for the root of a forwarded command.
 // A pin that asks for the newest release passes over the record.
 func (r *Root) Pinned(pin resolve.Pin) *Root {
 	other := *r
@@ -101,8 +68,8 @@ func (r *Root) Pin() resolve.Pin {
 	return r.Pins.Pin
 }
 
-// holdsNothing reports whether the root has neither a module file nor a test.
-func (r *Root) holdsNothing() bool { return r.config().Empty() && len(r.config()[0].Tests) == 0 }
+// HoldsNothing reports whether the root has neither a module file nor a test.
+func (r *Root) HoldsNothing() bool { return r.config().Empty() && len(r.config()[0].Tests) == 0 }
 
 // Name is the root's directory as reports spell it.
 func (r *Root) Name() string { return filepath.ToSlash(r.Dir) }
@@ -133,7 +100,7 @@ func (r *Root) IsTerraforms() bool {
 	if lock := r.lock(); lock.NamesTerraform || lock.NamesOpenTofu {
 		return lock.NamesTerraform && (!lock.NamesOpenTofu || r.record.IsZero())
 	}
-	_, named := r.tree.pins.Nearest(r.Dir, terraformVersionFile)
+	_, named := r.tree.pins.Nearest(r.Dir, r.stacked, terraformVersionFile)
 	return named && r.record.IsZero()
 }
 

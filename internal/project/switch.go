@@ -22,7 +22,7 @@ import (
 // Today.Pinned has it. It heeds none of tofuw's settings, and reads no configuration.
 func BehindTerraformLink(dir string, variables environ.Variables) (Program, error) {
 	dir = safefile.WithoutLinks(dir)
-	if (&pins.Finder{Getenv: variables.Get}).DeclaredOpenTofu(dir).IsShared() {
+	if (&pins.Finder{Getenv: variables.Get}).DeclaredOpenTofu(dir, pins.Stacked{}).IsShared() {
 		return OpenTofu, nil
 	}
 	working, isCopy := (&terragrunt.Reader{Getenv: variables.Get}).CopyAt(dir)
@@ -37,7 +37,7 @@ func BehindTerraformLink(dir string, variables environ.Variables) (Program, erro
 // It prefers that to terraform, so installing tofuw would otherwise move every unit.
 func (r *Root) IsMeantForTerraform() bool {
 	isPlainlyPinned := !r.Pins.Pin.IsZero() && r.Pins.Unit == "" && r.Call.Command != cmdline.Version
-	if cmdline.ProgramName(r.tree.env.Program) != "tofu" || isPlainlyPinned || r.tree.pins.DeclaredOpenTofu(r.Dir).IsShared() {
+	if cmdline.ProgramName(r.tree.env.Program) != "tofu" || isPlainlyPinned || r.tree.pins.DeclaredOpenTofu(r.Dir, r.stacked).IsShared() {
 		return false
 	}
 	caller := process.Parent()
@@ -69,7 +69,7 @@ func (r *Root) unitInQuestion() *Root {
 		// With run --all, Terragrunt asks once above the units, and takes the answer for all that have no version file.
 		reader := terragrunt.Reader{Getenv: r.tree.getenv}
 		for below := range reader.UnitsBelow(r.Dir) {
-			if !r.tree.pins.DeclaredOpenTofu(below).IsShared() {
+			if !r.tree.pins.DeclaredOpenTofu(below, pins.Stacked{}).IsShared() {
 				dir = below
 				break
 			}

@@ -57,13 +57,13 @@ func (t Today) Moving() bool { return t.Pinned && t.Program == Terraform }
 // Today works out what runs the root, from files alone. It reads the local state, so the warm path of a command avoids it.
 // It describes the files as they are, whatever pin the root has been given since it was opened.
 func (r *Root) Today() Today {
-	pin := r.tree.pins.DeclaredOpenTofu(r.Dir)
+	pin := r.tree.pins.DeclaredOpenTofu(r.Dir, r.stacked)
 	s := signs{isPinned: pin.IsShared()}
 	if s.isPinned {
 		s.pin = sign{OpenTofu, pin.Version, ByPin, pin.File}
 	}
 	// Where one machine's files name both programs, they say nothing of this root.
-	if file := r.tree.pins.DeclaredTerraform(r.Dir); file.IsShared() || file.File != "" && pin.File == "" {
+	if file := r.tree.pins.DeclaredTerraform(r.Dir, r.stacked); file.IsShared() || file.File != "" && pin.File == "" {
 		s.versionFile = sign{Terraform, file.Version, ByVersionFile, file.File}
 	}
 

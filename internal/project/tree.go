@@ -11,7 +11,9 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
 	"tofuw/internal/pins"
+	"tofuw/internal/provider"
 	"tofuw/internal/safefile"
+	"tofuw/internal/store"
 	"tofuw/preflight"
 )
 
@@ -30,18 +32,20 @@ type Environment struct {
 type Tree struct {
 	Catalog *catalog.Catalog
 
-	env       Environment
-	memory    catalog.Memory
-	loader    func() *config.Loader
-	pins      *pins.Finder
-	cli       func() *cliconfig.Config
-	providers *providerLookups
+	env    Environment
+	memory catalog.Memory
+	loader func() *config.Loader
+	pins   *pins.Finder
+	cli    func() *cliconfig.Config
+	// lookups is made on first use, since a forwarded command needs none.
+	lookups func() *provider.Lookups
 }
 
 // NewTree returns the tree of the roots at or below dir.
 func NewTree(c *catalog.Catalog, dir string, env Environment) *Tree {
 	cwd, _ := syscall.Getwd() // Remembered paths are relative to it.
-	return (&Tree{Catalog: c, env: env, providers: new(providerLookups), memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
+	lookups := sync.OnceValue(func() *provider.Lookups { return provider.NewLookups(c.Cache) })
+	return (&Tree{Catalog: c, env: env, lookups: lookups, memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
 }
 
 // Afresh returns a tree that sees the files as they are now.
@@ -87,6 +91,26 @@ func checkoutOf(dir string) (top, way string) {
 	}
 	return top, way
 }
+
+// Variables is the environment variables that the tree opens its roots with.
+func (t *Tree) Variables() environ.Variables { return t.env.Variables }
+
+// Loader has the directories and module files that the tree has read.
+func (t *Tree) Loader() *config.Loader { return t.loader() }
+
+// InitRequest describes the configuration that an init with the flags would load in dir.
+func (t *Tree) InitRequest(dir string, flags []string) config.Request {
+	return config.RequestFor(t.initCall(dir, flags), t.getenv)
+}
+
+// Store is the module cache.
+func (t *Tree) Store() store.Store { return store.Store{Cache: t.Catalog.Cache} }
+
+// Lookups has what is known of providers and registries.
+func (t *Tree) Lookups() *provider.Lookups { return t.lookups() }
+
+// CLIConfig is OpenTofu's CLI configuration.
+func (t *Tree) CLIConfig() *cliconfig.Config { return t.cli() }
 
 func (t *Tree) getenv(name string) string { return t.env.Variables.Get(name) }
 

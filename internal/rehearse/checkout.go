@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"tofuw/internal/config"
 	"tofuw/internal/environ"
 	"tofuw/internal/rehearse/sandbox"
 	"tofuw/internal/safefile"
@@ -39,7 +40,7 @@ func (r *Run) unitsAmong(jobs []job) *units {
 	for _, j := range jobs {
 		if j.root.IsUnit && j.fault == nil {
 			u.dirs = append(u.dirs, absolute(j.root.Dir))
-			if j.root.Unfollowed == "" {
+			if !j.root.Config()[0].Lacks(config.UnitModule) {
 				u.modules = append(u.modules, localModules(j.root.Config()[0])...)
 			}
 		}

@@ -22,6 +22,7 @@ import (
 	"tofuw/internal/catalog"
 	"tofuw/internal/dev/conformance"
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/discover"
 	"tofuw/internal/environ"
 	"tofuw/internal/finding"
 	"tofuw/internal/project"
@@ -132,7 +133,7 @@ func (e *estate) rehearseWith(programs [2]Program, dirs ...string) []report.Row 
 	before, tree := e.snapshot(), treeIn(project.Environment{Variables: e.env})
 	var jobs []job
 	for _, dir := range dirs {
-		found, err := tree.Roots(project.Selection{Dirs: []string{filepath.Join(e.root, dir)}})
+		found, err := discover.Roots(tree, discover.Selection{Dirs: []string{filepath.Join(e.root, dir)}})
 		if len(found.Selected) == 0 {
 			found.Selected = make([]*project.Root, 1)
 			found.Selected[0], err = tree.OpenDir(filepath.Join(e.root, dir))

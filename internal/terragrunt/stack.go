@@ -33,6 +33,8 @@ type stack struct {
 	units      []Unit
 	templates  []string
 	components int
+	// sources has the source of each generated directory whose template is remote.
+	sources map[string]string
 }
 
 // component is a unit or stack block. Its arguments are evaluated where it was written.
@@ -43,7 +45,7 @@ type component struct {
 }
 
 func (r *Reader) stack(dir string) *stack {
-	s := &stack{Reader: r, dir: dir}
+	s := &stack{Reader: r, dir: dir, sources: map[string]string{}}
 	s.expand(r.Abs(dir), 0)
 	return s
 }
@@ -133,7 +135,7 @@ func (s *stack) plan(k component) (target, unchecked string) {
 	s.budget, s.latest = budget{}, nil
 	target, blocked := k.target()
 	enabled, undecided := k.textOf("enabled")
-	p, unchecked := s.template(k)
+	p, unchecked := s.template(k, target)
 	if p != nil && !p.isFetched {
 		s.templates = append(s.templates, p.template)
 	}
@@ -180,8 +182,8 @@ func (k component) target() (string, *Obstacle) {
 	return filepath.Join(base, path), nil
 }
 
-// template finds the directory that a component copies, or else says why it cannot.
-func (s *stack) template(k component) (p *plan, unchecked string) {
+// template finds the directory that a component copies to target, or else says why it cannot.
+func (s *stack) template(k component, target string) (p *plan, unchecked string) {
 	text, blocked := k.textOf("source")
 	if blocked != nil {
 		return nil, "its template cannot be worked out: " + blocked.String()
@@ -199,6 +201,7 @@ func (s *stack) template(k component) (p *plan, unchecked string) {
 		}
 		return &plan{template: dir, isFetched: outer != nil && outer.isFetched && (dir != path || start != k.base)}, ""
 	}
+	s.sources[target] = from.remote
 	dir, unseen := "", "is remote"
 	if s.Stored != nil {
 		dir, unseen = s.Stored(from.remote)
@@ -219,6 +222,11 @@ func (s *stack) add(unit Unit) {
 	copied, isFetched := s.copiedAround(s.Abs(unit.Dir), s.Abs(s.dir))
 	for _, dir := range copied {
 		unit.Copied = append(unit.Copied, s.spell(dir, s.dir))
+	}
+	for dir := s.Abs(unit.Dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if source, isRemote := s.sources[dir]; isRemote {
+			unit.RemoteTemplates = append(unit.RemoteTemplates, source)
+		}
 	}
 	unit.Stack, unit.IsFetched = s.dir, isFetched
 	s.units = append(s.units, unit)

@@ -51,6 +51,8 @@ type Unit struct {
 	Copied []string
 	// IsFetched is set if one of those is a remote template, which is not the user's to edit.
 	IsFetched bool
+	// RemoteTemplates is the sources of the remote templates that the unit comes from, fetched or not. They may hold credentials.
+	RemoteTemplates []string
 	// Constraint is the terraform_version_constraint that the unit will have.
 	Constraint Setting
 }
@@ -59,6 +61,11 @@ type Unit struct {
 func Open(dir string, getenv func(string) string) Unit {
 	unit, _ := (&Reader{Getenv: getenv}).unit(dir, true)
 	return unit
+}
+
+// IsUnit reports whether dir has a unit's file on the disk.
+func IsUnit(dir string) bool {
+	return slices.ContainsFunc(UnitFiles, func(name string) bool { return safefile.IsFile(filepath.Join(dir, name)) })
 }
 
 func holdsAModule(dir string) bool {

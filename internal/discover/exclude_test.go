@@ -1,4 +1,4 @@
-package project
+package discover
 
 import "testing"
 

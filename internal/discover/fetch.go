@@ -1,4 +1,4 @@
-package project
+package discover
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/catalog"
 	"tofuw/internal/config"
+	"tofuw/internal/project"
+	"tofuw/internal/provider"
 	"tofuw/internal/release"
 	"tofuw/internal/store"
 	"tofuw/resolve"
@@ -21,32 +23,32 @@ const maxRounds = 20
 
 // fetched gets what the selected roots lack, and returns the roots as they then are.
 // Each round can bring modules, or units of a stack, that call for more.
-func (t *Tree) fetched(s Selection, found Roots) (Roots, error) {
+func (s search) fetched(found Found) (Found, error) {
 	asked := map[config.Package]bool{}
 	for range maxRounds {
-		wanted := t.due(found.Selected, asked)
+		wanted := s.due(found.Selected, asked)
 		if len(wanted) == 0 {
 			break
 		}
-		fault := t.fetch(wanted, found.Selected)
+		fault := s.fetch(wanted, found.Selected)
 		if errors.Is(fault, exec.ErrInterrupted) {
 			return found, fault
 		}
-		t.loader().ForgetStore()
+		s.tree.Loader().ForgetStore()
 		var err error
-		if found, err = t.rootsAtHand(s); err != nil {
+		if found, err = s.open(); err != nil {
 			return found, err
 		}
 		if fault != nil { // The roots are unchecked, and the others still get their verdicts.
-			t.Catalog.Observer.Say("warning: not all remote modules were fetched: " + fault.Error())
+			s.tree.Catalog.Observer.Say("warning: not all remote modules were fetched: " + fault.Error())
 			break
 		}
 	}
-	return found, t.askForProviders(found.Selected)
+	return found, s.askForProviders(found.Selected)
 }
 
 // due lists the packages that the roots call and that have to be asked for, apart from those that have been in this run.
-func (t *Tree) due(roots []*Root, asked map[config.Package]bool) []store.Wanted {
+func (s search) due(roots []*project.Root, asked map[config.Package]bool) []store.Wanted {
 	var wanted []store.Wanted
 	index := map[string]int{}
 	add := func(calls []config.Remote) {
@@ -65,28 +67,27 @@ func (t *Tree) due(roots []*Root, asked map[config.Package]bool) []store.Wanted 
 			asked[call.Package], wanted[i].Versions = true, append(wanted[i].Versions, call.Package.Version)
 		}
 	}
-	add(t.loader().Sought)
 	for _, root := range roots {
-		for _, view := range root.config() {
+		for _, view := range root.Config() {
 			add(view.Remote)
 		}
 	}
 	for i := range wanted {
-		wanted[i] = t.store().Due(wanted[i])
+		wanted[i] = s.tree.Store().Due(wanted[i])
 	}
 	return slices.DeleteFunc(wanted, func(w store.Wanted) bool { return len(w.Versions) == 0 })
 }
 
-func (t *Tree) fetch(wanted []store.Wanted, roots []*Root) error {
-	binary, err := t.downloader(slices.ContainsFunc(wanted, func(w store.Wanted) bool { return strings.HasPrefix(w.Package, "oci://") }), roots)
+func (s search) fetch(wanted []store.Wanted, roots []*project.Root) error {
+	binary, err := s.downloader(slices.ContainsFunc(wanted, func(w store.Wanted) bool { return strings.HasPrefix(w.Package, "oci://") }), roots)
 	if err != nil {
 		return err
 	}
 	ctx, stop := exec.Interruptible(context.Background(), os.Interrupt, syscall.SIGHUP)
 	defer stop()
-	lookups, cli := t.lookups(), t.cli()
+	lookups, cli := s.tree.Lookups(), s.tree.CLIConfig()
 	err = store.Fetcher{
-		Store: t.store(), Binary: binary, Variables: t.env.Variables, Observer: t.Catalog.Observer,
+		Store: s.tree.Store(), Binary: binary, Variables: s.tree.Variables(), Observer: s.tree.Catalog.Observer,
 		Published: func(ctx context.Context, address string) ([]string, error) {
 			return lookups.ModuleVersions(ctx, cli, address)
 		},
@@ -98,9 +99,9 @@ func (t *Tree) fetch(wanted []store.Wanted, roots []*Root) error {
 }
 
 // downloader returns an OpenTofu to fetch with. If none is at hand, it installs one that the roots will need anyway.
-func (t *Tree) downloader(needsOCI bool, roots []*Root) (string, error) {
+func (s search) downloader(needsOCI bool, roots []*project.Root) (string, error) {
 	const readsOCI release.Spec = "1.10+"
-	c := t.Catalog
+	c := s.tree.Catalog
 	suits := func(v release.Version) bool {
 		return c.Settings.Require.Admits(v) && (!needsOCI || readsOCI.Contains(v))
 	}
@@ -123,4 +124,24 @@ func (t *Tree) downloader(needsOCI bool, roots []*Root) (string, error) {
 		return "", err
 	}
 	return c.Binary(choice.Version)
+}
+
+// askForProviders asks where OpenTofu would for each provider that the roots need, and remembers the answers.
+// It asks all that any release would, since the roots may be judged on any.
+func (s search) askForProviders(roots []*project.Root) error {
+	ctx, stop := exec.Interruptible(context.Background(), os.Interrupt)
+	defer stop()
+	s.tree.Lookups().Ask(ctx, func(yield func(provider.Need) bool) {
+		for _, root := range roots {
+			for _, need := range root.ProviderNeeds() {
+				if !yield(need) {
+					return
+				}
+			}
+		}
+	})
+	if ctx.Err() != nil {
+		return exec.ErrInterrupted
+	}
+	return nil
 }

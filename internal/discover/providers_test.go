@@ -1,4 +1,4 @@
-package project
+package discover
 
 import (
 	"fmt"
@@ -9,11 +9,13 @@ import (
 	"tofuw/internal/dev/testregistry"
 	"tofuw/internal/dev/testtools"
 	"tofuw/internal/environ"
+	"tofuw/internal/finding"
+	"tofuw/internal/project"
 	"tofuw/internal/release"
 	"tofuw/internal/settings"
 )
 
-// BenchmarkRememberedProviders is what remembered answers add to a warm status of 300 roots, each with five locked providers.
+// BenchmarkRememberedProviders is a warm check, with remembered answers, of 300 roots, each with five locked providers.
 func BenchmarkRememberedProviders(b *testing.B) {
 	registries := testregistry.Start(b)
 	b.Chdir(b.TempDir())
@@ -28,14 +30,17 @@ func BenchmarkRememberedProviders(b *testing.B) {
 		}
 		testtools.Write(b, fmt.Sprint("r", i), "main.tf", resources, ".terraform.lock.hcl", lock)
 	}
-	tree := NewTree(catalog.New(settings.Settings{CacheDir: b.TempDir()}, catalog.Unobserved{}), ".", Environment{Variables: environ.Variables{"TF_CLI_CONFIG_FILE=" + registries.Config}})
-	roots, err := tree.Roots(Selection{Dirs: []string{"."}, Recursive: true, Fetch: true})
+	c := catalog.New(settings.Settings{CacheDir: b.TempDir()}, catalog.Unobserved{})
+	env := project.Environment{Variables: environ.Variables{"TF_CLI_CONFIG_FILE=" + registries.Config}}
+	first := project.NewTree(c, ".", env)
+	_, err := Roots(first, Selection{Dirs: []string{"."}, Recursive: true, Fetch: true})
 	testtools.Must(b, err)
+	first.Save()
 	for b.Loop() {
-		tree.providers = new(providerLookups)
+		roots, err := Roots(project.NewTree(c, ".", env), Selection{Dirs: []string{"."}, Recursive: true})
+		testtools.Must(b, err)
 		for _, root := range roots.Selected {
-			d := Decision{Root: root, Choice: exactly(release.First)}
-			if root.tree.providers = tree.providers; d.providerObservations() != nil || d.ProvidersUnasked() {
+			if d := root.CheckOn(release.First, release.First); len(finding.Errors(d.Findings)) > 0 || d.ProvidersUnasked {
 				b.Fatal("the providers of", root.Name(), "were not found sound")
 			}
 		}

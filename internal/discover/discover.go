@@ -1,0 +1,171 @@
+// Package discover finds the root modules and Terragrunt units that a command is about, and fetches what they call.
+package discover
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"tofuw/internal/cmdline"
+	"tofuw/internal/config"
+	"tofuw/internal/finding"
+	"tofuw/internal/project"
+	"tofuw/internal/safefile"
+	"tofuw/internal/terragrunt"
+	"tofuw/lockfile"
+)
+
+// Selection says which roots a command is about.
+type Selection struct {
+	Dirs      []string
+	Recursive bool
+	// Exclude has globs for roots to leave out.
+	Exclude []string
+	// InitFlags is passed on to the init that is being imagined.
+	InitFlags []string
+	// Fetch allows requests: remote modules are put in the store, and providers are looked up.
+	Fetch bool
+}
+
+// Found is what a selection found.
+type Found struct {
+	// Selected is in the order of the directories. Excluded is those that a glob left out.
+	Selected, Excluded []*project.Root
+	// Faults has a finding for each directory that is missing, or holds nothing to check.
+	Faults []finding.Finding
+}
+
+// Roots opens the root modules and Terragrunt units that a selection names.
+func Roots(tree *project.Tree, selection Selection) (Found, error) {
+	s := search{tree, selection}
+	found, err := s.open()
+	if err != nil || !s.Fetch {
+		return found, err
+	}
+	return s.fetched(found)
+}
+
+// search is one selection in one tree.
+type search struct {
+	tree *project.Tree
+	Selection
+}
+
+// open opens the roots, with what has been downloaded so far.
+func (s search) open() (Found, error) {
+	for _, glob := range s.Exclude {
+		if !doublestar.ValidatePattern(glob) {
+			return Found{}, fmt.Errorf("-exclude %q is not a glob", glob)
+		}
+	}
+	var found Found
+	seen := map[string]bool{}
+	cwd, _ := syscall.Getwd() // It has no links in it, as the roots' directories have none.
+	for _, dir := range s.Dirs {
+		top := safefile.WithoutLinks(dir)
+		roots, err := s.rootsIn(top)
+		if err != nil {
+			found.Faults = append(found.Faults, project.Unreadable(dir, err))
+		}
+		for _, root := range roots {
+			key := cmdline.Within(cwd, root.Dir)
+			switch {
+			case seen[key]:
+			case excludes(s.Exclude, top, root.Dir):
+				found.Excluded = append(found.Excluded, root)
+			default:
+				found.Selected = append(found.Selected, root)
+			}
+			seen[key] = true
+		}
+	}
+	return found, nil
+}
+
+func (s search) rootsIn(top string) ([]*project.Root, error) {
+	if units := s.tree.Units().GeneratedAt(top); len(units) > 0 {
+		return s.openUnits(units...), nil
+	}
+	if err := safefile.CheckDir(top); err != nil {
+		return nil, err
+	}
+	switch {
+	case s.Recursive:
+		roots, hasTemplates := s.rootsBelow(top)
+		if len(roots) > 0 {
+			return roots, nil
+		}
+		if hasTemplates {
+			return nil, errors.New("it holds only templates, which are checked as units of the stacks that use them")
+		}
+	case terragrunt.IsUnit(top):
+		return s.openUnits(terragrunt.Open(top, s.tree.Variables().Get)), nil
+	case safefile.IsFile(filepath.Join(top, terragrunt.StackFile)):
+		return s.openUnits(s.tree.Units().Survey(top, nil, []string{top}).Units...), nil
+	default:
+		if root := s.tree.OpenModule(top, s.InitFlags...); !root.HoldsNothing() {
+			return []*project.Root{root}, nil
+		}
+	}
+	if _, err := os.ReadDir(top); err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	return nil, errors.New("it holds no .tf or .tofu file")
+}
+
+func (s search) rootsBelow(top string) (roots []*project.Root, hasTemplates bool) {
+	loader := s.tree.Loader()
+	dirs := loader.Roots(top, func(dir string) config.Request { return s.tree.InitRequest(dir, s.InitFlags) })
+	survey := s.tree.Units().Survey(top, loader.Holding(top, terragrunt.UnitFiles...), loader.Holding(top, terragrunt.StackFile))
+	roots = s.openUnits(survey.Units...)
+	units, sources := map[string]bool{}, map[string]bool{}
+	for _, root := range roots {
+		units[root.Dir], sources[root.Call.Dir] = true, true
+	}
+	for _, dir := range dirs {
+		// A unit's source is no root of its own, unless its lock file shows that someone runs it as one.
+		isOnlySource := sources[dir] && !safefile.Exists(filepath.Join(dir, lockfile.Name))
+		if !units[dir] && !survey.IsTemplate(dir) && !isOnlySource {
+			roots = append(roots, s.tree.OpenModule(dir, s.InitFlags...))
+		}
+	}
+	for dir, err := range loader.Unlistable(top) {
+		if dir != top {
+			roots = append(roots, s.tree.OpenUnlistable(dir, err))
+		}
+	}
+	return sortedByDir(roots), survey.HasTemplates()
+}
+
+func (s search) openUnits(units ...terragrunt.Unit) (roots []*project.Root) {
+	for _, unit := range units {
+		roots = append(roots, s.tree.OpenUnit(unit, s.InitFlags...))
+	}
+	return sortedByDir(roots)
+}
+
+func sortedByDir(roots []*project.Root) []*project.Root {
+	slices.SortFunc(roots, func(a, b *project.Root) int { return strings.Compare(a.Dir, b.Dir) })
+	return roots
+}
+
+// excludes reports whether a glob matches dir or a directory above it, as reports spell it or as seen from top.
+// As in .gitignore, a glob without a slash matches a directory of that name at any depth.
+func excludes(globs []string, top, dir string) bool {
+	below, _ := filepath.Rel(top, dir)
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		glob = filepath.ToSlash(glob)
+		anchored := strings.Contains(strings.TrimSuffix(glob, "/"), "/")
+		if glob = path.Clean(glob) + "/**"; !anchored {
+			return doublestar.MatchUnvalidated("**/"+glob, filepath.ToSlash(below))
+		}
+		return doublestar.MatchUnvalidated(strings.TrimPrefix(glob, "/"), filepath.ToSlash(below)) || doublestar.MatchUnvalidated(glob, filepath.ToSlash(dir))
+	})
+}
