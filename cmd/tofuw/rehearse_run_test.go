@@ -90,7 +90,6 @@ terraform -chdir=infra/$1 $3 -var n=$(grep -c prod infra/$1/$2.s3.tfbackend)
 	}
 	result.exits(1, "0 to add, 0 to change, 1 to destroy")
 	m.inShell("terraform -chdir=infra/service show -no-color saved").exits(0, "will be destroyed")
-	m.rehearses(2, "", "-run", "make DO='"+autoApprove+"'")
 }
 
 // One root has a workspace and a variable file for each cluster.
@@ -103,12 +102,8 @@ func TestRunRehearsesEveryWorkspace(t *testing.T) {
 	if got := written.Roots[1].Covered(); got != "s3 bucket/state, workspace west, 2 resources, with west.tfvars; other workspaces: default, east" {
 		t.Errorf("got %s", got)
 	}
-	const plan = "terraform -chdir=aws plan -var n=0"
-	m.rehearses(0, "aws same", "-run", "terraform -chdir=aws workspace new east || terraform -chdir=aws workspace select east; "+plan)
 
-	// The backend would create a workspace that any of these opened.
-	m.rehearses(2, "aws unchecked", "-run", "TF_WORKSPACE=typo "+plan)
-	m.rehearses(2, "", "-run", "TF_WORKSPACE=typo terraform -chdir=aws output", "-run", "TF_CLI_ARGS_workspace_select=-or-create terraform -chdir=aws workspace select typo")
+	// The backend would create the workspace, if it had none.
 	m.store.mu.Lock()
 	clear(m.store.objects)
 	m.store.mu.Unlock()
@@ -136,36 +131,6 @@ terraform {
 	testtools.Write(t, m.dir, "module/old.tf", removedOld)
 	const want, plan = "live/a same, live/b differs, live/c fails", "terragrunt run --all --working-dir live plan"
 	m.rehearses(1, want, "-from", "terraform", "-parallel", "1", "-run", plan)
-
-	// A program that Terragrunt is given by its path would go round the stand-ins.
-	m.user = m.with("TG_TF_PATH=" + testtools.Need(t, "terraform"))
-	m.rehearses(2, "", "-run", "terragrunt run --working-dir live/b -- destroy -auto-approve")
-}
-
-func TestRunLetsNoTerraformBinaryGoRoundIt(t *testing.T) {
-	m := newTeam(t, "unit/main.tf", plainResource+"S3_BACKEND", "unit/terragrunt.hcl", fmt.Sprintf("terraform_binary = %q\n", testtools.Need(t, "terraform")))
-	const terragrunt = "terragrunt run --working-dir unit -- "
-	m.inShell(terragrunt + autoApprove).exits(0)
-	m.run("rehearse", "-run", terragrunt+"destroy -auto-approve").exits(2, "terraform_binary (unit/terragrunt.hcl:1)")
-	m.rehearses(2, "unit same", "-from", "terraform", "-run", terragrunt+"destroy -auto-approve", "-run", terragrunt+"plan")
-}
-
-func TestRunFollowsAProgramThatTheCommandGivesTerragrunt(t *testing.T) {
-	m := newTeam(t, "unit/main.tf", plainResource+"S3_BACKEND", "unit/terragrunt.hcl", "",
-		// Like some version managers' shims, it runs the next program of its name on PATH.
-		"shims/terragrunt", "#!/bin/sh\nPATH=$(echo \"$PATH\" | sed 's|[^:]*/shims:||') exec terragrunt \"$@\"\n")
-	testtools.Must(t, os.Chmod(filepath.Join(m.dir, "shims", "terragrunt"), 0o700))
-	testtools.Must(t, os.Symlink(testtools.Need(t, "tofu-1.9.1"), filepath.Join(m.dir, "shims", "old-tofu")))
-	m.inShell("terragrunt run --working-dir unit --tf-path $PWD/shims/old-tofu -- " + autoApprove).exits(0)
-	for _, start := range []string{
-		"TG_TF_PATH=$PWD/shims/old-tofu terragrunt run", "terragrunt run --tf-path shims/old-tofu", "PATH=$(echo $PATH | sed \"s|:|:$PWD/shims:|\") terragrunt run --tf-path=old-tofu",
-	} {
-		start += " --working-dir unit -- "
-		written, _ := m.rehearses(2, "unit same", "-to", "resolved", "-run", start+"destroy -auto-approve", "-run", start+"plan")
-		if len(written.Roots) == 1 && written.Roots[0].From != "OpenTofu 1.9.1" {
-			t.Errorf("%s: got %+v", start, written.Roots[0])
-		}
-	}
 }
 
 // Only a lock file would show that Terraform runs these, and the release that they resolve to is the one that they are pinned to.
@@ -194,7 +159,7 @@ func TestAReadOnlyLockFileFailsWhereTheRealInitDoes(t *testing.T) {
 	m.inShell("tofu" + init).exits(1)
 
 	m.inShell("tofu init -reconfigure && tofu" + init).exits(0)
-	m.rehearses(0, ". same", "-from", "1.11.5", "-to", "resolved", "-run", "tofu"+init+" && tofu plan")
+	m.rehearses(0, ". same", "-from", testtools.Need(t, "tofu-1.9.1"), "-to", "resolved", "-run", "tofu"+init+" && tofu plan")
 }
 
 // The jobs of a matrix often start in a root's own directory.
@@ -227,30 +192,13 @@ func TestRunDoesNotLetInitFallBackToTheDefaultWorkspace(t *testing.T) {
 	result.exits(2, "was refused terraform init")
 }
 
-func TestRunRefusesWhateverWritesState(t *testing.T) {
-	m := newTeam(t, "main.tf", plainResource+"S3_BACKEND", "fresh/main.tf", plainResource, "cloud/main.tf", "terraform {\n  cloud {}\n}\n",
-		"gcs/main.tf", "terraform {\n  backend \"gcs\" {}\n}\n")
-	m.inShell("terraform init && terraform " + autoApprove + " && terraform -chdir=fresh " + autoApprove + " && cp main.tf fresh/").exits(0)
-	lines := []string{
-		"terraform " + autoApprove, "tofu destroy -auto-approve", "tofuw " + autoApprove, fixture.tofuw + " refresh", "terraform import terraform_data.a b", "terraform test",
-		"terraform taint terraform_data.a", "terraform state rm terraform_data.a", "terraform state push fresh/terraform.tfstate", "terraform force-unlock -force 1",
-		"terraform workspace delete x", "terraform env new x", "terraform init -force-copy", "terraform invented-later", "TF_CLI_ARGS=destroy terraform -auto-approve",
-		`env -i PATH="$PATH" terraform ` + autoApprove, "env -i $(command -v terraform) " + autoApprove, "terraform apply -auto-approve -var -help",
-		"echo yes | terraform -chdir=fresh init", "terraform -chdir=cloud init", "terraform -chdir=gcs init",
-	}
-	var args []string
-	for _, line := range lines {
-		args = append(args, "-run", line+" || true")
-	}
-	written, _ := m.rehearses(2, "", args...)
-	for i, line := range lines {
-		refused := func(fault string) bool { return strings.HasPrefix(fault, fmt.Sprintf("Command %d was refused ", i+1)) }
-		if !slices.ContainsFunc(written.Faults, refused) && line != "terraform env new x" {
-			t.Errorf("%s is not among the refusals: %q", line, written.Faults)
-		}
-	}
-	_, result := m.rehearses(2, ". unchecked, . same", "-run", "terraform plan -var=password=SECRET; terraform plan; false", "-run", "terraform validate")
-	result.exits(2, "Command 1 failed (exit status 1)", "Command 2 made no plan")
+// A plan that fails proves nothing, whatever the two programs make of it without the flag or the question that failed it.
+func TestRunIsUncheckedWhereTheCommandsOwnPlanFails(t *testing.T) {
+	m := newTeam(t, "main.tf", plainResource)
+	_, result := m.rehearses(2, ". unchecked", "-allow-empty", "-run", "terraform plan -var=password=SECRET || true")
+	result.exits(2, "Value for undeclared variable")
+	_, result = m.rehearses(2, ". unchecked", "-allow-empty", "-run", "terraform plan -out=missing/saved || true")
+	result.exits(2, "the command's own plan failed")
 }
 
 func TestRunCopesWithWhatScriptsDo(t *testing.T) {

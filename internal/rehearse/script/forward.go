@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tofuw/exec"
@@ -32,6 +31,8 @@ type forwarding struct {
 	tree    *project.Tree
 	call    rehearse.Call
 	chooser *rehearse.Chooser
+	// depth counts the stand-ins above this one.
+	depth int
 	// isWrapped is set if the old program is the root's own release, which is run through tofuw as it is today.
 	isWrapped bool
 	// leftOut says why -base leaves the root out, if it does.
@@ -43,12 +44,7 @@ const (
 	console         cmdline.Command = "console"
 )
 
-// depthVariable counts the stand-ins above a process. A data source may call one, but only a loop gets to maxDepth.
-const depthVariable, maxDepth = "TOFUW_STAND_IN_DEPTH", 3
-
 func (f *forwarding) forward(args []string) (exec.Result, error) {
-	depth, _ := strconv.Atoi(f.call.Env.Get(depthVariable))
-	f.call.Env = f.call.Env.Set(depthVariable, strconv.Itoa(depth+1))
 	// A script may hand on a variable's words as arguments.
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == standin.BlockingFlag })
 	f.call.Line = cmdline.Parse(args, f.call.Env.Get)
@@ -56,7 +52,7 @@ func (f *forwarding) forward(args []string) (exec.Result, error) {
 	ctx, stop := rehearse.Interruptible()
 	defer stop()
 	switch {
-	case depth >= maxDepth:
+	case f.depth >= maxDepth:
 		return exec.Result{}, f.refuse(errors.New("the old program leads back to the stand-in; name the real binary with -from"))
 	case f.call.Line.Command == cmdline.WorkspaceNew && !f.call.Line.Garbled:
 		return exec.Result{}, f.newWorkspace(ctx)

@@ -1,7 +1,6 @@
 package script
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -34,8 +33,9 @@ type usage struct {
 const usageNotes standin.Kind = "usage"
 
 func usageOf(dir string, call *cmdline.Call) usage {
-	isLate := func(flag cmdline.Flag) bool { return flag.Late }
-	return usage{Dir: dir, Command: call.Spelled, Flags: slices.DeleteFunc(slices.Clone(call.Flags), isLate)}
+	// A late flag is an operand, and -from-module would have the question download something.
+	isLeftOut := func(flag cmdline.Flag) bool { return flag.Late || flag.Name == "from-module" }
+	return usage{Dir: dir, Command: call.Spelled, Flags: slices.DeleteFunc(slices.Clone(call.Flags), isLeftOut)}
 }
 
 // question is a usage for one program. Those that differ only in their values are one.
@@ -104,31 +104,42 @@ func failLacking(ctx context.Context, folder *privatedir.Folder, plans []planNot
 // unknownFlag is one that no program has.
 const unknownFlag = "tofuw-probe"
 
-// lacking asks a program itself what it lacks of a usage. It names the first flag that it does not know, and does no work.
+// lacking asks a program itself what it lacks of a usage.
 func lacking(ctx context.Context, folder *privatedir.Folder, program rehearse.Program, u usage) (missing []string, err error) {
 	if len(u.Flags) == 0 && (u.Command == cmdline.Init || u.Command == cmdline.Plan) {
 		return nil, nil // The rehearsal has run both.
 	}
-	for {
-		complaint, err := complaintAbout(ctx, folder, program, u)
+	complaint, err := complaintAbout(ctx, folder, program, u)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(complaint, "has no command named") || strings.Contains(complaint, "<subcommand>") {
+		return []string{"command " + string(u.Command)}, nil
+	}
+	if !isAboutAFlag(complaint, u.Command) {
+		return nil, nil
+	}
+	for _, flag := range u.Flags {
+		complaint, err := complaintAbout(ctx, folder, program, usage{Command: u.Command, Flags: []cmdline.Flag{flag}})
 		if err != nil {
 			return nil, err
 		}
-		if regexp.MustCompile(`has no command named|<subcommand>`).Match(complaint) {
-			return []string{"command " + string(u.Command)}, nil
+		if isAboutAFlag(complaint, u.Command) {
+			missing = append(missing, fmt.Sprintf("flag -%s for %s", flag.Name, u.Command))
 		}
-		named := regexp.MustCompile(`not\s+defined:\s+-(\S+)`).FindSubmatch(complaint)
-		isNamed := func(flag cmdline.Flag) bool { return named != nil && flag.Name == string(named[1]) }
-		if !slices.ContainsFunc(u.Flags, isNamed) {
-			return missing, nil
-		}
-		missing = append(missing, fmt.Sprintf("flag -%s for %s", named[1], u.Command))
-		u.Flags = slices.DeleteFunc(slices.Clone(u.Flags), isNamed)
 	}
+	return missing, nil
 }
 
-// complaintAbout runs a usage in an empty directory, with the unknown flag last.
-func complaintAbout(ctx context.Context, folder *privatedir.Folder, program rehearse.Program, u usage) ([]byte, error) {
+func isAboutAFlag(complaint string, command cmdline.Command) bool {
+	if named := regexp.MustCompile(`not\s+defined:\s+-([\w-]+)`).FindStringSubmatch(complaint); named != nil {
+		return named[1] != unknownFlag
+	}
+	return command == cmdline.Init && strings.Contains(complaint, "Usage:")
+}
+
+// complaintAbout runs a usage in an empty directory, so that it does no work.
+func complaintAbout(ctx context.Context, folder *privatedir.Folder, program rehearse.Program, u usage) (string, error) {
 	var words []string
 	for _, flag := range u.Flags {
 		words = append(words, flag.Word)
@@ -138,19 +149,23 @@ func complaintAbout(ctx context.Context, folder *privatedir.Folder, program rehe
 	}
 	dir, err := folder.MakeDir()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	// The flags go in a variable, since any user can read a command line.
 	env := environ.Variables(os.Environ()).Without("TF_", "COMP_")
 	env = env.With("TF_CLI_CONFIG_FILE="+os.DevNull, cmdline.GeneralVariable+"="+cmdline.Quote(words...))
-	// The first may be taken for the value of a flag before it.
-	args := append(strings.Fields(string(u.Command)), "-"+unknownFlag, "-"+unknownFlag, "-no-color")
-	var complaint bytes.Buffer
+	args := append(strings.Fields(string(u.Command)), "-no-color")
+	// A program stops at the first flag that it does not know, and names it. Before 1.12 init does not say which,
+	// but it has nothing to do here in any case. The flag is given twice, since one may be taken for another's value.
+	if u.Command != cmdline.Init {
+		args = append(args, "-"+unknownFlag, "-"+unknownFlag)
+	}
+	var complaint strings.Builder
 	command := folder.Command(ctx, dir, env, program.Path, args...)
 	command.Stdout, command.Stderr = &complaint, &complaint
 	err = folder.Run(command)
 	if exit, ran := errors.AsType[*osexec.ExitError](err); err != nil && (!ran || !exit.Exited()) {
-		return nil, fmt.Errorf("cannot ask %s which flags it has: %w", program, err)
+		return "", fmt.Errorf("cannot ask %s which flags it has: %w", program, err)
 	}
-	return complaint.Bytes(), nil
+	return complaint.String(), nil
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	osexec "os/exec"
 	"slices"
+	"strconv"
 
 	"tofuw/exec"
 	"tofuw/internal/environ"
@@ -183,6 +184,9 @@ func (r *runner) gather(ctx context.Context, notes standin.Notes, end *os.Proces
 	return one, err
 }
 
+// depthVariable counts the stand-ins above a process. A data source may call one, but only a loop gets to maxDepth.
+const depthVariable, maxDepth = "TOFUW_STAND_IN_DEPTH", 3
+
 // Answer does the work of a stand-in that a command has called.
 func Answer(p standin.Process, args []string, open rehearse.OpenTree) (exec.Result, error) {
 	told, err := standin.OrdersOf[orders](p)
@@ -192,7 +196,10 @@ func Answer(p standin.Process, args []string, open rehearse.OpenTree) (exec.Resu
 	if p.Name == standin.Terragrunt {
 		return startTerragrunt(p, told, args)
 	}
-	tree := open(project.Environment{Variables: p.Env})
-	call := rehearse.Call{Run: rehearse.Join(p.Set.Folder, told.Terms, tree), Env: p.Env}
-	return (&forwarding{set: p.Set, told: told, name: p.Name, tree: tree, call: call}).forward(args)
+	depth, _ := strconv.Atoi(p.Env.Get(depthVariable))
+	env := p.Env.Set(depthVariable, strconv.Itoa(depth+1))
+	tree := open(project.Environment{Variables: env})
+	call := rehearse.Call{Run: rehearse.Join(p.Set.Folder, told.Terms, tree), Env: env}
+	f := &forwarding{set: p.Set, told: told, name: p.Name, depth: depth, tree: tree, call: call}
+	return f.forward(args)
 }
