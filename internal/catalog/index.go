@@ -64,8 +64,11 @@ func (x *index) listed() []release.Version {
 
 // indexName tells apart the indexes of mirrors and platforms. It holds no secret.
 func (c *Catalog) indexName() string {
-	source, _ := c.Source()
-	return source + " " + c.Cache.Platform.String()
+	id := ""
+	if source, err := c.source(); err == nil {
+		id = source.ID()
+	}
+	return id + " " + c.Cache.Platform.String()
 }
 
 func (c *Catalog) indexIsFresh() bool {
