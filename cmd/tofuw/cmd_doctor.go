@@ -89,7 +89,7 @@ func defineDoctor(flags *flag.FlagSet) action {
 func (a *app) examine(dir string) doctorReport {
 	s := a.catalog.Settings
 	r := doctorReport{
-		Version: buildVersion(), Platform: a.catalog.Cache.Platform.String(), Require: s.Require.Text, HasToken: s.MirrorToken != "",
+		Version: version, Platform: a.catalog.Cache.Platform.String(), Require: s.Require.Text, HasToken: s.MirrorToken != "",
 		SigningKey: cmp.Or(s.SigningKey, "built in"), Offline: s.Offline, Preflight: string(s.Preflight), Disabled: append([]string{}, s.Disable...),
 		Cache: a.cacheContents(), Problems: []string{}, Advice: []string{},
 	}

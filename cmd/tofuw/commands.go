@@ -162,7 +162,7 @@ func asksForOverview(call *cmdline.Call) bool {
 }
 
 func (a *app) overview() {
-	fmt.Print("tofuw " + buildVersion() + "\n\ntofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
+	fmt.Print("tofuw " + version + "\n\ntofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
 		"tells you what it would refuse, and runs it. Every command is OpenTofu's, except:\n\n")
 	for _, c := range commands() {
 		fmt.Printf("  %-10s %s\n", c.name, c.summary)

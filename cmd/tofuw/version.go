@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -13,15 +12,8 @@ import (
 	"tofuw/internal/release"
 )
 
-// version is set by the release build.
-var version string
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
+// version is tofuw's own. A release's tag has to agree with it, and a snapshot build replaces it.
+var version = "0.4.0"
 
 func startedAsTofuw() bool {
 	return strings.HasPrefix(strings.ToLower(filepath.Base(os.Args[0])), "tofuw")
@@ -30,7 +22,7 @@ func startedAsTofuw() bool {
 // introduce adds tofuw's own version to OpenTofu's, but only for a person: programs parse the answer, stderr included.
 func introduce(call cmdline.Call) {
 	if call.Command == cmdline.Version && !call.Has("json") && startedAsTofuw() && console.IsTerminal(os.Stderr) && console.IsTerminal(os.Stdout) {
-		fmt.Fprintf(os.Stderr, "tofuw %s, which here runs\n", buildVersion())
+		fmt.Fprintf(os.Stderr, "tofuw %s, which here runs\n", version)
 	}
 }
 
