@@ -23,7 +23,7 @@ func certainIf(condition bool, otherwise certainty) certainty {
 	return otherwise
 }
 
-// answer is what a predicate says of a site. The zero value says that the construct is not there,
+// answer is what a row finds at a site. The zero value says that the construct is not there,
 // and any other field that is left zero keeps what the scanner worked out.
 type answer struct {
 	certainty certainty
@@ -54,10 +54,10 @@ func (a answer) doubtedIf(condition bool) answer {
 	return a
 }
 
-// asks makes a row's match of a predicate. It is the one place where an answer changes a sighting.
-func asks(predicate func(*site) answer) func(*site) bool {
+// asks makes a row's match from a function that answers. It is the one place where an answer changes a sighting.
+func asks(examine func(*site) answer) func(*site) bool {
 	return func(s *site) bool {
-		a := predicate(s)
+		a := examine(s)
 		if a.proviso != nil {
 			s.sighting.Proviso = *a.proviso
 		}

@@ -39,7 +39,8 @@ func Repairs(findings []finding.Finding, unsafe bool) ([]Repair, error) {
 	for _, key := range slices.Sorted(maps.Keys(byFile)) {
 		repair := Repair{Path: byFile[key][0].Place.File, Fixed: byFile[key]}
 		var err error
-		if repair.Before, err = safefile.Read(repair.Path, syntax.MaxSize); err == nil {
+		repair.Before, err = safefile.Read(repair.Path, syntax.MaxSize)
+		if err == nil {
 			repair.After, err = repaired(repair.Before, repair.Fixed)
 		}
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 	"tofuw/resolve"
 )
 
-// fileRules is about version constraints, and about files and variables that a release passes over.
+// fileRules is about version constraints, and about files and variables that a release ignores.
 var fileRules = []*Rule{
 	requiredVersion, tofuRequiredVersion, languageConstraint, tofuFile, onlyTofuFiles, tofuTestFile, testDirectoryValues,
 	queryFile, stacksFile, encryptionEnvironment,
@@ -64,10 +64,12 @@ func (c scope) constraintUses() {
 		u := use{rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
 		u.binding = requirement.ForOpenTofu()
 		// From 1.12 the check is part of loading, which more commands do.
-		if u.refusedAt, u.readers = c.shifted(CoreVersion), refusing.Without(recent); !u.readers.Empty() {
+		u.refusedAt, u.readers = c.shifted(CoreVersion), refusing.Without(recent)
+		if !u.readers.Empty() {
 			c.collect(u)
 		}
-		if u.refusedAt, u.readers = c.shifted(Load), refusing.And(recent); !u.readers.Empty() {
+		u.refusedAt, u.readers = c.shifted(Load), refusing.And(recent)
+		if !u.readers.Empty() {
 			c.collect(u)
 		}
 	}

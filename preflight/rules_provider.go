@@ -14,7 +14,7 @@ var (
 		Fix: "Ask the provider's author to give the registry the right key.", about: "A provider's signature does not verify"}
 	ProviderHashes = &Rule{ID: "provider-hashes", Effect: Setup, What: "The locked hashes are not those of {}",
 		Fix:   "Find out why. If you trust that package, run tofu providers lock, which adds its hashes.",
-		about: "The hashes in the lock file, or those that tofuw would carry over, are not the package's"}
+		about: "The hashes in the lock file, or those that tofuw would copy from Terraform's entry, are not the package's"}
 	ProviderHashesUnknown = &Rule{ID: "provider-hashes-unknown", Effect: Setup, What: "Only a download can tell whether the locked hashes are those of {}",
 		Fix: "Run init to find out.", about: "The lock file and the registry or mirror give hashes of different kinds"}
 	ProviderLockOutdated = &Rule{ID: "provider-lock-outdated", Effect: Setup, What: "The lock file has {}",

@@ -15,24 +15,24 @@ const Setup = Advisory + 1
 
 // The setup rows. Those that share an ID differ in what is about to happen, and so in their advice.
 var (
-	LockPinDropped  = lockRow("Run tofuw migrate, or init through tofuw, to carry the pin over. Then commit the lock file.")
-	LockPinCarried  = lockRow("Carrying the pin over to registry.opentofu.org; commit the lock file afterwards.")
-	LockPinUpgraded = lockRow("This init drops the pin, and may upgrade the provider.")
-	LockPinRivalled = lockRow("OpenTofu has an entry of its own for another version, and will use that. Delete that entry to carry this pin over.")
+	LockPinDropped  = lockRow("Run tofuw migrate, or init through tofuw, to copy the locked version. Then commit the lock file.")
+	LockPinCarried  = lockRow("tofuw is copying the locked version to registry.opentofu.org. Commit the lock file afterwards.")
+	LockPinUpgraded = lockRow("This init drops the locked version, and may upgrade the provider.")
+	LockPinRivalled = lockRow("OpenTofu has an entry of its own for another version, and will use that. To keep this version, delete that entry.")
 	LockPinReadOnly = &Rule{ID: "lock-file-terraform-registry-readonly", Effect: Setup, What: lockPinText,
 		Fix: "Run init once without -lockfile=readonly, and commit the lock file."}
 
-	CarriedPinFailed = &Rule{ID: "lock-file-carried-pin", Effect: Setup, What: "A pin that was carried over from Terraform's registry may be the cause: {}",
+	CarriedPinFailed = &Rule{ID: "lock-file-carried-pin", Effect: Setup, What: "A locked version that was copied from Terraform's entry may be the cause: {}",
 		Fix:   "After an error about a checksum, run tofu providers lock. If the version is not available, run tofu init -upgrade.",
-		about: "`init` failed, and did not install a provider whose pin was carried over from Terraform's registry"}
+		about: "`init` failed, and did not install a provider whose locked version was copied from Terraform's entry"}
 	PlatformsLost = &Rule{ID: "lock-file-platforms", Effect: Setup,
-		What: "The lock file now has h1 hashes for fewer platforms than Terraform had recorded, since OpenTofu has builds of its own: {}",
+		What: "The lock file now has h1 hashes for fewer platforms than Terraform had locked, since OpenTofu has builds of its own: {}",
 		Fix:  "Run tofu providers lock, with -platform for each of your platforms."}
 	InitMissing = &Rule{ID: "initialised-by-terraform", Effect: Setup,
 		What: "Terraform initialised this directory, so OpenTofu will find that its own providers are not installed: {}", Fix: "Run tofu init, or terragrunt init."}
 	StateNamesTerraform = &Rule{ID: "state-terraform-registry", Effect: Setup,
 		What: "The state still names Terraform's registry, so show on OpenTofu {release} cannot load the schemas: {}",
-		Fix:  "The first apply mends that, as does tofu apply -refresh-only."}
+		Fix:  "The first apply fixes that, as does tofu apply -refresh-only."}
 	StateUnparsable = &Rule{ID: "state-ephemeral", Effect: Setup,
 		What: "OpenTofu {release} cannot parse this state, which has the result of an ephemeral block's condition: {}",
 		Fix:  "Delete that block, and run TOFUW_VERSION=1.12 tofu apply -refresh-only once in that workspace. Or stay on 1.11 or later."}
@@ -66,14 +66,14 @@ var (
 	PinNotAllowed = &Rule{ID: "pin-not-allowed", Effect: Setup, What: "{}", Fix: "Move the pin to a release that TOFUW_REQUIRE allows, with tofuw pin.",
 		about: "A pin names a release that `TOFUW_REQUIRE` does not allow"}
 	ReleaseGuessed = &Rule{ID: "release-guessed", Effect: Setup,
-		What: "No index of releases is at hand, so OpenTofu {release} is a guess from tofuw's built-in list, and init may choose another",
+		What: "The index of releases has not been downloaded, so OpenTofu {release} is a guess from tofuw's built-in list, and init may choose another",
 		Fix:  "Pin a release, or run tofuw list once to fetch the index."}
 	UnitRefuses = &Rule{ID: "terragrunt-constraint-unmet", Effect: Setup,
 		What: "Terragrunt will refuse OpenTofu {release}, for its constraint {}", Fix: "Change the constraint, or pin a release that meets it.",
 		about: "A Terragrunt unit's release does not meet its `terraform_version_constraint`"}
 )
 
-const lockPinText = "{} is pinned under registry.terraform.io, which OpenTofu does not use"
+const lockPinText = "{} is locked under registry.terraform.io, which OpenTofu does not use"
 
 func lockRow(fix string) *Rule {
 	return &Rule{ID: "lock-file-terraform-registry", Effect: Setup, What: lockPinText, Fix: fix}
@@ -106,7 +106,8 @@ func Report(observations []Observation, v release.Version, disabled []string) []
 			continue
 		}
 		f := finding.Finding{Rule: o.Rule.ID, Severity: o.Severity, Place: o.Place, Subject: o.Subject, Brief: true, Fix: o.Fix}
-		if f.Title = strings.NewReplacer("{release}", v.String(), "{}", o.Subject).Replace(o.Rule.What); f.Fix == "" {
+		f.Title = strings.NewReplacer("{release}", v.String(), "{}", o.Subject).Replace(o.Rule.What)
+		if f.Fix == "" {
 			f.Fix = o.Rule.Fix
 		}
 		if strings.Contains(o.Rule.What, "{release}") {

@@ -16,9 +16,9 @@ var (
 	ModuleNotFetched = &Rule{ID: "module-not-fetched", Effect: Setup, What: "Remote code has not been fetched: {}",
 		Fix: "Run tofuw status -fetch."}
 	ModuleFetchFailed = &Rule{ID: "module-fetch-failed", Effect: Setup, What: "Remote code could not be fetched: {}",
-		Fix: "Mend the source, or this machine's access to it. Then run tofuw status -fetch."}
+		Fix: "Correct the source, or this machine's access to it. Then run tofuw status -fetch."}
 	ModuleMissing = &Rule{ID: "module-missing", Effect: Setup, What: "A module's directory is missing, or has no module file: {}",
-		Fix: "Mend the source, or run the step that puts the module there."}
+		Fix: "Correct the source, or run the step that puts the module there."}
 	ModuleSourceUnknown = &Rule{ID: "module-source-unknown", Effect: Setup, What: "Which module is called cannot be worked out: {}",
 		Fix: "Run tofu init there, with the values that it needs."}
 	GeneratedUnknown = &Rule{ID: "generated-file-unknown", Effect: Setup, What: "What Terragrunt generates cannot be worked out: {}",
@@ -29,9 +29,9 @@ var (
 
 	// These two leave no doubt: init fails.
 	ModuleCycle = &Rule{ID: "module-cycle", Effect: Setup, What: "A module calls itself without end: {}",
-		Fix: "Mend the source, or remove the call. init follows it even if count is 0."}
+		Fix: "Correct the source, or remove the call. init follows it even if count is 0."}
 	ModuleNotInRegistry = &Rule{ID: "module-not-in-registry", Effect: Setup, What: "{}", about: "The registry has no such module, or no version that the call admits",
-		Fix: "Mend the source or the version, or spell out the host of a registry that has it. If it has been published since, run tofuw status -fetch."}
+		Fix: "Correct the source or the version, or spell out the host of a registry that has it. If it has been published since, run tofuw status -fetch."}
 )
 
 var sightRules = []*Rule{

@@ -111,7 +111,8 @@ func stagesFor(call *cmdline.Call, backend *config.Backend, v release.Version) S
 		stages = 0
 	case call.PlanFile() != "":
 		// The plan carries its own configuration, yet from 1.7 the root module on disk has to load.
-		if stages = Load; release.Spec("1.6").Contains(v) {
+		stages = Load
+		if release.Spec("1.6").Contains(v) {
 			stages = 0
 		}
 	}

@@ -32,7 +32,8 @@ func fold(findings []Finding, abridged bool) []group {
 		// Past the first few kinds of a rule, the rest share one group.
 		if _, seen := index[key]; abridged && !seen {
 			rule := kind{rule: f.Rule, severity: f.Severity}
-			if perRule[rule]++; perRule[rule] >= few {
+			perRule[rule]++
+			if perRule[rule] >= few {
 				key = rule
 			}
 		}

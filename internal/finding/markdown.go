@@ -59,7 +59,8 @@ func (r *Report) markdown(w io.Writer) {
 		// One rule with a great many places must leave room for the others.
 		row += markdownLines(g.elsewhere(len(r.Roots) > 1, r.isAbridged()), max(MarkdownBudget/(len(groups)+1), 2000))
 		row += " | `" + f.Rule + "` |\n"
-		if budget -= len(row); budget < 0 {
+		budget -= len(row)
+		if budget < 0 {
 			fmt.Fprintf(w, "\n%s left out. Run `tofuw preflight -all` to see all.\n", Plural(left, "finding"))
 			return
 		}
@@ -72,7 +73,8 @@ func (r *Report) markdown(w io.Writer) {
 func markdownLines(lines []string, room int) string {
 	var cell strings.Builder
 	for _, line := range lines {
-		if line = "<br>" + MarkdownText(strings.TrimSpace(line)); cell.Len()+len(line) > room {
+		line = "<br>" + MarkdownText(strings.TrimSpace(line))
+		if cell.Len()+len(line) > room {
 			return cell.String() + "<br>Further places are left out. Run <code>tofuw preflight -all</code> to see all."
 		}
 		cell.WriteString(line)

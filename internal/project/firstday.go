@@ -19,15 +19,28 @@ import (
 
 // This file has what goes wrong only on the day that a root leaves Terraform.
 
-// spell is a command as the user can paste it: under the name that they used, or through Terragrunt.
+// spell is a command as the user can paste it, in backquotes: under the name that they used, or through Terragrunt.
 func (r *Root) spell(args ...string) string {
-	if r.Pins.Unit != "" { // Terragrunt's own init would come first, and might fail.
-		return "terragrunt run --no-auto-init -- " + cmdline.Quote(args...)
+	if r.Pins.Unit != "" {
+		return throughTerragrunt(args)
 	}
 	if r.Call.Dir != "." {
 		args = slices.Insert(args, 0, "-chdir="+r.Call.Dir)
 	}
-	return cmdline.Quote(slices.Insert(args, 0, filepath.Base(cmp.Or(r.tree.env.Program, "tofu")))...)
+	return "`" + cmdline.Quote(slices.Insert(args, 0, filepath.Base(cmp.Or(r.tree.env.Program, "tofu")))...) + "`"
+}
+
+// throughTerragrunt spells a command for Terragrunt 0.67, which has no run, as well as for 1.0.
+func throughTerragrunt(args []string) string {
+	const withoutInit = "TERRAGRUNT_AUTO_INIT=false " // Terragrunt's own init would come first, and might fail.
+	command := cmdline.Quote(args...)
+	switch args[0] {
+	case "init", "apply":
+		return "`terragrunt " + command + "`"
+	case "state":
+		return "`" + withoutInit + "terragrunt " + command + "`"
+	}
+	return "`terragrunt run --no-auto-init -- " + command + "` (or, if your Terragrunt has no run, `" + withoutInit + "terragrunt " + command + "`)"
 }
 
 // hasInstalled reports whether the data directory has providers at a path, which starts with a registry's host.
@@ -38,7 +51,7 @@ func (r *Root) hasInstalled(path ...string) bool {
 func (d Decision) shortNames() []string { return slices.Sorted(maps.Keys(d.Usage().Short)) }
 
 // installedForTerraform lists the providers that Terraform's init has installed, and OpenTofu's has not.
-// A directory that has any gets no record, so a warm plan does not pay to find out.
+// tofuw does not save the version of the last init while there are any, so a warm plan does not pay to find out.
 func (d Decision) installedForTerraform() []string {
 	r := d.Root
 	if !r.record.IsZero() || !r.hasInstalled(lockfile.TerraformHost) {
@@ -59,9 +72,9 @@ func (d Decision) initMissing() []preflight.Observation {
 		return nil
 	}
 	o := warning(preflight.InitMissing, finding.Place{}, finding.Abridged(missing, 3))
-	o.Fix = "Run `" + r.spell("init") + "`"
+	o.Fix = "Run " + r.spell("init")
 	if !r.View(d.Choice.Version).Backend.Local() {
-		o.Fix = "Run `" + r.spell("init", "-reconfigure") + "`, with the same -backend-config flags as before"
+		o.Fix = "Run " + r.spell("init", "-reconfigure") + ", with the same -backend-config flags as before"
 	}
 	o.Fix += "."
 	return []preflight.Observation{o}
@@ -87,7 +100,7 @@ func (d Decision) stateNamesTerraform() []preflight.Observation {
 		return nil
 	}
 	o := warning(preflight.StateNamesTerraform, finding.WholeFile(r.statePath(v)), finding.Abridged(sortedSet(names), 3))
-	o.Fix = "The first apply mends that, as does `" + r.spell("apply", "-refresh-only") + "`. Until then, state list and state show work."
+	o.Fix = "The first apply fixes that, as does " + r.spell("apply", "-refresh-only") + ". Until then, state list and state show work."
 	return []preflight.Observation{o}
 }
 
@@ -124,17 +137,17 @@ func (d Decision) carriedPinFailed(carried lockfile.Entries, twinsTakenBack bool
 	var ways []string
 	if len(hashed) > 0 {
 		// It adds the registry's hashes to the twin, and so keeps the version, which init -upgrade would not.
-		ways = append(ways, "If the error above is about a checksum, OpenTofu's registry has other bytes for that version. To accept them, run `"+
-			r.spell(slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(hashed[0]), hashed)...)+"`, and then init again.")
+		ways = append(ways, "If the error above is about a checksum, OpenTofu's registry has other bytes for that version. To accept them, run "+
+			r.spell(slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(hashed[0]), hashed)...)+", and then init again.")
 	}
 	if !r.Call.Upgrades() {
-		ways = append(ways, "If that version is not available, `"+r.spell("init", "-upgrade")+"` takes the newest of every provider.")
+		ways = append(ways, "If that version is not available, "+r.spell("init", "-upgrade")+" takes the newest of every provider.")
 	}
 	if len(pins) == 0 || len(ways) == 0 || !d.reachedProviders() {
 		return nil
 	}
 	if twinsTakenBack {
-		ways = append(ways, lockfile.Name+" is as it was, and TOFUW_DISABLE="+settings.LockCarry+" carries no pin over.")
+		ways = append(ways, lockfile.Name+" is as it was, and TOFUW_DISABLE="+settings.LockCarry+" copies no locked version.")
 	}
 	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(pins, 5))
 	o.Fix = strings.Join(ways, " ")
@@ -173,6 +186,6 @@ func (d Decision) platformsLost(carried lockfile.Entries) []preflight.Observatio
 	}
 	o := warning(preflight.PlatformsLost, finding.WholeFile(r.lock().Path), finding.Abridged(names, 3))
 	command := slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(names[0]), []string{"-platform=linux_amd64", "-platform=darwin_arm64"})
-	o.Fix = "Before you commit it, run `" + r.spell(command...) + "`, with your own platforms."
+	o.Fix = "Before you commit it, run " + r.spell(command...) + ", with your own platforms."
 	return []preflight.Observation{o}
 }
