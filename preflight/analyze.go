@@ -21,6 +21,8 @@ type use struct {
 	readers, accepts release.Set
 	// terraform is the versions of Terraform that take it.
 	terraform release.Spec
+	// fix is the advice for this subject, where it has any of its own.
+	fix string
 	// refusedAt is where the rule's stage falls for this module and file.
 	refusedAt Stage
 	certain   bool
@@ -184,7 +186,7 @@ func (c scope) add(u use) {
 		return
 	}
 	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, c.view.Readers
-	u.refusedAt = c.shifted(u.refusedAt)
+	u.fix, u.refusedAt = support.Fix, c.shifted(u.refusedAt)
 	// A module that has no instances is validated, but never planned. One that tests load may never be run.
 	mayBeSkipped := c.Optional && u.refusedAt&(Plan|Apply) != 0 || c.ForTests && u.refusedAt == Test
 	u.certain = u.certain && !u.rule.is(unsure) && !mayBeSkipped

@@ -66,6 +66,9 @@ func rulesPage() string {
 		if rule.is(unsure) {
 			stage += " (always a warning)"
 		}
+		if rule.is(forwarded) {
+			stage += " (never stops a command)"
+		}
 		if rule.edit != nil {
 			fix += map[bool]string{false: " `-fix`", true: " `-fix -unsafe-fixes`"}[rule.is(unsafeFix)]
 		}
@@ -131,6 +134,9 @@ func terraformCell(accepts release.Spec) string {
 	case release.Always:
 		return "✓"
 	}
+	if !strings.HasSuffix(string(accepts), "+") {
+		return "until " + string(accepts[strings.LastIndex(string(accepts), "-")+1:])
+	}
 	return "from " + strings.TrimSuffix(string(accepts), "+")
 }
 
@@ -142,8 +148,8 @@ func matrixPage() string {
 	header := tableRow(append(titles, "Terraform "+newestTerraform.Line())...) + strings.Repeat("|---", len(titles)+1) + "|\n"
 
 	var page strings.Builder
-	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every line and on Terraform, as far as is known. " +
-		"The last column gives the first version of Terraform that accepts a construct, where its changelogs name one.\n")
+	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every minor version and on Terraform, as far as is known. " +
+		"The last column gives the first or last version of Terraform that accepts a construct, where its changelogs name one.\n")
 	page.WriteString("\n## Configuration and command line\n\n" + header)
 	rules := sortedRules(Refused)
 	for _, rule := range rules {
@@ -179,7 +185,7 @@ func matrixPage() string {
 			}
 		}
 		for _, row := range groups {
-			page.WriteString(matrixRow(strings.TrimSuffix("`"+row.Name+"` in "+strings.Join(owners[row], ", "), " in "), row.Accepts, row.Terraform))
+			page.WriteString(matrixRow(strings.TrimSuffix("`"+row.Name+"` in "+strings.Join(owners[row], ", "), " in ")+strings.TrimSuffix(". "+cell(row.Fix), ". "), row.Accepts, row.Terraform))
 		}
 	}
 	return page.String()

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -64,7 +65,7 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 		if !u.applies(target) {
 			continue
 		}
-		stops := u.fails(v) && u.refusedAt&stages != 0 && (!u.rule.is(onCreation) || run.Stateless())
+		stops := u.fails(v) && !u.rule.is(forwarded) && u.refusedAt&stages != 0 && (!u.rule.is(onCreation) || run.Stateless())
 		if stops || u.worthSaying(run, target, stages) {
 			findings = u.report(findings, v, stops)
 		}
@@ -166,7 +167,7 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 	}
 	f := finding.Finding{
 		Rule: u.rule.ID, Severity: finding.Warning, Place: u.place, Release: v.String(), Subject: u.subject,
-		Title: u.fill(u.rule.What, v.String()), Fix: u.fill(u.rule.Fix, v.String()), Unsafe: u.rule.is(unsafeFix),
+		Title: u.fill(u.rule.What, v.String()), Fix: u.fill(cmp.Or(u.fix, u.rule.Fix), v.String()), Unsafe: u.rule.is(unsafeFix),
 	}
 	if stops {
 		f.Severity = finding.Error

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,10 +11,10 @@ import (
 	"tofuw/internal/release"
 )
 
-// Portable judges by newestTerraform, and says where the line before it differs.
+// Portable judges by newestTerraform, and warns of what has come since commonTerraform, which many still run.
 var (
-	newestTerraform   = release.Version{Major: 1, Minor: 16}
-	previousTerraform = release.Version{Major: 1, Minor: 15, Patch: 5}
+	newestTerraform = release.Version{Major: 1, Minor: 17}
+	commonTerraform = release.Version{Major: 1, Minor: 15, Patch: 5}
 )
 
 // Portable reports what Terraform refuses in the files that it reads, and each module whose
@@ -24,7 +25,7 @@ func (a *Analysis) Portable() []finding.Finding {
 	admitted := terraform.admitted(view.below(view.Root().Folder))
 	findings := append(a.lowFloors(terraform, view), a.lowFloors(openTofu, a.survey(a.config[0]))...)
 	for _, u := range a.uses {
-		if !u.isRefusedConstruct() || !u.readers.Contains(release.First) || u.terraform.Contains(previousTerraform) {
+		if !u.isRefusedConstruct() || !u.readers.Contains(release.First) || u.terraform.Contains(commonTerraform) {
 			continue
 		}
 		what := u.fill(u.rule.What, "")
@@ -37,13 +38,15 @@ func (a *Analysis) Portable() []finding.Finding {
 		case u.terraform.Contains(newestTerraform) && admitted.Without(u.terraform.Set()).Empty():
 			continue
 		case u.terraform.Contains(newestTerraform):
-			f.Title = "Terraform " + previousTerraform.Line() + " does not support " + what + ", though " + newestTerraform.Line() + " does"
-			f.Fix = `Declare required_version = ">= ` + newestTerraform.Line() + `", or keep it in a .tofu file.`
+			since, _ := u.terraform.Set().Next(commonTerraform)
+			before := release.Version{Major: since.Major, Minor: since.Minor - 1}
+			f.Title = "Terraform " + before.Line() + " does not support " + what + ", though " + since.Line() + " does"
+			f.Fix = `Declare required_version = ">= ` + since.Line() + `", or keep it in a .tofu file.`
 		case u.certain:
 			f.Severity = finding.Error
 		}
-		if u.rule.Accepts == release.Always || u.accepts.Empty() && u.rule.Fix != "" {
-			f.Fix = u.rule.Fix
+		if fix := cmp.Or(u.fix, u.rule.Fix); u.rule.Accepts == release.Always || u.accepts.Empty() && fix != "" {
+			f.Fix = fix
 		}
 		if u.downloaded() {
 			f.Fix = downloadedFix + "."

@@ -66,7 +66,7 @@ const (
 	lazy traits = 1 << iota
 	// unsure constructs depend on values or schemas, or were not measured: always a warning.
 	unsure
-	// defect is a crash that any later patch may mend: an error only on known releases.
+	// defect is a crash that any later patch may fix: an error only on known releases.
 	defect
 	// constraint is a version constraint, which a release does not meet rather than not support.
 	constraint
@@ -88,6 +88,8 @@ const (
 	standalone
 	// rootOnly constructs mean nothing in a called module.
 	rootOnly
+	// forwarded refusals never stop a command, because OpenTofu's own error is the more helpful.
+	forwarded
 )
 
 func (r *Rule) is(t traits) bool { return r.traits&t != 0 }
@@ -95,11 +97,12 @@ func (r *Rule) is(t traits) bool { return r.traits&t != 0 }
 // Rules is the whole table. A sighting's Row is an index into it.
 var Rules = slices.Concat(
 	blockRules, staticRules, callRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules,
-	advisoryRules, floorRules, setupRules, sightRules, providerRules,
+	advisoryRules, floorRules, setupRules, sightRules, providerRules, terraformRules, firstApplyRules,
 )
 
 // supportTable has a row for each function, backend argument, region, command and flag that some
-// release or Terraform lacks, and for each advisory. What it does not list is never an error.
+// release or Terraform lacks, and for each advisory. What it does not list is never an error,
+// apart from a function that isInEveryRelease does not know either. A fifth column, if any, is the fix.
 // The rows are sorted bytewise.
 //
 //go:embed support.tsv
@@ -109,13 +112,16 @@ var supportTable string
 type Support struct {
 	Name               string
 	Accepts, Terraform release.Spec
+	// Fix replaces the rule's, if the row has one.
+	Fix string
 }
 
 func parseSupport(row string) Support {
 	row, _, _ = strings.Cut(row, "\n")
 	name, rest, _ := strings.Cut(row, "\t")
-	accepts, terraform, _ := strings.Cut(rest, "\t")
-	return Support{Name: name, Accepts: specOf(accepts), Terraform: specOf(terraform)}
+	accepts, rest, _ := strings.Cut(rest, "\t")
+	terraform, fix, _ := strings.Cut(rest, "\t")
+	return Support{Name: name, Accepts: specOf(accepts), Terraform: specOf(terraform), Fix: strings.TrimSpace(fix)}
 }
 
 func specOf(cell string) release.Spec {

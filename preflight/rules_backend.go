@@ -22,13 +22,18 @@ var backendRules = []*Rule{
 			_, given := c.view.Backend.Given("hostname")
 			return certainIf(!given && c.getenv("TF_CLOUD_HOSTNAME") == "", absent)
 		}},
-	unsupportedBackend, backendArgument, backendArgumentRemoved, s3UseLockfile, s3Region, s3IgnoredKey, s3Credentials,
+	{ID: "unsupported-backend", on: "data[terraform_remote_state].backend", What: "reading state from the {} backend",
+		Accepts: release.Never, Terraform: "0.12-1.2", Stage: Validate,
+		Fix: "Move that state to another backend first.", match: asks(namesRemovedBackend)},
+	unsupportedBackend, removedBackend, backendArgument, backendArgumentRemoved, s3UseLockfile, s3Region, s3IgnoredKey, s3Credentials,
 	remoteHostname, azureConflict, azureIgnoredEndpoint, azureIdentity, pgLocking,
 }
 
 // These rules see -backend-config too, so backendUses raises them.
 var (
 	unsupportedBackend = &Rule{ID: "unsupported-backend", What: "the oci backend", Accepts: release.Never, Terraform: "1.12+", Stage: Backend, Fix: ociFix}
+	removedBackend     = &Rule{ID: "backend-removed", What: "the {} backend", Stage: Backend, traits: tabled,
+		Fix: "Move the state to another backend first, with the Terraform that runs this root."}
 
 	backendArgument = &Rule{ID: "backend-argument", What: "the backend argument {}", Stage: Backend, traits: tabled,
 		Fix: "Delete it, or use a release that has it."}
@@ -84,6 +89,8 @@ func (c scope) backendUses() {
 		}
 	}
 
+	raise(removedBackend, backend.Type, backend.Place, true)
+
 	switch backend.Type {
 	case "oci":
 		raise(unsupportedBackend, "", backend.Place, true)
@@ -119,6 +126,11 @@ func (c scope) backendUses() {
 			ifGiven(azureIdentity, "client_id")
 		}
 	}
+}
+
+func namesRemovedBackend(s *site) answer {
+	_, isRemoved := removedBackend.support(s.text())
+	return naming(s.text()).onlyIf(isRemoved)
 }
 
 func isTrue(setting config.Setting) bool {

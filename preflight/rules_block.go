@@ -26,7 +26,7 @@ var blockRules = []*Rule{
 	{ID: "language-experiment", on: "language.experiments", What: "language experiments", Accepts: "1.13+", Stage: Load, match: hasItems},
 
 	// The terraform block.
-	{ID: "terraform-experiments", on: "terraform.experiments", What: "the experiments argument", Accepts: "1.12+", Stage: Load,
+	{ID: "terraform-experiments", on: "terraform.experiments", What: "the experiments argument", Accepts: "1.12+", Terraform: "0.12-1.2", Stage: Load,
 		Fix: "Delete it: every experiment has concluded, and 1.12 ignores the argument."},
 	{ID: "terraform-language-edition", on: "terraform.language", What: "a language edition other than TF2021", Accepts: "1.12+", Stage: Load,
 		Fix:   "Delete it: there has only ever been one edition, and 1.12 ignores the argument.",

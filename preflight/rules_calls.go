@@ -94,6 +94,16 @@ func sourceOf(folder *config.Folder, name string) string {
 	return source
 }
 
+// ProviderSource returns the source for which the first module that declares a provider's name has it.
+func ProviderSource(view *config.View, name string) string {
+	for _, module := range view.Modules {
+		if declared, _ := module.Lookup("required_providers." + name); declared.Provider != "" {
+			return sourceOf(module.Folder, name)
+		}
+	}
+	return "hashicorp/" + name
+}
+
 func passedToOtherSpelling(c scope, m *config.Sighting) certainty {
 	if sourceOf(c.Folder, m.Related) != terraformRegistry+m.Subject {
 		return absent // An override file has replaced it.

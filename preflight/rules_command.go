@@ -8,11 +8,13 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 )
 
 // commandRules is about the command line. They never steer the choice of release.
 var commandRules = []*Rule{
 	unknownCommand, unknownFlag, removedFlag, lateFlag, viewFlagSpelling, planWithVariables, prefixedTarget, missingHostname,
+	directoryArgument,
 }
 
 var (
@@ -29,11 +31,23 @@ var (
 		Stage: CommandLine, Fix: "Delete the prefix."}
 	missingHostname = &Rule{ID: "login-hostname", What: "{} without a hostname", Accepts: release.Never, Terraform: release.Always,
 		Stage: CommandLine, Fix: "Name the host, such as app.terraform.io."}
+
+	directoryArgument = &Rule{ID: "directory-argument", What: "a directory as the argument of {}", Accepts: release.Never,
+		Terraform: "0.12-0.14", Stage: CommandLine, Fix: "Put -chdir=DIR before the command. The state and variable files are then looked for in DIR."}
 )
 
 // isViewFlag reports whether releases before 1.13 may pick the flag out of the line wherever it stands.
 func isViewFlag(name string) bool {
 	return slices.Contains([]string{"no-color", "compact-warnings", "concise", "consolidate-warnings", "consolidate-errors", "deprecation"}, name)
+}
+
+// namesDirectory reports whether the call names its configuration as it did before -chdir.
+func namesDirectory(call *cmdline.Call) bool {
+	switch call.Command {
+	case cmdline.Init, cmdline.Get, cmdline.Plan, cmdline.Apply, cmdline.Destroy, cmdline.Refresh, "graph", "console":
+		return call.FileOperand() != "" && safefile.IsDir(call.FileOperand())
+	}
+	return false
 }
 
 // commandUses is kept apart from the configuration's uses, so that one analysis can serve many calls.
@@ -48,6 +62,9 @@ func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []*use {
 	}
 	if (call.Command == cmdline.Logout || call.Command == "login") && len(call.Operands) == 0 {
 		raise(missingHostname, string(call.Command), cmdline.Typed)
+	}
+	if namesDirectory(call) {
+		raise(directoryArgument, string(call.Command), cmdline.Typed)
 	}
 	plans := call.Command == cmdline.Plan || call.Applies()
 	for _, flag := range call.Flags {

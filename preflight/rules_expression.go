@@ -17,7 +17,7 @@ var expressionRules = []*Rule{
 	function("templatestring-function"),
 	{ID: "convert-function", on: "call:{}", What: "the convert function", Stage: Validate, traits: lazy | tabled,
 		Fix: "Use tostring, tonumber or tobool, or a release that has it.", match: asks(convertsByKeyword), edit: rewriteConvert},
-	functionInsideTry,
+	removedFunction, unknownFunction, functionInsideTry,
 	{ID: "function-core-namespace", on: "call:core::", What: "the core:: prefix", Accepts: "1.7+", Terraform: "1.8+", Stage: Load,
 		Fix: "Delete the prefix.", match: isNative, edit: deleteCorePrefix},
 	{ID: "function-core-namespace", on: "call:core::", What: "the core:: prefix in JSON or a template file", Accepts: "1.7+", Terraform: "1.8+", Stage: Validate,
@@ -99,10 +99,13 @@ const declareBuiltIn = `Add terraform = { source = "terraform.io/builtin/terrafo
 // functionInsideTry stands in for a lazy rule whose construct is sheltered.
 var functionInsideTry = &Rule{ID: "function-inside-try", Effect: Differs, Accepts: release.Never,
 	What: "OpenTofu {release} cannot evaluate this call to {}, so try or can quietly takes the fallback",
-	Fix:  "Use a release that can, or make sure that the fallback is what you want."}
+	Fix:  "Unless the fallback is what you want, replace the call or use a release that has the function."}
 
 // addSheltered reports a refusal that try or can would swallow as a difference.
 func (c scope) addSheltered(u use) {
+	if u.rule == unknownFunction {
+		return // Every program takes the fallback, so nothing differs.
+	}
 	if support, listed := u.rule.support(u.subject); listed && !u.rule.is(unsure) && !c.disabled(u.rule) {
 		u.rule, u.accepts, u.readers, u.edits = functionInsideTry, support.Accepts.Set(), c.view.Readers, nil
 		c.collect(u)

@@ -54,7 +54,8 @@ var triggers = sync.OnceValue(func() *triggerIndex {
 func (index *triggerIndex) add(trigger string, row int) {
 	trigger, testOnly := strings.CutPrefix(trigger, "test:")
 	if strings.Contains(trigger, ":") {
-		if index.expression[1][trigger] = append(index.expression[1][trigger], row); !testOnly {
+		index.expression[1][trigger] = append(index.expression[1][trigger], row)
+		if !testOnly {
 			index.expression[0][trigger] = append(index.expression[0][trigger], row)
 		}
 		return
@@ -156,7 +157,7 @@ func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Provis
 		for _, at := range advance(active, argument.Name, true) {
 			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, sighting: config.Sighting{Subject: argument.Name}}, g)
 		}
-		if argument.Name != "ignore_changes" { // It lists attribute paths, not references.
+		if s.isEvaluated(argument) {
 			s.walk(argument.Expr, g)
 		}
 	}
@@ -166,6 +167,12 @@ func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Provis
 			s.block(block, active, outer)
 		}
 	}
+}
+
+// isEvaluated is false for what only looks like an expression: a list of attribute paths, and a type such as list(string).
+func (s *scanner) isEvaluated(argument *hclsyntax.Attribute) bool {
+	isType := argument.Name == "type" && (s.path() == "variable" || s.path() == "output")
+	return !isType && argument.Name != "ignore_changes"
 }
 
 func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Proviso) {

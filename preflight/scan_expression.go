@@ -189,6 +189,7 @@ func (s *scanner) call(e *hclsyntax.FunctionCallExpr, g proviso) {
 	s.calls++
 	for i, argument := range e.Args {
 		switch {
+		case name == "convert" && i == 1: // A type, in which list(string) calls nothing.
 		case name == "can", name == "try" && i < len(e.Args)-1:
 			s.walk(argument, g.under(config.Sheltered))
 		case name == "try" && i > 0:

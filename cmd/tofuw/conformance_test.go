@@ -26,7 +26,8 @@ var onlyWarned = []string{
 	"function--for-each-without-instances", "function--replace-triggered-by", "provider-terraform-registry-show",
 	"issensitive-function--try-last-argument", "issensitive-unknown-count", "logical-short-circuit", "logical-short-circuit--validation",
 	"merge-null-object", "test-directory-tfvars", "test-run-variables-file-reference", "test-run-variables-file-reference--module-default",
-	"test-variables-sibling", "tofu-file",
+	"test-variables-sibling", "tofu-file", "output-sensitive-attribute",
+	"function-unknown", "function-unknown--core", // These are certain, but OpenTofu's own error suggests the right name.
 }
 
 // notWarned is the differences that no command is told of.

@@ -86,6 +86,7 @@ func (d Decision) checked(portable bool) Decision {
 	providers, unasked := d.judgeProviders()
 	seen := slices.Concat(d.lockPins(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
 	seen = slices.Concat(seen, r.everyWorkspaceFaults(v), r.constraintObservations(v), preflight.Unseen(r.View(v)))
+	seen = slices.Concat(seen, r.legacyProviders(v, finding.Error), r.afterFirstApply(v, false))
 	if d.Choice.Guessed {
 		seen = append(seen, preflight.Observation{Rule: preflight.ReleaseGuessed, Subject: v.String()})
 	}
@@ -94,9 +95,10 @@ func (d Decision) checked(portable bool) Decision {
 	return d
 }
 
-// Portable reports what Terraform refuses in the files that it reads.
+// Portable reports what Terraform refuses in the files that it reads, and in the state that OpenTofu writes.
 func (r *Root) Portable() []finding.Finding {
-	return slices.Concat(r.analysis().Portable(), r.analysis().Faults(release.First))
+	inState := preflight.Report(r.afterFirstApply(release.First, true), release.First, r.tree.Catalog.Settings.Disable)
+	return slices.Concat(r.analysis().Portable(), r.analysis().Faults(release.First), inState)
 }
 
 // Faults lists the files that a release reads and that could not be checked.

@@ -149,7 +149,9 @@ func (r Record) Of(name string) Record {
 // Nearest returns the result to expect of a binary: that of its own line, or else of the last line before it.
 func (r Record) Nearest(binary Binary) (nearest Result, found bool) {
 	for _, result := range r {
-		if result.Binary.IsTerraform() == binary.IsTerraform() && result.Binary.Version().Minor <= binary.Version().Minor {
+		theirs, wanted := result.Binary.Version(), binary.Version()
+		isNoLater := theirs.Line() == wanted.Line() || release.Compare(theirs, wanted) < 0
+		if result.Binary.IsTerraform() == binary.IsTerraform() && isNoLater {
 			if nearest, found = result, true; result.Binary == binary {
 				break
 			}
