@@ -8,6 +8,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/discover"
 	"tofuw/internal/estate"
+	"tofuw/internal/onpath"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
 	"tofuw/resolve"
@@ -36,7 +37,7 @@ func defineMigrate(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		c.Dirs, c.Fetch = located(dir, operands), !a.catalog.Settings.Offline
+		c.WorkDir, c.Dirs, c.Fetch = dir, located(dir, operands), !a.catalog.Settings.Offline
 		tree := a.tree(c.Dirs[0]).FilePinsOnly()
 		defer tree.Save()
 		roots, err := everyRoot(tree, c.Selection)
@@ -61,7 +62,7 @@ func defineMigrate(flags *flag.FlagSet) action {
 			return cmp.Or(writeErr, err)
 		}
 		after := estate.Survey(tree, roots.Selected, project.Question{})
-		migration.Write(os.Stdout, made, roots, after, a.screen(), c.all)
+		migration.Write(os.Stdout, made, after, a.screen(), c.all, onpath.HasTerraformLink(os.Environ()))
 		return cmp.Or(writeErr, after.Fault(), exitIf(migration.Blocked || after.Has(estate.Blocked)))
 	}
 }
@@ -101,7 +102,7 @@ func definePin(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		c.Dirs, c.Fetch = []string{dir}, *recursive && !a.catalog.Settings.Offline
+		c.WorkDir, c.Dirs, c.Fetch = dir, []string{dir}, *recursive && !a.catalog.Settings.Offline
 		tree := a.tree(dir).FilePinsOnly()
 		defer tree.Save()
 		var repinning estate.Repinning

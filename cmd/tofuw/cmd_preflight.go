@@ -53,7 +53,7 @@ func definePreflight(flags *flag.FlagSet) action {
 		flags.Func(name, usage, func(value string) error { c.InitFlags = append(c.InitFlags, "-"+name+"="+value); return nil })
 	}
 	return func(a *app, dir string, operands []string) error {
-		c.Dirs = located(dir, operands)
+		c.WorkDir, c.Dirs = dir, located(dir, operands)
 		if err := a.prepareFetch(&c.Selection); err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func defineRehearse(flags *flag.FlagSet) action {
 		if i := slices.IndexFunc(operands, func(word string) bool { return strings.HasPrefix(word, "-") }); i >= 0 {
 			operands, c.options.PlanArgs = operands[:i], operands[i:]
 		}
-		c.options.Move.Dir, c.selection.Dirs = dir, located(dir, operands)
+		c.options.Move.Dir, c.selection.WorkDir, c.selection.Dirs = dir, dir, located(dir, operands)
 		if err := c.check(flags, operands); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func defineStatus(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		selection.Dirs = located(dir, operands)
+		selection.WorkDir, selection.Dirs = dir, located(dir, operands)
 		tree := a.tree(selection.Dirs[0])
 		var rehearsals *estate.Rehearsals
 		if *reports != "" {
@@ -54,5 +54,5 @@ func defineStatus(flags *flag.FlagSet) action {
 
 // screen describes stdout. A file or a pipe gets the width of a wide terminal.
 func (a *app) screen() estate.Screen {
-	return estate.Screen{Width: cmp.Or(console.Width(os.Stdout), 120), Colour: a.colours(os.Stdout)}
+	return estate.Screen{Width: cmp.Or(console.Width(os.Stdout), 160), Colour: a.colours(os.Stdout)}
 }

@@ -56,7 +56,7 @@ func mannerOf(flags *flag.FlagSet) manner {
 
 // excludeFlag declares -exclude. An empty value, as a pipeline's unset input gives, leaves out nothing.
 func excludeFlag(flags *flag.FlagSet, selection *discover.Selection) {
-	flags.Func("exclude", "leave out the roots at or below the directories that this `glob` matches; repeat it for more", func(glob string) error {
+	flags.Func("exclude", "leave out the roots that this `pattern` matches, as in .gitignore; repeat it for more", func(glob string) error {
 		if glob != "" {
 			selection.Exclude = append(selection.Exclude, glob)
 		}

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
@@ -26,8 +23,10 @@ import (
 type Selection struct {
 	Dirs      []string
 	Recursive bool
-	// Exclude has globs for roots to leave out.
+	// Exclude has patterns for roots to leave out, as a .gitignore in WorkDir or in any of Dirs would have them.
 	Exclude []string
+	// WorkDir is the directory that -chdir names, if any.
+	WorkDir string
 	// InitFlags is passed on to the init that is being imagined.
 	InitFlags []string
 	// Fetch allows requests: remote modules are put in the store, and providers are looked up.
@@ -36,7 +35,7 @@ type Selection struct {
 
 // Found is what a selection found.
 type Found struct {
-	// Selected is in the order of the directories. Excluded is those that a glob left out.
+	// Selected is in the order of the directories. Excluded is those that a pattern left out.
 	Selected, Excluded []*project.Root
 	// Faults has a finding for each directory that is missing, or holds nothing to check.
 	Faults []finding.Finding
@@ -60,17 +59,15 @@ type search struct {
 
 // open opens the roots, with what has been downloaded so far.
 func (s search) open() (Found, error) {
-	for _, glob := range s.Exclude {
-		if !doublestar.ValidatePattern(glob) {
-			return Found{}, fmt.Errorf("-exclude %q is not a glob", glob)
-		}
+	excluded, err := s.exclusion()
+	if err != nil {
+		return Found{}, err
 	}
 	var found Found
 	seen := map[string]bool{}
 	cwd, _ := syscall.Getwd() // It has no links in it, as the roots' directories have none.
 	for _, dir := range s.Dirs {
-		top := safefile.WithoutLinks(dir)
-		roots, err := s.rootsIn(top)
+		roots, err := s.rootsIn(safefile.WithoutLinks(dir))
 		if err != nil {
 			found.Faults = append(found.Faults, project.Unreadable(dir, err))
 		}
@@ -78,7 +75,7 @@ func (s search) open() (Found, error) {
 			key := cmdline.Within(cwd, root.Dir)
 			switch {
 			case seen[key]:
-			case excludes(s.Exclude, top, root.Dir):
+			case excluded.covers(root.Dir):
 				found.Excluded = append(found.Excluded, root)
 			default:
 				found.Selected = append(found.Selected, root)
@@ -117,7 +114,20 @@ func (s search) rootsIn(top string) ([]*project.Root, error) {
 	if _, err := os.ReadDir(top); err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	return nil, errors.New("it holds no .tf or .tofu file")
+	return nil, s.whyNothingIn(top)
+}
+
+var errNoConfiguration = errors.New("no configuration here")
+
+func (s search) whyNothingIn(top string) error {
+	if !s.Recursive {
+		if below, _ := s.rootsBelow(top); len(below) == 1 {
+			return fmt.Errorf("%w\n1 root is below: add -recursive", errNoConfiguration)
+		} else if len(below) > 1 {
+			return fmt.Errorf("%w\n%d roots are below: add -recursive", errNoConfiguration, len(below))
+		}
+	}
+	return fmt.Errorf("%w or below: it holds no .tf or .tofu file", errNoConfiguration)
 }
 
 func (s search) rootsBelow(top string) (roots []*project.Root, hasTemplates bool) {
@@ -154,18 +164,4 @@ func (s search) openUnits(units ...terragrunt.Unit) (roots []*project.Root) {
 func sortedByDir(roots []*project.Root) []*project.Root {
 	slices.SortFunc(roots, func(a, b *project.Root) int { return strings.Compare(a.Dir, b.Dir) })
 	return roots
-}
-
-// excludes reports whether a glob matches dir or a directory above it, as reports spell it or as seen from top.
-// As in .gitignore, a glob without a slash matches a directory of that name at any depth.
-func excludes(globs []string, top, dir string) bool {
-	below, _ := filepath.Rel(top, dir)
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		glob = filepath.ToSlash(glob)
-		anchored := strings.Contains(strings.TrimSuffix(glob, "/"), "/")
-		if glob = path.Clean(glob) + "/**"; !anchored {
-			return doublestar.MatchUnvalidated("**/"+glob, filepath.ToSlash(below))
-		}
-		return doublestar.MatchUnvalidated(strings.TrimPrefix(glob, "/"), filepath.ToSlash(below)) || doublestar.MatchUnvalidated(glob, filepath.ToSlash(dir))
-	})
 }

@@ -99,21 +99,20 @@ func (e *Edits) WriteDiff(w io.Writer) error {
 }
 
 // Apply writes the changes, and returns those that were made. A file that cannot be written is named, and the others go on.
-// Only pins do not: one further up would capture the root that the failed pin was to hold.
+// Nothing follows a pin that fails: one further up would capture the root that it was to hold, and the other edits are for roots that have moved.
 func (e *Edits) Apply() (made []Edit, err error) {
-	faults, pinFailed := e.Faults, false
+	faults := e.Faults
 	for _, change := range e.Changes {
-		if change.Purpose == Pinning && pinFailed {
+		err := change.Apply()
+		if err == nil {
+			made = append(made, change)
 			continue
 		}
-		if err := change.Apply(); err != nil {
-			faults, pinFailed = append(faults, fmt.Errorf("cannot %w", err)), pinFailed || change.Purpose == Pinning
-		} else {
-			made = append(made, change)
+		faults = append(faults, fmt.Errorf("cannot %w", err))
+		if change.Purpose == Pinning {
+			faults = append(faults, errors.New("nothing further was written\nFix that, and run the same command again"))
+			break
 		}
-	}
-	if pinFailed {
-		faults = append(faults, errors.New("no further pin was written\nMend that, and run the same command again"))
 	}
 	return made, errors.Join(faults...)
 }

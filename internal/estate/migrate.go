@@ -17,9 +17,10 @@ import (
 )
 
 // Migration is the edits that take an estate from Terraform: pin files, the lock files' twins, and the mechanical fixes.
+// It edits no file that a root uses which it does not move.
 type Migration struct {
 	Repinning
-	// Blocked is set if some root will still be blocked after them, or cannot run the release that was asked for.
+	// Blocked is set if some root does not move, or will still be blocked after the edits.
 	Blocked bool
 	// Unchecked names the first file or pin that could not be read.
 	Unchecked error
@@ -39,28 +40,75 @@ func Migrate(tree *project.Tree, roots discover.Found, dirs []string, to resolve
 	if preferred := tree.Catalog.Settings.Default; to.IsZero() && (preferred.Exact.IsZero() || exists(tree.Catalog, preferred.Exact)) {
 		m.preferred = preferred.OrNewest()
 	}
-	var moves []*move
-	var decisions []project.Decision
-	var findings []finding.Finding
+	var candidates []candidate
 	for _, root := range roots.Selected {
 		next, d, err := m.consider(tree.Catalog, root, unsafe)
 		if err != nil {
 			return m, err
 		}
-		moves, decisions, findings = append(moves, next), append(decisions, d), append(findings, d.Findings...)
+		candidates = append(candidates, candidate{move: next, decision: d, lock: copiedEntries(d)})
 		caveat, m.Unchecked = cmp.Or(caveat, d.Choice.Caveat()), cmp.Or(m.Unchecked, finding.FirstUnchecked(d.Findings))
-		m.Blocked = m.Blocked || next.obstacle != "" || len(lasting(d.Findings, unsafe)) > 0
 	}
 	// Pins come first, so that after a run that was cut short, every root resolves to the release that its fixes were made for.
-	if m.Repinning, err = planPins(tree, dirs, moves, roots.Excluded); err != nil {
+	staying, err := m.settle(tree, candidates, roots.Excluded, unsafe)
+	if err != nil {
 		return m, err
 	}
 	m.warn(caveat)
-	for _, d := range decisions {
-		m.addTwins(d)
+	var fixable []finding.Finding
+	for _, c := range candidates {
+		m.Blocked = m.Blocked || c.obstacle != "" || len(lasting(c.decision.Findings, unsafe)) > 0
+		if c.stays() {
+			continue
+		}
+		if m.note(c.lock.fault); c.lock.Count > 0 {
+			m.add(c.lock.Change, Carrying, c.lock.Count)
+		}
+		fixable = append(fixable, finding.Where(c.decision.Findings, func(f *finding.Finding) bool {
+			return len(f.Edits) > 0 && staying.userOf(f.Place.File) == ""
+		})...)
 	}
-	m.AddFixes(merged(findings), unsafe)
+	m.AddFixes(merged(fixable), unsafe)
 	return m, nil
+}
+
+// candidate is a selected root, with the edits that moving it takes.
+type candidate struct {
+	*move
+	// decision has the findings on the new release, and so the fixes.
+	decision project.Decision
+	lock     lockEdit
+}
+
+// stays reports whether the migration leaves the root as it is. One whose pin is at fault has no release.
+func (c candidate) stays() bool { return c.obstacle != "" || c.decision.Choice.Version.IsZero() }
+
+// settle plans the pins, and returns the files that must not be edited. A root that needs an edit in one of them stays,
+// which may hold back others in turn. Each round that is not the last holds back at least one more root.
+func (m *Migration) settle(tree *project.Tree, candidates []candidate, excluded []*project.Root, unsafe bool) (*stayingFiles, error) {
+	var moves []*move
+	var edited []string
+	for _, c := range candidates {
+		moves, edited = append(moves, c.move), append(edited, c.edits(unsafe, isAnyFinding)...)
+	}
+	staying := newStayingFiles(edited)
+	staying.add(excluded...)
+	if len(edited) > 0 {
+		staying.add(rootsAround(tree, m.dirs, edited)...)
+	}
+	staying.holdBack(candidates, unsafe)
+	for {
+		var err error
+		if m.Repinning, err = planPins(tree, m.dirs, moves, excluded); err != nil {
+			return nil, err
+		}
+		for _, other := range m.spared {
+			staying.add(other.root)
+		}
+		if !staying.holdBack(candidates, unsafe) {
+			return staying, nil
+		}
+	}
 }
 
 // consider returns the release to pin a root to, and the decision on that once the fixes are made.
@@ -102,7 +150,7 @@ func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool
 			return next, d, nil
 		}
 	}
-	next.keepsTerraform = next.isNew()
+	next.holdBack(next.obstacle)
 	return next, d, nil
 }
 
@@ -113,15 +161,23 @@ func lasting(findings []finding.Finding, unsafe bool) []finding.Finding {
 	})
 }
 
-// addTwins carries the providers' pins over. A stack's unit has its lock file from a template, and only one of the user's own is edited.
-func (m *Migration) addTwins(d project.Decision) {
+// lockEdit is the change to a root's lock file. Its Count is 0 if there is none.
+type lockEdit struct {
+	Edit
+	fault error
+}
+
+// copiedEntries copies the locked versions to OpenTofu's registry.
+// A stack's unit has its lock file from a template, and only one of the user's own is edited.
+func copiedEntries(d project.Decision) lockEdit {
 	lock, found := d.Root.Lock(), d.Root.Pins
 	dir := filepath.Dir(lock.Path)
 	if len(lock.Mismatches) == 0 || d.Choice.Version.IsZero() || found.IsFetched && dir != d.Root.Dir {
-		return
+		return lockEdit{}
 	}
 	change, added, err := lockfile.Twins(dir, d.Usage())
-	if m.note(err); err == nil && added > 0 {
-		m.add(change, Carrying, added)
+	if err != nil {
+		return lockEdit{fault: err}
 	}
+	return lockEdit{Edit: Edit{change, Carrying, added}}
 }

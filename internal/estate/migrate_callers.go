@@ -122,7 +122,9 @@ func (p callPatterns) callsIn(path, text string) (found []call) {
 	return found
 }
 
-func (found callers) write(w reporter) {
+// write leaves out what the terraform link serves, if that is installed.
+func (found callers) write(w reporter, hasLink bool) {
+	found = slices.DeleteFunc(slices.Clone(found), func(c call) bool { return hasLink && c.kind != ownCopy })
 	if len(found) == 0 {
 		return
 	}

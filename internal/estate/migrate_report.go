@@ -5,15 +5,13 @@ import (
 	"io"
 	"slices"
 
-	"tofuw/internal/catalog"
-	"tofuw/internal/discover"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 )
 
 // Write says what was done, what is left for a person, and the next command.
-// roots is the estate as it is after the edits that were made, and after is the status of its selected roots.
-func (m Migration) Write(out io.Writer, made []Edit, roots discover.Found, after Status, screen Screen, all bool) {
+// after is the status of the selected roots once the edits were made. hasLink is set if the terraform on PATH is tofuw.
+func (m Migration) Write(out io.Writer, made []Edit, after Status, screen Screen, all, hasLink bool) {
 	w := reporter{out, all}
 	m.writePinned(w, made)
 	var counts, files [Fixing + 1]int
@@ -29,20 +27,30 @@ func (m Migration) Write(out io.Writer, made []Edit, roots discover.Found, after
 	if len(made) == 0 {
 		fmt.Fprintln(w, "There is nothing to change.")
 	}
-	for _, same := range groupBy(m.movedTo(roots), stepOf) {
-		fmt.Fprintf(w, "OpenTofu %s is now the release of %s that resolved to %s: %s\n", same[0].to, finding.Plural(len(same), "root"), same[0].from, w.roots(same))
-	}
+	w.writeMoved(m.arrived(after))
 	m.writeCaptured(w)
 	m.writeExceptions(w)
 	w.writeUnsupported(after.Rows)
 	m.WriteUnpinned(out, all)
-	after.writeUnready(out, screen)
+	stuck := map[string]bool{}
+	for _, next := range m.moves {
+		stuck[next.root.Name()] = next.obstacle != ""
+	}
+	// Of a root that did not move, only the errors matter yet.
+	after.keeping(func(r *Row) bool { return r.Verdict == Blocked || r.Verdict != Ready && !stuck[r.Dir] }).writeUnready(out, screen)
 	scripts := findCallers(m.dirs)
-	scripts.write(w)
-	fmt.Fprintln(w, "\n"+after.headcount()+".")
+	scripts.write(w, hasLink)
+	others := after.keeping(func(r *Row) bool { return !stuck[r.Dir] })
+	outcomes, notMoved := others.verdictCounts(), len(after.Rows)-len(others.Rows)
+	if notMoved > 0 {
+		outcomes = append(outcomes, fmt.Sprint(notMoved, " not moved"))
+	}
+	fmt.Fprintln(w, "\n"+headcount(len(after.Rows), outcomes)+".")
 	switch {
+	case notMoved > 0:
+		fmt.Fprintf(w, "Next: fix what keeps %s from moving, and run tofuw migrate again.\n", finding.Plural(notMoved, "root"))
 	case after.Has(Blocked) || m.Blocked:
-		fmt.Fprintln(w, "Next: mend the errors above, and run tofuw migrate again.")
+		fmt.Fprintln(w, "Next: fix the errors above, and run tofuw migrate again.")
 	case slices.ContainsFunc(scripts, func(c call) bool { return c.kind == byName }):
 		fmt.Fprintln(w, "Next: compare the plans of both programs with tofuw rehearse -run 'YOUR INIT AND PLAN COMMAND'")
 	default:
@@ -50,18 +58,20 @@ func (m Migration) Write(out io.Writer, made []Edit, roots discover.Found, after
 	}
 }
 
-// movedTo compares the roots with what they were. It reads the real files, so it also sees a fix in a module move an excluded root.
-func (m Migration) movedTo(roots discover.Found) (moved []*move) {
-	before := map[string]release.Version{}
-	for _, was := range slices.Concat(m.moves, m.spared) {
-		before[was.root.Dir] = was.from
+// arrived is the moves that the files now show, with the release that each root really has. A write may have failed.
+func (m Migration) arrived(after Status) (moves []*move) {
+	rows := map[string]*Row{}
+	for i := range after.Rows {
+		rows[after.Rows[i].Dir] = &after.Rows[i]
 	}
-	for _, root := range slices.Concat(roots.Selected, roots.Excluded) {
-		if now, err := root.Meetable().Choose(catalog.ToName); err == nil && !before[root.Dir].IsZero() && now.Version != before[root.Dir] {
-			moved = append(moved, &move{root: root, from: before[root.Dir], to: now.Version})
+	for _, planned := range m.moves {
+		if row := rows[planned.root.Name()]; row != nil && row.Today.Pinned {
+			actual := *planned
+			actual.to = row.Release
+			moves = append(moves, &actual)
 		}
 	}
-	return moved
+	return moves
 }
 
 // writeExceptions names the roots that run another release than the one that was asked for, or than the default.
@@ -81,7 +91,7 @@ func (m Migration) WriteUnpinned(out io.Writer, all bool) {
 	stuck := where(m.moves, func(next *move) bool { return next.obstacle != "" })
 	reporter{out, all}.writeReasons("Not moved, "+finding.Plural(len(stuck), "root")+":", stuck, func(next *move) (string, string) {
 		switch {
-		case !next.wish().IsZero() && !next.isNew():
+		case !next.from.IsZero() && !next.isNew():
 			return " stays on " + next.from.String(), next.obstacle
 		case next.to.IsZero():
 			return " gets no pin", next.obstacle

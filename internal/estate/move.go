@@ -16,8 +16,9 @@ const notChecked = "it could not be checked: "
 
 // move is what a command means to do with one root.
 type move struct {
-	root *project.Root
-	// from is zero if the root has no release now, because its pin is at fault. to is zero if it is to be left alone.
+	root  *project.Root
+	today project.Today
+	// from is the release that the root resolves to now, and zero if its pin is at fault. to is zero if it is to be left alone.
 	from, to release.Version
 	// obstacle says why the root would not run on to, or why that cannot be known. It is empty if nothing stands in the way.
 	obstacle string
@@ -25,34 +26,42 @@ type move struct {
 	unseen string
 	// changes is the warnings that come with the move.
 	changes []finding.Finding
-	// keepsTerraform is set for a root that no pin may reach, since under the name terraform any pin would switch it.
-	keepsTerraform bool
+	// staysUnpinned is set for a root that no pin may reach, since under the name terraform any pin would switch it.
+	staysUnpinned bool
 }
 
 // stay describes a root that is left alone. It fails only if it is interrupted.
-func stay(root *project.Root) (*move, error) {
-	m := &move{root: root.Meetable()}
-	now, err := m.root.Choose(catalog.ToName)
-	if errors.Is(err, exec.ErrInterrupted) {
-		return m, err
-	}
-	m.from, m.keepsTerraform = now.Version, !m.hasPin() && root.IsTerraforms()
-	return m, nil
+func stay(root *project.Root) (m *move, err error) {
+	m = &move{root: root.Meetable(), today: root.Today()}
+	m.staysUnpinned = isOnTerraform(m.today)
+	m.from, err = releaseOf(m.root)
+	return m, err
 }
 
-// considerMove judges a root under another pin. With the zero pin, it is to be pinned where it is. It fails only if it is interrupted.
-func considerMove(c *catalog.Catalog, root *project.Root, pin resolve.Pin) (*move, error) {
-	m, err := stay(root)
-	if err != nil {
-		return m, err
+// isOnTerraform reports whether Terraform runs a root, and will go on doing so until it gets a pin.
+func isOnTerraform(today project.Today) bool {
+	return today.Program == project.Terraform && !today.Pinned
+}
+
+// releaseOf is the release that a root resolves to, or zero if there is none. It fails only if it is interrupted.
+func releaseOf(root *project.Root) (release.Version, error) {
+	choice, err := root.Choose(catalog.ToName)
+	if errors.Is(err, exec.ErrInterrupted) {
+		return release.Version{}, err
 	}
-	if root = m.root; !pin.IsZero() {
+	return choice.Version, nil
+}
+
+// consider judges the root under another pin. With the zero pin, it is to be pinned where it is. It fails only if it is interrupted.
+func (m *move) consider(c *catalog.Catalog, pin resolve.Pin) error {
+	root := m.root
+	if !pin.IsZero() {
 		root = root.Pinned(pin)
 	}
 	next, err := root.Choose(catalog.ToName)
 	switch m.to = next.Version; {
 	case errors.Is(err, exec.ErrInterrupted):
-		return m, err
+		return err
 	case err != nil:
 		m.obstacle = finding.Sentences(err)
 	case isImaginary(c, root, m.to):
@@ -60,7 +69,7 @@ func considerMove(c *catalog.Catalog, root *project.Root, pin resolve.Pin) (*mov
 	case m.to != m.from || !m.hasPin():
 		m.compare()
 	}
-	return m, nil
+	return nil
 }
 
 // isImaginary reports whether a choice names no known release, as a default or Terragrunt's constraint can make it. A pin is taken at its word.
@@ -81,10 +90,28 @@ func noSuchRelease(choice catalog.Choice) string {
 	return "there is no OpenTofu " + choice.Version.String() + " (" + choice.Cause() + ")"
 }
 
-func (m *move) hasPin() bool { return m.root.Pins.Pin.File != "" }
+// hasPin reports whether the root has a pin file that its team shares.
+func (m *move) hasPin() bool { return m.today.Pinned && m.root.Pins.Pin.File != "" }
+
+// origin says what the root comes from. Its release counts only if Terraform does not run it.
+func (m *move) origin() string {
+	if isOnTerraform(m.today) {
+		return programName(m.today)
+	}
+	return m.from.String()
+}
+
+// programName is a program with its version, as far as they are known.
+func programName(today project.Today) string {
+	name := map[project.Program]string{project.Terraform: "Terraform", project.OpenTofu: "OpenTofu", "": "unknown"}[today.Program]
+	if today.Version.IsZero() {
+		return name
+	}
+	return name + " " + today.Version.String()
+}
 
 // isNew reports whether the root has nothing to be held on: it was never pinned, and never ran OpenTofu.
-func (m *move) isNew() bool { return !m.hasPin() && !m.root.HasRunOpenTofu() }
+func (m *move) isNew() bool { return !m.hasPin() && !m.today.HasRunOpenTofu() }
 
 // compare leaves aside what is wrong with the root on both releases, since the move is not to blame for that.
 // It is to blame if Terraform runs the root now.
@@ -100,7 +127,7 @@ func (m *move) compare() {
 		})
 	})
 	failures := finding.Errors(added)
-	if m.keepsTerraform {
+	if isOnTerraform(m.today) {
 		failures = finding.Where(finding.Errors(after.Findings), func(f *finding.Finding) bool { return !leavesUnchecked(f) })
 	}
 	if m.judge(failures, after); m.obstacle == "" {
@@ -128,12 +155,17 @@ func (m *move) judge(failures []finding.Finding, d project.Decision) {
 	}
 }
 
+// holdBack gives the root an obstacle. It gets no edit then, not even a first pin.
+func (m *move) holdBack(obstacle string) {
+	m.obstacle, m.unseen, m.staysUnpinned = obstacle, "", !m.hasPin()
+}
+
 // wish is the release that a pin is to give the root, or zero if it needs none. A root that is held needs one if it has a release of its own.
 func (m *move) wish() release.Version {
 	switch {
 	case m.obstacle == "":
 		return m.to
-	case m.hasPin() || m.root.HasRecord():
+	case m.hasPin() || m.root.HasRecord() && !m.staysUnpinned:
 		return m.from
 	}
 	return release.Version{}

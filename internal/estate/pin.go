@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/discover"
@@ -16,6 +17,7 @@ import (
 )
 
 // Pin works out the one edit that pins dir to an exact release: the one that it resolves to, within version if that is given.
+// It fails if that would take another root from Terraform.
 // A pin file of its own is edited where it stands. One further up also serves other directories, so dir gets a nearer one.
 func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.Pin) (Repinning, error) {
 	var p Repinning
@@ -61,7 +63,15 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 		editable[safefile.Physical(here.Pins.Pin.File)] = true
 	}
 	others := bystanders(tree, []string{top}, spelledAs(dir), below.Selected, editable)
-	return p, p.foresee(tree, append(others, below.Selected...), v)
+	if err := p.foresee(tree, append(others, below.Selected...), v); err != nil {
+		return p, err
+	}
+	if taken := where(p.moves, func(m *move) bool { return isOnTerraform(m.today) && placeOf(m.root) != top }); len(taken) > 0 {
+		return p, fmt.Errorf("nothing was written, since a pin in %s would also take %s from Terraform: %s\n"+
+			"Move them with tofuw migrate, or pin the other roots with tofuw pin -recursive",
+			nameOf(here.Dir), finding.Plural(len(taken), "root"), reporter{}.roots(taken))
+	}
+	return p, nil
 }
 
 // foresee resolves the roots under an edit that pins v.
@@ -73,8 +83,11 @@ func (p *Repinning) foresee(tree *project.Tree, roots []*project.Root, v release
 			p.unreached = append(p.unreached, &move{root: root})
 			continue
 		}
-		m, err := considerMove(tree.Catalog, root, next.Pins.Pin)
+		m, err := stay(root)
 		if err != nil {
+			return err
+		}
+		if err := m.consider(tree.Catalog, next.Pins.Pin); err != nil {
 			return err
 		}
 		p.moves = append(p.moves, m)
@@ -83,22 +96,33 @@ func (p *Repinning) foresee(tree *project.Tree, roots []*project.Root, v release
 }
 
 // PinRecursive works out the edits that move every root at or below top that can move, and keep every other directory on the release that it has.
+// A root that Terraform runs is left to it.
 func PinRecursive(tree *project.Tree, top string, roots discover.Found, version resolve.Pin) (Repinning, error) {
 	version, caveat, err := confirmed(tree.Catalog, version)
 	if err != nil {
 		return Repinning{}, err
 	}
-	var moves []*move
+	var moves, onTerraform []*move
+	spared := slices.Clone(roots.Excluded)
 	for _, root := range roots.Selected {
-		m, err := considerMove(tree.Catalog, root, version)
+		m, err := stay(root)
 		if err != nil {
 			return Repinning{}, err
 		}
-		if moves = append(moves, m); root.PinFault != nil {
+		if isOnTerraform(m.today) {
+			onTerraform, spared = append(onTerraform, m), append(spared, root)
+			continue
+		}
+		if err := m.consider(tree.Catalog, version); err != nil {
+			return Repinning{}, err
+		}
+		if root.PinFault != nil {
 			m.obstacle = finding.Sentences(root.PinFault)
 		}
+		moves = append(moves, m)
 	}
-	p, err := planPins(tree, []string{top}, moves, roots.Excluded)
+	p, err := planPins(tree, []string{top}, moves, spared)
+	p.onTerraform = onTerraform
 	p.warn(caveat)
 	return p, err
 }

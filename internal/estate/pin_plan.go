@@ -28,8 +28,8 @@ type Repinning struct {
 	captured []string
 	// holds is set if a root with an obstacle is kept on its release. Otherwise the new pin may break it.
 	holds bool
-	// unreached is the roots that keep a nearer pin.
-	unreached []*move
+	// unreached is the roots that keep a nearer pin, and onTerraform the selected ones that are left to Terraform.
+	unreached, onTerraform []*move
 }
 
 type rewrite struct {
@@ -247,7 +247,7 @@ func (g *group) wishes(next release.Version) (wishes []wish, spared []string) {
 		case v.IsZero():
 			spared = append(spared, g.places[i])
 		default:
-			met := v == cmp.Or(next, m.root.Pins.Pin.Exact) || next.IsZero() && isHeld && m.hasPin()
+			met := v == next || next.IsZero() && m.hasPin() && (isHeld || v == m.root.Pins.Pin.Exact)
 			wishes = append(wishes, wish{dir: g.places[i], release: v, met: met, isHeld: isHeld})
 		}
 	}
@@ -262,11 +262,11 @@ func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err 
 		if !isRepinned(m.root, root) && root.Pins.Pin.Exact == m.root.Pins.Pin.Exact {
 			continue
 		}
-		then, err := stay(root)
+		v, err := releaseOf(root)
 		if err != nil {
 			return false, err
 		}
-		if v := then.from; !v.IsZero() && (v == m.wish() || v == m.from && !m.keepsTerraform) {
+		if !v.IsZero() && (v == m.wish() || v == m.from && !m.staysUnpinned) {
 			continue
 		}
 		file := safefile.Physical(root.Pins.Pin.File)
@@ -286,7 +286,7 @@ func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 		if m.wish().IsZero() && isRepinned(m.root, root) {
 			draft.captured = append(draft.captured, nameOf(root.Dir))
 		}
-		if m.obstacle == "" && !m.to.IsZero() && root.Pins.Pin.Exact != m.to {
+		if m.obstacle == "" && !m.to.IsZero() && (root.Pins.Pin.Exact != m.to || !m.hasPin() && !isRepinned(m.root, root)) {
 			m.obstacle, m.unseen = p.whyUnpinned(m.root), ""
 		}
 	}

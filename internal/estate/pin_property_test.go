@@ -83,7 +83,8 @@ func outcomes(t *testing.T, dirs []string, withVerdicts bool) map[string]outcome
 
 // TestEveryDirectoryEndsWhereTheReportSays also looks after each single edit, since a run can be cut short there.
 func TestEveryDirectoryEndsWhereTheReportSays(t *testing.T) {
-	movedLine := regexp.MustCompile(`(?m)^(?:Moved .* to (\S+)|OpenTofu (\S+) is now .*): (.*)$`)
+	movedLine := regexp.MustCompile(`(?m)^Moved .* to (?:OpenTofu )?(\S+): (.*)$`)
+	leftLine := regexp.MustCompile(`(?m)^Left .* on Terraform.*: (.*)$`)
 	for seed := range uint64(120) {
 		args := [][]string{{"pin", "1.12"}, {"migrate", ""}, {"pin", "1.11"}, {"migrate", "1.11"}}[seed%4]
 		t.Run(fmt.Sprint(args, seed), func(t *testing.T) {
@@ -105,15 +106,19 @@ func TestEveryDirectoryEndsWhereTheReportSays(t *testing.T) {
 
 			said := map[string]string{}
 			for _, line := range movedLine.FindAllStringSubmatch(text, -1) {
-				for dir := range strings.SplitSeq(line[3], ", ") {
-					said[dir] = line[1] + line[2]
+				for dir := range strings.SplitSeq(line[2], ", ") {
+					said[dir] = line[1]
 				}
 			}
-			var held []string
+			var held, onTerraform []string
+			if line := leftLine.FindStringSubmatch(text); line != nil {
+				onTerraform = strings.Split(line[1], ", ")
+			}
 			for _, dir := range dirs {
 				was, is := before[dir], after[dir]
 				isSelected := strings.HasPrefix(dir, "top") && !strings.Contains(dir, "/.") && !strings.Contains(dir, "left-out")
-				isNamed := strings.Contains(text, "  "+dir+" stays on "+is.release+":") || strings.Contains(text, "  "+dir+" gets no pin")
+				isNamed := strings.Contains(text, "  "+dir+" stays on "+is.release+":") || strings.Contains(text, "  "+dir+" gets no pin") ||
+					slices.Contains(onTerraform, dir) && !is.isPinned
 				if isNamed && (was.isPinned || safefile.IsDir(dir+"/.terraform")) {
 					held = append(held, was.release+"\n")
 				}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tofuw/internal/finding"
+	"tofuw/internal/project"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 )
@@ -75,10 +76,36 @@ func (w reporter) writeReasons(heading string, moves []*move, describe func(*mov
 	}
 }
 
-// step is a move from one release to another.
-type step struct{ from, to release.Version }
+// step is what a root goes from and to.
+type step struct {
+	from string
+	to   release.Version
+}
 
-func stepOf(m *move) step { return step{m.from, m.to} }
+func stepOf(m *move) step { return step{m.origin(), m.to} }
+
+// changesRelease reports whether the root goes from Terraform, or from one release to another.
+func (m *move) changesRelease() bool {
+	return m.obstacle == "" && !m.to.IsZero() && (isOnTerraform(m.today) || m.from != m.to && !m.from.IsZero())
+}
+
+// writeMoved names every root whose program or release changes.
+// That includes a first pin, since the terraform link runs OpenTofu in each root that has one.
+func (w reporter) writeMoved(moves []*move) {
+	for _, same := range groupBy(where(moves, (*move).changesRelease), stepOf) {
+		to := same[0].to.String()
+		if isOnTerraform(same[0].today) {
+			to = "OpenTofu " + to
+		}
+		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].origin(), to, w.roots(same))
+	}
+	first := where(moves, func(m *move) bool {
+		return !m.hasPin() && !m.wish().IsZero() && m.obstacle == "" && !m.changesRelease()
+	})
+	for _, same := range groupBy(first, (*move).wish) {
+		fmt.Fprintf(w, "OpenTofu %s is the first pin of %s: %s\n", same[0].to, finding.Plural(len(same), "root"), w.roots(same))
+	}
+}
 
 // Write says what the edits that were made mean: the old and the new release, what changes between them, and which roots stay behind.
 func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
@@ -86,14 +113,15 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	if p.writePinned(w, made); len(made) < len(p.Changes) {
 		return // What follows would not be true.
 	}
-	moved := where(p.moves, func(m *move) bool { return m.obstacle == "" && m.from != m.to && !m.from.IsZero() })
-	for _, same := range groupBy(moved, stepOf) {
-		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].from, same[0].to, w.roots(same))
-	}
+	moved := where(p.moves, (*move).changesRelease)
+	w.writeMoved(p.moves)
 	if len(p.written) == 0 {
 		fmt.Fprintln(w, "There is nothing to change.")
 	}
 	p.writeCaptured(w)
+	if n := len(p.onTerraform); n > 0 {
+		fmt.Fprintf(w, "Left %s on Terraform, which tofuw migrate moves: %s\n", finding.Plural(n, "root"), w.roots(p.onTerraform))
+	}
 	var changes []finding.Finding
 	for _, m := range moved {
 		changes = append(changes, m.changes...)
@@ -163,7 +191,7 @@ func (p Repinning) writeLeftBehind(w reporter) {
 		if m.from.IsZero() {
 			return "", m.obstacle
 		}
-		return verb + m.from.String(), m.obstacle
+		return verb + m.origin(), m.obstacle
 	})
 
 	w.writeReasons("The new pin does not reach "+finding.Plural(len(p.unreached), "root")+" with a nearer one. tofuw pin -recursive edits those too.", p.unreached,
@@ -178,8 +206,14 @@ func (p Repinning) writeLeftBehind(w reporter) {
 // writeNextStep names the old releases, since the pins no longer say where the roots came from.
 func (p Repinning) writeNextStep(w io.Writer, moved []*move) {
 	var olds []string
-	for _, same := range groupBy(moved, func(m *move) release.Version { return m.from }) {
-		olds = append(olds, same[0].from.String())
+	for _, m := range moved {
+		old := m.from.String()
+		if isOnTerraform(m.today) {
+			old = string(project.Terraform)
+		}
+		if !slices.Contains(olds, old) {
+			olds = append(olds, old)
+		}
 	}
 	command := "tofuw rehearse -from " + olds[0] + " -to resolved"
 	if len(p.moves) > 1 || p.holds {

@@ -55,12 +55,20 @@ type command struct {
 	name, version, dir string
 	exclude            []string
 	// preferred is the fleet's default.
-	preferred       string
-	unsafe, isBrief bool
+	preferred                string
+	unsafe, isBrief, hasLink bool
 }
 
 // plan works out the edits. report is to be called once they are made.
 func (c command) plan(t *testing.T) (edits Edits, report func(made []Edit) string) {
+	t.Helper()
+	edits, report, err := c.try(t)
+	testtools.Must(t, err)
+	return edits, report
+}
+
+// try is plan for a command that may be refused.
+func (c command) try(t *testing.T) (edits Edits, report func(made []Edit) string, err error) {
 	t.Helper()
 	tree := newTree()
 	var version resolve.Pin
@@ -83,7 +91,6 @@ func (c command) plan(t *testing.T) (edits Edits, report func(made []Edit) strin
 	default:
 		m.Repinning, err = Pin(tree, selection.Dirs[0], roots, version)
 	}
-	testtools.Must(t, err)
 	return m.Edits, func(made []Edit) string {
 		var text strings.Builder
 		text.WriteString(strings.Join(append(m.Warnings, ""), "\n"))
@@ -94,9 +101,9 @@ func (c command) plan(t *testing.T) (edits Edits, report func(made []Edit) strin
 		tree = tree.Afresh()
 		roots, err := discover.Roots(tree, selection)
 		testtools.Must(t, err)
-		m.Write(&text, made, roots, Survey(tree, roots.Selected, project.Question{}), Screen{Width: 120}, !c.isBrief)
+		m.Write(&text, made, Survey(tree, roots.Selected, project.Question{}), Screen{Width: 120}, !c.isBrief, c.hasLink)
 		return text.String()
-	}
+	}, err
 }
 
 func TestADirectoryThatCannotBeListedKeepsItsPin(t *testing.T) {

@@ -34,6 +34,8 @@ type Status struct {
 
 	// isWhatIf is set if the roots were judged on a release that was asked for, and not on their own.
 	isWhatIf bool
+	// isNarrow is set while the status is written for a screen that has no room for a column for each minor version.
+	isNarrow bool
 	// rehearsals is nil unless reports were gathered. The other two are its rows that no root got.
 	rehearsals                    *Rehearsals
 	ofOtherRoots, ofOtherReleases []*report.Row
@@ -41,8 +43,9 @@ type Status struct {
 
 // Row is one root's standing.
 type Row struct {
-	Dir string
-	// Release is zero if none could be chosen.
+	Dir   string
+	Today project.Today
+	// Release is the one that tofuw would run, whatever runs the root today. It is zero if none could be chosen.
 	Release   release.Version
 	Pin       resolve.Pin
 	Verdict   Verdict
@@ -107,7 +110,7 @@ func runsOnLine(root *project.Root, line []release.Version) (runs, testsRun bool
 // rowOf gives a root its verdict. unread is whyUnread of the decision.
 func rowOf(d project.Decision, unread string) Row {
 	v := d.Choice.Version
-	row := Row{Dir: d.Root.Name(), Release: v, Pin: d.Root.Pin(), Verdict: Ready, Findings: d.Findings}
+	row := Row{Dir: d.Root.Name(), Today: d.Root.Today(), Release: v, Pin: d.Root.Pin(), Verdict: Ready, Findings: d.Findings}
 	if !v.IsZero() {
 		row.standing = d.Root.Standing(v)
 		row.Supported = row.standing.Support != release.Ended
@@ -136,6 +139,19 @@ func (s Status) count(meets func(*Row) bool) (n int) {
 		}
 	}
 	return n
+}
+
+// keeping returns the status of the roots that meet a condition.
+func (s Status) keeping(meets func(*Row) bool) Status {
+	s.Rows = slices.DeleteFunc(slices.Clone(s.Rows), func(r Row) bool { return !meets(&r) })
+	return s
+}
+
+func (r *Row) hasMoved() bool { return r.Today.Program == project.OpenTofu }
+
+// isOutOfSupport is false for a root on Terraform, which is on no release.
+func (r *Row) isOutOfSupport() bool {
+	return !r.Release.IsZero() && !r.Supported && !isOnTerraform(r.Today)
 }
 
 // Has reports whether any root has the verdict.

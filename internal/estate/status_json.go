@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"tofuw/internal/finding"
+	"tofuw/internal/project"
 	"tofuw/internal/rehearse/report"
 )
 
 type statusJSON struct {
-	Roots   []rowJSON `json:"roots"`
-	Guessed bool      `json:"guessed,omitempty"`
+	Roots []rowJSON `json:"roots"`
+	// Moved counts the roots that OpenTofu runs today.
+	Moved   int  `json:"moved"`
+	Guessed bool `json:"guessed,omitempty"`
 	// These say what the reports of -rehearsals may lack, and what no root got of them.
 	RehearsalFaults   []string `json:"rehearsal_faults,omitempty"`
 	SkippedFiles      []string `json:"skipped_files,omitempty"`
@@ -20,6 +23,7 @@ type statusJSON struct {
 
 type rowJSON struct {
 	Dir              string         `json:"dir"`
+	Today            todayJSON      `json:"today"`
 	Release          string         `json:"release,omitempty"`
 	Pin              *pinJSON       `json:"pin"`
 	Verdict          Verdict        `json:"verdict"`
@@ -33,6 +37,22 @@ type rowJSON struct {
 	Rehearsals       []*report.Row  `json:"rehearsals,omitzero"`
 }
 
+// todayJSON has null for what is not known.
+type todayJSON struct {
+	Program *project.Program `json:"program"`
+	Version *string          `json:"version"`
+}
+
+func newTodayJSON(today project.Today) (entry todayJSON) {
+	if today.Program != "" {
+		entry.Program = &today.Program
+	}
+	if !today.Version.IsZero() {
+		entry.Version = new(today.Version.String())
+	}
+	return entry
+}
+
 type pinJSON struct {
 	Text string `json:"text"`
 	// File is the name of a variable if the pin is in one, and Line then 0.
@@ -41,14 +61,14 @@ type pinJSON struct {
 }
 
 func (s Status) json() statusJSON {
-	document := statusJSON{Roots: []rowJSON{}, Guessed: s.Guessed}
+	document := statusJSON{Roots: []rowJSON{}, Moved: s.count((*Row).hasMoved), Guessed: s.Guessed}
 	if r := s.rehearsals; r != nil {
 		document.RehearsalFaults, document.SkippedFiles = slices.Concat(r.unread, r.faults), r.skipped
 		document.RehearsalsLeftOut = len(s.ofOtherRoots) + len(s.ofOtherReleases)
 	}
 	for _, row := range s.Rows {
 		entry := rowJSON{
-			Dir: row.Dir, Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
+			Dir: row.Dir, Today: newTodayJSON(row.Today), Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
 			UncheckedModules: row.UncheckedModules, ProvidersUnasked: row.providersUnasked,
 			RunsOn: append([]string{}, row.RunsOn...), TestsRunOn: append([]string{}, row.TestsRunOn...), Findings: finding.ToJSON(row.Findings),
 		}

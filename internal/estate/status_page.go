@@ -52,6 +52,8 @@ type Screen struct {
 	Colour bool
 }
 
+func (s Screen) isNarrow() bool { return s.Width < 110 }
+
 type textPage struct {
 	Screen
 	w       io.Writer
@@ -72,8 +74,8 @@ func (p *textPage) paragraph(indent int, text string) {
 
 // wrapped breaks text that starts in a column, so that it goes on below itself.
 func (p *textPage) wrapped(indent int, text string) string {
-	const narrowest = 20
-	return strings.ReplaceAll(wordwrap.WrapString(text, uint(max(p.Width-indent, narrowest))), "\n", "\n"+padded("", indent))
+	const narrowest, widest = 20, 120
+	return strings.ReplaceAll(wordwrap.WrapString(text, uint(max(min(p.Width, widest)-indent, narrowest))), "\n", "\n"+padded("", indent))
 }
 
 func (p *textPage) sentences(list []string) {
@@ -130,7 +132,7 @@ func (p *textPage) table(t table) {
 	}
 	var heading tableRow
 	for _, c := range t.columns {
-		heading.cells = append(heading.cells, strings.TrimPrefix(strings.ToUpper(c.name), "1.")+c.suffix)
+		heading.cells = append(heading.cells, strings.ToUpper(c.name)+c.suffix)
 	}
 	rows, last := append([]tableRow{heading}, t.rows...), len(t.columns)-1
 	for _, row := range rows {

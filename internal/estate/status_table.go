@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"tofuw/internal/finding"
+	"tofuw/internal/pins"
+	"tofuw/internal/project"
 	"tofuw/internal/release"
 )
 
@@ -25,14 +28,14 @@ const (
 // rootTable has a row for each root. A pin's place is cut to widestPin, unless that is 0.
 func (s Status) rootTable(widestPin int) table {
 	prefix, pinned := s.commonPrefix(), slices.ContainsFunc(s.Rows, func(r Row) bool { return !r.Pin.IsZero() })
-	t := table{columns: []column{rootColumn(prefix), {name: "Release"}}}
+	t := table{columns: []column{rootColumn(prefix), {name: "Today"}, {name: "Would run"}}}
 	if pinned {
 		t.columns = append(t.columns, column{name: "Pinned by", isOptional: true})
 	}
 	t.columns = append(t.columns, s.standingColumns()...)
 	for i := range s.Rows {
 		r := &s.Rows[i]
-		cells := []string{r.Dir[len(prefix):], r.releaseCell()}
+		cells := []string{r.Dir[len(prefix):], r.todayCell(), r.releaseCell()}
 		if pinned {
 			cells = append(cells, r.pinCell(widestPin))
 		}
@@ -52,8 +55,12 @@ func rootColumn(prefix string) column {
 
 // standingColumns is the columns that both tables end in.
 func (s Status) standingColumns() (columns []column) {
-	for _, line := range s.Lines {
-		columns = append(columns, column{name: line, isLine: true})
+	if s.isNarrow {
+		columns = []column{{name: "Fits"}}
+	} else {
+		for _, line := range s.Lines {
+			columns = append(columns, column{name: line, isLine: true})
+		}
 	}
 	if s.rehearsals != nil {
 		columns = append(columns, column{name: "Rehearsal", isVerdict: true})
@@ -63,9 +70,14 @@ func (s Status) standingColumns() (columns []column) {
 
 // standingRow adds those columns to the first cells of a root or a group. The reasons get ever shorter.
 func (s Status) standingRow(cells []string, rows []*Row, reasons ...string) tableRow {
+	var marks []string
 	for _, line := range s.Lines {
-		cells = append(cells, lineCell(rows, line))
+		marks = append(marks, lineCell(rows, line))
 	}
+	if s.isNarrow {
+		marks = []string{s.fitsCell(marks)}
+	}
+	cells = append(cells, marks...)
 	if s.rehearsals != nil {
 		worst := slices.MinFunc(rows, func(a, b *Row) int { return urgency(a.worstRehearsal()) - urgency(b.worstRehearsal()) })
 		cells = append(cells, shared(rows, (*Row).rehearsalCell, "worst: "+worst.rehearsalCell()))
@@ -76,23 +88,34 @@ func (s Status) standingRow(cells []string, rows []*Row, reasons ...string) tabl
 	return tableRow{cells: append(cells, reasons[0]), briefs: reasons[1:]}
 }
 
+func (r *Row) todayCell() string { return programName(r.Today) }
+
+// todayOf leaves out the version, or the program too, if the roots differ in it.
+func todayOf(group []*Row) string {
+	program := func(r *Row) string { return programName(project.Today{Program: r.Today.Program}) }
+	return shared(group, (*Row).todayCell, shared(group, program, "several"))
+}
+
 func (r *Row) releaseCell() string {
 	switch {
 	case r.Release.IsZero():
 		return "-"
-	case !r.Supported:
+	case r.isOutOfSupport():
 		return r.Release.String() + " !"
 	}
 	return r.Release.String()
 }
 
-// pinCell leaves out the directory if it is the root's own.
+// pinCell is the pin's path. Its end says most, so that is what is kept of a long one.
 func (r *Row) pinCell(widest int) string {
-	place := cmp.Or(strings.TrimPrefix(r.Pin.Place, r.Dir+"/"), "-")
-	if widest > 0 && width(place) > widest {
-		return finding.Shortened("…/"+path.Base(place), widest)
+	place := []rune(cmp.Or(r.Pin.Place, "-"))
+	if path.Base(filepath.ToSlash(r.Pin.File)) == pins.VersionFile { // It has only the one line.
+		place = []rune(filepath.ToSlash(r.Pin.File))
 	}
-	return place
+	if widest > 0 && len(place) > widest {
+		return "…" + string(place[len(place)-widest+1:])
+	}
+	return string(place)
 }
 
 func lineCell(rows []*Row, line string) string {
@@ -115,6 +138,30 @@ func lineCell(rows []*Row, line string) string {
 	return cellUnknown
 }
 
+// fitsCell puts the marks of the minor versions in a few characters, as the ranges that have a tick.
+func (s Status) fitsCell(marks []string) string {
+	var ranges []string
+	for i, mark := range marks {
+		switch {
+		case mark != cellRuns:
+		case i > 0 && marks[i-1] == cellRuns:
+			first, _, _ := strings.Cut(ranges[len(ranges)-1], "-")
+			ranges[len(ranges)-1] = first + "-" + s.Lines[i]
+		default:
+			ranges = append(ranges, s.Lines[i])
+		}
+	}
+	switch {
+	case len(ranges) > 0:
+		return strings.Join(ranges, ",")
+	case slices.Contains(marks, cellRunsSome):
+		return "varies"
+	case slices.Contains(marks, cellUnknown):
+		return cellUnknown
+	}
+	return "none"
+}
+
 // commonPrefix is the directories that all roots lie in, if the names are so long that leaving those out is worth it.
 func (s Status) commonPrefix() string {
 	const longName = 32
@@ -130,12 +177,13 @@ func (s Status) commonPrefix() string {
 	return prefix
 }
 
-// groups gathers the roots that share a release, a verdict, the rules behind it and their worst rehearsal.
+// groups gathers the roots that share a program, a release, a verdict, the rules behind it and their worst rehearsal.
 // What most needs a person comes first,
 // and then the largest. Past a few groups of one verdict the rest are joined, so that every root is still counted.
 func (s Status) groups() (groups [][]*Row) {
 	const mostPerVerdict = 6
 	type standing struct {
+		program          project.Program
 		release          release.Version
 		kinds, rehearsal string
 	}
@@ -146,7 +194,7 @@ func (s Status) groups() (groups [][]*Row) {
 				rows = append(rows, &s.Rows[i])
 			}
 		}
-		alike := groupBy(rows, func(r *Row) standing { return standing{r.Release, r.kinds(), r.rehearsalCell()} })
+		alike := groupBy(rows, func(r *Row) standing { return standing{r.Today.Program, r.Release, r.kinds(), r.rehearsalCell()} })
 		slices.SortStableFunc(alike, func(a, b []*Row) int {
 			return cmp.Or(urgency(a[0].worstRehearsal())-urgency(b[0].worstRehearsal()), len(b)-len(a))
 		})
@@ -160,10 +208,10 @@ func (s Status) groups() (groups [][]*Row) {
 
 // groupTable has a row for each group, and below it as many of its roots as fit a width.
 func (s Status) groupTable(room int) table {
-	t := table{columns: append([]column{{name: "Roots"}, {name: "Release"}}, s.standingColumns()...)}
+	t := table{columns: append([]column{{name: "Roots"}, {name: "Today"}, {name: "Would run"}}, s.standingColumns()...)}
 	for _, group := range s.groups() {
 		kinds := shared(group, (*Row).kinds, "other reasons")
-		cells := []string{strconv.Itoa(len(group)), shared(group, (*Row).releaseCell, "several")}
+		cells := []string{strconv.Itoa(len(group)), todayOf(group), shared(group, (*Row).releaseCell, "several")}
 		row := s.standingRow(cells, group, cmp.Or(shared(group, (*Row).soleHeadline, ""), kinds), kinds)
 		names := make([]string, len(group))
 		for i, r := range group {

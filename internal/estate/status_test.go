@@ -66,8 +66,8 @@ func TestNoLineIsTickedForCodeThatWasNotRead(t *testing.T) {
 	}
 	status, report := standing(t, settings.Settings{}, files...)
 	wantInOrder(t, printed(t, status, finding.AsText, 120, false),
-		`^blocked .* · · · · ·  \?  \?  \?   blocked`, `^remote .* · · · · ·  \?  \?  \?   unchecked`,
-		`^tofu .* ✓ ✓ \? \? \?  \?  \?  \?   attention`, `^vendored .*  \? \? \? \? \?  \?  \?  \?   unchecked`)
+		`^blocked .* · +· +· +· +· +\? +\? +\? +blocked`, `^remote .* · +· +· +· +· +\? +\? +\? +unchecked`,
+		`^tofu .* ✓ +✓ +\? +\? +\? +\? +\? +\? +attention`, `^vendored .*  \? +\? +\? +\? +\? +\? +\? +\? +unchecked`)
 	var rules []string
 	for _, f := range finding.Where(report.Findings, leavesUnchecked) {
 		rules = append(rules, f.Rule)
@@ -131,7 +131,7 @@ func TestAFoldedReportIsShortAndCountsEveryRoot(t *testing.T) {
 		text := printed(t, status, finding.AsText, 80, false)
 		wantInOrder(t, text, fmt.Sprintf(`\A%d roots: `, n), ` blocked: `, ` unchecked: `, ` ready$`, `^What stands in the way`)
 		for format, row := range map[finding.Format]string{
-			finding.AsText: `(?m)^(\d+) +(?:1\.|several).*  (blocked|unchecked|ready)`, finding.AsMarkdown: `(?m)^\| (\d+) \|.*\| (blocked|unchecked|ready)`,
+			finding.AsText: `(?m)^(\d+) +OpenTofu.*  (blocked|unchecked|ready)`, finding.AsMarkdown: `(?m)^\| (\d+) \|.*\| (blocked|unchecked|ready)`,
 		} {
 			counts := map[Verdict]int{}
 			for _, match := range regexp.MustCompile(row).FindAllStringSubmatch(printed(t, status, format, 80, false), -1) {
@@ -176,13 +176,14 @@ func TestAGroupTicksALineOnlyIfItRunsEveryRoot(t *testing.T) {
 		files = append(files, fmt.Sprint("r", i, "/main.tf"), "")
 	}
 	status, _ := standing(t, settings.Settings{}, files...)
-	wantInOrder(t, printed(t, status, finding.AsText, 120, false), `^25 +1\.12\.6[ !]+± ± ± ± ±  ✓  ✓  ✓   ready$`, `^  new, r0, `)
+	wantInOrder(t, printed(t, status, finding.AsText, 120, false), `^25 +OpenTofu 1\.12\.6 +1\.12\.6[ !]+(± +){5}(✓ +){3}ready$`, `^  new, r0, `)
 }
 
 func TestANarrowScreenLosesThePinAndKeepsNamesAndVerdicts(t *testing.T) {
 	const long = "live/a-name-that-is-longer-than-its-column"
 	status, _ := standing(t, settings.Settings{}, "live/.opentofu-version", "1.9.1", "live/app/main.tf", needs111, long+"/main.tf", "")
 	wantInOrder(t, printed(t, status, finding.AsText, 80, false),
-		`\AROOT in live/  RELEASE  6 7`, `^a-name-that-is-longer-than-its-column\n {15}1\.9\.1 ! .* ready$`, `^app .* blocked: ephemeral on a variable$`)
-	wantInOrder(t, printed(t, status, finding.AsText, 140, false), `PINNED BY`, `^a-name-.* live/\.opentofu-version:1 .* ready$`)
+		`\AROOT in live/  TODAY +WOULD RUN  FITS +VERDICT$`, `^a-name-that-is-longer-than-its-column\n {15}OpenTofu 1\.9\.1  1\.9\.1 ! +1\.6-1\.13 +ready$`,
+		`^app .* 1\.11-1\.13 +blocked: ephemeral`)
+	wantInOrder(t, printed(t, status, finding.AsText, 180, false), `PINNED BY +1\.6 1\.7 `, `^a-name-.* live/\.opentofu-version .* ready$`)
 }

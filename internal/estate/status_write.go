@@ -37,7 +37,8 @@ func (s Status) isFolded(all bool) bool { return len(s.Rows) > finding.Screenful
 
 // text puts the summary where the eye ends up: below a table of roots, and above the groups.
 func (s Status) text(p *textPage, all bool) {
-	const widestPin = 24
+	const widestPin = 40
+	s.isNarrow = p.isNarrow()
 	folded := s.isFolded(all)
 	if folded {
 		p.sentences(s.summary(all))
@@ -77,12 +78,12 @@ func (s Status) writeRehearsals(p page, all bool) {
 	}
 }
 
-// writeUnready lists the roots that are not ready, in groups, and the advice for each rule once. It is for migrate.
+// writeUnready lists the roots in groups, and the advice for each rule once. It is for migrate.
 func (s Status) writeUnready(w io.Writer, screen Screen) {
-	s.Rows = slices.DeleteFunc(slices.Clone(s.Rows), func(r Row) bool { return r.Verdict == Ready })
 	if len(s.Rows) == 0 {
 		return
 	}
+	s.isNarrow = screen.isNarrow()
 	p, t := &textPage{Screen: screen, w: w, started: true}, s.groupTable(screen.Width)
 	t.caption = "Left for a person (tofuw status -all lists every root):"
 	p.table(t)
@@ -115,8 +116,7 @@ func (s Status) writeObstacles(p page) {
 	}
 }
 
-func (s Status) headcount() string {
-	var counts []string
+func (s Status) verdictCounts() (counts []string) {
 	for _, verdict := range []Verdict{Ready, Attention, Blocked, Unchecked} {
 		switch n := s.count(func(r *Row) bool { return r.Verdict == verdict }); {
 		case n == 1 && verdict == Attention:
@@ -127,18 +127,34 @@ func (s Status) headcount() string {
 			counts = append(counts, fmt.Sprint(n, " ", verdict))
 		}
 	}
-	return strings.TrimSuffix(finding.Plural(len(s.Rows), "root")+": "+strings.Join(counts, ", "), ": ")
+	return counts
+}
+
+func headcount(roots int, counts []string) string {
+	return strings.TrimSuffix(finding.Plural(roots, "root")+": "+strings.Join(counts, ", "), ": ")
+}
+
+// legend explains the columns of the minor versions.
+func (s Status) legend(isGrouped bool) string {
+	switch {
+	case s.isNarrow:
+		return "FITS has the minor versions of OpenTofu with no known incompatibility."
+	case isGrouped:
+		return fmt.Sprintf("A minor version has no known incompatibility with all of them (%s), some (%s) or none (%s), or was not checked (%s).",
+			cellRuns, cellRunsSome, cellRuledOut, cellUnknown)
+	}
+	legend := "A " + cellRuns + " is a minor version of OpenTofu with no known incompatibility"
+	if s.count(func(r *Row) bool { return len(r.RunsOn)+len(r.ruledOut) < len(s.Lines) }) > 0 {
+		legend += ", and a " + cellUnknown + " one that could not be checked"
+	}
+	return legend + "."
 }
 
 func (s Status) summary(all bool) []string {
-	legend := ". A " + cellRuns + " is a line of OpenTofu that can run the root"
-	if s.count(func(r *Row) bool { return len(r.RunsOn)+len(r.ruledOut) < len(s.Lines) }) > 0 {
-		legend += ", and a " + cellUnknown + " one that may"
-	}
-	sentences := []string{s.headcount() + legend + "."}
+	counts := headcount(len(s.Rows), s.verdictCounts()) + "."
+	sentences := []string{counts + " " + s.legend(false), s.progress()}
 	if s.isFolded(all) {
-		sentences = []string{s.headcount() + ".", "Roots that stand alike share a row, and -all lists each. A line of OpenTofu can run all of them (" +
-			cellRuns + "), some (" + cellRunsSome + ") or none (" + cellRuledOut + "), or that is not known (" + cellUnknown + ")."}
+		sentences = []string{counts, s.progress(), "Similar roots share a row, and -all lists each. " + s.legend(true)}
 	}
 	if s.rehearsals != nil {
 		sentences = append(sentences, s.rehearsalSummary(all)...)
@@ -147,8 +163,8 @@ func (s Status) summary(all bool) []string {
 		sentences = append(sentences, advice)
 	}
 	sentences = append(sentences, s.patchAdvice()...)
-	if n := s.count(func(r *Row) bool { return r.Pin.IsZero() && !r.Release.IsZero() }); n > 0 {
-		sentences = append(sentences, "No pin: "+finding.Plural(n, "root")+". tofuw migrate writes the pins, so that every machine runs the same release.")
+	if advice := s.pinAdvice(); advice != "" {
+		sentences = append(sentences, advice)
 	}
 	if s.Guessed {
 		sentences = append(sentences, "No index is at hand, so unpinned releases are guesses from the built-in list. tofuw list fetches the index.")
@@ -168,7 +184,7 @@ func (s Status) patchAdvice() (sentences []string) {
 	var all []advice
 	for i := range s.Rows {
 		switch row := &s.Rows[i]; {
-		case !row.Supported || row.standing.Advised.IsZero():
+		case !row.Supported || isOnTerraform(row.Today) || row.standing.Advised.IsZero():
 		case len(preflight.Advisories(row.Release)) > 0:
 			all = append(all, advice{"Lacking security updates", row.standing.Advised})
 		case row.standing.Support == release.SupportUnknown:
@@ -186,7 +202,7 @@ func (s Status) patchAdvice() (sentences []string) {
 
 // supportAdvice names the release that the preflight advises too. It is the same for every root that is out of support.
 func (s Status) supportAdvice() string {
-	ended := func(r *Row) bool { return !r.Release.IsZero() && !r.Supported }
+	ended := (*Row).isOutOfSupport
 	i := slices.IndexFunc(s.Rows, func(r Row) bool { return ended(&r) })
 	if i < 0 {
 		return ""
@@ -201,7 +217,9 @@ func (s Status) supportAdvice() string {
 	switch {
 	case movable == 0 || s.isWhatIf:
 		return text + "."
-	case s.count(func(r *Row) bool { return release.Compare(r.Release, next) > 0 && r.Release.Line() != next.Line() }) > 0:
+	case s.count(func(r *Row) bool {
+		return !isOnTerraform(r.Today) && release.Compare(r.Release, next) > 0 && r.Release.Line() != next.Line()
+	}) > 0:
 		// -recursive would take the roots that are on a later line back.
 		return fmt.Sprintf("%s, which can run %d of them, with tofuw pin %s in each.", text, movable, next.Line())
 	}

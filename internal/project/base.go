@@ -47,7 +47,7 @@ func (b *Base) Of(root *Root) (*Root, error) {
 	if file := before.Pins.Pin.File; file != "" && b.isOurs(filepath.Dir(file)) {
 		before = before.Pinned(resolve.Pin{}) // The search went up from a base that lies within this checkout.
 	}
-	if pin := root.Pins.Pin; !pin.IsZero() && pin.File == "" && before.Pins.Pin.IsZero() && before.PinFault == nil && !before.IsTerraforms() {
+	if pin := root.Pins.Pin; !pin.IsZero() && pin.File == "" && before.Pins.Pin.IsZero() && before.PinFault == nil && before.Today().Program != Terraform {
 		return nil, fmt.Errorf("%s pins it here, and no file pins it in the base, so its release there is not known", pin.Place)
 	}
 	// A fresh checkout has no record. Without ours, a root that is pinned to a line would seem to move to an older patch.
@@ -121,10 +121,12 @@ func (b *Base) change(root *Root, access catalog.Access) (change Change, differs
 	}
 	now, err := root.Choose(access)
 	change, differs = Change{Root: root, Before: before, From: then.Version}, err != nil || now.Version != then.Version
-	if isFirstPin := before.Pins.Pin.IsZero() && !root.Pins.Pin.IsZero(); before.IsTerraforms() || isFirstPin && before.MayBeTerraforms() {
-		// Its first pin is the switch to OpenTofu, whichever release it would have resolved to without one.
+	was, is := before.Today(), root.Today()
+	// A first pin is the switch to OpenTofu, whichever release the root would have resolved to without one.
+	isFirstPin := is.Pinned && !was.Pinned || before.Pins.Pin.IsZero() && !root.Pins.Pin.IsZero()
+	if was.Program == Terraform || isFirstPin && (was.Program == "" || was.Evidence == ByPin) {
 		change.From = release.Version{}
-		differs = differs || !root.IsTerraforms() || isFirstPin
+		differs = differs || isFirstPin || is.Program == OpenTofu
 	}
 	return change, differs
 }

@@ -15,8 +15,3 @@ func (r *Root) Under(finder *pins.Finder) *Root {
 
 // HasRecord reports whether the directory has a release of its own from an earlier init.
 func (r *Root) HasRecord() bool { return !r.record.IsZero() }
-
-// HasRunOpenTofu also counts a lock file that OpenTofu wrote. One with twins does not count, since OpenTofu would have pruned Terraform's entries.
-func (r *Root) HasRunOpenTofu() bool {
-	return r.HasRecord() || r.Lock().NamesOpenTofu && !r.Lock().NamesTerraform
-}

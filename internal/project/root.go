@@ -6,7 +6,6 @@ package project
 
 import (
 	"path/filepath"
-	"slices"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
@@ -94,19 +93,5 @@ func (r *Root) Lock() lockfile.File { return r.lock() }
 
 // DataDir is OpenTofu's data directory, whether or not it exists.
 func (r *Root) DataDir() string { return r.request.DataDir }
-
-// IsTerraforms reports whether Terraform still runs the root: its lock file, or else a .terraform-version, says so.
-func (r *Root) IsTerraforms() bool {
-	if lock := r.lock(); lock.NamesTerraform || lock.NamesOpenTofu {
-		return lock.NamesTerraform && (!lock.NamesOpenTofu || r.record.IsZero())
-	}
-	_, named := r.tree.pins.Nearest(r.Dir, r.stacked, terraformVersionFile)
-	return named && r.record.IsZero()
-}
-
-// MayBeTerraforms is the weaker sign, for the many roots that commit no lock file: nothing shows that OpenTofu runs the root.
-func (r *Root) MayBeTerraforms() bool {
-	return !r.HasRunOpenTofu() && !slices.ContainsFunc(r.config()[0].Root().Files, func(file *config.File) bool { return file.Tofu })
-}
 
 const terraformVersionFile = ".terraform-version"

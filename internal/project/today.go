@@ -54,6 +54,11 @@ type Today struct {
 // Moving reports whether the root is pinned to OpenTofu, and Terraform still ran it last.
 func (t Today) Moving() bool { return t.Pinned && t.Program == Terraform }
 
+// HasRunOpenTofu reports whether OpenTofu ran the root last. A pin or a .tofu file alone shows only that it is meant to.
+func (t Today) HasRunOpenTofu() bool {
+	return t.Program == OpenTofu && t.Evidence != ByPin && t.Evidence != ByTofuFile
+}
+
 // Today works out what runs the root, from files alone. It reads the local state, so the warm path of a command avoids it.
 // It describes the files as they are, whatever pin the root has been given since it was opened.
 func (r *Root) Today() Today {

@@ -1,0 +1,158 @@
+package estate
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"tofuw/internal/discover"
+	"tofuw/internal/finding"
+	"tofuw/internal/project"
+	"tofuw/internal/safefile"
+	"tofuw/lockfile"
+)
+
+// This file keeps a migration's edits out of the roots that it does not move, which may share modules and lock files with those that it does.
+
+// stayingFiles knows which of the files that a migration would edit are used by a root that stays.
+type stayingFiles struct {
+	// users has such a root, or else "", under each file's physical path.
+	users map[string]string
+	// physical has that path for each spelling that has been met, since many roots load the same modules.
+	physical map[string]string
+	added    map[*project.Root]bool
+}
+
+func newStayingFiles(edited []string) *stayingFiles {
+	s := &stayingFiles{users: map[string]string{}, physical: map[string]string{}, added: map[*project.Root]bool{}}
+	for _, path := range edited {
+		s.users[s.physicalPath(path)] = ""
+	}
+	return s
+}
+
+func (s *stayingFiles) physicalPath(path string) string {
+	if s.physical[path] == "" {
+		s.physical[path] = safefile.Physical(path)
+	}
+	return s.physical[path]
+}
+
+// userOf names a root that stays and uses the file. It is empty if there is none.
+func (s *stayingFiles) userOf(path string) string { return s.users[s.physicalPath(path)] }
+
+// add takes in roots that stay.
+func (s *stayingFiles) add(roots ...*project.Root) {
+	for _, root := range roots {
+		if s.added[root] || len(s.users) == 0 {
+			continue
+		}
+		s.added[root] = true
+		for _, path := range filesOf(root) {
+			path = s.physicalPath(path)
+			if user, isEdited := s.users[path]; isEdited && user == "" {
+				s.users[path] = nameOf(root.Dir)
+			}
+		}
+	}
+}
+
+// filesOf lists the lock file of a root, and every file that any release or Terraform loads for it.
+func filesOf(root *project.Root) []string {
+	paths := []string{cmp.Or(root.Lock().Path, filepath.Join(root.Dir, lockfile.Name))}
+	for _, view := range root.Config() {
+		for _, file := range view.Files() {
+			paths = append(paths, file.Path)
+		}
+		for _, module := range view.Modules {
+			for _, template := range module.Templates {
+				paths = append(paths, template.File.Path)
+			}
+		}
+	}
+	return paths
+}
+
+// holdBack takes in the candidates that stay, and adds to them each one that cannot move without an edit to their files.
+// It reports whether there was such a one.
+func (s *stayingFiles) holdBack(candidates []candidate, unsafe bool) bool {
+	for _, c := range candidates {
+		if c.stays() {
+			s.add(c.root)
+		}
+	}
+	found := false
+	for _, c := range candidates {
+		if c.stays() {
+			continue
+		}
+		needed := c.edits(unsafe, isError)
+		if i := slices.IndexFunc(needed, func(path string) bool { return s.userOf(path) != "" }); i >= 0 {
+			c.holdBack(fmt.Sprintf("it needs an edit in a file that another root uses (%s), and %s is not moved. Move both at once",
+				nameOf(needed[i]), s.userOf(needed[i])))
+			found = true
+		}
+	}
+	if found {
+		s.holdBack(candidates, unsafe)
+	}
+	return found
+}
+
+func isError(f *finding.Finding) bool { return f.Severity == finding.Error }
+
+func isAnyFinding(*finding.Finding) bool { return true }
+
+// edits lists the files that moving the root changes: its lock file, and those with a fix for one of the wanted findings.
+func (c candidate) edits(unsafe bool, wanted func(*finding.Finding) bool) (paths []string) {
+	if c.lock.Count > 0 {
+		paths = append(paths, c.lock.Path)
+	}
+	for _, f := range finding.Where(c.decision.Findings, wanted) {
+		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
+			paths = append(paths, f.Place.File)
+		}
+	}
+	return paths
+}
+
+// rootsAround finds the roots beside the directories that are migrated, since nothing lists the callers of a module.
+// It looks through their repositories. Outside any, it looks below the directory that holds them, the edits and the working directory.
+func rootsAround(tree *project.Tree, dirs, edited []string) []*project.Root {
+	tops := outermost(dirs)
+	isInTops := func(path string) bool {
+		return slices.ContainsFunc(tops, func(top string) bool { return safefile.IsWithin(top, path) })
+	}
+	var areas []string
+	for _, top := range tops {
+		area := repositoryOf(top)
+		if area == "" {
+			area = neighbourhood(top, append([]string{"."}, edited...))
+		}
+		if !isInTops(area) {
+			areas = append(areas, area)
+		}
+	}
+	areas = outermost(areas)
+	spell := spelledAs(dirs[0])
+	for i, area := range areas {
+		areas[i] = spell(area)
+	}
+	found, _ := discover.Roots(tree, discover.Selection{Dirs: areas, Recursive: true}) // Only a pattern or a fetch can fail.
+	return slices.DeleteFunc(found.Selected, func(root *project.Root) bool { return isInTops(safefile.Physical(root.Dir)) })
+}
+
+// neighbourhood is the nearest directory at or above top that holds the paths too, as long as that is not the home or the whole disk.
+func neighbourhood(top string, paths []string) string {
+	for _, path := range paths {
+		dir, path := top, safefile.Physical(path)
+		for !safefile.IsWithin(dir, path) && !holdsEverything(dir) {
+			dir = filepath.Dir(dir)
+		}
+		if !holdsEverything(dir) {
+			top = dir
+		}
+	}
+	return top
+}
