@@ -17,10 +17,10 @@ import (
 	"tofuw/preflight"
 )
 
-// guard stops a command that would lose data on this release: one that would destroy or unmark what the state marks
+// checkState stops a command that would lose data on this release: one that would destroy or unmark what the state marks
 // as kept, or write in plain text what is meant to be encrypted. It is the one check that also stops a machine-readable call.
 // clean is set if it saw the state of the directory's own workspace, and found no mark.
-func (d Decision) guard() (ruling Ruling, clean bool) {
+func (d Decision) checkState() (ruling Ruling, clean bool) {
 	call, mode := d.Root.Call, d.settings().Preflight
 	if call.Garbled || mode == settings.Off || release.Forgets.Contains(d.Choice.Version) {
 		return Ruling{}, false

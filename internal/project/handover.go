@@ -1,12 +1,8 @@
 package project
 
 import (
-	"slices"
-
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
-	"tofuw/internal/finding"
-	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
 	"tofuw/lockfile"
@@ -34,15 +30,19 @@ type Handover struct {
 	entries lockfile.Entries
 }
 
-// Handover runs the guard, which may download a reader and run it. So it is asked for only when the release's own binary is at hand.
+// Handover runs the state check, which may download and run OpenTofu 1.12. So call it only once the chosen release is installed.
 func (d Decision) Handover() Handover {
 	r := d.Root
-	ruling, clean := d.guard()
+	ruling, clean := d.checkState()
 	if ruling.Stop != nil {
 		return Handover{Ruling: ruling}
 	}
-	h := Handover{Ruling: ruling, decision: d, AsChild: d.isInit() || r.Call.Command == cmdline.ProvidersLock}
-	h.Args, h.Notices = d.arguments()
+	args, onDestroy := d.arguments()
+	if onDestroy.Stop != nil {
+		return Handover{Ruling: onDestroy}
+	}
+	ruling.Notices = onDestroy.Notices
+	h := Handover{Ruling: ruling, Args: args, decision: d, AsChild: d.isInit() || r.Call.Command == cmdline.ProvidersLock}
 	h.Writes.Notes = d.notesBefore(clean)
 	if r.CarriesPins() && r.lock().NamesTerraform {
 		h.Writes.Twins = &lockfile.Twinning{Dir: r.Dir, Usage: d.Usage()}
@@ -73,22 +73,6 @@ func (d Decision) needsNoInit() bool {
 	}
 	view, usage := d.Root.View(d.Choice.Version), d.Usage()
 	return view.Backend.Type == "" && len(view.Modules) == 1 && !usage.Partial && len(usage.Short)+len(usage.Spelled) == 0
-}
-
-// arguments is the command line for OpenTofu. It makes a destroy that only forgets exit 0, and then names what OpenTofu no longer does.
-func (d Decision) arguments() (args, notices []string) {
-	r, call, v := d.Root, d.Root.Call, d.Choice.Version
-	savedPlan := call.Command == cmdline.Apply && call.PlanFile() != ""
-	if !call.Destroys() && !savedPlan || !release.Forgets.Contains(v) || d.settings().Disabled(settings.DestroyExitCode) {
-		return call.Args, nil
-	}
-	args, added := call.WithFlag("suppress-forget-errors")
-	if added && !call.Silent() && (call.Destroys() || r.plan.Destroys || r.plan.Writer.IsZero()) {
-		if kept := sortedSet(slices.Concat(r.View(v).Kept(), r.localState(v).Kept)); len(kept) > 0 {
-			notices = []string{"a destroy forgets these, and leaves them in place: " + finding.Abridged(kept, 10)}
-		}
-	}
-	return args, notices
 }
 
 // initialisesNothing reports whether init will find an empty directory, and so succeed without looking at the lock file.
