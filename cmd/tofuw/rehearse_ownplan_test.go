@@ -32,7 +32,8 @@ func TestRunGivesTheCommandTheOutputThatItAlwaysGets(t *testing.T) {
 				m.inShell(fmt.Sprintf(line, path, "plain")).exits(0)
 				m.run("rehearse", "-from", path, "-to", "resolved", "-run", fmt.Sprintf(line, "terraform", "rehearsed"))
 				timeless := func(name string) string {
-					return regexp.MustCompile(`"@timestamp":"[^"]*"`).ReplaceAllString(testtools.Read(t, m.dir, name), "")
+					// A plain plan takes a lock, and says so if that is slow.
+					return regexp.MustCompile(`"@timestamp":"[^"]*"|.* state lock\. .*\n`).ReplaceAllString(testtools.Read(t, m.dir, name), "")
 				}
 				if got, want := timeless("rehearsed"), timeless("plain"); got != want {
 					t.Errorf("%s printed:\n%s\nand not:\n%s", call, got, want)
@@ -88,8 +89,9 @@ func TestRunFailsOnAFlagThatOnlyTheOldProgramHas(t *testing.T) {
 
 // Terragrunt calls the tofu on PATH, but Terraform has run the unit so far.
 func TestRunTakesAMovingUnitFromTerraform(t *testing.T) {
-	m := newTeam(t, "unit/main.tf", doomedByN, "unit/old.tf", doomedOld, "unit/terragrunt.hcl", "inputs = { n = 1 }\n")
+	m := newTeam(t, "unit/main.tf", doomedByN, "unit/terragrunt.hcl",
+		"inputs = { n = 1 }\nterraform_version_constraint = \">= 1.15\"\n")
 	m.inShell("cd unit && terraform init && terraform " + autoApprove + " -var n=1").exits(0)
-	testtools.Write(t, m.dir, "unit/old.tf", removedOld)
-	m.rehearses(1, "unit differs", "-run", "cd unit && "+testtools.Need(t, "terragrunt-0.67.16")+" plan")
+	// Only Terraform meets the constraint, so Terragrunt would not plan with any other.
+	m.rehearses(1, "unit fails", "-run", "terragrunt run --all plan")
 }

@@ -116,7 +116,8 @@ func TestRunWritesNothingHoweverAProgramIsCalled(t *testing.T) {
 					want = fmt.Sprintf("Command %d was refused ", i+1)
 				}
 				isTold := slices.ContainsFunc(written.Faults, func(fault string) bool { return strings.HasPrefix(fault, want) })
-				if !isTold && !strings.Contains(line, "  NAME plan") {
+				mayRun := strings.Contains(line, "  NAME plan") || strings.Contains(line, "  NAME console") // With no lock.
+				if !isTold && !mayRun {
 					t.Errorf("%s: the report lacks %q", line, want)
 				}
 			}
@@ -131,7 +132,7 @@ func TestTheHarmfulCallsAreHarmful(t *testing.T) {
 		t.Skip("only with TOFUW_TEST_LONG")
 	}
 	t.Parallel()
-	m, name := newBackends(t, "terraform")
+	m, name := newBackends(t, "terraform-1.5.7")
 	var lines []string
 	for _, call := range harmfulCalls() {
 		lines = append(lines, call.line(waysToCall[0]))

@@ -13,7 +13,6 @@ import (
 	"tofuw/internal/privatedir"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
-	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/state"
 )
@@ -130,12 +129,6 @@ func (c *Call) CopyLocalState() (string, error) {
 	original := cmp.Or(c.Line.File("state"), c.Line.Path(localFile(saved, state.Workspace(&c.Line, c.Env.Get))))
 	copied := filepath.Join(dir, localState[0])
 	return copied, sandbox.CopyTree(original, copied)
-}
-
-// ConsoleHeedsLockFlag reports whether the old program's console takes no lock under -lock=false.
-// Earlier patches of 1.12 accept the flag, and lock all the same.
-func (c *Call) ConsoleHeedsLockFlag() bool {
-	return c.Old.Product == openTofu && release.Compare(c.Old.release(), release.Version{Major: 1, Minor: 12, Patch: 3}) >= 0
 }
 
 // checkInit makes sure of the workspace that an init will open, by a rehearsal's own init if that is the only way.

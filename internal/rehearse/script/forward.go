@@ -188,22 +188,3 @@ func (f *forwarding) init(ctx context.Context) (result exec.Result, err error) {
 	})
 	return result, err
 }
-
-// console locks the state for as long as it runs. Only recent releases of OpenTofu can be told not to.
-func (f *forwarding) console() (exec.Result, error) {
-	var args []string
-	copied, err := f.call.CopyLocalState()
-	switch {
-	case err != nil:
-	case copied != "":
-		args, err = withFlag(&f.call.Line, f.call.Env, "state", copied)
-	case f.call.ConsoleHeedsLockFlag():
-		args, err = withFlag(&f.call.Line, f.call.Env, "lock", "false")
-	default:
-		err = fmt.Errorf("it locks the state, and %s has no flag against that", f.call.Old)
-	}
-	if err != nil {
-		return exec.Result{}, f.refuse(err)
-	}
-	return exec.Replace(f.command(args))
-}

@@ -42,7 +42,7 @@ func TestWhatWouldWriteAsItReadsIsRefused(t *testing.T) {
 		"terraform init s3":                                         "name a directory with -chdir",
 		"terraform plan s3":                                         "name a directory with -chdir",
 		"terraform plan -out":                                       "no place for -lock=false",
-		"terraform -chdir=s3 console":                               "it locks the state",
+		"terraform -chdir=s3 console":                               "it would lock the state",
 		"terraform -chdir=was-remote init -backend=false":           "plans on its own server",
 		"TF_WORKSPACE=typo terraform -chdir=s3 init -backend=false": missing,
 		"TF_WORKSPACE=typo terraform -chdir=s3 output":              missing,
@@ -76,6 +76,18 @@ func TestConsoleLocksOnlyACopyOfLocalState(t *testing.T) {
 		"[ \"${2#-state=}\" -ef terraform.tfstate ] || cat \"${2#-state=}\"\n")
 	if got := m.rehearse("terraform console"); got.output != "the state" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestConsoleOpensABackendOnlyWhereItTakesNoLock(t *testing.T) {
+	m := newTeam(t, initialised(".", "http")...)
+	for program, want := range map[string]string{
+		"Terraform v1.15.5": "terraform console", "OpenTofu v1.12.3": "terraform console -lock=false", "OpenTofu v1.12.2": "",
+	} {
+		m.install(m.bin, "terraform", strings.Replace(recorder, "Terraform v1.5.7", program, 1))
+		if got := m.rehearse("terraform console"); got.calls != want {
+			t.Errorf("%s: got %+v", program, got)
+		}
 	}
 }
 

@@ -38,6 +38,16 @@ func usageOf(dir string, call *cmdline.Call) usage {
 	return usage{Dir: dir, Command: call.Spelled, Flags: slices.DeleteFunc(slices.Clone(call.Flags), isLeftOut)}
 }
 
+// isEveryday spares most commands the wait for an answer that is the same from every release.
+func (u usage) isEveryday() bool {
+	everyday := map[cmdline.Command][]string{
+		cmdline.Init: {"input", "no-color", "backend-config", "reconfigure", "upgrade"},
+		cmdline.Plan: {"input", "no-color", "lock", "lock-timeout", "out", "var", "var-file", "target", "detailed-exitcode"},
+	}[u.Command]
+	isOther := func(flag cmdline.Flag) bool { return !slices.Contains(everyday, flag.Name) }
+	return everyday != nil && !slices.ContainsFunc(u.Flags, isOther)
+}
+
 // question is a usage for one program. Those that differ only in their values are one.
 type question struct{ program, words string }
 
@@ -106,8 +116,8 @@ const unknownFlag = "tofuw-probe"
 
 // lacking asks a program itself what it lacks of a usage.
 func lacking(ctx context.Context, folder *privatedir.Folder, program rehearse.Program, u usage) (missing []string, err error) {
-	if len(u.Flags) == 0 && (u.Command == cmdline.Init || u.Command == cmdline.Plan) {
-		return nil, nil // The rehearsal has run both.
+	if u.isEveryday() {
+		return nil, nil
 	}
 	complaint, err := complaintAbout(ctx, folder, program, u)
 	if err != nil {

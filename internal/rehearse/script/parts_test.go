@@ -97,6 +97,8 @@ func TestTheOldProgramIsWhatRunsTheRootToday(t *testing.T) {
 		{both, "tofu", false, moving, true},
 		{both, "tofu", true, moved, false},
 		{both, "tofu", true, project.Today{}, false},
+		{linked, "tofu", true, project.Today{}, true},
+		{linked, "tofu", true, moved, false},
 		{onlyOld, "tofu", true, project.Today{}, true},
 		{onlyOld, "tofu", false, project.Today{}, false},
 		{programs{HasTofu: true}, "tofu", true, moving, false},

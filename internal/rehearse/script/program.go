@@ -12,6 +12,7 @@ import (
 	"tofuw/internal/project"
 	"tofuw/internal/rehearse"
 	"tofuw/internal/rehearse/standin"
+	"tofuw/internal/terragrunt"
 )
 
 // programs is what the names lead to before the command starts.
@@ -19,17 +20,20 @@ import (
 type programs struct {
 	// Terraform and Terragrunt are paths, and empty if PATH has none.
 	Terraform, Terragrunt string
-	// HasTofu is set if anything answers to tofu, and HasLink if tofuw answers to terraform.
-	HasTofu, HasLink bool
+	// HasTofu is set if anything answers to tofu, and HasOtherTofu if something other than tofuw does.
+	HasTofu, HasOtherTofu bool
+	// HasLink is set if tofuw answers to terraform.
+	HasLink bool
 }
 
 func programsOn(env environ.Variables) programs {
 	terraform, _ := onpath.Terraform(env) // Only a call that needs it fails.
 	return programs{
-		Terraform:  terraform,
-		Terragrunt: standin.LookPath(standin.Terragrunt, env),
-		HasTofu:    standin.LookPath(standin.Tofu, env) != "",
-		HasLink:    onpath.IsSelf(standin.LookPath(standin.Terraform, env)),
+		Terraform:    terraform,
+		Terragrunt:   standin.LookPath(standin.Terragrunt, env),
+		HasTofu:      standin.LookPath(standin.Tofu, env) != "",
+		HasOtherTofu: onpath.HasOtherTofu(env),
+		HasLink:      onpath.IsSelf(standin.LookPath(standin.Terraform, env)),
 	}
 }
 
@@ -48,7 +52,9 @@ func (p programs) isTerraforms(name string, byTerragrunt bool, today project.Tod
 		return !p.HasLink || !hasMoved
 	}
 	// With no tofu on PATH, Terragrunt takes the stand-in for it only because that is there.
-	wouldTakeTerraform := name == standin.Tofu && byTerragrunt && !p.HasTofu
+	// Beside the link, tofuw hands Terraform the units of which nothing is known.
+	isHandedOn := p.HasLink && !p.HasOtherTofu && today.Program == ""
+	wouldTakeTerraform := name == standin.Tofu && byTerragrunt && (!p.HasTofu || isHandedOn)
 	return p.Terraform != "" && (today.Program == project.Terraform || wouldTakeTerraform)
 }
 
@@ -63,8 +69,12 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 		}
 	}
 	// Terragrunt asks for the version outside any unit too.
-	byTerragrunt := call.Root.Pins.Unit != "" || call.Line.Command == cmdline.Version && call.Line.Spelled == ""
+	isProbe := call.Line.Command == cmdline.Version && call.Line.Spelled == ""
+	byTerragrunt := call.Root.Pins.Unit != "" || isProbe
 	today := call.Owner.Today()
+	if isProbe && f.told.BelowTerragrunt && call.Root.Pins.Unit == "" {
+		today = f.firstUnit().Today() // With run --all, it takes this one answer for the units below.
+	}
 	byTerraform := f.told.Programs.isTerraforms(f.name, byTerragrunt, today)
 
 	move := f.told.Terms.Options.Move
@@ -82,6 +92,17 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 		return f.chooseOldOf(ctx, move, false)
 	}
 	return nil
+}
+
+// firstUnit is the first unit below the call's directory, or else that directory.
+func (f *forwarding) firstUnit() *project.Root {
+	reader := terragrunt.Reader{Getenv: f.call.Env.Get}
+	for dir := range reader.UnitsBelow(f.call.Line.Dir) {
+		if unit, err := f.tree.OpenDir(dir); err == nil {
+			return unit
+		}
+	}
+	return f.call.Root
 }
 
 func (f *forwarding) chooseOldOf(ctx context.Context, move rehearse.Move, byTerraform bool) (err error) {

@@ -31,6 +31,8 @@ type orders struct {
 	// Self is this program, and Origin the directory that reports name the roots from.
 	Self, Origin string
 	Programs     programs
+	// BelowTerragrunt is set for the stand-ins that Terragrunt is given.
+	BelowTerragrunt bool
 }
 
 // planNote tells the report of one plan. It is empty for a root that keeps its release since the base.

@@ -29,7 +29,8 @@ func namedProgram(env environ.Variables) string {
 	return given
 }
 
-// redirectNamed has Terragrunt call a stand-in, if a variable names a program by its path or by another name. That program becomes the old one.
+// redirectNamed has Terragrunt call a stand-in, if a variable names a program by its path or by another name.
+// That program becomes the old one.
 func redirectNamed(m *rehearse.Move, env environ.Variables) environ.Variables {
 	given := namedProgram(env)
 	if !goesRound(given, env) {
@@ -63,6 +64,7 @@ func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result
 		env = withProgram(env, flagged)
 	}
 	env = redirectNamed(&told.Terms.Options.Move, env)
+	told.BelowTerragrunt = true
 	standIns, err := standin.Make(p.Set, told, standin.Terraform, standin.Tofu)
 	if err != nil {
 		return exec.Result{}, err

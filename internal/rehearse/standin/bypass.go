@@ -2,12 +2,13 @@ package standin
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tofuw/internal/cmdline"
@@ -95,15 +96,10 @@ func (n Notes) Bypasses() (commands []cmdline.Command, err error) {
 		return nil, err
 	}
 	defer log.Close()
-	// The quotes are escaped under TF_LOG=JSON.
-	logged := regexp.MustCompile(`CLI command args: \[\]string\{(?:\\?"\\?", )*\\?"([\w-]+)\\?"(?:, \\?"([\w-]+)\\?")?`)
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadString('\n')
-		if words := logged.FindStringSubmatch(line); words != nil {
-			command := cmdline.Parse(words[1:], environ.Variables{}.Get).Spelled
-			if isBlocked(command) && !slices.Contains(commands, command) {
-				commands = append(commands, command)
-			}
+		if command := commandIn(line); isBlocked(command) && !slices.Contains(commands, command) {
+			commands = append(commands, command)
 		}
 		if errors.Is(err, io.EOF) {
 			return commands, nil
@@ -111,4 +107,29 @@ func (n Notes) Bypasses() (commands []cmdline.Command, err error) {
 			return nil, err
 		}
 	}
+}
+
+// commandIn reads the line in which a program logs its arguments, as Go spells a list.
+func commandIn(line string) cmdline.Command {
+	var entry struct {
+		Message string `json:"@message"`
+	}
+	if json.Unmarshal([]byte(line), &entry) == nil { // So it is under TF_LOG=JSON.
+		line = entry.Message
+	}
+	_, list, _ := strings.Cut(line, "CLI args: []string{")
+	var args []string
+	for {
+		quoted, err := strconv.QuotedPrefix(list)
+		if err != nil {
+			break
+		}
+		arg, _ := strconv.Unquote(quoted) // It has just been checked.
+		args = append(args, arg)
+		list = strings.TrimPrefix(list[len(quoted):], ", ")
+	}
+	if len(args) == 0 {
+		return ""
+	}
+	return cmdline.Parse(args[1:], environ.Variables{}.Get).Spelled
 }

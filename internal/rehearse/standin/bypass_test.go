@@ -53,12 +53,12 @@ func TestTheBlockingFlagComesFirst(t *testing.T) {
 func TestBypassesNamesBlockedCommandsAndNoArgument(t *testing.T) {
 	dir := t.TempDir()
 	testtools.Write(t, dir, logName, `
-2020/01/01 [INFO] CLI command args: []string{"version", "apply"}
-2020/01/01 [INFO] CLI command args: []string{"apply", "secret"}
-2020/01/01 [INFO] CLI command args: []string{"apply"}
-2020/01/01 [INFO] CLI command args: []string{"workspace", "list"}
-2020/01/01 [INFO] CLI command args: []string{"", "state", "rm", "a.b"}
-{"@message":"CLI command args: []string{\"plan\", \"-var\"}"}`)
+2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "version", "apply"}
+2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "apply", "secret"}
+2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "apply"}
+2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "workspace", "list"}
+2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "-chdir=a \"b\"", "", "state", "rm", "a.b"}
+{"@message":"CLI args: []string{\"tofu\", \"plan\", \"-var\"}"}`)
 	got, err := Notes(dir).Bypasses()
 	if want := []cmdline.Command{"apply", "state rm", "plan"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
