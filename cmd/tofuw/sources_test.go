@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"tofuw/internal/dev/testmirror"
 	"tofuw/internal/dev/testsources"
@@ -17,6 +18,35 @@ import (
 )
 
 var reportFormats = []string{"text", "json", "markdown", "sarif", "github"}
+
+func TestADeletedBranchIsAFindingInEveryFormat(t *testing.T) {
+	t.Parallel()
+	u, _ := newFetchingUser(t)
+	repository := u.moduleRepository("main.tf", ephemeralVariable)
+	git := func(args ...string) {
+		u.capture(u.program("/usr/bin/git", append([]string{"-C", repository}, args...)...)).exits(0)
+	}
+	git("branch", "feature")
+	source := "git::file://" + repository + "?ref=feature"
+	testtools.Write(t, u.dir, "root/main.tf", moduleCall(source, ""), "unit/terragrunt.hcl", fmt.Sprintf("terraform { source = %q }", source))
+	u.run("status", "-json", "-fetch").standsAt("root ready 1.11, unit ready 1.11")
+
+	git("branch", "-D", "feature")
+	u.ageModuleCache()
+	u.run("status", "-json", "-fetch").standsAt("root unchecked, unit unchecked")
+	for _, dir := range []string{"root", "unit"} {
+		for _, format := range reportFormats {
+			if report := u.run("preflight", "-format", format, dir); !strings.Contains(report.stdout, "not be fetched") {
+				t.Errorf("%s in %s says nothing:\n%s", dir, format, report.stdout)
+			}
+		}
+	}
+	// The earlier copy is still checked.
+	u.run("preflight", "-opentofu-version", "1.9.1", "root").exits(1, "ephemeral = true")
+
+	git("branch", "feature")
+	u.run("status", "-json", "-fetch").standsAt("root ready 1.11, unit ready 1.11")
+}
 
 func TestAMistypedSourcesSecretsAreInNoReportAndNoCacheFile(t *testing.T) {
 	t.Parallel()
@@ -119,4 +149,39 @@ func TestRealInitAgreesWithLookupsInRandomFilesystemMirrors(t *testing.T) {
 		}
 	}
 	t.Logf("%d roots, of which init succeeds in %d", mirrors*rootsEach, succeeded)
+}
+
+func TestAMirrorWithTheVendorsCapitalsStrandsNoProvider(t *testing.T) {
+	t.Parallel()
+	s := newSupply(t)
+	s.installs("filesystem_mirror { DIR }")
+	lay := func(host, namespace string) {
+		testtools.Write(t, s.mirror(), filepath.Join(host, namespace, "null/1.0.0", release.Host().String(), "terraform-provider-null"), "")
+	}
+	s.write("main.tf", requiresProvider("DataDog/null", ""))
+	lay("registry.terraform.io", "DataDog")
+	s.run("status", "-json").exits(0, "provider-mirror-host")
+	lay("registry.opentofu.org", "DATADOG")
+	s.run("status", "-json").exits(0).lacks("provider-mirror-host")
+	if rules, words := s.besideInit("1.11.5"); rules != "" {
+		t.Error(words)
+	}
+}
+
+func TestWithNoOpenTofuToFetchWithAnOldCopyIsNotReady(t *testing.T) {
+	t.Parallel()
+	u, _ := newFetchingUser(t, "local/main.tf", plainResource)
+	testtools.Write(t, u.dir, "remote/main.tf", moduleCall("git::file://"+u.moduleRepository("main.tf", ephemeralVariable)+"?ref=v1", ""))
+	u.run("status", "-json", "-fetch").standsAt("local ready 1.6, remote ready 1.11")
+	u.ageModuleCache()
+	u.with("PATH=/usr/bin:/bin", "TOFUW_MIRROR="+t.TempDir()).run("status", "-json", "-fetch").
+		standsAt("local ready 1.6, remote unchecked").exits(0, "module-fetch-failed")
+}
+
+// ageModuleCache makes every answer two hours old.
+func (u *user) ageModuleCache() {
+	answers, _ := filepath.Glob(filepath.Join(u.cache, "modules", "*", "answers", "*"))
+	for _, answer := range answers {
+		testtools.Must(u.t, os.Chtimes(answer, time.Time{}, time.Now().Add(-2*time.Hour)))
+	}
 }

@@ -228,9 +228,11 @@ func (w *walk) follow(parent step, call Call, role Role) {
 	if dir != "" && w.request.Sight != nil && len(w.folder(dir, true).Files) == 0 {
 		dir, found.unseen = "", Unseen{Cause: NoDirectory, Detail: w.spell(dir)}
 	}
-	if dir == "" {
+	if dir == "" || found.unseen.Part == CurrentCode {
 		found.unseen.Name, found.unseen.Place = address, call.file.At(call.Span)
 		w.Unseen = append(w.Unseen, found.unseen)
+	}
+	if dir == "" {
 		return
 	}
 	origin := parent.module.Origin

@@ -71,7 +71,7 @@ func RemoteOf(text, version string) Remote {
 }
 
 // Locate finds a remote source in the store. If dir is empty, unseen has the cause and the detail.
-// The cause is FetchFailed also if dir is an earlier copy of a package that could not be fetched again.
+// If dir is an earlier copy of a package that could not be fetched again, unseen says so, and its part is CurrentCode.
 func (l *Loader) Locate(store Store, source, version string) (dir string, stored Stored, unseen Unseen) {
 	return l.locate(store, RemoteOf(source, version), sourceID(source))
 }
@@ -98,6 +98,9 @@ func (l *Loader) locate(store Store, remote Remote, id Pattern) (dir string, sto
 	}
 	if stored.Top == "" {
 		return "", stored, unseen
+	}
+	if stored.Failure != "" {
+		unseen.Part = CurrentCode
 	}
 	_, subdir, _ := strings.Cut(string(id), "//")
 	shown := subdir
@@ -201,7 +204,9 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 	dir, stored, unseen := w.locate(sight.Store, remote, call.Source)
 	if dir == "" && !stored.Absent && recorded && record.serves(call, record.twinID, true) {
 		if terraforms := w.recorded(parent, record, address); terraforms.dir != "" {
-			terraforms.unseen = unseen
+			if unseen.Cause == FetchFailed {
+				terraforms.unseen = Unseen{Part: CurrentCode, Cause: FetchFailed, Detail: unseen.Detail}
+			}
 			return terraforms
 		}
 	}

@@ -26,6 +26,8 @@ const (
 	UnitModule
 	GeneratedFile
 	FileOnDisk
+	// CurrentCode is what a remote source has now. It could not be fetched, so an earlier copy was read.
+	CurrentCode
 )
 
 // Cause is why a part of a configuration was not seen.

@@ -34,13 +34,15 @@ func (s search) fetched(found Found) (Found, error) {
 		if errors.Is(fault, exec.ErrInterrupted) {
 			return found, fault
 		}
+		if fault != nil { // The roots that need these packages are unchecked, and the others still get their verdicts.
+			s.tree.Store().Abandon(wanted, fault)
+		}
 		s.tree.Loader().ForgetStore()
 		var err error
 		if found, err = s.open(); err != nil {
 			return found, err
 		}
-		if fault != nil { // The roots are unchecked, and the others still get their verdicts.
-			s.tree.Catalog.Observer.Say("warning: not all remote modules were fetched: " + fault.Error())
+		if fault != nil {
 			break
 		}
 	}
@@ -98,7 +100,7 @@ func (s search) fetch(wanted []store.Wanted, roots []*project.Root) error {
 	return err
 }
 
-// downloader returns an OpenTofu to fetch with. If none is at hand, it installs one that the roots will need anyway.
+// downloader returns an OpenTofu to fetch with. If none is installed, it installs one that the roots will need anyway.
 func (s search) downloader(needsOCI bool, roots []*project.Root) (string, error) {
 	const readsOCI release.Spec = "1.10+"
 	c := s.tree.Catalog

@@ -107,7 +107,7 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 		preflight.EncryptionFileSkipped:     {"TOFUW_VERSION=1.7.10 apply", []string{"keys.tofu", "terraform {\n  encryption {}\n}\n"}},
 		preflight.SavedBackendUnreadable: {"plan",
 			[]string{"backend.tf", s3Backend, ".terraform/terraform.tfstate", `{"backend": {"type": "s3", "config": {"endpoints": {"sso": null}}}}`}},
-		preflight.ProviderMirrorHost:  {"init -plugin-dir=plugins", []string{"plugins/registry.terraform.io/hashicorp/null/index.json", ""}},
+		preflight.ProviderMirrorHost:  {"init -plugin-dir=plugins", []string{"plugins/registry.terraform.io/hashicorp/null/1.0.0/linux_amd64/program", ""}},
 		preflight.WrongEngine:         {"init", []string{".terraform-version", "1.9.8"}},
 		preflight.PinOutvoted:         {"init", []string{".opentofu-version", "1.9.1", ".tool-versions", "opentofu 1.11.5"}},
 		preflight.PinUnfollowed:       {"init", []string{"terragrunt.hcl", `terraform_version_constraint = run_cmd("false")`}},

@@ -9,7 +9,6 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/provider"
-	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
 	"tofuw/lockfile"
 	"tofuw/preflight"
@@ -25,14 +24,14 @@ func (r *Root) ProviderNeeds() (all []provider.Need) {
 }
 
 // providerNeeds lists what init would install for the root, and beside each the first place that uses it.
-// nameless is the uses that have no address to ask about.
-func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, nameless []config.ProviderUse) {
+// unaddressed is the uses that have no address to ask about.
+func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, unaddressed []config.ProviderUse) {
 	index := map[provider.Address]int{}
 	for use := range view.ProviderUses() {
 		address, ok := provider.ParseAddress(use.Source)
 		if !ok {
 			if !provider.IsBuiltIn(use.Source) {
-				nameless = append(nameless, use)
+				unaddressed = append(unaddressed, use)
 			}
 			continue
 		}
@@ -41,12 +40,13 @@ func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, 
 			needs, firsts = append(needs, provider.Need{Address: address, Implied: true}), append(firsts, use)
 		}
 		need := &needs[index[address]]
-		if need.Implied = need.Implied && use.Implied; use.Versions != "" && !slices.Contains(need.Constraints, use.Versions) {
+		need.Implied = need.Implied && use.Implied
+		if use.Versions != "" && !slices.Contains(need.Constraints, use.Versions) {
 			need.Constraints = append(need.Constraints, use.Versions)
 		}
 	}
 	if len(needs) == 0 {
-		return nil, nil, nameless
+		return nil, nil, unaddressed
 	}
 	var entries lockfile.Entries
 	if !r.Call.Upgrades() {
@@ -55,28 +55,28 @@ func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, 
 			entries = lockfile.ReadEntries(r.tree.memory.Table(), r.request.Dir)
 		}
 	}
-	methods, carries := r.methods(), !r.tree.Catalog.Settings.Disabled(settings.LockCarry)
+	methods, copies := r.methods(), !r.tree.Catalog.Settings.Disabled(settings.LockCarry)
 	for i := range needs {
 		need := &needs[i]
-		need.Config, need.Methods, need.Locked = r.tree.cli(), methods, entries.Find(need.Host, need.Name(), carries)
+		need.Config, need.Methods, need.Locked = r.tree.cli(), methods, entries.Find(need.Host, need.Name(), copies)
 		need.Partial = view.IsPartial()
 	}
-	return needs, firsts, nameless
+	return needs, firsts, unaddressed
 }
 
-// judgeProviders goes by the answers at hand. Lookups that failed for one reason give one observation.
+// judgeProviders goes by the answers so far. Lookups that failed for one reason give one observation.
 // unasked is set if the root needs a provider for which there is no answer.
 func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) {
 	view := d.Root.View(d.Choice.Version)
 	if !d.Root.tree.lookups().Any() {
 		return nil, installsProviders(view)
 	}
-	needs, firsts, nameless := d.Root.providerNeeds(view)
+	needs, firsts, unaddressed := d.Root.providerNeeds(view)
 	if !d.Root.tree.lookups().Asked() { // As with any lookup that fails, only the run that asks says so.
-		unasked, nameless = len(nameless) > 0, nil
+		unasked, unaddressed = len(unaddressed) > 0, nil
 	}
-	for _, use := range nameless {
-		o := warning(preflight.ProviderUnchecked, use.Place, "a source that is no provider's address, or is not written out")
+	for _, use := range unaddressed {
+		o := warning(preflight.ProviderUnchecked, use.Place, "a source that is not a valid provider address, or is computed")
 		o.Fix, o.Ignores = "Write it as NAMESPACE/TYPE or HOST/NAMESPACE/TYPE.", use.Ignores
 		seen = append(seen, o)
 	}
@@ -87,15 +87,14 @@ func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) 
 			unasked = true
 		case o.Failure != nil:
 			why := o.Failure.Error()
-			if failed[why] = append(failed[why], need.Source()); len(failed[why]) == 1 {
+			failed[why] = append(failed[why], need.Source())
+			if len(failed[why]) == 1 {
 				places[why] = firsts[i]
 			}
 		case o.AboutLock && need.Locked.Place.File == d.Root.lock().Path:
-			o.Place, o.Ignores = need.Locked.Place, d.Root.lock().Ignores
-			seen = append(seen, o.Observation)
-		case o.Rule != nil:
-			o.Place, o.Ignores = firsts[i].Place, firsts[i].Ignores
-			seen = append(seen, o.Observation)
+			seen = append(seen, observationOf(o, need.Locked.Place, d.Root.lock().Ignores))
+		case o.Problem != provider.NoProblem:
+			seen = append(seen, observationOf(o, firsts[i].Place, firsts[i].Ignores))
 		}
 	}
 	for why, names := range failed {
@@ -104,6 +103,21 @@ func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) 
 		seen = append(seen, o)
 	}
 	return seen, unasked
+}
+
+func observationOf(o provider.Outcome, place finding.Place, ignores []config.Ignore) preflight.Observation {
+	rules := [...]*preflight.Rule{
+		provider.Missing:        preflight.ProviderMissing,
+		provider.VersionMissing: preflight.ProviderVersionMissing,
+		provider.NoPackage:      preflight.ProviderPlatformMissing,
+		provider.BadSignature:   preflight.ProviderSignature,
+		provider.HashesDiffer:   preflight.ProviderHashes,
+		provider.HashesUnknown:  preflight.ProviderHashesUnknown,
+		provider.LockOutdated:   preflight.ProviderLockOutdated,
+	}
+	return preflight.Observation{
+		Rule: rules[o.Problem], Severity: o.Severity, Subject: o.Subject, Fix: o.Fix, Place: place, Ignores: ignores,
+	}
 }
 
 func installsProviders(view *config.View) bool {
@@ -122,7 +136,7 @@ func (d Decision) strandedProviders() []preflight.Observation {
 		return nil
 	}
 	holds := func(m cliconfig.Method, host, name string) bool {
-		return safefile.IsDir(m.Location + "/" + host + "/" + name)
+		return d.Root.tree.lookups().DirectoryHas(m.Location, host+"/"+name)
 	}
 	wanted := slices.DeleteFunc(slices.Sorted(maps.Keys(d.Usage().Short)), func(name string) bool {
 		return slices.ContainsFunc(mirrors, func(m cliconfig.Method) bool { return holds(m, lockfile.OpenTofuHost, name) })

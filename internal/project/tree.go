@@ -32,11 +32,12 @@ type Environment struct {
 type Tree struct {
 	Catalog *catalog.Catalog
 
-	env    Environment
-	memory catalog.Memory
-	loader func() *config.Loader
-	pins   *pins.Finder
-	cli    func() *cliconfig.Config
+	env     Environment
+	memory  catalog.Memory
+	loader  func() *config.Loader
+	pins    *pins.Finder
+	cli     func() *cliconfig.Config
+	modules store.Store
 	// lookups is made on first use, since a forwarded command needs none.
 	lookups func() *provider.Lookups
 }
@@ -45,7 +46,7 @@ type Tree struct {
 func NewTree(c *catalog.Catalog, dir string, env Environment) *Tree {
 	cwd, _ := syscall.Getwd() // Remembered paths are relative to it.
 	lookups := sync.OnceValue(func() *provider.Lookups { return provider.NewLookups(c.Cache) })
-	return (&Tree{Catalog: c, env: env, lookups: lookups, memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
+	return (&Tree{Catalog: c, env: env, lookups: lookups, modules: store.New(c.Cache), memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
 }
 
 // Afresh returns a tree that sees the files as they are now.
@@ -104,7 +105,7 @@ func (t *Tree) InitRequest(dir string, flags []string) config.Request {
 }
 
 // Store is the module cache.
-func (t *Tree) Store() store.Store { return store.Store{Cache: t.Catalog.Cache} }
+func (t *Tree) Store() store.Store { return t.modules }
 
 // Lookups has what is known of providers and registries.
 func (t *Tree) Lookups() *provider.Lookups { return t.lookups() }

@@ -69,10 +69,14 @@ func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Requ
 	source, version := withoutVersion(unit.Remote)
 	added.Remote = append(added.Remote, config.RemoteOf(source, version))
 	dir, stored, unseen := t.loader().Locate(t.Store(), source, version)
+	unseen.Name, unseen.Place = sourceName, unit.SourcePlace
 	if dir == "" {
-		unseen.Part, unseen.Name, unseen.Place = config.UnitModule, sourceName, unit.SourcePlace
+		unseen.Part = config.UnitModule
 		added.Unseen = append(added.Unseen, unseen)
 		return request
+	}
+	if unseen.Part == config.CurrentCode {
+		added.Unseen = append(added.Unseen, unseen)
 	}
 	request.Dir, request.TestDir = dir, cmdline.Within(dir, call.TestDirectory())
 	added.Downloaded, added.Download = true, config.Download{Address: sourceName, Source: stored.Source, Version: stored.Version}
@@ -85,10 +89,15 @@ func (t *Tree) additionsOf(unit terragrunt.Unit) *config.Unit {
 	for _, file := range unit.Generated {
 		added.Generated = append(added.Generated, config.Generated{Name: file.Name, Contents: file.Contents, PlaceOf: file.PlaceOf, Yields: file.Yields})
 	}
-	for _, source := range unit.RemoteTemplates {
-		added.Remote = append(added.Remote, config.RemoteOf(withoutVersion(source)))
-	}
 	place := finding.Place{File: filepath.ToSlash(unit.Dir)}
+	for _, template := range unit.RemoteTemplates {
+		source, version := withoutVersion(template)
+		added.Remote = append(added.Remote, config.RemoteOf(source, version))
+		if _, _, unseen := t.loader().Locate(t.Store(), source, version); unseen.Part == config.CurrentCode {
+			unseen.Name, unseen.Place = "the unit's template", place
+			added.Unseen = append(added.Unseen, unseen)
+		}
+	}
 	if unit.Ungenerated != "" {
 		added.Unseen = append(added.Unseen, config.Unseen{Part: config.GeneratedFile, Cause: config.ContentsUnknown, Detail: unit.Ungenerated, Place: place})
 	}

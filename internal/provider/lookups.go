@@ -126,7 +126,7 @@ func (l *Lookups) Judge(need Need, v release.Version) Outcome {
 	outcome, _ := l.outcomes.once(need.key(), func() (Outcome, error) {
 		return (&inquiry{Lookups: l, Need: need}).outcome(), nil
 	})
-	return outcome.observed()
+	return outcome
 }
 
 // answer returns this run's answer to a question, or else the one that an earlier run remembered.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"tofuw/internal/finding"
-	"tofuw/preflight"
 )
 
 // Problem is a reason why init cannot install a provider.
@@ -28,7 +27,6 @@ const (
 
 // Outcome is what stands against installing a provider. The zero value is nothing.
 type Outcome struct {
-	preflight.Observation
 	Problem  Problem
 	Severity finding.Severity
 	// Subject names the provider, and where it was looked for. Fix is empty if the problem's usual advice will do.
@@ -38,16 +36,6 @@ type Outcome struct {
 	// Failure is why a lookup gave no answer, and Unasked is set if none was made.
 	Failure error
 	Unasked bool
-}
-
-func (o Outcome) observed() Outcome {
-	rules := [...]*preflight.Rule{
-		Missing: preflight.ProviderMissing, VersionMissing: preflight.ProviderVersionMissing, NoPackage: preflight.ProviderPlatformMissing,
-		BadSignature: preflight.ProviderSignature, HashesDiffer: preflight.ProviderHashes, HashesUnknown: preflight.ProviderHashesUnknown,
-		LockOutdated: preflight.ProviderLockOutdated,
-	}
-	o.Observation = preflight.Observation{Rule: rules[o.Problem], Severity: o.Severity, Subject: o.Subject, Fix: o.Fix}
-	return o
 }
 
 func refusal(problem Problem, subject string, fixes ...string) Outcome {

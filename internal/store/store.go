@@ -24,6 +24,7 @@ import (
 	"tofuw/internal/cliconfig"
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
+	"tofuw/internal/finding"
 	"tofuw/internal/privatedir"
 	"tofuw/internal/redact"
 )
@@ -35,11 +36,22 @@ const (
 )
 
 // Store is the packages in a cache. It is a config.Store.
-type Store struct{ Cache cache.Cache }
+type Store struct {
+	Cache cache.Cache
+	// abandoned has the packages that this run meant to fetch and could not, by key. The cache may not be writable then.
+	abandoned map[string]cache.Answer
+}
+
+// New reads nothing yet.
+func New(c cache.Cache) Store { return Store{c, map[string]cache.Answer{}} }
 
 // Find returns the last answer for a package, however old. It makes no request.
 func (s Store) Find(p config.Package) config.Stored {
-	answer, dir, _ := s.Cache.Answer(keyOf(p))
+	key := keyOf(p)
+	answer, dir, _ := s.Cache.Answer(key)
+	if failed, found := s.abandoned[key]; found {
+		answer = failed
+	}
 	if answer.Failure != "" && dir != "" {
 		answer.Failure += " (its copy of " + answer.Fetched.Format(time.DateOnly) + " was checked instead)"
 	}
@@ -47,6 +59,25 @@ func (s Store) Find(p config.Package) config.Stored {
 		Top: dir, Within: answer.Within, InPlace: answer.Link != "",
 		Source: answer.Source, Version: answer.Version, Failure: answer.Failure, Absent: answer.Absent,
 	}
+}
+
+// Abandon makes cause the answer, for this run, to each package that is still due.
+func (s Store) Abandon(wanted []Wanted, cause error) {
+	for _, w := range wanted {
+		for _, constraint := range s.Due(w).Versions {
+			s.abandoned[w.key(constraint)] = s.afterFailure(w, constraint, finding.Sentences(cause))
+		}
+	}
+}
+
+// afterFailure keeps an earlier copy, if there is one. What that shows may well still hold, and an outage must not hide it.
+func (s Store) afterFailure(w Wanted, constraint, failure string) cache.Answer {
+	answer, dir, _ := s.Cache.Answer(w.key(constraint))
+	if dir == "" {
+		answer = w.answer()
+	}
+	answer.Failure, answer.Fetched = failure, cmp.Or(answer.Fetched, answer.Asked)
+	return answer
 }
 
 func keyOf(p config.Package) string {
@@ -201,11 +232,7 @@ func (f Fetcher) keep(lock cache.PackageLock, w Wanted, constraint string, got o
 	answer.Version, answer.Within, answer.Link = cmp.Or(got.version, answer.Version), got.within, got.link
 	answer.Failure, answer.Absent = got.failure, got.absent
 	if got.failure != "" && !got.absent {
-		if earlier, dir, _ := f.Cache.Answer(key); dir != "" {
-			// What the earlier copy shows may well still hold, so an outage does not hide it.
-			earlier.Failure, earlier.Fetched = got.failure, cmp.Or(earlier.Fetched, earlier.Asked)
-			return lock.SetAnswer(key, earlier)
-		}
+		return lock.SetAnswer(key, f.afterFailure(w, constraint, got.failure))
 	}
 	if got.dir != "" {
 		answer.Package, err = lock.AddPackage(func(dir string) (string, error) { return copyPackage(got.dir, dir, answer.Source+" "+answer.Version) })

@@ -40,7 +40,7 @@ func newSite(t *testing.T, tofu string) *site {
 	s := &site{t: t, registry: both.OpenTofu}
 	s.Fetcher = Fetcher{
 		Published: func(context.Context, string) ([]string, error) { return s.published, nil },
-		Store:     Store{cache.Cache{Dir: t.TempDir()}}, Binary: testtools.Need(t, tofu), Observer: catalog.Unobserved{},
+		Store:     New(cache.Cache{Dir: t.TempDir()}), Binary: testtools.Need(t, tofu), Observer: catalog.Unobserved{},
 		Variables: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + both.Config, "TF_REGISTRY_DISCOVERY_RETRY=0"},
 	}
 	return s
@@ -286,7 +286,7 @@ func TestADownloadThatIsTooLargeOrStallsIsGivenUp(t *testing.T) {
 
 // TestAStoreOfThisLayoutStillOpens spells out the names that a later tofuw has to find.
 func TestAStoreOfThisLayoutStillOpens(t *testing.T) {
-	s := Store{cache.Cache{Dir: t.TempDir()}}
+	s := New(cache.Cache{Dir: t.TempDir()})
 	top := filepath.Join(s.Cache.Dir, "modules", fmt.Sprint(os.Geteuid()))
 	testtools.Write(t, top, "packages/0123/sub/main.tf", "", "answers/9936d483a556484a66e2715a312224e9",
 		`{"package": "0123", "within": "sub", "source": "registry.opentofu.org/acme/shed/any", "version": "1.0.0"}`)
