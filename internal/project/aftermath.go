@@ -38,7 +38,11 @@ func (h Handover) Aftermath(outcome Outcome) Aftermath {
 	}
 	if d.isInit() {
 		moved := !state.SameBackend(h.backend, config.ReadSavedBackend(d.Root.request.DataDir))
-		after.Writes.Notes = d.notesAfterInit(!outcome.Failed && !d.Root.config().Empty(), moved)
+		succeeded := !outcome.Failed && !d.Root.config().Empty()
+		after.Writes.Notes = d.notesAfterInit(succeeded, moved)
+		if succeeded {
+			after.Notices = append(d.moveNotice(), after.Notices...)
+		}
 	}
 	switch carried := d.carriedPins(h.entries); {
 	case after.Again != nil, outcome.Interrupted, d.Root.Call.Silent(), d.settings().Preflight == settings.Off:
@@ -69,7 +73,7 @@ func (d Decision) reconsidered(outcome Outcome) (after Aftermath) {
 		input, singleUse := r.Call.SingleUseInput(r.Variables())
 		switch {
 		case !outcome.Failed || r.Call.File("from-module") != "": // That one needs an empty directory.
-			after.Notices = []string{"the downloaded modules need " + needed + "; run init again to move this directory"}
+			after.Notices = []string{"the downloaded modules need " + needed + "; run init again to use it"}
 		case singleUse:
 			after.Notices = []string{fmt.Sprintf("the downloaded modules need %s, but %s can be read only once. Run the same command again, with TOFUW_VERSION=%s",
 				needed, input, choice.Version)}

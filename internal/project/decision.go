@@ -16,6 +16,7 @@ import (
 	"tofuw/internal/release"
 	"tofuw/internal/settings"
 	"tofuw/preflight"
+	"tofuw/resolve"
 )
 
 // Ruling is what the user is to be told, and whether the command may go on.
@@ -44,6 +45,10 @@ func (r *Root) Decide() (Decision, error) {
 	choice, err := r.Choose(catalog.ToRun)
 	if err != nil {
 		return Decision{}, err
+	}
+	// The release might skip the new code without failing, so even a call that is otherwise left alone is stopped.
+	if errors.Is(choice.Conflict, resolve.ErrOutgrown) && (r.Call.Command == cmdline.Init || preflight.Evaluates(r.Call)) {
+		return Decision{}, choice.Conflict
 	}
 	d := Decision{Root: r, Choice: choice, Previous: r.previous(choice.Version)}
 	if !r.Call.Silent() {
@@ -130,7 +135,7 @@ func (d Decision) report(observations []preflight.Observation) []finding.Finding
 	return preflight.Report(observations, d.Choice.Version, d.settings().Disable)
 }
 
-// notices says in one line each when a directory gets a release that nobody named, or moves to another.
+// notices says in one line each when a command gets a release that nobody named.
 func (d Decision) notices() []string {
 	var notices []string
 	choice := d.Choice
@@ -139,8 +144,8 @@ func (d Decision) notices() []string {
 	}
 	switch {
 	case choice.Exact():
-	case !d.Previous.IsZero() && d.Previous != choice.Version:
-		notices = append(notices, fmt.Sprintf("this directory moves from OpenTofu %s to %s (%s)", d.Previous, choice.Version, choice.Cause()))
+	case !d.isInit() && d.changesRelease() && d.Root.Pins.Pin.Admits(d.Previous):
+		notices = append(notices, fmt.Sprintf("using %s; the last init used %s", d.chosen(), d.Previous))
 	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.PassedOver == "":
 		notices = append(notices, "using "+d.chosen()+"; tofuw pin makes every machine agree")
 	}
@@ -148,6 +153,19 @@ func (d Decision) notices() []string {
 		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.PassedOver))
 	}
 	return notices
+}
+
+func (d Decision) changesRelease() bool {
+	return !d.Previous.IsZero() && d.Previous != d.Choice.Version
+}
+
+// moveNotice is for an init that has succeeded. A pin file that rules out the old release has said as much itself.
+func (d Decision) moveNotice() []string {
+	pin := d.Root.Pins.Pin
+	if !d.changesRelease() || d.Root.Call.Silent() || pin.File != "" && !pin.Admits(d.Previous) {
+		return nil
+	}
+	return []string{fmt.Sprintf("this directory moves from OpenTofu %s to %s (%s)", d.Previous, d.Choice.Version, d.Choice.Cause())}
 }
 
 // traced names the call behind each finding that is in a downloaded module.

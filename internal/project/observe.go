@@ -9,6 +9,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
+	"tofuw/internal/pins"
 	"tofuw/lockfile"
 	"tofuw/preflight"
 )
@@ -112,12 +113,20 @@ func (r *Root) pinObservations() []preflight.Observation {
 	for _, loser := range r.Pins.Losers {
 		seen = append(seen, warning(preflight.PinOutvoted, placeOf(loser), "it says "+loser.Text+", but "+r.Pins.Pin.Place+" comes first and says "+r.Pins.Pin.Text))
 	}
-	for _, remark := range r.Pins.Unfollowed {
+	for _, remark := range slices.Concat(r.Pins.Unfollowed, r.foreignPins()) {
 		o := warning(preflight.PinUnfollowed, remark.Place, strings.TrimSuffix(remark.Text, "."))
 		o.Fix = remark.Fix
 		seen = append(seen, o)
 	}
 	return seen
+}
+
+// foreignPins is those of other tools, such as aqua, which do not matter once a variable has named the release.
+func (r *Root) foreignPins() []pins.Remark {
+	if !r.Pins.Pin.IsZero() && r.Pins.Pin.File == "" {
+		return nil
+	}
+	return r.tree.pins.Foreign(r.Dir, r.stacked)
 }
 
 // wrongEngine is about a first init that may not be running the program that the user meant.
@@ -126,8 +135,8 @@ func (d Decision) wrongEngine() []preflight.Observation {
 	if !r.Pin().IsZero() || !d.settings().Default.IsZero() || !d.Previous.IsZero() || r.lock().NamesOpenTofu || r.analysis().SpeaksOfOpenTofu() {
 		return nil
 	}
-	if path, found := r.tree.pins.Nearest(r.Dir, r.stacked, terraformVersionFile); found {
-		return []preflight.Observation{warning(preflight.WrongEngine, finding.WholeFile(path), "")}
+	if file := r.tree.pins.DeclaredTerraform(r.Dir, r.stacked); file.IsShared() && r.Today().Program == Terraform {
+		return []preflight.Observation{warning(preflight.WrongEngine, finding.WholeFile(file.File), "")}
 	}
 	return nil
 }
