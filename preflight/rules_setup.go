@@ -38,7 +38,7 @@ var (
 		Fix:  "Delete that block, and run TOFUW_VERSION=1.12 tofu apply -refresh-only once in that workspace. Or stay on 1.11 or later."}
 
 	KeptInState = &Rule{ID: "skip-destroy", Effect: Setup,
-		What: "OpenTofu {release} ignores skip_destroy, so it would destroy or unmark what the state marks as kept: {}",
+		What: "OpenTofu {release} ignores skip_destroy, so it would delete or stop protecting resources that have destroy = false in the state: {}",
 		Fix:  "Use 1.12 or later. Or stop managing those resources first, with TOFUW_VERSION=1.12 tofu state rm ADDRESS."}
 	StateUnchecked = &Rule{ID: "skip-destroy", Effect: Setup,
 		What: "The state was not checked for skip_destroy, which OpenTofu {release} ignores: {}",

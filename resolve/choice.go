@@ -16,7 +16,7 @@ const (
 	Reader Strength = iota
 	// Constraint is an OpenTofu version constraint. Nothing fits if these cannot be met.
 	Constraint
-	// Safety keeps out the releases that would destroy what the state marks as kept.
+	// Safety keeps out the releases that would destroy a resource that has skip_destroy in the state.
 	Safety
 	// Feature is something that a release would certainly fail on.
 	Feature

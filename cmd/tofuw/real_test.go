@@ -175,7 +175,7 @@ func TestRealForgetting(t *testing.T) {
 	u.with("TOFUW_VERSION=1.11.5").run("apply", "-auto-approve").exits(1, "terraform_data.kept").lacks("destroyed")
 }
 
-func TestRealGuardReadsEncryptedState(t *testing.T) {
+func TestRealStateCheckReadsEncryptedState(t *testing.T) {
 	t.Parallel()
 	const phrase = "-var=phrase=sixteen-or-more-characters"
 	// The missing settings file makes 1.12 print a warning on stdout, ahead of the state.
@@ -183,10 +183,10 @@ func TestRealGuardReadsEncryptedState(t *testing.T) {
 	u.run("init", phrase).exits(0)
 	u.run("apply", "-auto-approve", phrase).exits(0)
 	testtools.Write(t, u.dir, "main.tf", "")
-	u.with("TOFUW_VERSION=1.11.5").run("apply", "-auto-approve", phrase).exits(1, "marks as kept: terraform_data.kept")
+	u.with("TOFUW_VERSION=1.11.5").run("apply", "-auto-approve", phrase).exits(1, "destroy = false in the state: terraform_data.kept")
 }
 
-func TestRealGuardReadsRemoteState(t *testing.T) {
+func TestRealStateCheckReadsRemoteState(t *testing.T) {
 	t.Parallel()
 	store := t.TempDir()
 	testtools.Write(t, store, "state", `{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "x", "outputs": {}, "resources": [
@@ -198,7 +198,7 @@ func TestRealGuardReadsRemoteState(t *testing.T) {
 	u.run("init", "-backend-config=address="+url+"/state", "-backend-config=username=${a}%{b}").exits(0)
 	u.run("state", "pull").exits(0, `"kept"`).lacks("skip_destroy") // Which is why 1.9.1 cannot be asked.
 	scratch := t.TempDir()
-	u.with("TMPDIR="+scratch).run("apply", "-auto-approve").exits(1, "marks as kept: terraform_data.kept").lacks("Destroying")
+	u.with("TMPDIR="+scratch).run("apply", "-auto-approve").exits(1, "destroy = false in the state: terraform_data.kept").lacks("Destroying")
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}

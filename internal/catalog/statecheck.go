@@ -109,6 +109,11 @@ func (c *Catalog) obtainForStateCheck(platforms []release.Platform, obtain func(
 		listed, err = source.AllReleases(ctx, platforms...)
 		return err
 	})
+	// Earlier versions of tofuw asked for this patch by name, so a mirror without an index may hold only that one.
+	usual := release.Version{Major: 1, Minor: 12, Patch: 6}
+	if errors.Is(err, download.ErrNotFound) && c.checksState(usual) {
+		return usual, obtain(usual)
+	}
 	if err != nil {
 		return release.Version{}, err
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"tofuw/internal/dev/testtools"
@@ -30,4 +31,11 @@ func TestAnyPatchThatAMirrorHoldsForTheStateCheckIsFound(t *testing.T) {
 	if choice, err := New(s, Unobserved{}).Choose(resolve.Input{Init: true}, ToRun); choice.Version.String() != "1.11.5" {
 		t.Errorf("a first init got %s, %v", choice.Version, err)
 	}
+}
+
+func TestAMirrorWithoutAnIndexStillServesTheStateCheck(t *testing.T) {
+	s := mirrored(t, "1.12.6")
+	testtools.Must(t, os.Remove(filepath.Join(s.Mirror, "api.json")))
+	_, err := New(s, Unobserved{}).StateCheckBinary()
+	testtools.Must(t, err)
 }

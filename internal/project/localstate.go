@@ -48,12 +48,12 @@ func (r *Root) localState(v release.Version) (summary state.Summary) {
 	return summary
 }
 
-// stateFaults is what a release would do wrong with local state files: lose what they mark as kept, or fail to parse them.
+// stateFaults is what a release would do wrong with local state files: ignore skip_destroy, or fail to parse them.
 func (r *Root) stateFaults(v release.Version, paths ...string) (seen []preflight.Observation) {
 	for _, path := range paths {
-		summary, _ := r.readState(path) // What cannot be read directly is the guard's.
-		if len(summary.Kept) > 0 && !release.Forgets.Contains(v) && !r.disabled(preflight.KeptInState) {
-			seen = append(seen, stateFault(preflight.KeptInState, finding.WholeFile(path), summary.Kept))
+		summary, _ := r.readState(path) // The state check deals with a file that cannot be read directly.
+		if len(summary.SkipDestroy) > 0 && !release.Forgets.Contains(v) && !r.disabled(preflight.KeptInState) {
+			seen = append(seen, stateFault(preflight.KeptInState, finding.WholeFile(path), summary.SkipDestroy))
 		}
 		if len(summary.Ephemerals) > 0 && !release.ParsesEphemeralChecks.Contains(v) && !r.disabled(preflight.StateUnparsable) {
 			seen = append(seen, stateFault(preflight.StateUnparsable, finding.WholeFile(path), summary.Ephemerals))

@@ -14,8 +14,8 @@ import (
 const (
 	// recordFile holds the directory's release, and a line end.
 	recordFile = "tofuw-release"
-	// checkedFile exists once a release that marks resources as kept has run here, unless the record shows as much.
-	// Its lines are the workspaces in which the guard has found no mark since.
+	// checkedFile exists once OpenTofu 1.12 or later has run here, unless recordFile already shows that.
+	// Its lines are the workspaces in which the state check has found no skip_destroy since.
 	checkedFile = "tofuw-checked"
 )
 
@@ -50,13 +50,13 @@ func (r *Root) checkedWorkspaces() (workspaces []string, exists bool) {
 	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' }), err == nil
 }
 
-// mayHaveMarked reports whether the directory has run a release that marks resources as kept since the workspace was last found clean.
-func (r *Root) mayHaveMarked(workspace string) bool {
+// mayHaveSkipDestroy reports whether the directory has run 1.12 or later since the state check last passed in the workspace.
+func (r *Root) mayHaveSkipDestroy(workspace string) bool {
 	checked, exists := r.checkedWorkspaces()
 	return (exists || release.Forgets.Contains(r.record)) && !slices.Contains(checked, workspace)
 }
 
-// notesBefore is what later runs must know of a command that is about to run. clean is set if the guard found no mark in the workspace.
+// notesBefore is what later runs must know of a command that is about to run. clean is set if the state check passed in the workspace.
 func (d Decision) notesBefore(clean bool) (notes []Note) {
 	r, v := d.Root, d.Choice.Version
 	recorded, adopts := r.record, d.adopts()
@@ -64,11 +64,12 @@ func (d Decision) notesBefore(clean bool) (notes []Note) {
 		recorded, notes = v, []Note{r.note(recordFile, v.String())}
 	}
 	switch {
-	case clean && r.mayHaveMarked(r.Workspace()):
+	case clean && r.mayHaveSkipDestroy(r.Workspace()):
 		checked, _ := r.checkedWorkspaces()
 		notes = append(notes, r.note(checkedFile, append(checked, r.Workspace())...))
 	case r.Call.WritesState() && release.Forgets.Contains(v) && r.isInitialised():
-		if checked, exists := r.checkedWorkspaces(); len(checked) > 0 || !exists && !release.Forgets.Contains(recorded) {
+		checked, exists := r.checkedWorkspaces()
+		if len(checked) > 0 || !exists && !release.Forgets.Contains(recorded) {
 			notes = append(notes, r.note(checkedFile))
 		}
 	}
@@ -79,9 +80,9 @@ func (d Decision) notesBefore(clean bool) (notes []Note) {
 func (d Decision) notesAfterInit(succeeded, moved bool) (notes []Note) {
 	r, v := d.Root, d.Choice.Version
 	checked, exists := r.checkedWorkspaces()
-	marks := release.Forgets.Contains(v)
-	recordStopsShowingIt := succeeded && !exists && release.Forgets.Contains(r.record) && !marks
-	if recordStopsShowingIt || len(checked) > 0 && (moved || succeeded && marks) {
+	writesSkipDestroy := release.Forgets.Contains(v)
+	recordStopsShowingIt := succeeded && !exists && release.Forgets.Contains(r.record) && !writesSkipDestroy
+	if recordStopsShowingIt || len(checked) > 0 && (moved || succeeded && writesSkipDestroy) {
 		notes = append(notes, r.note(checkedFile))
 	}
 	if succeeded && r.record != v {

@@ -59,7 +59,7 @@ type place struct {
 func (p Pull) SkipDestroy() ([]string, error) {
 	return pull(p, func(state io.Reader) ([]string, error) {
 		summary, err := Read(state)
-		return summary.Kept, err
+		return summary.SkipDestroy, err
 	})
 }
 

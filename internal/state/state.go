@@ -1,4 +1,4 @@
-// Package state finds what in a state bears on the release, above all the resources that it marks as kept.
+// Package state finds what in a state bears on the release, above all the resources with destroy = false.
 // It reads state as a stream, and retains nothing but addresses.
 package state
 
@@ -21,8 +21,9 @@ var errNotState = errors.New("not a state file")
 
 // Summary is all that tofuw takes from a state.
 type Summary struct {
-	// Kept is the resources that have an instance with "skip_destroy": true. An attribute of that name, which some providers have, is not the mark.
-	Kept []string
+	// SkipDestroy is the resources that have an instance with "skip_destroy": true, which is how OpenTofu
+	// saves destroy = false. An attribute of that name, which some providers have, does not count.
+	SkipDestroy []string
 	// Ephemerals is the ephemeral resources whose conditions have a result in the state.
 	Ephemerals []string
 	// Providers is the full addresses of the resources' providers.
@@ -64,7 +65,7 @@ type reader struct {
 
 func (r *reader) resource() error {
 	var module, resourceType, name, provider string
-	marked := false
+	skipsDestroy := false
 	err := r.object(func(key string) error {
 		switch key {
 		case "module":
@@ -81,14 +82,14 @@ func (r *reader) resource() error {
 					SkipDestroy bool `json:"skip_destroy"`
 				}
 				err := r.Decode(&instance)
-				marked = marked || instance.SkipDestroy
+				skipsDestroy = skipsDestroy || instance.SkipDestroy
 				return err
 			})
 		}
 		return r.skip()
 	})
-	if marked {
-		r.Kept = append(r.Kept, strings.TrimPrefix(module+"."+resourceType+"."+name, "."))
+	if skipsDestroy {
+		r.SkipDestroy = append(r.SkipDestroy, strings.TrimPrefix(module+"."+resourceType+"."+name, "."))
 	}
 	if address := providerAddress(provider); address != "" && !slices.Contains(r.Providers, address) {
 		r.Providers = append(r.Providers, address)
@@ -172,7 +173,7 @@ func ReadFile(table *memo.Table, path string) (Summary, error) {
 	var encrypted bool
 	code := func(c *wire.Coder) {
 		wire.Bool(&encrypted, c)
-		wire.Slice(&summary.Kept, c, wire.String)
+		wire.Slice(&summary.SkipDestroy, c, wire.String)
 		wire.Slice(&summary.Ephemerals, c, wire.String)
 		wire.Slice(&summary.Providers, c, wire.String)
 		wire.String(&summary.Version, c)
@@ -183,7 +184,8 @@ func ReadFile(table *memo.Table, path string) (Summary, error) {
 		encrypted = errors.Is(err, ErrEncrypted)
 		return wire.Encode(code), nil
 	})
-	if wire.Decode(answer, code); encrypted {
+	wire.Decode(answer, code)
+	if encrypted {
 		err = ErrEncrypted
 	}
 	return summary, err

@@ -33,14 +33,14 @@ func TestTheStateIsFoundInWhatAPullPrints(t *testing.T) {
 		if state, found := stateIn(strings.NewReader(test.output)); found {
 			summary, err = Read(state)
 		}
-		if got := summary.Kept; !slices.Equal(got, test.want) || !errors.Is(err, test.err) {
+		if got := summary.SkipDestroy; !slices.Equal(got, test.want) || !errors.Is(err, test.err) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
 }
 
-// TestAMarkCountsWhereverItStands puts marks on random instances of random resources.
-func TestAMarkCountsWhereverItStands(t *testing.T) {
+// TestSkipDestroyCountsWhereverItStands puts marks on random instances of random resources.
+func TestSkipDestroyCountsWhereverItStands(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		var resources, want []string
@@ -56,8 +56,8 @@ func TestAMarkCountsWhereverItStands(t *testing.T) {
 			}
 		}
 		text := `{"resources": [` + strings.Join(resources, ",") + `], "serial": 1}`
-		if got, err := Read(strings.NewReader(text)); err != nil || !slices.Equal(got.Kept, want) {
-			t.Fatalf("%s gives %q, %v", text, got.Kept, err)
+		if got, err := Read(strings.NewReader(text)); err != nil || !slices.Equal(got.SkipDestroy, want) {
+			t.Fatalf("%s gives %q, %v", text, got.SkipDestroy, err)
 		}
 	}
 }

@@ -22,8 +22,8 @@ import (
 	"tofuw/internal/release"
 )
 
-// stubReader prints the file that the backend's key or path names, less ".encrypted", or else the file that STATE names.
-const stubReader = `#!/bin/sh
+// stubPull prints the file that the backend's key or path names, less ".encrypted", or else the file that STATE names.
+const stubPull = `#!/bin/sh
 [ $2 = workspace ] && exec printf '* default\n  blue\n'
 name=$(PATH=/usr/bin:/bin sed -nE 's/^(key|path) = "(.*)"$/\2/p' "${1#-chdir=}/tofuw-backend.tf")
 name=${name:-$STATE}
@@ -31,12 +31,12 @@ name=${name:-$STATE}
 exec /bin/cat "${name%.tfstate}.plain"
 `
 
-// withReader returns the words for an old release, with a reader in the cache.
-func withReader(t *testing.T) string {
+// withStateCheck returns the words for an old release, with a 1.12 for the state check in the cache.
+func withStateCheck(t *testing.T) string {
 	t.Helper()
 	c := cache.Cache{Dir: t.TempDir(), Platform: release.Host()}
 	_, err := c.Install(context.Background(), release.Version{Major: 1, Minor: 12}, func(_ context.Context, binary *os.File) error {
-		_, err := binary.WriteString(stubReader)
+		_, err := binary.WriteString(stubPull)
 		return err
 	})
 	testtools.Must(t, err)
@@ -84,10 +84,10 @@ func contents(t *testing.T) (text string) {
 	return text
 }
 
-// TestTheGuard runs in a directory that has run 1.12, where a state that cannot be checked is an error and a clean one is noted.
-func TestTheGuard(t *testing.T) {
+// TestTheStateCheck runs in a directory that has run 1.12, where a state that cannot be checked is an error and a clean one is noted.
+func TestTheStateCheck(t *testing.T) {
 	const kept, unchecked, clean, passes = "kept", "unchecked", "checked=default;", ""
-	old := withReader(t)
+	old := withStateCheck(t)
 	remote := func(key string) []string { return []string{"main.tf", s3Backend, savedName, savedS3(key)} }
 	for _, c := range []struct {
 		line  string
@@ -154,7 +154,7 @@ func TestTheGuard(t *testing.T) {
 	}
 }
 
-func TestWhatEachModeMakesOfTheGuard(t *testing.T) {
+func TestWhatEachModeMakesOfTheStateCheck(t *testing.T) {
 	const both = "TOFUW_VERSION=1.6.3 TF_ENCRYPTION={} "
 	for line, want := range map[string]string{
 		"-chdir=remote apply":                              "warning skip-destroy;",
@@ -221,7 +221,7 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 // TestOneRootInTwoEnvironments opens both from one tree before it asks either, in a process whose own variables say something else.
 func TestOneRootInTwoEnvironments(t *testing.T) {
 	enter(t, "main.tf", s3Backend, "marked.plain", markedState, "blue.plain", "{}", "prod/"+recordFile, "1.9.1\n", "dev/"+recordFile, "1.12.0\n")
-	tree, call := treeFor(t, withReader(t)+"apply")
+	tree, call := treeFor(t, withStateCheck(t)+"apply")
 	for _, name := range []string{"TOFUW_VERSION", "TF_WORKSPACE", "TF_DATA_DIR", "TF_ENCRYPTION", "STATE"} {
 		t.Setenv(name, "1.6.3")
 	}

@@ -17,9 +17,9 @@ import (
 	"tofuw/preflight"
 )
 
-// checkState stops a command that would lose data on this release: one that would destroy or unmark what the state marks
-// as kept, or write in plain text what is meant to be encrypted. It is the one check that also stops a machine-readable call.
-// clean is set if it saw the state of the directory's own workspace, and found no mark.
+// checkState stops a command that would lose data on this release: one that would ignore skip_destroy in
+// the state, or write in plain text what is meant to be encrypted. It is the one check that also stops a -json call.
+// clean is set if it read the state of the directory's own workspace, and found no skip_destroy.
 func (d Decision) checkState() (ruling Ruling, clean bool) {
 	call, mode := d.Root.Call, d.settings().Preflight
 	if call.Garbled || mode == settings.Off || release.Forgets.Contains(d.Choice.Version) {
@@ -30,14 +30,15 @@ func (d Decision) checkState() (ruling Ruling, clean bool) {
 		ruling.Findings = d.report(d.plainText())
 	}
 	if (len(ruling.Findings) == 0 || !mode.Stops()) && !targets.none() && !d.Root.disabled(preflight.KeptInState) {
-		kept, err := d.keptIn(targets)
+		protected, err := d.skipDestroyIn(targets)
 		if errors.Is(err, exec.ErrInterrupted) {
 			return Ruling{Stop: err}, false
 		}
-		ruling.Findings = append(ruling.Findings, d.report(d.Root.markObservations(kept, err))...)
-		clean = len(kept) == 0 && err == nil && targets.includeOwn()
+		ruling.Findings = append(ruling.Findings, d.report(d.Root.skipDestroyObservations(protected, err))...)
+		clean = len(protected) == 0 && err == nil && targets.includeOwn()
 	}
-	switch failures := finding.Errors(ruling.Findings); {
+	failures := finding.Errors(ruling.Findings)
+	switch {
 	case len(failures) > 0 && mode.Stops():
 		ruling.Stop = fmt.Errorf("%s was not run, because it could lose or expose data on %s\nTo accept that, set TOFUW_DISABLE=%s", call.Spelled, d.chosen(), failures[0].Rule)
 	case len(ruling.Findings) > 0 && mode == settings.Strict:
@@ -56,7 +57,7 @@ func (r *Root) encryptsByVariable() bool {
 	return strings.TrimSpace(r.tree.getenv(encryptionVariable)) != ""
 }
 
-// plainText finds the encryption that the release would pass over without a word.
+// plainText finds the encryption that the release would silently ignore.
 func (d Decision) plainText() []preflight.Observation {
 	r, v := d.Root, d.Choice.Version
 	var seen []preflight.Observation
@@ -80,17 +81,18 @@ func stem(path string) string {
 	return strings.TrimSuffix(path, filepath.Ext(path))
 }
 
-// markObservations says what the guard found, or why it could not look.
-func (r *Root) markObservations(kept []string, fault error) []preflight.Observation {
+// skipDestroyObservations says what the state check found, or why it could not look.
+func (r *Root) skipDestroyObservations(protected []string, fault error) []preflight.Observation {
 	switch {
-	case len(kept) > 0:
-		return []preflight.Observation{stateFault(preflight.KeptInState, finding.Place{}, kept)}
+	case len(protected) > 0:
+		return []preflight.Observation{stateFault(preflight.KeptInState, finding.Place{}, protected)}
 	case fault == nil:
 		return nil
-	case r.mayHaveMarked(r.Workspace()):
+	case r.mayHaveSkipDestroy(r.Workspace()):
 		return []preflight.Observation{{
 			Rule: preflight.StateUnchecked, Severity: finding.Error, Subject: fault.Error(),
-			Fix: "This directory has run 1.12 or later since the last check, so the state may have the mark. Use 1.12 or later, or mend that cause.",
+			Fix: "This directory has run 1.12 or later since the last check, so a resource may have destroy = false in the state. " +
+				"Use 1.12 or later, or fix what prevented the check.",
 		}}
 	}
 	return []preflight.Observation{warning(preflight.StateUnchecked, finding.Place{}, fault.Error())}
@@ -98,8 +100,8 @@ func (r *Root) markObservations(kept []string, fault error) []preflight.Observat
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-// keptIn returns what it found, and the first reason why it may not have found all.
-func (d Decision) keptIn(targets rewritten) (kept []string, fault error) {
+// skipDestroyIn returns the resources with skip_destroy, and the first reason why it may not have found all.
+func (d Decision) skipDestroyIn(targets rewritten) (protected []string, fault error) {
 	r := d.Root
 	var pulls []state.Pull
 	if targets.pulled {
@@ -110,21 +112,22 @@ func (d Decision) keptIn(targets rewritten) (kept []string, fault error) {
 		if errors.Is(err, state.ErrEncrypted) && file != stdin {
 			pulls = append(pulls, state.Pull{File: file, Foreign: file != targets.current})
 		} else {
-			kept, fault = append(kept, found.Kept...), cmp.Or(fault, err)
+			protected = append(protected, found.SkipDestroy...)
+			fault = cmp.Or(fault, err)
 		}
 	}
-	if len(pulls) == 0 || len(kept) > 0 {
-		return kept, fault
+	if len(pulls) == 0 || len(protected) > 0 {
+		return protected, fault
 	}
-	reader, err := r.tree.Catalog.StateCheckBinary()
+	binary, err := r.tree.Catalog.StateCheckBinary()
 	if err != nil {
 		return nil, err
 	}
 	for _, pull := range pulls {
-		kept, err = r.completed(pull, reader).SkipDestroy()
-		r.tree.Catalog.Observer.Debugf("%s pulled the state, in which %d resources have skip_destroy; fault: %v", reader, len(kept), err)
-		if len(kept) > 0 || errors.Is(err, exec.ErrInterrupted) {
-			return kept, err
+		protected, err = r.completed(pull, binary).SkipDestroy()
+		r.tree.Catalog.Observer.Debugf("%s pulled the state, in which %d resources have skip_destroy; fault: %v", binary, len(protected), err)
+		if len(protected) > 0 || errors.Is(err, exec.ErrInterrupted) {
+			return protected, err
 		}
 		fault = cmp.Or(err, fault)
 	}

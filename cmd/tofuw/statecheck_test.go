@@ -120,7 +120,7 @@ func startPostgres(t *testing.T) (string, func() string) {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if len(found) == 0 {
-		testtools.Skip(t, "the guard on a pg backend (install Debian's postgresql)")
+		testtools.Skip(t, "the state check on a pg backend (install Debian's postgresql)")
 	}
 	dir, err := os.MkdirTemp("", "postgres")
 	testtools.Must(t, err)
@@ -154,8 +154,8 @@ func startPostgres(t *testing.T) (string, func() string) {
 	}
 }
 
-// TestRealReaderChangesNothing rolls a pin back on each backend. The guard must find the mark in every way of getting there, and only read.
-func TestRealReaderChangesNothing(t *testing.T) {
+// TestRealStateCheckChangesNothing rolls a pin back on each backend. The state check must find skip_destroy in every way of getting there, and only read.
+func TestRealStateCheckChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, backend := range []string{"http", "s3", "pg"} {
 		t.Run(backend, func(t *testing.T) {
@@ -180,24 +180,24 @@ func TestRealReaderChangesNothing(t *testing.T) {
 
 			before := history()
 			for _, line := range []string{"apply -auto-approve", "refresh", "state rm terraform_data.a", "taint terraform_data.a", "init -migrate-state"} {
-				u.run(strings.Fields(line)...).exits(1, "marks as kept: terraform_data.kept")
+				u.run(strings.Fields(line)...).exits(1, "destroy = false in the state: terraform_data.kept")
 			}
 			if backend != "http" {
 				// Pulling a workspace that does not exist would create it. The flag makes the command itself fail before it could.
 				u.with("TF_WORKSPACE=missing").run("apply", "-parallelism=many").exits(1, "-parallelism").lacks("skip_destroy")
 			}
 			if after := history(); after != before || before == "" {
-				t.Errorf("before the reader ran:\n%s\nafter:\n%s", before, after)
+				t.Errorf("before the pull ran:\n%s\nafter:\n%s", before, after)
 			}
 
-			// The way out that the guard names.
+			// The way out that the state check names.
 			u.with("TOFUW_VERSION=1.12.6").run("state", "rm", "terraform_data.kept").exits(0)
 			u.run("apply", "-auto-approve").exits(0, "0 destroyed").silently()
 		})
 	}
 }
 
-func TestRealReaderSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
+func TestRealStateCheckSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
 	t.Parallel()
 	store := newStateStore(t)
 	u := newRealUser(t, "main.tf", keptResource, "backend.tf", s3Backend(store.URL, "")).with112()
@@ -206,11 +206,11 @@ func TestRealReaderSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
 	u.run("apply", "-auto-approve").exits(0)
 	old := u.with("TOFUW_VERSION=1.11.5")
 	testtools.Write(t, u.dir, "main.tf", "")
-	old.run("apply", "-auto-approve").exits(1, "marks as kept")
+	old.run("apply", "-auto-approve").exits(1, "destroy = false in the state")
 	old.run("workspace", "select", "default").exits(0)
 	old.run("apply", "-auto-approve").exits(0)
 	testtools.Write(t, u.dir, "backend.tf", "")
-	old.run("init", "-migrate-state", "-force-copy").exits(1, "marks as kept: terraform_data.kept")
+	old.run("init", "-migrate-state", "-force-copy").exits(1, "destroy = false in the state: terraform_data.kept")
 }
 
 func TestRealSavedPlanIsCheckedAgainstItsOwnBackend(t *testing.T) {
@@ -224,7 +224,7 @@ func TestRealSavedPlanIsCheckedAgainstItsOwnBackend(t *testing.T) {
 		u.run("plan", "-out=prod.plan").exits(0)
 		u.run("init", "-reconfigure", setting+"dev").exits(0)
 		u.run("plan", "-out=dev.plan").exits(0)
-		u.run("apply", "prod.plan").exits(1, "marks as kept")
+		u.run("apply", "prod.plan").exits(1, "destroy = false in the state")
 		u.run("init", "-reconfigure", setting+"prod").exits(0)
 		u.run("apply", "dev.plan").exits(0, "1 added")
 	}
@@ -242,21 +242,21 @@ func TestRealInitIsStoppedOnlyIfLocalStateMoves(t *testing.T) {
 		testtools.Write(t, u.dir, "backend.tf", "terraform {\n  backend \"local\" { "+setting+" }\n}\n")
 		return u.run("init", "-force-copy")
 	}
-	initWith("path = local.elsewhere").exits(1, "marks as kept")
-	initWith(`workspace_dir = "envs"`).exits(1, "marks as kept")
-	initWith(`path = "./terraform.tfstate"`).exits(1, "marks as kept") // OpenTofu takes it for another file.
+	initWith("path = local.elsewhere").exits(1, "destroy = false in the state")
+	initWith(`workspace_dir = "envs"`).exits(1, "destroy = false in the state")
+	initWith(`path = "./terraform.tfstate"`).exits(1, "destroy = false in the state") // OpenTofu takes it for another file.
 	initWith(`path = "terraform.tfstate"`).exits(0)
 	for _, file := range []string{"terraform.tfstate", "terraform.tfstate.d/blue/terraform.tfstate"} {
 		if !strings.Contains(testtools.Read(t, u.dir, file), "skip_destroy") {
-			t.Errorf("%s has lost the mark", file)
+			t.Errorf("%s has lost skip_destroy", file)
 		}
 	}
 	u.run("workspace", "new", "green").exits(0)
-	u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", "$TOFUW state push - <terraform.tfstate")).exits(1, "marks as kept")
+	u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", "$TOFUW state push - <terraform.tfstate")).exits(1, "destroy = false in the state")
 }
 
-// TestRealReaderHasTheKeys covers the ways in which the reader cannot get at encrypted state from the user's directory.
-func TestRealReaderHasTheKeys(t *testing.T) {
+// TestRealStateCheckHasTheKeys covers the ways in which the pull cannot get at encrypted state from the user's directory.
+func TestRealStateCheckHasTheKeys(t *testing.T) {
 	t.Parallel()
 	const variable = "variable \"phrase\" {}\nlocals {\n  phrase = var.phrase\n  other = terraform_data.kept.id\n}\n"
 	const asJSON = `{"variable": {"phrase": {}}, "terraform": [{"encryption": {
@@ -283,13 +283,13 @@ func TestRealReaderHasTheKeys(t *testing.T) {
 			u.run("apply", "-auto-approve").exits(0)
 			testtools.Must(t, os.RemoveAll(filepath.Join(u.dir, ".terraform")))
 			testtools.Write(t, u.dir, append(c.after, "main.tf", `resource "terraform_data" "kept" {}`)...)
-			u.with("TOFUW_VERSION=1.11.5").run(strings.Fields(c.command)...).exits(1, "marks as kept: terraform_data.kept")
+			u.with("TOFUW_VERSION=1.11.5").run(strings.Fields(c.command)...).exits(1, "destroy = false in the state: terraform_data.kept")
 		})
 	}
 }
 
-// TestRealReaderLeavesPipesAlone uses encrypted state, for which the reader is given the user's variables.
-func TestRealReaderLeavesPipesAlone(t *testing.T) {
+// TestRealStateCheckLeavesPipesAlone uses encrypted state, for which the pull is given the user's variables.
+func TestRealStateCheckLeavesPipesAlone(t *testing.T) {
 	t.Parallel()
 	const phrase, names = "sixteen-or-more-characters", `names = ["a"]`
 	u := newRealUser(t, "a.tfvars", names, "encryption.tf", strings.Replace(encryptedState, "var.phrase", strconv.Quote(phrase), 1), "main.tf", `variable "names" { default = [] }
@@ -327,8 +327,8 @@ func watchPipe(t *testing.T, path string) {
 	})
 }
 
-// TestRealGuardWorksBesidePipes has a fresh checkout of marked state, where a guard that gave up would let the command through.
-func TestRealGuardWorksBesidePipes(t *testing.T) {
+// TestRealStateCheckWorksBesidePipes has a fresh checkout of a state with skip_destroy, where a state check that gave up would let the command through.
+func TestRealStateCheckWorksBesidePipes(t *testing.T) {
 	t.Parallel()
 	const phrase = `"sixteen-or-more-characters"`
 	backend := s3Backend(newStateStore(t).URL, "")
@@ -363,9 +363,9 @@ func TestRealGuardWorksBesidePipes(t *testing.T) {
 			spell := func(words []string) []string {
 				return strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "HOME", home))
 			}
-			// Under strict, a state that is not checked stops the command too, so nothing but the reader runs.
+			// Under strict, a state that is not checked stops the command too, so nothing but the pull runs.
 			u = u.with(spell(c.env)...).with("HOME="+home, "TOFUW_VERSION=1.11.5", "TOFUW_PREFLIGHT=strict", "AWS_EC2_METADATA_DISABLED=true")
-			u.run(append([]string{"apply", "-auto-approve", "-json"}, spell(c.flags)...)...).exits(1, cmp.Or(c.want, "marks as kept: terraform_data.kept"))
+			u.run(append([]string{"apply", "-auto-approve", "-json"}, spell(c.flags)...)...).exits(1, cmp.Or(c.want, "destroy = false in the state: terraform_data.kept"))
 		})
 	}
 }
