@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"tofuw/internal/cmdline"
+	"tofuw/internal/console"
 	"tofuw/internal/discover"
 	"tofuw/internal/estate"
 	"tofuw/internal/finding"
@@ -146,7 +147,9 @@ func (c *preflightFlags) run(a *app, dir string, question project.Question, base
 		return err
 	}
 	baseline.Apply(report.Findings, dir)
-	if report.Colour, report.Base, report.All = a.colours(os.Stdout), wayFromWorkspace(), c.all; !c.showDiff {
+	report.Colour, report.Width = a.colours(os.Stdout), console.Width(os.Stdout)
+	report.Base, report.All = wayFromWorkspace(), c.all
+	if !c.showDiff {
 		err = report.Write(os.Stdout, *c.format)
 	}
 	return cmp.Or(fixErr, err, finding.FirstUnchecked(report.Findings), exitIf(c.bar.Fails(report)))

@@ -50,9 +50,9 @@ func (r *Root) hasInstalled(path ...string) bool {
 
 func (d Decision) shortNames() []string { return slices.Sorted(maps.Keys(d.Usage().Short)) }
 
-// installedForTerraform lists the providers that Terraform's init has installed, and OpenTofu's has not.
+// providersNeedingInit lists the providers that Terraform's init has installed, and OpenTofu's has not.
 // tofuw does not save the version of the last init while there are any, so a warm plan does not pay to find out.
-func (d Decision) installedForTerraform() []string {
+func (d Decision) providersNeedingInit() []string {
 	r := d.Root
 	if !r.record.IsZero() || !r.hasInstalled(lockfile.TerraformHost) {
 		return nil
@@ -65,7 +65,7 @@ func (d Decision) installedForTerraform() []string {
 // initMissing is for a command that will miss those providers. Any that opens the backend wants all that the lock file has for OpenTofu.
 func (d Decision) initMissing() []preflight.Observation {
 	r := d.Root
-	missing := slices.DeleteFunc(d.installedForTerraform(), func(name string) bool {
+	missing := slices.DeleteFunc(d.providersNeedingInit(), func(name string) bool {
 		return !preflight.Evaluates(r.Call) && r.lockEntries().Find(lockfile.OpenTofuHost, name, false).Address == ""
 	})
 	if len(missing) == 0 {

@@ -61,7 +61,7 @@ func (d Decision) Handover() Handover {
 func (d Decision) adopts() bool {
 	r := d.Root
 	return r.record.IsZero() && r.Call.UsesBackend() && !r.Call.Garbled && (r.isInitialised() || d.needsNoInit()) &&
-		len(d.savedBackend()) == 0 && len(d.installedForTerraform()) == 0
+		len(d.savedBackend()) == 0 && len(d.providersNeedingInit()) == 0
 }
 
 func (r *Root) isInitialised() bool { return safefile.IsDir(r.request.DataDir) }
