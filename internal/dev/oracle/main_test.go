@@ -169,7 +169,8 @@ func (m *team) switchedPlan(args string) (plan string, err error) {
 	m.onTwin(func() {
 		_, _ = m.try("tofuw migrate") // Whatever it leaves, init and plan meet.
 		m.must(`tofuw shim "$TOP/bin"`)
-		plan, err = m.plan(strings.Replace(m.program, "terraform", "tofu", 1), "-reconfigure", args)
+		// Without the variable, a unit that migrate cannot move would stay on Terraform.
+		plan, err = m.plan("TG_TF_PATH=tofu "+strings.Replace(m.program, "terraform", "tofu", 1), "-reconfigure", args)
 	})
 	return plan, err
 }

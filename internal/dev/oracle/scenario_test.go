@@ -208,7 +208,11 @@ func (w *world) addProvider() string {
 		return ""
 	}
 	publish := func(to *testregistry.Registry, version, build string, runs bool) {
-		to.Provider(testregistry.Provider{Source: "acme/null", Version: version, Build: build, Runs: runs})
+		provider := testregistry.Provider{Source: "acme/null", Version: version, Build: build, Runs: runs}
+		if w.from == terraform15 && to == w.registries.Terraform {
+			provider.Key = testregistry.AuthorsRSAKey
+		}
+		to.Provider(provider)
 	}
 	publish(w.registries.Terraform, "1.1.0", "", true)
 	switch theirs := w.registries.OpenTofu; w.provider {

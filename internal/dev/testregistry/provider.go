@@ -29,6 +29,7 @@ const (
 	StrangersKey            // One that did not.
 	ExpiredKey              // The one that signed it, before it expired.
 	NoKey
+	AuthorsRSAKey // As AuthorsKey, but of the only kind that Terraform 1.5 reads. It is slow to make.
 )
 
 // Provider is one version of a provider. Equal values give equal packages, in any registry.
@@ -115,8 +116,11 @@ func (r *Registry) Package(p Provider, platform string) []byte {
 
 func (r *Registry) sign(sums []byte, key Key) (signature []byte, listed []object) {
 	config := &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA, Time: func() time.Time { return time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC) }}
-	if key == ExpiredKey {
+	switch key {
+	case ExpiredKey:
 		config.KeyLifetimeSecs = 3600
+	case AuthorsRSAKey:
+		config.Algorithm, config.RSABits = packet.PubKeyAlgoRSA, 2048
 	}
 	entity, err := openpgp.NewEntity("Test providers", "", "", config)
 	testtools.Must(r.t, err)
