@@ -26,8 +26,8 @@ type rehearseFlags struct {
 
 func defineRehearse(flags *flag.FlagSet) action {
 	c := &rehearseFlags{}
-	flags.StringVar(&c.options.Move.From, "from", "", "the old `program`: terraform, a path or a release\n(default: Terraform if the root is still Terraform's, and otherwise the root's release)")
-	flags.StringVar(&c.options.Move.To, "to", "", "the new `release`, or resolved for the one that resolve picks\n(default: resolved when coming from Terraform, and otherwise the newest that can run the root)")
+	flags.StringVar(&c.options.Move.From, "from", "", "the old `program`: terraform, a path or a release\n(default: what runs the root today)")
+	flags.StringVar(&c.options.Move.To, "to", "", "the new `release`, or resolved for the one that resolve picks\n(default: resolved if that is another program than today's, and otherwise the newest that can run the root)")
 	flags.StringVar(&c.options.Move.Base, "base", "", "another checkout's `directory`: each root goes from its release there to its release here, if those differ")
 	flags.Func("run", "your own `command`, run through the shell: each plan that it makes is rehearsed; repeat it for more", func(line string) error {
 		c.commands = append(c.commands, line)

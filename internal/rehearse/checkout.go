@@ -18,7 +18,7 @@ import (
 	"tofuw/internal/terragrunt"
 )
 
-// checkout is a private copy of a whole repository for Terragrunt to work in, with its files disarmed.
+// checkout is a private copy of a repository for Terragrunt to work in, with its files disarmed.
 // No link leads out of it but that to git's history.
 type checkout struct {
 	files sandbox.Copy
@@ -31,7 +31,7 @@ type units struct {
 	run *Run
 	// dirs has the units that are being rehearsed, and modules the directories of their local modules. Both are absolute.
 	dirs, modules []string
-	// checkouts maps a repository to the function that returns its *checkout, and stacks a stack's directory to the one that generates it.
+	// checkouts maps the parts of a repository to the function that returns its *checkout, and stacks a stack's directory to the one that generates it.
 	checkouts, stacks sync.Map
 }
 
@@ -39,7 +39,7 @@ func (r *Run) unitsAmong(jobs []job) *units {
 	u := &units{run: r}
 	for _, j := range jobs {
 		if j.root.IsUnit && j.fault == nil {
-			u.dirs = append(u.dirs, absolute(j.root.Dir))
+			u.dirs = append(u.dirs, safefile.Physical(j.root.Dir))
 			if !j.root.Config()[0].Lacks(config.UnitModule) {
 				u.modules = append(u.modules, localModules(j.root.Config()[0])...)
 			}
@@ -61,50 +61,35 @@ func existing(dir string) string {
 	return dir
 }
 
-// absolute is the physical path of a directory that need not exist.
-func absolute(dir string) string {
-	above := existing(dir)
-	physical, _ := sandbox.Physical(above)
-	below, _ := filepath.Rel(above, dir)
-	return filepath.Join(physical, below)
-}
-
-// repositoryOf is a unit's repository. Outside any, it is the directory that holds the files that the unit may include.
-func repositoryOf(unit terragrunt.Unit) string {
-	top := unit.Dir
-	for dir := unit.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		has := func(name string) bool { return safefile.Exists(filepath.Join(dir, name)) }
-		if has(".git") {
-			return dir
-		}
-		reaches := func(path string) bool {
-			return path != "" && safefile.IsWithin(dir, path) && !safefile.IsWithin(top, path)
-		}
-		if has("root.hcl") || has("terragrunt.hcl") || has(terragrunt.StackFile) || reaches(unit.Own) || reaches(unit.Module) {
-			top = dir
-		}
-	}
-	return top
-}
-
 // checkoutOf returns the copy that holds a unit. Units of one repository share it.
-func (u *units) checkoutOf(ctx context.Context, unit terragrunt.Unit) (*checkout, error) {
-	repository := repositoryOf(unit)
+func (u *units) checkoutOf(ctx context.Context, unit terragrunt.Unit, env environ.Variables) (*checkout, error) {
+	wanted := extentOf(unit, env)
 	for _, path := range unit.Included {
 		// A tripwire says the same, but a unit that is written in JSON has none.
-		if !safefile.IsWithin(repository, path) && !sandbox.IsInert(path) {
+		if !safefile.IsWithin(wanted.repository, path) && !sandbox.IsInert(path) {
 			return nil, fmt.Errorf("%s lies outside the repository and may run a command or write a file; %s", path, useRun)
 		}
 	}
-	once, _ := u.checkouts.LoadOrStore(repository, sync.OnceValues(func() (c *checkout, err error) {
-		c = &checkout{repository: repository}
-		c.files = sandbox.Copy{Sealed: true, Omits: u.omits, Rewrite: func(path string) []byte { return c.disarm(path, path) }}
-		if c.files.Top, err = u.run.folder.MakeDir(); err != nil {
-			return nil, err
-		}
-		return c, c.files.Build(ctx, repository, append([]string{repository}, u.modules...)...)
+	once, _ := u.checkouts.LoadOrStore(strings.Join(wanted.parts, "\x00"), sync.OnceValues(func() (*checkout, error) {
+		return u.copyCheckout(ctx, wanted)
 	}))
 	return once.(func() (*checkout, error))()
+}
+
+func (u *units) copyCheckout(ctx context.Context, wanted extent) (c *checkout, err error) {
+	c = &checkout{repository: wanted.repository}
+	c.files = sandbox.Copy{Sealed: true, Omits: u.omits, Rewrite: func(path string) []byte { return c.disarm(path, path) }}
+	if c.files.Top, err = u.run.folder.MakeDir(); err != nil {
+		return nil, err
+	}
+	if err := c.files.Build(ctx, c.repository, slices.Concat(wanted.parts, u.modules)...); err != nil {
+		return nil, err
+	}
+	// Terragrunt asks git for the repository's top, also where only parts have been copied.
+	if history := filepath.Join(c.repository, ".git"); safefile.Exists(history) && !safefile.Exists(c.files.At(history)) {
+		err = sandbox.Link(history, c.files.At(history))
+	}
+	return c, err
 }
 
 // omits leaves out the packages of other languages, unless they lie in a unit or a module.
@@ -123,7 +108,7 @@ func (c *checkout) disarm(path, original string) []byte {
 
 // generate has Terragrunt write a stack's units in the checkout, as a plan of the stack would. Those from elsewhere are disarmed afterwards.
 func (u *unit) generate(ctx context.Context) error {
-	stack := absolute(u.config.Stack)
+	stack := safefile.Physical(u.config.Stack)
 	once, _ := u.units.stacks.LoadOrStore(stack, sync.OnceValue(func() error {
 		scratch, err := u.run.folder.MakeDir()
 		if err != nil {

@@ -50,7 +50,7 @@ func (us *units) open(ctx context.Context, j job) (u *unit, err error) {
 	if err := u.findTerragrunt(ctx); err != nil {
 		return nil, err
 	}
-	if u.checkout, err = us.checkoutOf(ctx, u.config); err != nil {
+	if u.checkout, err = us.checkoutOf(ctx, u.config, u.env); err != nil {
 		return nil, err
 	}
 	if u.config.Stack != "" {

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/safefile"
 )
 
 // reachable maps each path that a program could name below dir, through links too, to what the file holds.
@@ -47,8 +48,7 @@ func contents(t *testing.T, top string) map[string]string {
 func TestACopyReadsAlikeAndKeepsItsWrites(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		top, err := Physical(t.TempDir())
-		testtools.Must(t, err)
+		top := safefile.Physical(t.TempDir())
 		dirs, targets := []string{top}, []string{filepath.Join(top, "missing")}
 		for i := range 25 {
 			parent := dirs[random.IntN(len(dirs))]
