@@ -99,6 +99,8 @@ func rulesPage() string {
 		page.WriteString(tableRow("`"+rule.ID+"`", cell(cmp.Or(rule.about, rule.What)), cell(rule.Fix)))
 	}
 
+	page.WriteString(bugsSection())
+
 	page.WriteString("\n## Advisories\n\nThe names are CVE, GHSA and Go identifiers, or OpenTofu's own pull requests and issues. " +
 		"A release counts as affected unless a changelog or its Go version shows the fix.\n\n| Rule | Exposure | Advisory | Not affected |\n|---|---|---|---|\n")
 	for _, rule := range sortedRules(Advisory) {

@@ -51,7 +51,7 @@ func (a *Analysis) Check(target Target) []finding.Finding {
 			findings = u.report(findings, target.Release, u.fails(target.Release))
 		}
 	}
-	return finding.Sorted(append(findings, a.advisories(target)...))
+	return finding.Sorted(slices.Concat(findings, a.checkBugs(target.Release), a.advisories(target, nil)))
 }
 
 // Gate reports what one command should be told. Its errors are what that very command would certainly fail on.
@@ -70,8 +70,9 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 			findings = u.report(findings, v, stops)
 		}
 	}
+	findings = append(findings, a.gateBugs(run, v)...)
 	if run.Thorough {
-		findings = append(findings, a.advisories(target)...)
+		findings = append(findings, a.advisories(target, call)...)
 	}
 	if stages&Load != 0 {
 		for _, fault := range a.faults(view, false) {
@@ -85,7 +86,9 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 // RunsOn reports whether no certain error stands against a release for the module's users, and whether none stands
 // against its tests either. What only test files and the modules that they load need does not count against the users.
 func (a *Analysis) RunsOn(v release.Version) (runs, testsRun bool) {
-	testsRun = true
+	if runs, testsRun = a.survivesBugs(v); !runs {
+		return false, false
+	}
 	for _, u := range a.uses {
 		if u.rule.Effect != Refused || !u.applies(Target{Release: v}) || !u.fails(v) {
 			continue

@@ -97,7 +97,7 @@ func (r *Rule) is(t traits) bool { return r.traits&t != 0 }
 // Rules is the whole table. A sighting's Row is an index into it.
 var Rules = slices.Concat(
 	blockRules, staticRules, callRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules,
-	advisoryRules, floorRules, setupRules, sightRules, providerRules, terraformRules, firstApplyRules,
+	advisoryRules, exposureRules, floorRules, setupRules, sightRules, providerRules, terraformRules, firstApplyRules,
 )
 
 // supportTable has a row for each function, backend argument, region, command and flag that some

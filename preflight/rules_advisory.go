@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"tofuw/internal/cliconfig"
+	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
@@ -35,7 +36,7 @@ var (
 		match: func(s *site) bool { return s.startsWith("oci://") }}
 	openBaoAdvisory = &Rule{ID: "advisory-openbao", on: keyProvider + "[openbao]", Effect: Advisory, traits: rootOnly,
 		What: "a crafted reply can crash or hang the OpenBao key provider"}
-	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, or lacks security fixes"}
+	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, lacks security fixes or may, or has a bug that nearly every root meets"}
 )
 
 // inConnections spells the triggers for an argument of a connection block.
@@ -117,8 +118,9 @@ func IsAboutSupport(ruleID string) bool {
 	return slices.ContainsFunc(advisoryRules, func(rule *Rule) bool { return rule.ID == ruleID })
 }
 
-// advisories gives one line for each exposure, and one about the release as a whole, which is the same for every configuration.
-func (a *Analysis) advisories(target Target) []finding.Finding {
+// advisories gives one line for each exposure, and one about the release as a whole, with the bugs that nearly every root meets.
+// The call may be nil.
+func (a *Analysis) advisories(target Target, call *cmdline.Call) []finding.Finding {
 	v := target.Release
 	exposures := append(slices.DeleteFunc(slices.Clone(a.uses), func(u *use) bool {
 		return u.rule.Effect != Advisory || !u.readers.Contains(v)
@@ -138,13 +140,13 @@ func (a *Analysis) advisories(target Target) []finding.Finding {
 			})
 		}
 	}
-	if title, fix := supportNote(target); title != "" && !a.disabled(supportRule) {
+	if title, fix := supportNote(target, a.notedBugs(v, call)); title != "" && !a.disabled(supportRule) {
 		findings = append(findings, finding.Finding{Rule: supportRule.ID, Release: v.String(), Subject: v.String(), Brief: true, Title: title, Fix: fix})
 	}
 	return findings
 }
 
-func supportNote(target Target) (title, fix string) {
+func supportNote(target Target, noted []bug) (title, fix string) {
 	v := target.Release
 	var index []release.Version
 	if target.Index != nil {
@@ -165,6 +167,9 @@ func supportNote(target Target) (title, fix string) {
 	} else if standing.FixesUnknown {
 		parts = append(parts, "is not the newest patch")
 	}
+	if len(parts) == 0 && len(noted) > 0 {
+		parts = append(parts, "is supported")
+	}
 	if len(parts) > 0 {
 		fix = "Move to the newest release."
 		if !standing.Advised.IsZero() {
@@ -178,6 +183,12 @@ func supportNote(target Target) (title, fix string) {
 		return "", ""
 	}
 	title = "OpenTofu " + v.String() + " " + strings.Join(parts, " and ")
+	for _, b := range noted {
+		title += ". Known bug: " + b.what
+		if next, found := b.fixed().Next(v); found {
+			title += " (fixed in " + next.String() + ")"
+		}
+	}
 	if standing.FixesUnknown {
 		title += ". Some of the fixes up to " + standing.NewestPatch.String() + " are unknown to this tofuw"
 	}

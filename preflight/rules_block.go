@@ -81,6 +81,12 @@ var blockRules = []*Rule{
 	{ID: "connection-winrm", on: connections, What: "WinRM connections", Accepts: "1.6-1.12", Terraform: release.Always, Stage: Apply,
 		traits: onCreation | announced | perInstance, steers: eitherWay, Fix: "Connect over SSH, or stay on 1.12.",
 		match: asks(func(s *site) answer { return s.connectsBy("winrm") })},
+	{ID: "connection-bastion-host-key", on: inConnections("bastion_host"), Effect: Differs, Accepts: "1.6-1.13.10",
+		What: "OpenTofu {release} checks the bastion against bastion_host_key, so a connection that has only host_key can fail",
+		Fix:  "Set bastion_host_key.", match: func(s *site) bool {
+			connection := s.enclosing(0)
+			return isSet(s) && syntax.Argument(connection, "host_key") != nil && syntax.Argument(connection, "bastion_host_key") == nil
+		}},
 	{ID: "count-ephemeral", on: "resource.count data.count", What: "an ephemeral variable in count, here {}", Accepts: "1.11", Stage: Validate,
 		Fix: "Decide count by a value that is not ephemeral.", match: asks(isVariable), when: relatedHas(config.Ephemeral)},
 	{ID: "conditional-sensitive", on: "output.value", What: "an output that is not sensitive and whose unused branch is, here {}", Accepts: "1.6-1.9",

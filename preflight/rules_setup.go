@@ -144,7 +144,7 @@ func LacksBackendArgument(v release.Version, backend, name string) bool {
 // Describe says what a rule is about in general, for formats that list the rules apart from the findings.
 func Describe(id string) (help finding.RuleHelp) {
 	general := strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "…", "OpenTofu {release}", "the release", "{release}", "the release")
-	for _, rule := range Rules {
+	for _, rule := range slices.Concat(Rules, bugRules(id)) {
 		if rule.ID != id {
 			continue
 		}

@@ -21,7 +21,7 @@ func examples(t *testing.T) []conformance.Case {
 	testtools.Must(t, err)
 	paths, err := filepath.Glob("testdata/*.txtar")
 	testtools.Must(t, err)
-	for _, path := range paths {
+	for _, path := range append(paths, bugCasePaths(t)...) {
 		archive, err := txtar.ParseFile(path)
 		testtools.Must(t, err)
 		c, err := conformance.ParseCase(path, archive)

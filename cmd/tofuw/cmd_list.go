@@ -27,6 +27,7 @@ type listedRelease struct {
 	// Allowed is unset for a release that TOFUW_REQUIRE rules out.
 	Allowed    bool     `json:"allowed"`
 	Advisories []string `json:"advisories"`
+	KnownBugs  []string `json:"known_bugs"`
 	// Unknown is set if the release or a later patch is newer than tofuw's notes, so that the lists may be short.
 	Unknown bool `json:"unknown,omitempty"`
 }
@@ -47,9 +48,10 @@ func defineList(flags *flag.FlagSet) action {
 			return finding.WriteJSON(os.Stdout, releases)
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "RELEASE\tINSTALLED\tSUPPORT\tSECURITY FIXES MISSING")
+		fmt.Fprintln(table, "RELEASE\tINSTALLED\tSUPPORT\tSECURITY FIXES MISSING\tKNOWN BUGS")
 		for _, r := range releases {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Version, r.availability(), r.support(), r.count(r.Advisories))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
+				r.Version, r.availability(), r.support(), r.count(r.Advisories), r.count(r.KnownBugs))
 		}
 		return table.Flush()
 	}
@@ -79,6 +81,7 @@ func (a *app) listReleases() (releases []listedRelease) {
 			SupportEnds:    standing.SupportEnds,
 			Allowed:        a.catalog.Settings.Require.Admits(v),
 			Advisories:     append([]string{}, preflight.Advisories(v)...),
+			KnownBugs:      append([]string{}, preflight.BugsOf(v)...),
 			Unknown:        standing.FixesUnknown || !release.HasNotes(v),
 		})
 	}

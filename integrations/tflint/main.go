@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -25,11 +24,8 @@ import (
 
 func main() {
 	set := &ruleSet{BuiltinRuleSet: tflint.BuiltinRuleSet{Name: "tofuw", Version: "0.1.0"}}
-	var ids []string
-	for _, r := range preflight.Rules {
-		if r.ID != "" && !slices.Contains(ids, r.ID) {
-			ids, set.Rules = append(ids, r.ID), append(set.Rules, &rule{id: r.ID, set: set})
-		}
+	for _, id := range preflight.RuleIDs() {
+		set.Rules = append(set.Rules, &rule{id: id, set: set})
 	}
 	plugin.Serve(&plugin.ServeOpts{RuleSet: set})
 }

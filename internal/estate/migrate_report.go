@@ -31,6 +31,7 @@ func (m Migration) Write(out io.Writer, made []Edit, after Status, screen Screen
 	m.writeCaptured(w)
 	m.writeExceptions(w)
 	w.writeUnsupported(after.Rows)
+	m.writeKnownBugs(w)
 	m.WriteUnpinned(out, all)
 	stuck := map[string]bool{}
 	for _, next := range m.moves {

@@ -135,9 +135,27 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 		fmt.Fprintln(w, "\nWhat changes between these releases:")
 		(&finding.Text{Colour: screen.Colour, Abridged: !all && len(p.moves) > finding.Screenful}).WriteFolded(w, merged(changes), len(p.moves) > 1)
 	}
+	p.writeKnownBugs(w)
 	p.writeLeftBehind(w)
 	if len(moved) > 0 {
 		p.writeNextStep(w, moved)
+	}
+}
+
+// writeKnownBugs names the bugs of the new releases that the roots are exposed to, each once.
+func (p Repinning) writeKnownBugs(w reporter) {
+	var sentences []string
+	exposed := map[string][]*move{}
+	for _, m := range where(p.moves, func(m *move) bool { return m.obstacle == "" && !m.to.IsZero() }) {
+		for _, sentence := range m.root.Analysis().KnownBugs(m.to) {
+			if exposed[sentence] == nil {
+				sentences = append(sentences, sentence)
+			}
+			exposed[sentence] = append(exposed[sentence], m)
+		}
+	}
+	for _, sentence := range sentences {
+		fmt.Fprintf(w, "%s It affects %s: %s\n", sentence, finding.Plural(len(exposed[sentence]), "root"), w.roots(exposed[sentence]))
 	}
 }
 

@@ -130,7 +130,7 @@ func Merged(findings []Finding, oncePerRelease func(rule string) bool) []Finding
 	for _, f := range findings {
 		key := identity{f.Rule, f.Subject, f.Severity, f.Place}
 		if oncePerRelease(f.Rule) {
-			key.subject, key.place = f.Release, Place{}
+			key.subject, key.place = f.Title, Place{} // The title names the release.
 		}
 		if i, seen := index[key]; seen {
 			merged[i].Roots = append(merged[i].Roots, f.Roots...)

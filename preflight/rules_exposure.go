@@ -1,0 +1,249 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tofuw/internal/config"
+	"tofuw/internal/syntax"
+)
+
+// exposureRules finds the constructs that the exposure column of bugs.tsv names. Each row is a clue, and What is its name.
+// Rows that share a name are alternatives.
+var exposureRules = []*Rule{
+	{What: "an ephemeral block", on: "ephemeral", match: asks(opensAtOnce), when: isSurelyPlanned},
+	{What: "an ephemeral block of a mocked provider", on: "ephemeral", match: asks(opensEphemeral), when: providerIsMocked},
+	{What: "a write-only argument of a mocked provider", on: "resource.**", when: providerIsMocked,
+		match: asks(func(s *site) answer { return setsWriteOnly(s).relatedTo(providerOfType(syntax.Label(s.top()))) })},
+	{What: "ignore_changes on a mocked resource", on: "resource.lifecycle.ignore_changes", when: providerIsMocked,
+		match: asks(func(s *site) answer { return naming(providerOfType(syntax.Label(s.top()))) })},
+	mockedProvider,
+	{What: "a refresh-only test run", on: "test:run.plan_options.mode",
+		match: func(s *site) bool { return s.expr != nil && s.keyword() == "refresh-only" }},
+	{What: "a variable in a module source of a module that a test runs", on: moduleAddress,
+		match: asks(mentionsVariable), when: isRunByTest},
+	{What: "a deprecated output", on: "output.deprecated", traits: rootOnly},
+	{What: "a test", on: "test:run"},
+	{What: "an override in one instance of a module", on: resourceOverrides("target"),
+		match: func(s *site) bool { return targetsInstance(s) && syntax.AddressOf(s.expr).Prefix(1) == "module" }},
+	{What: "an argument with two deprecated outputs", on: "resource.* data.* module.* output.value locals.*",
+		match: asks(readsTwoOutputs), when: twoAreDeprecated},
+
+	{What: validatesInstance, on: "variable.validation.condition", match: asks(picksInstance), when: mayHaveNoInstance},
+	{What: validatesInstance, on: "module.*", match: asks(passesInstance), when: calleeValidatesInstance},
+
+	{What: "a variable in an import block's for_each", on: "import.for_each", traits: rootOnly, match: asks(isVariable)},
+	{What: "a reference in the id of an import into a module", on: "import.id", traits: rootOnly,
+		match: func(s *site) bool {
+			return needsScope(s) && syntax.AddressOf(syntax.Argument(s.top(), "to")).Prefix(1) == "module"
+		}},
+	{What: "an import block whose provider is not named after the resource type", on: "import.provider", traits: rootOnly,
+		match: func(s *site) bool {
+			target := withinModule(syntax.AddressOf(syntax.Argument(s.top(), "to")).Names)
+			return s.expr != nil && len(target) > 0 && providerOfType(target[0]) != providerName(s.expr)
+		}},
+	{What: "an import block in JSON", on: "import.to", match: func(s *site) bool { return s.Form == syntax.JSON }},
+	{What: "a move to the type of another provider", on: "moved", match: asks(movesAcrossProviders)},
+	{What: "enabled on a resource", on: "resource.lifecycle.enabled",
+		match: func(s *site) bool { return !syntax.Is(s.expr, true) }},
+	{What: "replace_triggered_by on an attribute of another type", on: "resource.lifecycle.replace_triggered_by",
+		match: triggersOnOtherType},
+	{What: "a provisioner argument that may be null",
+		on:    "resource.provisioner[local-exec].command resource.provisioner[file].destination",
+		match: asks(func(s *site) answer { return nullable(s.expr) }), when: isNullByDefault},
+
+	{What: "a sensitive value", on: "variable.sensitive call:sensitive",
+		match: func(s *site) bool { return s.call != nil || syntax.Is(s.expr, true) }},
+	{What: "null in format", on: "call:format call:formatlist", traits: lazy, match: formatsNull},
+	{What: "sensitive variables in templatestring", on: "call:templatestring", traits: lazy,
+		match: asks(rendersWholeValue), when: isSensitive},
+	{What: "plantimestamp in a comparison of times", on: "call:timecmp", traits: lazy,
+		match: func(s *site) bool { return slices.ContainsFunc(s.call.Args, isPlanTimestamp) }},
+
+	{What: "a HashiCorp provider whose source names registry.terraform.io", on: requiredProviders,
+		match: asks(func(s *site) answer {
+			source := namesTerraformRegistry(s)
+			return source.onlyIf(strings.HasPrefix(source.subject, "hashicorp/"))
+		})},
+	{What: "a helm or kubernetes provider that is configured from resources", on: "provider[helm].** provider[kubernetes].**",
+		match: func(s *site) bool { return plannedValue(s) != "" }},
+	{What: "a github.com module source with a slash in its ref", on: "module.source", match: func(s *site) bool {
+		_, ref, _ := strings.Cut(s.text(), "ref=")
+		return s.startsWith("github.com/") && strings.Contains(strings.Split(ref, "//")[0], "/")
+	}},
+	{What: "encryption of the state", on: "terraform.encryption.state", traits: rootOnly},
+	{What: "the aws_kms key provider", on: keyProvider + "[aws_kms]", traits: rootOnly},
+	{What: "a chain without ${...} in JSON", on: keyProvider + "[pbkdf2].chain", traits: rootOnly,
+		match: func(s *site) bool {
+			bare := s.expr == syntax.Bare(s.expr) && syntax.AddressOf(s.expr).Prefix(1) == "key_provider"
+			return s.Form == syntax.JSON && (bare || s.startsWith("key_provider."))
+		}},
+}
+
+const validatesInstance = "a validation of one instance's value"
+
+var (
+	// mockedProvider is related to the name of a provider that a test mocks.
+	mockedProvider = &Rule{What: "a mocked provider", on: "test:mock_provider", match: asks(relateToLabel)}
+)
+
+// providerOfType returns "aws" for aws_vpc.
+func providerOfType(resourceType string) string {
+	name, _, _ := strings.Cut(resourceType, "_")
+	return name
+}
+
+// opensEphemeral is about the block's address, and related to its provider.
+func opensEphemeral(s *site) answer {
+	block := s.top()
+	count, counted := syntax.Number(syntax.Argument(block, "count"))
+	items, written := syntax.Length(syntax.Argument(block, "for_each"))
+	off := counted && count == 0 || written && items == 0 || syntax.Is(syntax.Argument(block, "lifecycle", "enabled"), false)
+	return found(s.expr == nil && !off).about(config.InstancesOf(block)).relatedTo(providerOfType(syntax.Label(block)))
+}
+
+// opensAtOnce allows for a block not being opened while it waits for a value or a dependency.
+func opensAtOnce(s *site) answer {
+	waits := len(s.top().Body.Blocks) > 0
+	for _, argument := range s.top().Body.Attributes {
+		_, constant := syntax.Constant(argument.Expr)
+		waits = waits || argument.Name == "depends_on" || !constant && symbolOf(argument.Expr, "var.") == ""
+	}
+	return opensEphemeral(s).doubtedIf(waits)
+}
+
+// isSurelyPlanned is certain only in the root module, since a call can make a whole module wait.
+func isSurelyPlanned(c scope, m *config.Sighting) certainty {
+	if c.ForTests {
+		return absent
+	}
+	return certainIf(c.Role == config.Root && hasInstance(c.Folder, m.Subject) && !c.HasOverrides(), possible)
+}
+
+func providerIsMocked(c scope, m *config.Sighting) certainty {
+	if slices.ContainsFunc(c.view.cluesOf(mockedProvider), func(mock clue) bool { return mock.Related == m.Related }) {
+		return possible // A run may use another configuration of the provider.
+	}
+	return absent
+}
+
+// mentionsVariable is certain unless the variable may be in a branch that is not taken.
+func mentionsVariable(s *site) answer {
+	return found(keyedByVariable(s)).doubtedIf(interpolatesVariable(s).certainty == absent)
+}
+
+// isRunByTest reports whether a run block names this very module. Those that it calls get their variables as usual.
+func isRunByTest(c scope, _ *config.Sighting) certainty {
+	return certainIf(c.Role == config.Tested, absent)
+}
+
+// readsTwoOutputs is related to the module outputs in a list or an object that is written out.
+func readsTwoOutputs(s *site) answer {
+	if n, _ := syntax.Length(s.expr); n < 2 {
+		return answer{}
+	}
+	var outputs []string
+	for _, reference := range syntax.References(s.expr) {
+		if output, isOutput := strings.CutPrefix(reference.Prefix(3), "module."); isOutput {
+			outputs = append(outputs, output)
+		}
+	}
+	return found(len(outputs) > 1).relatedTo(strings.Join(outputs, " "))
+}
+
+func twoAreDeprecated(c scope, m *config.Sighting) certainty {
+	deprecated := 0
+	for name := range strings.FieldsSeq(m.Related) {
+		if call, output, _ := strings.Cut(name, "."); c.view.hasClue(deprecatedOutput, c.Callees[call], output) {
+			deprecated++
+		}
+	}
+	return certainIf(deprecated > 1, absent)
+}
+
+// picksInstance matches an index into a resource, a data source or a module call, and is related to that declaration.
+// With nothing in the state, there is nothing to pick.
+func picksInstance(s *site) (picked answer) {
+	if s.expr == nil {
+		return answer{}
+	}
+	_ = hclsyntax.VisitAll(s.expr, func(node hclsyntax.Node) hcl.Diagnostics { // It has no diagnostics.
+		switch expr := node.(type) {
+		case *hclsyntax.ScopeTraversalExpr, *hclsyntax.IndexExpr:
+			address := syntax.AddressOf(expr.(hclsyntax.Expression))
+			switch root := address.Prefix(1); {
+			case !address.Keyed || picked.certainty != absent:
+			case root == "data":
+				picked = found(true).relatedTo(address.Prefix(3))
+			case root == "module" || strings.Contains(root, "_"):
+				picked = found(true).relatedTo(address.Prefix(2))
+			}
+		}
+		return nil
+	})
+	return picked
+}
+
+func passesInstance(s *site) answer {
+	return picksInstance(s).about(syntax.Label(s.top()) + " var." + s.sighting.Subject)
+}
+
+func mayHaveNoInstance(c scope, m *config.Sighting) certainty {
+	_, declared := c.Lookup(m.Related)
+	return certainIf(declared && (strings.HasPrefix(m.Related, "module.") || !hasInstance(c.Folder, m.Related)), absent)
+}
+
+func calleeValidatesInstance(c scope, m *config.Sighting) certainty {
+	call, variable, _ := strings.Cut(m.Subject, " ")
+	if callee := c.Callees[call]; callee == nil || !callee.Traits(variable).Has(config.Validated) {
+		return absent
+	}
+	return mayHaveNoInstance(c, m)
+}
+
+// movesAcrossProviders leaves out terraform_data, which takes the state of a null_resource whatever it is told of the provider.
+func movesAcrossProviders(s *site) answer {
+	move := movesAcrossTypes(s)
+	from, to, _ := strings.Cut(move.subject, " to ")
+	return move.onlyIf(providerOfType(from) != providerOfType(to) && to != "terraform_data")
+}
+
+// triggersOnOtherType leaves out id, which nearly every type has.
+func triggersOnOtherType(s *site) bool {
+	return slices.ContainsFunc(listItems(s.expr), func(item hclsyntax.Expression) bool {
+		names := syntax.AddressOf(item).Names
+		return len(names) > 2 && names[0] != syntax.Label(s.top()) && names[2] != "id"
+	})
+}
+
+// nullable matches the keyword null, and a variable, to which it is then related.
+func nullable(expr hclsyntax.Expression) answer {
+	variable := symbolOf(expr, "var.")
+	return found(syntax.IsNull(expr) || variable != "").relatedTo(variable)
+}
+
+func isNullByDefault(c scope, m *config.Sighting) certainty {
+	return certainIf(m.Related == "" || c.Traits(m.Related).Has(config.DefaultsToNull), absent)
+}
+
+// formatsNull matches only the keyword. The bug is in a null that has no type, and most variables have one.
+func formatsNull(s *site) bool { return slices.ContainsFunc(s.call.Args, syntax.IsNull) }
+
+// rendersWholeValue matches variables that come from a call of sensitive, or from a declaration, to which it is related.
+func rendersWholeValue(s *site) answer {
+	call, isCall := syntax.Bare(s.operand(1)).(*hclsyntax.FunctionCallExpr)
+	symbol := syntax.Symbol(s.operand(1))
+	return found(isCall && call.Name == "sensitive" || symbol != "").relatedTo(symbol)
+}
+
+func isSensitive(c scope, m *config.Sighting) certainty {
+	return certainIf(m.Related == "" || c.Traits(m.Related).Has(config.Sensitive), absent)
+}
+
+func isPlanTimestamp(expr hclsyntax.Expression) bool {
+	call, isCall := syntax.Bare(expr).(*hclsyntax.FunctionCallExpr)
+	return isCall && call.Name == "plantimestamp"
+}
