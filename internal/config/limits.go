@@ -68,11 +68,12 @@ var (
 // tuneCollector prepares for hcl, which allocates a hundred times what it reads and keeps none of it. The collector runs
 // less often until the input is large, and harder as the heap nears the limit. A run that parses nothing never comes here.
 func tuneCollector(large bool) {
-	const relaxed, usual, limit = 400, 100, 256 << 20
+	const relaxed, usual = 400, 100
+	const relaxedLimit, limit = 80 << 20, 256 << 20
 	sawFile.Do(func() {
 		givenLimit = debug.SetMemoryLimit(-1) // From GOMEMLIMIT. It is never raised.
 		debug.SetGCPercent(relaxed)
-		debug.SetMemoryLimit(min(limit/2, givenLimit))
+		debug.SetMemoryLimit(min(relaxedLimit, givenLimit))
 	})
 	if large {
 		sawLargeInput.Do(func() {

@@ -34,7 +34,7 @@ func (f *Finder) miseFiles(d *directory, settings miseSettings) (paths []string)
 		for name := range strings.SplitSeq(own, ":") {
 			add(name, "")
 		}
-	} else {
+	} else if f.Getenv("MISE_DEFAULT_CONFIG_FILENAME") != "" || d.mayHoldMiseFiles() {
 		for name := range strings.FieldsSeq(miseNames) {
 			if add(name, ""); name == "mise.toml" && f.Getenv("MISE_DEFAULT_CONFIG_FILENAME") != "" {
 				add(f.Getenv("MISE_DEFAULT_CONFIG_FILENAME"), "")
@@ -50,6 +50,14 @@ func (f *Finder) miseFiles(d *directory, settings miseSettings) (paths []string)
 	}
 	slices.Reverse(paths)
 	return slices.DeleteFunc(paths, func(path string) bool { return isGlobal(path, f.Getenv) || settings.skips(path) })
+}
+
+// mayHoldMiseFiles spares most directories a search for each of miseNames.
+func (d *directory) mayHoldMiseFiles() bool {
+	return !d.isListed || slices.ContainsFunc(d.names, func(name string) bool {
+		stem, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".")
+		return strings.EqualFold(stem, "mise") || strings.EqualFold(stem, "config") || strings.EqualFold(stem, "rtx")
+	})
 }
 
 // toolVersionsFiles lists d's .tool-versions under each name that mise is told to read, highest precedence first.

@@ -122,6 +122,9 @@ func observationOf(o provider.Outcome, place finding.Place, ignores []config.Ign
 
 func installsProviders(view *config.View) bool {
 	for use := range view.ProviderUses() {
+		if provider.IsBuiltIn(use.Source) {
+			continue
+		}
 		if _, isInstalled := provider.ParseAddress(use.Source); isInstalled {
 			return true
 		}

@@ -49,15 +49,28 @@ func cheap(expr hclsyntax.Expression) bool {
 
 // Constant returns the value of an expression that needs no variable and no function. A nil expr has none.
 func Constant(expr hclsyntax.Expression) (cty.Value, bool) {
-	switch Bare(expr).(type) {
-	case nil, *hclsyntax.ScopeTraversalExpr, *hclsyntax.FunctionCallExpr:
-		return cty.NilVal, false
+	// Most arguments are settled by their shape, for a fraction of what hcl takes to evaluate them or to word its refusal.
+	if template, isTemplate := expr.(*hclsyntax.TemplateExpr); isTemplate && template.IsStringLiteral() {
+		if value := template.Parts[0].(*hclsyntax.LiteralValueExpr).Val; value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
+			return value, true
+		}
 	}
-	if !cheap(expr) {
+	if plainlyNeedsScope(expr) || !cheap(expr) {
 		return cty.NilVal, false
 	}
 	value, diags := expr.Value(nil)
 	return value, !diags.HasErrors() && value.IsWhollyKnown()
+}
+
+// plainlyNeedsScope reports whether expr is missing, or is a reference, a call, or a template that holds one.
+func plainlyNeedsScope(expr hclsyntax.Expression) bool {
+	switch expr := Bare(expr).(type) {
+	case nil, *hclsyntax.ScopeTraversalExpr, *hclsyntax.FunctionCallExpr:
+		return true
+	case *hclsyntax.TemplateExpr:
+		return slices.ContainsFunc(expr.Parts, plainlyNeedsScope)
+	}
+	return false
 }
 
 // NeedsScope reports whether expr certainly fails where there are no variables and no functions.
