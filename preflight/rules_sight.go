@@ -22,10 +22,12 @@ var (
 	ModuleSourceUnknown = &Rule{ID: "module-source-unknown", Effect: Setup, What: "Which module is called cannot be worked out: {}",
 		Fix: "Run tofu init there, with the values that it needs."}
 	GeneratedUnknown = &Rule{ID: "generated-file-unknown", Effect: Setup, What: "What Terragrunt generates cannot be worked out: {}",
-		Fix: "Set the variable if one decides. Otherwise only a plan can tell: run tofuw rehearse -run with the unit's command."}
+		Fix: "Only a plan can tell: run tofuw rehearse -run with the unit's command."}
 	UnitUnchecked = &Rule{ID: "terragrunt-unit-unchecked", Effect: Setup,
 		What: "This Terragrunt unit's module was not checked: {}", Fix: "Until that is settled, only its own files, its pin and its lock file are checked."}
-	Unreadable = &Rule{ID: finding.Unreadable, Effect: Setup, What: "{}", about: "A file or directory could not be read, or does not parse"}
+	Unreadable          = &Rule{ID: finding.Unreadable, Effect: Setup, What: "{}", about: "A file or directory could not be read, or does not parse"}
+	VersionNotAvailable = &Rule{ID: finding.Unavailable, Effect: Setup, What: "{}",
+		about: "No available release meets the pin, so its roots were not checked"}
 
 	// These two leave no doubt: init fails.
 	ModuleCycle = &Rule{ID: "module-cycle", Effect: Setup, What: "A module calls itself without end: {}",
@@ -35,7 +37,8 @@ var (
 )
 
 var sightRules = []*Rule{
-	ModuleNotFetched, ModuleFetchFailed, ModuleMissing, ModuleSourceUnknown, GeneratedUnknown, UnitUnchecked, Unreadable, ModuleCycle, ModuleNotInRegistry,
+	ModuleNotFetched, ModuleFetchFailed, ModuleMissing, ModuleSourceUnknown, GeneratedUnknown, UnitUnchecked, Unreadable, VersionNotAvailable,
+	ModuleCycle, ModuleNotInRegistry,
 }
 
 // IsUninstallableModule reports whether a finding of the rule is about a module that no release can install.
@@ -53,7 +56,7 @@ func Unseen(view *config.View) []Observation {
 	rules := [...]*Rule{
 		config.NotFetched: ModuleNotFetched, config.FetchFailed: ModuleFetchFailed, config.NotInRegistry: ModuleNotInRegistry,
 		config.NoDirectory: ModuleMissing, config.SourceUnknown: ModuleSourceUnknown, config.ContentsUnknown: GeneratedUnknown, config.Endless: ModuleCycle,
-		config.UnitUnknown: UnitUnchecked, config.Unreadable: Unreadable,
+		config.VariableUnset: GeneratedUnknown, config.UnitUnknown: UnitUnchecked, config.Unreadable: Unreadable,
 	}
 	var seen []Observation
 	var unfetched []string
@@ -67,6 +70,9 @@ func Unseen(view *config.View) []Observation {
 			}
 		case config.NotInRegistry, config.Endless:
 			o.Severity, o.Subject = finding.Error, cmp.Or(part.Detail, part.Name)
+			seen = append(seen, o)
+		case config.VariableUnset:
+			o.Fix = "Set that variable as a real run would, and run this again."
 			seen = append(seen, o)
 		default:
 			if part.Name != "" {

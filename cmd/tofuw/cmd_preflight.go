@@ -132,7 +132,7 @@ func (c *preflightFlags) run(a *app, dir string, question project.Question, base
 	var fixErr error
 	if c.showDiff {
 		fixErr = edits.WriteDiff(os.Stdout)
-		_ = a.tell(project.Ruling{Findings: finding.Where(report.Findings, func(f *finding.Finding) bool { return f.Rule == finding.Unreadable })})
+		_ = a.tell(project.Ruling{Findings: finding.Where(report.Findings, (*finding.Finding).StoppedTheCheck)})
 	} else {
 		var made []estate.Edit
 		made, fixErr = edits.Apply()
@@ -166,6 +166,8 @@ func (c *preflightFlags) report(tree *project.Tree, dir string, question project
 	switch {
 	case err != nil:
 		return nil, err
+	case *c.format == finding.AsText && len(roots.Selected) == 0 && len(roots.Faults) == 1:
+		return nil, roots.Err() // A report would only say it twice.
 	case base != nil:
 		return estate.PreflightSince(base, roots, question), nil
 	case c.version == everyLine:

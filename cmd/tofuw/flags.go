@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"slices"
@@ -106,8 +107,5 @@ func versionArgument(text, origin string) (resolve.Pin, error) {
 // everyRoot opens a selection for a command that cannot go on without all of it.
 func everyRoot(tree *project.Tree, selection discover.Selection) (discover.Found, error) {
 	roots, err := discover.Roots(tree, selection)
-	if err == nil && len(roots.Faults) > 0 {
-		err = fmt.Errorf("%s: %s", roots.Faults[0].Place, roots.Faults[0].Title)
-	}
-	return roots, err
+	return roots, cmp.Or(err, roots.Err())
 }

@@ -117,7 +117,7 @@ type ProviderUse struct {
 func (v *View) ProviderUses() iter.Seq[ProviderUse] {
 	return func(yield func(ProviderUse) bool) {
 		// A generated file that was not seen, or one that could not be read, may hold a declaration.
-		whole := !slices.ContainsFunc(v.Unseen, func(unseen Unseen) bool { return unseen.Cause == ContentsUnknown })
+		whole := !v.Lacks(GeneratedFile)
 		for i, module := range v.Modules {
 			var uses []ProviderUse
 			if i == 0 {

@@ -42,6 +42,8 @@ const (
 	SourceUnknown
 	ContentsUnknown
 	Endless
+	// VariableUnset is generated code that depends on an environment variable which is not set.
+	VariableUnset
 	// UnitUnknown is a unit whose own configuration does not lead to a module.
 	UnitUnknown
 	Unreadable

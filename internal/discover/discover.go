@@ -41,6 +41,17 @@ type Found struct {
 	Faults []finding.Finding
 }
 
+// Err is the first fault, or nil.
+func (f Found) Err() error {
+	if len(f.Faults) == 0 {
+		return nil
+	}
+	if fault := f.Faults[0]; fault.Place.File != "." {
+		return fmt.Errorf("%s: %s", fault.Place, fault.Title)
+	}
+	return errors.New(f.Faults[0].Title)
+}
+
 // Roots opens the root modules and Terragrunt units that a selection names.
 func Roots(tree *project.Tree, selection Selection) (Found, error) {
 	s := search{tree, selection}
@@ -117,17 +128,18 @@ func (s search) rootsIn(top string) ([]*project.Root, error) {
 	return nil, s.whyNothingIn(top)
 }
 
-var errNoConfiguration = errors.New("no configuration here")
-
 func (s search) whyNothingIn(top string) error {
+	var below []*project.Root
 	if !s.Recursive {
-		if below, _ := s.rootsBelow(top); len(below) == 1 {
-			return fmt.Errorf("%w\n1 root is below: add -recursive", errNoConfiguration)
-		} else if len(below) > 1 {
-			return fmt.Errorf("%w\n%d roots are below: add -recursive", errNoConfiguration, len(below))
-		}
+		below, _ = s.rootsBelow(top)
 	}
-	return fmt.Errorf("%w or below: it holds no .tf or .tofu file", errNoConfiguration)
+	switch len(below) {
+	case 0:
+		return errors.New("no configuration here or below: it holds no .tf or .tofu file")
+	case 1:
+		return errors.New("no configuration here\n1 root is below: add -recursive")
+	}
+	return fmt.Errorf("no configuration here\n%d roots are below: add -recursive", len(below))
 }
 
 func (s search) rootsBelow(top string) (roots []*project.Root, hasTemplates bool) {

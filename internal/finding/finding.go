@@ -194,9 +194,12 @@ func Sentences(err error) string {
 	return strings.NewReplacer(":\n  ", ": ", "\n  ", "; ", "\n", ". ").Replace(err.Error())
 }
 
+// StoppedTheCheck reports whether the finding is about a file, a directory or a pin that could not be checked at all.
+func (f *Finding) StoppedTheCheck() bool { return f.Rule == Unreadable || f.Rule == Unavailable }
+
 // FirstUnchecked names the first file, directory or pin that could not be read, unless the baseline has it.
 func FirstUnchecked(findings []Finding) error {
-	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Rule == Unreadable && !f.Known }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.StoppedTheCheck() && !f.Known }); i >= 0 {
 		return fmt.Errorf("could not check %s: %s", findings[i].Place, findings[i].Title)
 	}
 	return nil

@@ -51,7 +51,7 @@ func fold(findings []Finding, abridged bool) []group {
 }
 
 // isToldByTitle reports whether a line number would not be enough to tell the finding from others of its rule.
-func (f *Finding) isToldByTitle() bool { return f.Place.Line == 0 || f.Rule == Unreadable }
+func (f *Finding) isToldByTitle() bool { return f.Place.Line == 0 || f.StoppedTheCheck() }
 
 // WriteFolded prints the first finding of each kind in full, and below it the places of the others.
 func (t *Text) WriteFolded(w io.Writer, findings []Finding, nameRoots bool) {

@@ -70,6 +70,9 @@ type Line struct {
 // Unreadable is the rule of a finding about a file that could not be checked.
 const Unreadable = "unreadable"
 
+// Unavailable is the rule of a finding about a pin that no available release meets, so that its roots could not be checked.
+const Unavailable = "version-not-available"
+
 // Incomplete reports whether something could not be checked.
 func (r *Report) Incomplete() bool {
 	return FirstUnchecked(r.Findings) != nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/finding"
@@ -39,17 +40,28 @@ func (r *Root) Check(q Question) Decision {
 	}
 	switch {
 	case errors.Is(err, resolve.ErrNotAllowed):
-		place := finding.Place{File: r.Dir}
-		if pin := r.Pin(); pin.File != "" {
-			place = placeOf(pin)
+		d.Findings = d.report([]preflight.Observation{r.pinError(preflight.PinNotAllowed, err)})
+	case errors.Is(err, resolve.ErrNoRelease):
+		d.Findings = d.report([]preflight.Observation{r.pinError(preflight.VersionNotAvailable, err)})
+		for i := range d.Findings {
+			d.Findings[i].Headline = "version not available"
 		}
-		d.Findings = d.report([]preflight.Observation{{Rule: preflight.PinNotAllowed, Severity: finding.Error, Place: place, Subject: finding.Sentences(err)}})
 	case err != nil:
 		d.Findings = []finding.Finding{Unreadable(r.Dir, err)}
 	default:
 		d = d.checked(q.Portable)
 	}
 	return d
+}
+
+// pinError stands at the pin's file if there is one, so that all the roots under that pin share one finding.
+func (r *Root) pinError(rule *preflight.Rule, err error) preflight.Observation {
+	place := finding.Place{File: r.Dir}
+	if pin := r.Pin(); pin.File != "" {
+		place = placeOf(pin)
+	}
+	subject := strings.TrimPrefix(finding.Sentences(err), place.String()+": ")
+	return preflight.Observation{Rule: rule, Severity: finding.Error, Place: place, Subject: subject}
 }
 
 // Unreadable is the finding about a directory that could not be checked at all.

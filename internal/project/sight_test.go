@@ -24,5 +24,6 @@ var sightExamples = map[*preflight.Rule]example{
 	preflight.ModuleSourceUnknown: {"check", []string{"a.tf", "variable \"a\" {}\nmodule \"a\" { source = var.a }"}},
 	preflight.GeneratedUnknown:    {"check", []string{"terragrunt.hcl", "generate \"a\" {\n  path = \"a.tf\"\n  if_exists = \"skip\"\n  contents = run_cmd(\"false\")\n}"}},
 	preflight.UnitUnchecked:       {"check", []string{"terragrunt.hcl", `terraform { source = run_cmd("false") }`}},
+	preflight.VersionNotAvailable: {"check", []string{".opentofu-version", "1.99"}},
 	preflight.Unreadable:          {"check", []string{"broken.tf", "a {"}},
 }

@@ -99,7 +99,11 @@ func (t *Tree) additionsOf(unit terragrunt.Unit) *config.Unit {
 		}
 	}
 	if unit.Ungenerated != "" {
-		added.Unseen = append(added.Unseen, config.Unseen{Part: config.GeneratedFile, Cause: config.ContentsUnknown, Detail: unit.Ungenerated, Place: place})
+		unseen := config.Unseen{Part: config.GeneratedFile, Cause: config.ContentsUnknown, Detail: unit.Ungenerated, Place: place}
+		if unit.NeedsVariable {
+			unseen.Cause = config.VariableUnset
+		}
+		added.Unseen = append(added.Unseen, unseen)
 	}
 	if unit.Unchecked != "" && unit.Remote == "" { // A remote source may yet be in the module cache.
 		added.Unseen = append(added.Unseen, config.Unseen{Part: config.UnitModule, Cause: config.UnitUnknown, Detail: unit.Unchecked, Place: place})

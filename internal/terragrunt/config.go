@@ -64,7 +64,7 @@ func (c *config) place(at hcl.Range) finding.Place {
 }
 
 func (c *config) obstacle(at hcl.Range, why string) *Obstacle {
-	c.latest = &Obstacle{c.place(at), why}
+	c.latest = &Obstacle{Place: c.place(at), Why: why}
 	return c.latest
 }
 
@@ -80,7 +80,7 @@ func (c *config) fault() *Obstacle {
 	if fault.Syntax {
 		fault.Text = "the file has a syntax error"
 	}
-	return &Obstacle{finding.Place{File: c.spell(c.file.path, c.original), Span: fault.Span}, fault.Text}
+	return &Obstacle{Place: finding.Place{File: c.spell(c.file.path, c.original), Span: fault.Span}, Why: fault.Text}
 }
 
 // included lists the include blocks in order. Terragrunt allows only one level of them.

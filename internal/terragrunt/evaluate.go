@@ -136,7 +136,9 @@ func (c *config) failure(diag *hcl.Diagnostic, expr hclsyntax.Expression) *Obsta
 	}
 	if call, isCall := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diag); isCall {
 		if unset, isUnset := errors.AsType[unsetError](call.FunctionCallError()); isUnset {
-			return c.obstacle(at, unset.Error())
+			obstacle := c.obstacle(at, unset.Error())
+			obstacle.NeedsVariable = true
+			return obstacle
 		}
 		return c.obstacle(at, "the call of "+call.CalledFunctionName()+" fails")
 	}

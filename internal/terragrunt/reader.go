@@ -53,6 +53,8 @@ type Reader struct {
 type Obstacle struct {
 	Place finding.Place
 	Why   string
+	// NeedsVariable is set if an environment variable that is not set is the cause.
+	NeedsVariable bool
 }
 
 func (o *Obstacle) String() string { return o.Why + " (" + o.Place.String() + ")" }

@@ -42,6 +42,8 @@ type Unit struct {
 	// Generated is the module files that the unit's generate and remote_state blocks write. If there may be more, Ungenerated says why.
 	Generated   []GeneratedFile
 	Ungenerated string
+	// NeedsVariable is set if the cause of that is an environment variable which is not set.
+	NeedsVariable bool
 	// BackendConfig is the NAME=value settings of a remote_state that writes no file. Terragrunt gives them to init as -backend-config.
 	BackendConfig []Setting
 
@@ -96,7 +98,7 @@ func (r *Reader) unit(dir string, isAlone bool) (Unit, *config) {
 		u.Module = spell(u.Module)
 	}
 	if missed := c.generate(&u); missed != nil {
-		u.Ungenerated = missed.String()
+		u.Ungenerated, u.NeedsVariable = missed.String(), missed.NeedsVariable
 	}
 	u.Included = slices.Compact(slices.Sorted(slices.Values(c.consulted)))
 	return u, c
