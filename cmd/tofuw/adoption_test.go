@@ -209,6 +209,7 @@ func (m startingPoint) writeRoot(u *user) (state string) {
 		state = filepath.Join(u.dir, "remote")
 		backend = fmt.Sprintf("backend \"http\" {\n    address = %q\n  }", serveState(u.t, state))
 	case m.command == "terragrunt": // A working copy is no place to keep it.
+		state = filepath.Join(u.dir, "state") // Under the default name, a first init would empty it.
 		backend = fmt.Sprintf("backend \"local\" {\n    path = %q\n  }", state)
 	}
 	testtools.Write(u.t, u.dir, "main.tf", code+"terraform {\n  "+backend+"\n}\n")

@@ -33,10 +33,10 @@ type doctorReport struct {
 	Pin            string `json:"pin,omitempty"`
 	DefaultVersion string `json:"default_version,omitempty"`
 	// DefaultPlace is the variable or the file that has the default.
-	DefaultPlace string      `json:"default_version_from,omitempty"`
-	Today        todayReport `json:"today"`
-	Require      string      `json:"require,omitempty"`
-	Source       string      `json:"source"`
+	DefaultPlace string        `json:"default_version_from,omitempty"`
+	Today        project.Today `json:"today"`
+	Require      string        `json:"require,omitempty"`
+	Source       string        `json:"source"`
 	// SourceAnswer is what came of asking for the index. It is empty offline.
 	SourceAnswer string      `json:"source_answer,omitempty"`
 	HasToken     bool        `json:"mirror_token_set"`
@@ -47,24 +47,6 @@ type doctorReport struct {
 	Cache        cacheReport `json:"cache"`
 	Problems     []string    `json:"problems"`
 	Advice       []string    `json:"advice"`
-
-	todayInWords string
-}
-
-// todayReport is what runs a directory today. What is not known is null.
-type todayReport struct {
-	Program *project.Program `json:"program"`
-	Version *string          `json:"version"`
-}
-
-func todayReportOf(today project.Today) (report todayReport) {
-	if today.Program != "" {
-		report.Program = &today.Program
-	}
-	if !today.Version.IsZero() {
-		report.Version = new(today.Version.String())
-	}
-	return report
 }
 
 func defineDoctor(flags *flag.FlagSet) action {
@@ -186,8 +168,7 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	if pin := root.Pin(); !pin.IsZero() {
 		r.Pin = pin.Text + " (" + pin.Place + ")"
 	}
-	today := root.Today()
-	r.Today, r.todayInWords = todayReportOf(today), today.String()
+	r.Today = root.Today()
 	choice, _ := root.Choose(catalog.NoDownload) // Foresee has the fault.
 	for _, doubt := range root.Doubts(choice.Version) {
 		r.Advice = append(r.Advice, doubt.Place.String()+": "+doubt.Message())
@@ -197,7 +178,7 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	}
 	switch err := root.Foresee(); {
 	case err == nil:
-	case r.TerraformIsTofuw && today.Program == project.Terraform && !today.Pinned:
+	case r.TerraformIsTofuw && r.Today.Program == project.Terraform && !r.Today.Pinned:
 		r.Advice = append(r.Advice, "Terraform runs this directory, and tofu would fail in it: "+finding.Sentences(err))
 	default:
 		r.problem(err)
@@ -241,7 +222,7 @@ func (r doctorReport) print() {
 	row("tofu on PATH", r.FirstTofu)
 	row("OpenTofu on PATH", r.RealTofu)
 	row("terraform on PATH", r.FirstTerraform)
-	row("Runs today", r.todayInWords)
+	row("Runs today", r.Today.String())
 	row("Pin", r.Pin)
 	row("Default version", r.DefaultVersion)
 	row("Required", r.Require)

@@ -25,6 +25,7 @@ func resolveDir(tree *project.Tree, dir string, access catalog.Access) (*project
 type resolveReport struct {
 	Version   string           `json:"version"`
 	Basis     resolve.Basis    `json:"basis"`
+	Today     project.Today    `json:"today"`
 	Installed bool             `json:"installed"`
 	Path      string           `json:"path,omitempty"`
 	Reasons   []resolve.Reason `json:"reasons"`
@@ -47,9 +48,11 @@ func defineResolve(flags *flag.FlagSet) action {
 			return err
 		}
 		unchecked, doubts := root.View(choice.Version).UnseenModules(), root.Doubts(choice.Version)
+		today := root.Today()
 		if *asJSON {
 			report := resolveReport{
 				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons, Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(doubts),
+				Today: today,
 			}
 			if path, found := a.catalog.AtHand(choice.Version); found {
 				report.Installed, report.Path = true, path
@@ -58,6 +61,9 @@ func defineResolve(flags *flag.FlagSet) action {
 		}
 		a.warn(choice.Caveat())
 		_ = a.tell(project.Ruling{Findings: doubts})
+		if today.Program == project.Terraform {
+			a.Say("what runs this directory today is " + today.String())
+		}
 		for _, reason := range choice.Reasons {
 			a.Say(reason.String())
 		}

@@ -96,18 +96,9 @@ func (m *move) hasPin() bool { return m.today.Pinned && m.root.Pins.Pin.File != 
 // origin says what the root comes from. Its release counts only if Terraform does not run it.
 func (m *move) origin() string {
 	if isOnTerraform(m.today) {
-		return programName(m.today)
+		return m.today.Name()
 	}
 	return m.from.String()
-}
-
-// programName is a program with its version, as far as they are known.
-func programName(today project.Today) string {
-	name := map[project.Program]string{project.Terraform: "Terraform", project.OpenTofu: "OpenTofu", "": "unknown"}[today.Program]
-	if today.Version.IsZero() {
-		return name
-	}
-	return name + " " + today.Version.String()
 }
 
 // isNew reports whether the root has nothing to be held on: it was never pinned, and never ran OpenTofu.

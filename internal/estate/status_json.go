@@ -23,7 +23,7 @@ type statusJSON struct {
 
 type rowJSON struct {
 	Dir              string         `json:"dir"`
-	Today            todayJSON      `json:"today"`
+	Today            project.Today  `json:"today"`
 	Release          string         `json:"release,omitempty"`
 	Pin              *pinJSON       `json:"pin"`
 	Verdict          Verdict        `json:"verdict"`
@@ -35,22 +35,6 @@ type rowJSON struct {
 	ProvidersUnasked bool           `json:"providers_unasked,omitempty"`
 	Findings         []finding.JSON `json:"findings"`
 	Rehearsals       []*report.Row  `json:"rehearsals,omitzero"`
-}
-
-// todayJSON has null for what is not known.
-type todayJSON struct {
-	Program *project.Program `json:"program"`
-	Version *string          `json:"version"`
-}
-
-func newTodayJSON(today project.Today) (entry todayJSON) {
-	if today.Program != "" {
-		entry.Program = &today.Program
-	}
-	if !today.Version.IsZero() {
-		entry.Version = new(today.Version.String())
-	}
-	return entry
 }
 
 type pinJSON struct {
@@ -68,7 +52,7 @@ func (s Status) json() statusJSON {
 	}
 	for _, row := range s.Rows {
 		entry := rowJSON{
-			Dir: row.Dir, Today: newTodayJSON(row.Today), Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
+			Dir: row.Dir, Today: row.Today, Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
 			UncheckedModules: row.UncheckedModules, ProvidersUnasked: row.providersUnasked,
 			RunsOn: append([]string{}, row.RunsOn...), TestsRunOn: append([]string{}, row.TestsRunOn...), Findings: finding.ToJSON(row.Findings),
 		}

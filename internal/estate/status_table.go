@@ -88,11 +88,11 @@ func (s Status) standingRow(cells []string, rows []*Row, reasons ...string) tabl
 	return tableRow{cells: append(cells, reasons[0]), briefs: reasons[1:]}
 }
 
-func (r *Row) todayCell() string { return programName(r.Today) }
+func (r *Row) todayCell() string { return r.Today.Name() }
 
 // todayOf leaves out the version, or the program too, if the roots differ in it.
 func todayOf(group []*Row) string {
-	program := func(r *Row) string { return programName(project.Today{Program: r.Today.Program}) }
+	program := func(r *Row) string { return project.Today{Program: r.Today.Program}.Name() }
 	return shared(group, (*Row).todayCell, shared(group, program, "several"))
 }
 

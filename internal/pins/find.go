@@ -2,7 +2,6 @@
 package pins
 
 import (
-	"cmp"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -261,19 +260,6 @@ func (f *Finder) at(dir string) *directory {
 		f.directories[dir] = d
 	}
 	return d
-}
-
-// Nearest returns the path of the nearest file of that name, at or above dir. From one of Terragrunt's copies, it looks from the unit.
-func (f *Finder) Nearest(dir string, stacked Stacked, name string) (string, bool) {
-	reader := terragrunt.Reader{Getenv: f.Getenv}
-	working, _ := reader.CopyAt(dir)
-	dir = cmp.Or(stacked.Stack, working.Unit, working.Outside, dir)
-	for _, dir := range slices.AppendSeq(slices.Clip(stacked.Copied), upward(dir, reader.Abs(dir))) {
-		if path := filepath.Join(dir, name); safefile.Exists(path) {
-			return path, true
-		}
-	}
-	return "", false
 }
 
 // upward yields the directories at and above dir, and lists each only when its turn comes.

@@ -93,5 +93,3 @@ func (r *Root) Lock() lockfile.File { return r.lock() }
 
 // DataDir is OpenTofu's data directory, whether or not it exists.
 func (r *Root) DataDir() string { return r.request.DataDir }
-
-const terraformVersionFile = ".terraform-version"

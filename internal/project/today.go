@@ -92,7 +92,7 @@ func (r *Root) Today() Today {
 	usage := lockfile.UsageOf(view)
 	s.lock, s.lockForm = lockSign(r.Lock(), usage)
 	if path := state.LocalPath(&call, &view.Backend, r.tree.getenv); path != "" {
-		s.state = r.stateSign(path, usage)
+		s.state = r.stateSign(path, usage, s.lastInit.version)
 	}
 	s.isStateNewer = isNewer(s.state.file, s.lastInit.file)
 	return s.today()
@@ -198,7 +198,7 @@ func lockSign(lock lockfile.File, usage lockfile.Usage) (sign, lockForm) {
 }
 
 // stateSign goes by the providers' addresses, and then by a version that only one of the programs has had.
-func (r *Root) stateSign(path string, usage lockfile.Usage) sign {
+func (r *Root) stateSign(path string, usage lockfile.Usage, lastInit release.Version) sign {
 	summary, err := r.readState(path)
 	found := sign{evidence: ByState, file: path}
 	found.version, _ = release.Parse(summary.Version) // There may be no state yet.
@@ -213,7 +213,7 @@ func (r *Root) stateSign(path string, usage lockfile.Usage) sign {
 	case slices.ContainsFunc(summary.Providers, isTerraforms):
 		found.program = Terraform
 	case found.version.IsZero():
-	case isPastTerraformsPatches(found.version):
+	case found.version == lastInit || isPastTerraformsPatches(found.version):
 		found.program = OpenTofu
 	case !r.tree.Catalog.IsRelease(found.version):
 		found.program = Terraform

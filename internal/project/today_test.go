@@ -69,6 +69,8 @@ func TestWhatRunsARootToday(t *testing.T) {
 		{"Terraform's state", "terraform 1.9.1 by the local state", [][]string{state("1.9.1", theirs)}},
 		{"a version of Terraform alone", "terraform 1.9.8 by the local state", [][]string{state("1.9.8", builtIn)}},
 		{"a version of OpenTofu alone", "opentofu 1.11.5 by the local state", [][]string{state("1.11.5", builtIn)}},
+		{"a release that is newer than tofuw", "opentofu 1.99.0 by the last init",
+			[][]string{file("app/.terraform/tofuw-release", "1.99.0"), state("1.99.0", builtIn)}},
 		{"a version of both", "unknown", [][]string{state("1.9.1", builtIn)}},
 		{"the same, pinned", "opentofu 1.9.1 by the pin, pinned", [][]string{state("1.9.1", builtIn), pin}},
 		{"encrypted state", "opentofu by the local state",
