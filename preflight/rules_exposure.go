@@ -51,6 +51,10 @@ var exposureRules = []*Rule{
 		match: func(s *site) bool { return !syntax.Is(s.expr, true) }},
 	{What: "replace_triggered_by on an attribute of another type", on: "resource.lifecycle.replace_triggered_by",
 		match: triggersOnOtherType},
+	{What: "depends_on between resources that differ in create_before_destroy", on: "resource.depends_on",
+		match: asks(createsFirstAndWaits), when: waitsForOrdinaryResource},
+	createsFirst,
+	{What: "a Windows connection", on: inConnections("target_platform"), match: func(s *site) bool { return s.isText("windows") }},
 	{What: "a provisioner argument that may be null",
 		on:    "resource.provisioner[local-exec].command resource.provisioner[file].destination",
 		match: asks(func(s *site) answer { return nullable(s.expr) }), when: isNullByDefault},
@@ -75,6 +79,9 @@ var exposureRules = []*Rule{
 		return s.startsWith("github.com/") && strings.Contains(strings.Split(ref, "//")[0], "/")
 	}},
 	{What: "encryption of the state", on: "terraform.encryption.state", traits: rootOnly},
+	{What: "a fallback for the state's encryption", on: "terraform.encryption.state.fallback", traits: rootOnly},
+	{What: "several keys, and encrypted remote state", on: "terraform.encryption.remote_state_data_sources", traits: rootOnly,
+		match: func(s *site) bool { return len(syntax.Blocks(s.blocks[1].Body, "key_provider")) > 1 }},
 	{What: "the aws_kms key provider", on: keyProvider + "[aws_kms]", traits: rootOnly},
 	{What: "a chain without ${...} in JSON", on: keyProvider + "[pbkdf2].chain", traits: rootOnly,
 		match: func(s *site) bool {
@@ -88,6 +95,10 @@ const validatesInstance = "a validation of one instance's value"
 var (
 	// mockedProvider is related to the name of a provider that a test mocks.
 	mockedProvider = &Rule{What: "a mocked provider", on: "test:mock_provider", match: asks(relateToLabel)}
+	// createsFirst is related to a resource that has create_before_destroy.
+	createsFirst = &Rule{on: "resource.lifecycle.create_before_destroy", match: asks(func(s *site) answer {
+		return naming(config.InstancesOf(s.top())).onlyIf(syntax.Is(s.expr, true))
+	})}
 )
 
 // providerOfType returns "aws" for aws_vpc.
@@ -217,6 +228,34 @@ func triggersOnOtherType(s *site) bool {
 		names := syntax.AddressOf(item).Names
 		return len(names) > 2 && names[0] != syntax.Label(s.top()) && names[2] != "id"
 	})
+}
+
+// createsFirstAndWaits is related to what a resource with create_before_destroy names in depends_on.
+func createsFirstAndWaits(s *site) answer {
+	if !syntax.Is(syntax.Argument(s.top(), "lifecycle", "create_before_destroy"), true) {
+		return answer{}
+	}
+	var awaited []string
+	for _, item := range listItems(s.expr) {
+		if address := syntax.AddressOf(item); strings.Contains(address.Prefix(1), "_") {
+			awaited = append(awaited, address.Prefix(2))
+		}
+	}
+	return found(len(awaited) > 0).relatedTo(strings.Join(awaited, " "))
+}
+
+// waitsForOrdinaryResource follows the bug: the cycle needs a resource without create_before_destroy between two that have it.
+func waitsForOrdinaryResource(c scope, m *config.Sighting) certainty {
+	inModule := 0
+	for _, seen := range c.view.cluesOf(createsFirst) {
+		if seen.module == c.Module {
+			inModule++
+		}
+	}
+	ordinary := slices.ContainsFunc(strings.Fields(m.Related), func(name string) bool {
+		return !c.view.hasClue(createsFirst, c.Folder, name)
+	})
+	return certainIf(ordinary && inModule > 1, absent)
 }
 
 // nullable matches the keyword null, and a variable, to which it is then related.
