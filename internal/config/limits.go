@@ -1,10 +1,5 @@
 package config
 
-import (
-	"runtime/debug"
-	"sync"
-)
-
 // The limits that, with those of package syntax, keep tofuw within 512 MB. docs/limits.md explains them to users.
 const (
 	// maxFileWeight and maxWeight bound the facts of one file, and of all that a loader reads. See weightSince.
@@ -58,27 +53,4 @@ func (f *Facts) weightSince(earlier *Facts) int {
 	}
 	return weight + (len(f.Calls)-len(earlier.Calls))*8*entryWeight +
 		(len(f.Constraints)-len(earlier.Constraints))*placeWeight/2 + (len(f.Includes)-len(earlier.Includes))*2*maxPath
-}
-
-var (
-	sawFile, sawLargeInput sync.Once
-	givenLimit             int64
-)
-
-// tuneCollector prepares for hcl, which allocates a hundred times what it reads and keeps none of it. The collector runs
-// less often until the input is large, and harder as the heap nears the limit. A run that parses nothing never comes here.
-func tuneCollector(large bool) {
-	const relaxed, usual = 400, 100
-	const relaxedLimit, limit = 80 << 20, 256 << 20
-	sawFile.Do(func() {
-		givenLimit = debug.SetMemoryLimit(-1) // From GOMEMLIMIT. It is never raised.
-		debug.SetGCPercent(relaxed)
-		debug.SetMemoryLimit(min(relaxedLimit, givenLimit))
-	})
-	if large {
-		sawLargeInput.Do(func() {
-			debug.SetGCPercent(usual)
-			debug.SetMemoryLimit(min(limit, givenLimit))
-		})
-	}
 }

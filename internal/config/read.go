@@ -122,7 +122,7 @@ func (l *Loader) parse(contents *memo.Contents, use func(source []byte, sum stri
 	if contents.Size > syntax.MaxSize {
 		return fmt.Errorf("larger than %d MiB", syntax.MaxSize>>20)
 	}
-	tuneCollector(contents.Size > maxParsing || l.weight.Load() > maxWeight/6)
+	collectorTuned.Do(tuneCollector)
 	share := min(contents.Size, maxParsing)
 	_ = l.parsing.Acquire(context.Background(), share) // It fails only when its context ends.
 	defer l.parsing.Release(share)

@@ -136,11 +136,13 @@ func rootsAround(tree *project.Tree, dirs, edited []string) []*project.Root {
 	}
 	areas = outermost(areas)
 	spell := spelledAs(dirs[0])
-	for i, area := range areas {
-		areas[i] = spell(area)
+	selection := discover.Selection{Recursive: true}
+	for _, area := range areas {
+		selection.Dirs = append(selection.Dirs, spell(area))
 	}
-	found, _ := discover.Roots(tree, discover.Selection{Dirs: areas, Recursive: true}) // Only a pattern or a fetch can fail.
-	return slices.DeleteFunc(found.Selected, func(root *project.Root) bool { return isInTops(safefile.Physical(root.Dir)) })
+	found, _ := discover.Roots(tree, selection) // Only a pattern or a fetch can fail.
+	roots := append(bystanders(tree, areas, spell, found.Selected, nil), found.Selected...)
+	return slices.DeleteFunc(roots, func(root *project.Root) bool { return isInTops(safefile.Physical(root.Dir)) })
 }
 
 // neighbourhood is the nearest directory at or above top that holds the paths too, as long as that is not the home or the whole disk.

@@ -56,6 +56,10 @@ func (b *bench) fetch() {
 	status(top, "-fetch").run()
 	allReady(top, roots)
 	fmt.Printf("1,471 roots make 8,826 calls of 60: a warm status takes %.0f ms, in %s.\n", race(b.runs/30, status(top).job())[0], b.peak(status(top)))
+	forget := func() { check(os.RemoveAll(filepath.Join(cache, "results"))) }
+	cold := race(b.runs/30, job{forget, status(top).run})
+	forget()
+	fmt.Printf("With nothing remembered, it takes %.0f ms, in %s.\n", cold[0], b.peak(status(top)))
 }
 
 // remoteSample needs no provider, so that no registry is asked.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"tofuw/internal/safefile"
 	"tofuw/lockfile"
 )
 
@@ -65,12 +67,7 @@ func (b *bench) subjects() []subject {
 
 // repositoryOf is the top of dir's git repository, or else its parent, so that a copy has the modules that dir calls.
 func repositoryOf(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
-			return top
-		}
-	}
-	return filepath.Dir(dir)
+	return cmp.Or(safefile.RepositoryTop(dir), filepath.Dir(dir))
 }
 
 func (b *bench) tenvIn(s subject) process {
