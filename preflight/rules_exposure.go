@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tofuw/internal/config"
@@ -34,6 +33,7 @@ var exposureRules = []*Rule{
 
 	{What: validatesInstance, on: "variable.validation.condition", match: asks(picksInstance), when: mayHaveNoInstance},
 	{What: validatesInstance, on: "module.*", match: asks(passesInstance), when: calleeValidatesInstance},
+	localWithInstance,
 
 	{What: "a variable in an import block's for_each", on: "import.for_each", traits: rootOnly, match: asks(isVariable)},
 	{What: "a reference in the id of an import into a module", on: "import.id", traits: rootOnly,
@@ -73,7 +73,7 @@ var exposureRules = []*Rule{
 			return source.onlyIf(strings.HasPrefix(source.subject, "hashicorp/"))
 		})},
 	{What: "a helm or kubernetes provider that is configured from resources", on: "provider[helm].** provider[kubernetes].**",
-		match: func(s *site) bool { return plannedValue(s) != "" }},
+		match: func(s *site) bool { return plannedValue(s) != "" && !strings.HasPrefix(plannedValue(s), "data.") }},
 	{What: "a github.com module source with a slash in its ref", on: "module.source", match: func(s *site) bool {
 		_, ref, _ := strings.Cut(s.text(), "ref=")
 		return s.startsWith("github.com/") && strings.Contains(strings.Split(ref, "//")[0], "/")
@@ -89,8 +89,6 @@ var exposureRules = []*Rule{
 			return s.Form == syntax.JSON && (bare || s.startsWith("key_provider."))
 		}},
 }
-
-const validatesInstance = "a validation of one instance's value"
 
 var (
 	// mockedProvider is related to the name of a provider that a test mocks.
@@ -173,46 +171,6 @@ func twoAreDeprecated(c scope, m *config.Sighting) certainty {
 		}
 	}
 	return certainIf(deprecated > 1, absent)
-}
-
-// picksInstance matches an index into a resource, a data source or a module call, and is related to that declaration.
-// With nothing in the state, there is nothing to pick.
-func picksInstance(s *site) (picked answer) {
-	if s.expr == nil {
-		return answer{}
-	}
-	_ = hclsyntax.VisitAll(s.expr, func(node hclsyntax.Node) hcl.Diagnostics { // It has no diagnostics.
-		switch expr := node.(type) {
-		case *hclsyntax.ScopeTraversalExpr, *hclsyntax.IndexExpr:
-			address := syntax.AddressOf(expr.(hclsyntax.Expression))
-			switch root := address.Prefix(1); {
-			case !address.Keyed || picked.certainty != absent:
-			case root == "data":
-				picked = found(true).relatedTo(address.Prefix(3))
-			case root == "module" || strings.Contains(root, "_"):
-				picked = found(true).relatedTo(address.Prefix(2))
-			}
-		}
-		return nil
-	})
-	return picked
-}
-
-func passesInstance(s *site) answer {
-	return picksInstance(s).about(syntax.Label(s.top()) + " var." + s.sighting.Subject)
-}
-
-func mayHaveNoInstance(c scope, m *config.Sighting) certainty {
-	_, declared := c.Lookup(m.Related)
-	return certainIf(declared && (strings.HasPrefix(m.Related, "module.") || !hasInstance(c.Folder, m.Related)), absent)
-}
-
-func calleeValidatesInstance(c scope, m *config.Sighting) certainty {
-	call, variable, _ := strings.Cut(m.Subject, " ")
-	if callee := c.Callees[call]; callee == nil || !callee.Traits(variable).Has(config.Validated) {
-		return absent
-	}
-	return mayHaveNoInstance(c, m)
 }
 
 // movesAcrossProviders leaves out terraform_data, which takes the state of a null_resource whatever it is told of the provider.
