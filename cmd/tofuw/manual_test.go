@@ -146,10 +146,10 @@ func (e *exampleEstate) plansAreClean(moved ...string) {
 }
 
 // moves plays the steps that follow migrate, which write no state.
-func (e *exampleEstate) moves(moved ...string) {
+func (e *exampleEstate) moves(rehearsed string, moved ...string) {
 	e.t.Helper()
 	before := e.store.history()
-	e.plays(movingPage, "tofuw rehearse", "6 same")
+	e.plays(movingPage, "tofuw rehearse", rehearsed)
 	e.plays(movingPage, "TF_CLI_ARGS_init")
 	e.commit()
 	e.plansAreClean(moved...)
@@ -166,9 +166,9 @@ func TestTheManualMovesAnEstateAndTakesItBack(t *testing.T) {
 	e.plansAreClean()
 
 	e.plays(movingPage, "tofuw status")
-	e.moves("infra/network", "live/dns")
+	e.moves("6 same", "infra/network", "live/dns")
 	e.plays(movingPage, "tofuw migrate\n")
-	e.moves("infra/network", "infra/cluster", "live/dns", "live/app")
+	e.moves("3 same. Left out 2 roots", "infra/network", "infra/cluster", "live/dns", "live/app")
 	e.apply()
 	for _, key := range []string{"network/staging", "network/prod", "env:/staging/cluster", "env:/prod/cluster"} {
 		if state := string(e.store.object("/bucket/" + key)); !strings.Contains(state, lockfile.OpenTofuHost) {
