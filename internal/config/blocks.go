@@ -92,7 +92,7 @@ func (e *extractor) block(block *hclsyntax.Block) {
 		if provider := syntax.Argument(block, "provider"); provider != nil {
 			name.Provider, name.stated = syntax.Symbol(provider), name.stated|namesProvider
 		}
-		name.state(Kept, syntax.Argument(block, "lifecycle", "destroy"), isFalse)
+		name.state(DestroyFalse, syntax.Argument(block, "lifecycle", "destroy"), isFalse)
 		e.declare(name)
 	case "provider":
 		arguments := len(block.Body.Attributes) + len(block.Body.Blocks)

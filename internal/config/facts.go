@@ -85,8 +85,8 @@ const (
 	// A resource or a module call is Truthy if it certainly has an instance.
 	Truthy
 	Falsy
-	// Kept is a resource with destroy = false.
-	Kept
+	// DestroyFalse is a resource with destroy = false.
+	DestroyFalse
 	// Configured is a provider block that sets arguments.
 	Configured
 	// Validated is a variable that has a validation block.

@@ -80,12 +80,12 @@ func (v *View) Files() []*File {
 	return append(files, v.Tests...)
 }
 
-// Kept lists the addresses of the resources that have destroy = false.
-func (v *View) Kept() []string {
+// WithDestroyFalse lists the addresses of the resources that have destroy = false.
+func (v *View) WithDestroyFalse() []string {
 	var addresses []string
 	for _, module := range v.Modules {
 		for name := range module.Names() {
-			if name.Traits.Has(Kept) && !module.ForTests {
+			if name.Traits.Has(DestroyFalse) && !module.ForTests {
 				addresses = append(addresses, module.Address+name.Text)
 			}
 		}

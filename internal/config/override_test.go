@@ -61,7 +61,7 @@ terraform {
 }
 `, "b_override.tf.json", `{"resource": {"terraform_data": {"kept": {"lifecycle": {"destroy": false}}, "twice": {"lifecycle": {"destroy": false}}}}}`).load()[0]
 
-	same(t, "kept", strings.Join(view.Kept(), " "), "terraform_data.stays terraform_data.twice terraform_data.kept")
+	same(t, "kept", strings.Join(view.WithDestroyFalse(), " "), "terraform_data.stays terraform_data.twice terraform_data.kept")
 	same(t, "providers", strings.Join(view.ProviderSources(), " "), "new/a old/c new/d")
 	for range 3 { // Enough look-ups to use the index too.
 		for text, want := range map[string]Name{

@@ -48,7 +48,7 @@ type instance struct {
 // Predict forecasts the destroy that a call asks for. If the call applies a saved plan, nothing is certain.
 func Predict(call *cmdline.Call, view *config.View, resources []state.Resource) Forecast {
 	instances := instancesOf(resources)
-	if len(view.Kept()) == 0 && !slices.ContainsFunc(instances, func(in instance) bool { return in.SkipDestroy }) {
+	if len(view.WithDestroyFalse()) == 0 && !slices.ContainsFunc(instances, func(in instance) bool { return in.SkipDestroy }) {
 		return Forecast{}
 	}
 	modules := &modules{view: view, parsed: map[*config.Folder]*module{}}
@@ -116,5 +116,5 @@ func (m *modules) lookUp(a address) (declared, forgets answer) {
 			return min(declared, maybe), no
 		}
 	}
-	return declared, certainly(module.Traits(a[len(a)-1].name).Has(config.Kept))
+	return declared, certainly(module.Traits(a[len(a)-1].name).Has(config.DestroyFalse))
 }

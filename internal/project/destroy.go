@@ -72,7 +72,7 @@ func (d Decision) forecast() (destroy.Forecast, error) {
 	}
 	resources, err := d.resourcesInState()
 	if err != nil {
-		return destroy.Forecast{Possible: view.Kept()}, fmt.Errorf("tofuw could not read the state: %w", err)
+		return destroy.Forecast{Possible: view.WithDestroyFalse()}, fmt.Errorf("tofuw could not read the state: %w", err)
 	}
 	forecast := destroy.Predict(r.Call, view, resources)
 	if len(resources) > 0 && view.IsPartial() {
