@@ -29,6 +29,10 @@ var (
 	VersionNotAvailable = &Rule{ID: finding.Unavailable, Effect: Setup, What: "{}",
 		about: "No available release meets the pin, so its roots were not checked"}
 
+	// This one changes no verdict, but says what the verdicts rest on.
+	FetchIncomplete = &Rule{ID: "fetch-incomplete", Effect: Setup, What: "-fetch did not get everything, so newer information may be missing: {}",
+		Fix: "Run it again with access to the network."}
+
 	// These two leave no doubt: init fails.
 	ModuleCycle = &Rule{ID: "module-cycle", Effect: Setup, What: "A module calls itself without end: {}",
 		Fix: "Correct the source, or remove the call. init follows it even if count is 0."}
@@ -39,6 +43,7 @@ var (
 var sightRules = []*Rule{
 	ModuleNotFetched, ModuleFetchFailed, ModuleMissing, ModuleSourceUnknown, GeneratedUnknown, UnitUnchecked, Unreadable, VersionNotAvailable,
 	ModuleCycle, ModuleNotInRegistry,
+	FetchIncomplete,
 }
 
 // IsUninstallableModule reports whether a finding of the rule is about a module that no release can install.
@@ -48,7 +53,8 @@ func IsUninstallableModule(id string) bool {
 
 // LeavesUnchecked reports whether a finding of the rule means that a part of the root was not seen.
 func LeavesUnchecked(id string) bool {
-	return !IsUninstallableModule(id) && slices.ContainsFunc(sightRules, func(rule *Rule) bool { return rule.ID == id })
+	return !IsUninstallableModule(id) && id != FetchIncomplete.ID &&
+		slices.ContainsFunc(sightRules, func(rule *Rule) bool { return rule.ID == id })
 }
 
 // Unseen raises a row for each part of a view that was not seen. The calls that one fetch would settle share a note.

@@ -71,15 +71,18 @@ func fetchFlag(flags *flag.FlagSet, selection *discover.Selection) {
 }
 
 // prepareFetch refreshes the index for -fetch. It withdraws the flag if TOFUW_OFFLINE is set, since no flag may break
-// that promise. It warns in every format.
+// that promise. Either shortfall becomes a finding, as well as a warning on stderr.
 func (a *app) prepareFetch(selection *discover.Selection) error {
 	if !selection.Fetch {
 		return nil
 	}
 	if a.catalog.Settings.Offline {
-		selection.Fetch = false
+		selection.Fetch, selection.FetchShortfall = false, "TOFUW_OFFLINE is set"
 		printLines("warning: -fetch fetches nothing while TOFUW_OFFLINE is set, so only what is at hand is checked")
 		return nil
+	}
+	if err := a.catalog.Refresh(); err != nil {
+		selection.FetchShortfall = "the index of releases could not be refreshed"
 	}
 	return a.refreshIndex()
 }

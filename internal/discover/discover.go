@@ -31,6 +31,8 @@ type Selection struct {
 	InitFlags []string
 	// Fetch allows requests: remote modules are put in the store, and providers are looked up.
 	Fetch bool
+	// FetchShortfall says why -fetch was withdrawn, or could not refresh the index.
+	FetchShortfall string
 }
 
 // Found is what a selection found.
@@ -54,6 +56,7 @@ func (f Found) Err() error {
 
 // Roots opens the root modules and Terragrunt units that a selection names.
 func Roots(tree *project.Tree, selection Selection) (Found, error) {
+	tree.FetchShortfall = selection.FetchShortfall
 	s := search{tree, selection}
 	found, err := s.open()
 	if err != nil || !s.Fetch {

@@ -99,6 +99,9 @@ func (d Decision) checked(portable bool) Decision {
 	seen := slices.Concat(d.lockPins(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
 	seen = slices.Concat(seen, r.everyWorkspaceFaults(v), r.constraintObservations(v), preflight.Unseen(r.View(v)))
 	seen = slices.Concat(seen, r.legacyProviders(v, finding.Error), r.afterFirstApply(v, false))
+	if why := r.tree.FetchShortfall; why != "" {
+		seen = append(seen, preflight.Observation{Rule: preflight.FetchIncomplete, Subject: why})
+	}
 	if d.Choice.Guessed {
 		seen = append(seen, preflight.Observation{Rule: preflight.ReleaseGuessed, Subject: v.String()})
 	}

@@ -10,6 +10,7 @@ import (
 	"tofuw/internal/cliconfig"
 	"tofuw/internal/cmdline"
 	"tofuw/internal/finding"
+	"tofuw/internal/redact"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
 	"tofuw/internal/settings"
@@ -159,10 +160,10 @@ func (r *Root) mirrorFlag(name string) []string {
 	for _, method := range r.methods() {
 		switch {
 		case !method.Serves(lockfile.OpenTofuHost + "/" + name):
-		case method.Kind == cliconfig.FilesystemMirror && safefile.IsDir(filepath.Join(method.Location, lockfile.OpenTofuHost, name)):
+		case method.Kind == cliconfig.FilesystemMirror && r.tree.lookups().DirectoryHas(method.Location, name):
 			dir, _ := filepath.Abs(method.Location)
 			return []string{"-fs-mirror=" + dir}
-		case method.Kind == cliconfig.NetworkMirror && !strings.ContainsAny(method.Location, "@?"): // Those could hold a secret.
+		case method.Kind == cliconfig.NetworkMirror && redact.Address(method.Location) == method.Location:
 			return []string{"-net-mirror=" + method.Location}
 		case method.Kind == cliconfig.Direct:
 			return nil

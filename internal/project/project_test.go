@@ -55,6 +55,7 @@ func (e example) findings(t *testing.T, disabled string) []finding.Finding {
 	enter(t, append([]string{"main.tf", `resource "null_resource" "a" {}`}, e.files...)...)
 	line := "TOFUW_DISABLE=" + disabled + " " + e.line
 	if tree, call := treeFor(t, line); call.Command == "check" {
+		tree.FetchShortfall = tree.getenv("SHORTFALL")
 		root, err := tree.OpenDir(".")
 		testtools.Must(t, err)
 		return root.Check(Question{}).Findings

@@ -25,5 +25,6 @@ var sightExamples = map[*preflight.Rule]example{
 	preflight.GeneratedUnknown:    {"check", []string{"terragrunt.hcl", "generate \"a\" {\n  path = \"a.tf\"\n  if_exists = \"skip\"\n  contents = run_cmd(\"false\")\n}"}},
 	preflight.UnitUnchecked:       {"check", []string{"terragrunt.hcl", `terraform { source = run_cmd("false") }`}},
 	preflight.VersionNotAvailable: {"check", []string{".opentofu-version", "1.99"}},
+	preflight.FetchIncomplete:     {"SHORTFALL=offline check", nil},
 	preflight.Unreadable:          {"check", []string{"broken.tf", "a {"}},
 }

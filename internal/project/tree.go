@@ -31,6 +31,8 @@ type Environment struct {
 // It is not safe for concurrent use.
 type Tree struct {
 	Catalog *catalog.Catalog
+	// FetchShortfall says why -fetch did less than it was asked to. Every check reports it.
+	FetchShortfall string
 
 	env     Environment
 	memory  catalog.Memory
