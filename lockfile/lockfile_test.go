@@ -18,14 +18,14 @@ const widget = "provider \"registry.terraform.io/acme/widget\" {\n  version = \"
 
 var twin = strings.Replace(widget, "terraform.io", "opentofu.org", 1)
 
-func carry(t *testing.T, dir string) Carried {
+func carry(t *testing.T, dir string) Copies {
 	t.Helper()
-	carried, err := Twinning{Dir: dir}.Carry()
+	carried, err := CopyRequest{Dir: dir}.Copy()
 	testtools.Must(t, err)
 	return carried
 }
 
-func finish(t *testing.T, carried Carried, failed bool) bool {
+func finish(t *testing.T, carried Copies, failed bool) bool {
 	t.Helper()
 	restored, err := carried.Finish(failed)
 	testtools.Must(t, err)
@@ -59,7 +59,7 @@ func TestATwinCountsWhereverItStands(t *testing.T) {
 	for text, mismatches := range map[string]int{twin + widget: 0, widget + twin: 0, rival + widget: 1, widget + rival: 1} {
 		dir := t.TempDir()
 		testtools.Write(t, dir, Name, text)
-		_, added, err := Twins(dir, Usage{})
+		_, added, err := MissingCopies(dir, Usage{})
 		if file := Read(memo.Open(""), dir); added != 0 || err != nil || len(file.Mismatches) != mismatches {
 			t.Errorf("%s: %d added, %v, %+v", text, added, err, file.Mismatches)
 		}

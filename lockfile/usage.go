@@ -10,7 +10,7 @@ import (
 type Usage struct {
 	// Short holds the providers that OpenTofu will look for in its own registry, Spelled those whose source names Terraform's.
 	Short, Spelled map[string]bool
-	// Partial is set if some modules are not at hand.
+	// Partial is set if some modules are not downloaded.
 	Partial bool
 }
 
@@ -37,7 +37,7 @@ func (u Usage) add(source string) {
 	}
 }
 
-// AtRisk reports whether OpenTofu would lose the pin. It would not if every source of the provider spells out Terraform's registry.
+// AtRisk reports whether OpenTofu would lose the locked version. It would not if every source of the provider spells out Terraform's registry.
 func (u Usage) AtRisk(m Mismatch) bool { return u.Short[m.Provider] || !u.Spelled[m.Provider] }
 
 // FailsReadOnly reports whether init -lockfile=readonly certainly fails for the mismatch, by having to add or drop an entry.

@@ -84,7 +84,7 @@ func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary str
 
 // commit makes a decision's writes. None that fails stops the command: the data directory
 // may be read-only, and a lock file that tofuw cannot write, OpenTofu cannot rewrite either.
-func (a *app) commit(writes project.Writes) (twins lockfile.Carried) {
+func (a *app) commit(writes project.Writes) (twins lockfile.Copies) {
 	for _, note := range writes.Notes {
 		if err := note.Write(); err != nil {
 			a.Debugf("not noted: %v", err)
@@ -92,14 +92,14 @@ func (a *app) commit(writes project.Writes) (twins lockfile.Carried) {
 	}
 	if writes.Twins != nil {
 		var err error
-		if twins, err = writes.Twins.Carry(); err != nil {
+		if twins, err = writes.Twins.Copy(); err != nil {
 			a.warn(fmt.Sprintf("the provider pins were not carried over: %v", err))
 		}
 	}
 	return twins
 }
 
-func (a *app) takeBack(twins lockfile.Carried, failed bool) bool {
+func (a *app) takeBack(twins lockfile.Copies, failed bool) bool {
 	restored, err := twins.Finish(failed)
 	if err != nil {
 		a.warn(fmt.Sprintf("%s still holds the carried pins: %v", lockfile.Name, err))

@@ -83,7 +83,7 @@ func (e *extractor) piece(piece *syntax.File) bool {
 	e.Ignores = append(e.Ignores, Ignores(piece)...)
 	e.Includes = append(e.Includes, includes...)
 	for _, sighting := range sightings {
-		e.sight(sighting)
+		e.addSighting(sighting)
 	}
 
 	e.weight += e.weightSince(&before)
@@ -102,7 +102,7 @@ func (e *extractor) note(fault syntax.Fault) {
 	}
 }
 
-func (e *extractor) sight(sighting Sighting) {
+func (e *extractor) addSighting(sighting Sighting) {
 	if e.repeats == nil {
 		e.repeats = map[int]int{}
 	}

@@ -20,7 +20,7 @@ type Request struct {
 	Only release.Version
 	// BackendConfig is the -backend-config flags.
 	BackendConfig []cmdline.Flag
-	Sight         *Sight
+	Preview       *Preview
 }
 
 // RequestFor describes the configuration that a call will load.
@@ -53,7 +53,7 @@ type View struct {
 	Backend    Backend
 	// Unseen is all that was not read in full, and why.
 	Unseen []Unseen
-	// Remote is the calls that depend on the store. Only a load with a Sight has it.
+	// Remote is the calls that depend on the module cache. Only a load with a Preview has it.
 	Remote []Remote
 }
 
@@ -115,7 +115,8 @@ func (l *Loader) Load(request Request) Config {
 		modern.Readers = release.All()
 		return Config{modern}
 	}
-	if modern.Readers = release.ReadsTofuFiles.Set(); modern.Readers.Contains(request.Only) {
+	modern.Readers = release.ReadsTofuFiles.Set()
+	if modern.Readers.Contains(request.Only) {
 		return Config{modern}
 	}
 	legacy := l.view(request, installed, false)
@@ -137,7 +138,7 @@ type walk struct {
 	boundary map[string]bool
 	// variableFiles has those that a source or a version has needed.
 	variableFiles map[string]values
-	// edges has each module's calls whose source is written out. Only a load with a Sight keeps them.
+	// edges has each module's calls whose source is written out. Only a load with a Preview keeps them.
 	edges map[*Module][]edge
 }
 
@@ -186,7 +187,7 @@ func (l *Loader) walk(request Request, installed *manifest, readsTofu bool, boun
 
 func (w *walk) chooseTests() {
 	for _, dir := range slices.Compact([]string{w.request.Dir, w.request.TestDir}) {
-		w.TestFolder = &Folder{Dir: dir, name: w.nameInStore(dir), entries: w.list(dir)}
+		w.TestFolder = &Folder{Dir: dir, name: w.nameInCache(dir), entries: w.list(dir)}
 		w.Tests = append(w.Tests, w.choose(w.TestFolder, true, w.readsTofu)...)
 		w.SkippedTests = append(w.SkippedTests, w.TestFolder.Skipped...)
 	}
@@ -225,7 +226,7 @@ func (w *walk) follow(parent step, call Call, role Role) {
 	found := w.whereIs(parent, call, key, address)
 	dir := found.dir
 	// A directory with no module file is most often a git submodule that was not checked out.
-	if dir != "" && w.request.Sight != nil && len(w.folder(dir, true).Files) == 0 {
+	if dir != "" && w.request.Preview != nil && len(w.folder(dir, true).Files) == 0 {
 		dir, found.unseen = "", Unseen{Cause: NoDirectory, Detail: w.spell(dir)}
 	}
 	if dir == "" || found.unseen.Part == CurrentCode {
@@ -260,7 +261,7 @@ func (w *walk) follow(parent step, call Call, role Role) {
 			parent.module.Callees = map[string]*Folder{}
 		}
 		parent.module.Callees[call.Name] = module.Folder
-		if w.request.Sight != nil && !call.isComputed() {
+		if w.request.Preview != nil && !call.isComputed() {
 			w.edges[parent.module] = append(w.edges[parent.module], edge{module, address, call.file.At(call.Span)})
 		}
 	}

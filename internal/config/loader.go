@@ -24,10 +24,10 @@ type Loader struct {
 	unread   []*File
 	// values has the files that were parsed a second time.
 	values map[*File]values
-	// stored is the store's answers. packageNames has the name of each of its packages' directories, which lie in storeDir.
-	stored       map[Package]Stored
+	// cached is the module cache's answers. packageNames has the name of each of its packages' directories, which lie in packagesDir.
+	cached       map[Package]CachedPackage
 	packageNames map[string]string
-	storeDir     string
+	packagesDir  string
 	// byContent maps a contentKey to its answer.
 	byContent sync.Map
 	// parsing admits files to the parser by size, and weight is that of all the facts that the loader holds.
@@ -45,7 +45,7 @@ func NewLoader(scan Scanner, table *memo.Table) *Loader {
 	return &Loader{
 		scan: scan, table: table, listings: map[string]*listing{}, folders: map[folderKey]*Folder{},
 		named: map[memo.Key]*File{}, physical: map[string]string{}, parsing: semaphore.NewWeighted(maxParsing),
-		values: map[*File]values{}, stored: map[Package]Stored{}, packageNames: map[string]string{},
+		values: map[*File]values{}, cached: map[Package]CachedPackage{}, packageNames: map[string]string{},
 	}
 }
 
@@ -84,7 +84,7 @@ func (l *Loader) folder(dir string, readsTofu bool) *Folder {
 	if folder := l.folders[key]; folder != nil {
 		return folder
 	}
-	folder := &Folder{Dir: dir, name: l.nameInStore(dir), entries: l.list(dir)}
+	folder := &Folder{Dir: dir, name: l.nameInCache(dir), entries: l.list(dir)}
 	l.folders[key] = folder
 	folder.Files = l.choose(folder, false, readsTofu)
 	return folder
@@ -107,7 +107,8 @@ func (l *Loader) choose(folder *Folder, tests, readsTofu bool) []*File {
 			entries.files[i] = l.newFile(prefix+entry, name.kind)
 		}
 		file := entries.files[i]
-		switch file.Tofu = name.hiddenBy == ""; {
+		file.Tofu = name.hiddenBy == ""
+		switch {
 		case file.Tofu && !readsTofu:
 			folder.Skipped = append(folder.Skipped, file)
 		case file.Kind == OverrideFile:
@@ -129,7 +130,7 @@ func (l *Loader) file(path string, kind Kind) *File {
 }
 
 func (l *Loader) newFile(path string, kind Kind) *File {
-	file := &File{Path: path, Kind: kind, name: l.nameInStore(path)}
+	file := &File{Path: path, Kind: kind, name: l.nameInCache(path)}
 	l.unread = append(l.unread, file)
 	return file
 }

@@ -22,7 +22,7 @@ type manifest struct {
 	table        *memo.Table
 	loaded       bool
 	// records is sorted by key.
-	records []manifestRecord
+	records []manifestEntry
 }
 
 func (l *Loader) manifest(request Request) *manifest {
@@ -33,23 +33,23 @@ func (l *Loader) manifest(request Request) *manifest {
 	return m
 }
 
-type manifestRecord struct {
+type manifestEntry struct {
 	Key, Source, Version, Dir string
 	// id stands for the source as it was recorded. Source itself loses its secrets.
-	// twinID is set for a module from Terraform's registry, and is the id of the same one in OpenTofu's.
-	id, twinID Pattern
+	// openTofuID is set for a module from Terraform's registry, and is the id of the same one in OpenTofu's.
+	id, openTofuID Pattern
 }
 
-func (r *manifestRecord) code(c *wire.Coder) {
+func (r *manifestEntry) code(c *wire.Coder) {
 	wire.String(&r.Key, c)
 	wire.String(&r.Source, c)
 	wire.String(&r.Version, c)
 	wire.String(&r.Dir, c)
 	wire.String(&r.id, c)
-	wire.String(&r.twinID, c)
+	wire.String(&r.openTofuID, c)
 }
 
-func (m *manifest) code(c *wire.Coder) { wire.Slice(&m.records, c, (*manifestRecord).code) }
+func (m *manifest) code(c *wire.Coder) { wire.Slice(&m.records, c, (*manifestEntry).code) }
 
 // load leaves the manifest empty if the file is missing, broken or past the limits. The calls are then unchecked.
 func (m *manifest) load() {
@@ -60,7 +60,7 @@ func (m *manifest) load() {
 			return "", nil
 		}
 		data, _, err := contents.Bytes()
-		var stored struct{ Modules []manifestRecord }
+		var stored struct{ Modules []manifestEntry }
 		if err != nil || bytes.Count(data, []byte(",")) > maxManifestValues || json.Unmarshal(data, &stored) != nil {
 			return "", err
 		}
@@ -70,14 +70,14 @@ func (m *manifest) load() {
 				record.Source = ""
 			}
 			if short, isTerraforms := strings.CutPrefix(record.Source, terraformRegistry+"/"); isTerraforms {
-				record.twinID = sourceID(short)
+				record.openTofuID = sourceID(short)
 			}
 			record.id = sourceID(record.Source)
 			if record.Source != "" && !IsLocalSource(record.Source) {
 				record.Source = redact.Address(record.Source)
 			}
 		}
-		slices.SortStableFunc(stored.Modules, func(a, b manifestRecord) int { return strings.Compare(a.Key, b.Key) })
+		slices.SortStableFunc(stored.Modules, func(a, b manifestEntry) int { return strings.Compare(a.Key, b.Key) })
 		return wire.Encode((&manifest{records: stored.Modules}).code), nil
 	})
 	if err != nil || !wire.Decode(answer, m.code) {
@@ -86,8 +86,8 @@ func (m *manifest) load() {
 }
 
 // from returns the records from the first whose key is not below key.
-func (m *manifest) from(key string) []manifestRecord {
-	i, _ := slices.BinarySearchFunc(m.records, key, func(record manifestRecord, key string) int { return strings.Compare(record.Key, key) })
+func (m *manifest) from(key string) []manifestEntry {
+	i, _ := slices.BinarySearchFunc(m.records, key, func(record manifestEntry, key string) int { return strings.Compare(record.Key, key) })
 	return m.records[i:]
 }
 
@@ -105,9 +105,9 @@ func (m *manifest) leadsToDownload(key string) bool {
 }
 
 // record returns what is installed under a key, unless it is about to be replaced.
-func (m *manifest) record(key string) (manifestRecord, bool) {
+func (m *manifest) record(key string) (manifestEntry, bool) {
 	if m.replacing {
-		return manifestRecord{}, false
+		return manifestEntry{}, false
 	}
 	if !m.loaded {
 		m.load()
@@ -115,11 +115,11 @@ func (m *manifest) record(key string) (manifestRecord, bool) {
 	if records := m.from(key); len(records) > 0 && records[0].Key == key && records[0].Dir != "" {
 		return records[0], true
 	}
-	return manifestRecord{}, false
+	return manifestEntry{}, false
 }
 
 // serves reports whether the record, taken for a download of the source with that id, is up to date for a call.
-func (r manifestRecord) serves(call Call, id Pattern, installing bool) bool {
+func (r manifestEntry) serves(call Call, id Pattern, installing bool) bool {
 	switch sourceKnown := call.Source != computed && call.Source != needsLocals; {
 	case sourceKnown && call.Source != id:
 		return false

@@ -12,11 +12,11 @@ import (
 
 // manifestOf writes modules.json from triples of key, source and version.
 func manifestOf(triples ...string) string {
-	var records []manifestRecord
+	var records []manifestEntry
 	for i := 0; i < len(triples); i += 3 {
-		records = append(records, manifestRecord{Key: triples[i], Source: triples[i+1], Version: triples[i+2], Dir: ".terraform/modules/" + triples[i]})
+		records = append(records, manifestEntry{Key: triples[i], Source: triples[i+1], Version: triples[i+2], Dir: ".terraform/modules/" + triples[i]})
 	}
-	data, _ := json.Marshal(map[string][]manifestRecord{"Modules": records})
+	data, _ := json.Marshal(map[string][]manifestEntry{"Modules": records})
 	return string(data)
 }
 

@@ -13,15 +13,15 @@ import (
 
 // Unit is what Terragrunt adds to a root module before it runs OpenTofu.
 type Unit struct {
-	// Dir has the files that are copied over the module's. It is empty if they are not at hand.
+	// Dir has the files that are copied over the module's. It is empty if they are not available.
 	Dir       string
 	Generated []Generated
 	// WorkingCopy is where Terragrunt has run init, if it has, and DataDir the data directory there.
 	WorkingCopy, DataDir string
-	// Downloaded is set if the module is not the user's to edit. Download says what it is, if it is from the store.
+	// Downloaded is set if the module is not the user's to edit. Download says what it is, if it is from the module cache.
 	Downloaded bool
 	Download   Download
-	// Remote is what the unit needs of the store: its source, and the templates that it is generated from.
+	// Remote is what the unit needs of the module cache: its source, and the templates that it is generated from.
 	Remote []Remote
 	// SourcePlace is where its source is set.
 	SourcePlace finding.Place
@@ -39,10 +39,10 @@ type Generated struct {
 }
 
 func (r Request) unit() *Unit {
-	if r.Sight == nil {
+	if r.Preview == nil {
 		return nil
 	}
-	return r.Sight.Unit
+	return r.Preview.Unit
 }
 
 // root returns the root module, with a unit's own and generated files in the place of those that they overwrite.
@@ -66,7 +66,8 @@ func (l *Loader) root(request Request, readsTofu bool) *Module {
 	for _, generated := range unit.Generated {
 		name := filepath.Clean(generated.Name)
 		if IsModuleFile(name) && name == filepath.Base(name) && (!generated.Yields || files[name] == nil) {
-			if files[name] = l.generate(filepath.Join(own.Dir, name), classify(name).kind, generated); generated.Contents == "" {
+			files[name] = l.generate(filepath.Join(own.Dir, name), classify(name).kind, generated)
+			if generated.Contents == "" {
 				delete(files, name)
 			}
 		}
@@ -91,7 +92,7 @@ func (l *Loader) generate(path string, kind Kind, generated Generated) *File {
 		file.fail(err)
 	case !wire.Decode(answer, file.code) || !l.hold(file):
 		file.fail(errFull)
-	case file.Fault.Syntax: // What stands in for an unknown value may be to blame.
+	case file.Fault.Syntax: // The placeholder for an unknown value may be the cause.
 		file.Facts = Facts{Fault: syntax.Fault{Text: "which does not parse", Span: file.Fault.Span}}
 	}
 	for i := range file.Sightings {
@@ -106,7 +107,7 @@ func (l *Loader) generate(path string, kind Kind, generated Generated) *File {
 // IsGenerated reports whether the file exists only as a block in a unit's configuration.
 func (f *File) IsGenerated() bool { return f.generated != nil }
 
-// noteUnit adds what a unit asks of the store, and the parts of it that were not seen.
+// noteUnit adds what a unit asks of the module cache, and the parts of it that were not seen.
 func (v *View) noteUnit(unit *Unit) {
 	if unit == nil {
 		return

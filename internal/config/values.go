@@ -155,8 +155,8 @@ func (w *walk) sourceOf(parent *Module, call Call) func() Source {
 
 // variable returns the value that an init of the root would give to a variable, or to one of its keys.
 func (w *walk) variable(symbol string) Pattern {
-	sight, declaration := w.request.Sight, declarationOf(symbol)
-	if sight.Getenv == nil {
+	preview, declaration := w.request.Preview, declarationOf(symbol)
+	if preview.Getenv == nil {
 		return computed
 	}
 	name := strings.TrimPrefix(declaration, "var.")
@@ -167,7 +167,7 @@ func (w *walk) variable(symbol string) Pattern {
 		return Pattern(text)
 	}
 	// The last to be given wins: the flags come after terraform.tfvars and *.auto.tfvars, and those after the environment.
-	given := slices.Concat(w.automaticVariableFiles(), sight.Flags)
+	given := slices.Concat(w.automaticVariableFiles(), preview.Flags)
 	for _, flag := range slices.Backward(given) {
 		if text, sets := strings.CutPrefix(flag.Value, name+"="); sets && flag.Name == "var" {
 			return literal(text)
@@ -178,7 +178,7 @@ func (w *walk) variable(symbol string) Pattern {
 			}
 		}
 	}
-	if text := sight.Getenv("TF_VAR_" + name); text != "" {
+	if text := preview.Getenv("TF_VAR_" + name); text != "" {
 		return literal(text)
 	}
 	return w.valueIn(w.Root().Folder, symbol)

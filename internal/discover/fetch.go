@@ -11,10 +11,10 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/catalog"
 	"tofuw/internal/config"
+	"tofuw/internal/modcache"
 	"tofuw/internal/project"
 	"tofuw/internal/provider"
 	"tofuw/internal/release"
-	"tofuw/internal/store"
 	"tofuw/resolve"
 )
 
@@ -35,9 +35,9 @@ func (s search) fetched(found Found) (Found, error) {
 			return found, fault
 		}
 		if fault != nil { // The roots that need these packages are unchecked, and the others still get their verdicts.
-			s.tree.Store().Abandon(wanted, fault)
+			s.tree.ModuleCache().Abandon(wanted, fault)
 		}
-		s.tree.Loader().ForgetStore()
+		s.tree.Loader().ForgetModuleCache()
 		var err error
 		if found, err = s.open(); err != nil {
 			return found, err
@@ -50,8 +50,8 @@ func (s search) fetched(found Found) (Found, error) {
 }
 
 // due lists the packages that the roots call and that have to be asked for, apart from those that have been in this run.
-func (s search) due(roots []*project.Root, asked map[config.Package]bool) []store.Wanted {
-	var wanted []store.Wanted
+func (s search) due(roots []*project.Root, asked map[config.Package]bool) []modcache.Wanted {
+	var wanted []modcache.Wanted
 	index := map[string]int{}
 	add := func(calls []config.Remote) {
 		for _, call := range calls {
@@ -64,7 +64,7 @@ func (s search) due(roots []*project.Root, asked map[config.Package]bool) []stor
 				if source.Package == "" {
 					continue
 				}
-				i, index[call.Package.ID], wanted = len(wanted), len(wanted), append(wanted, store.Wanted{Source: source})
+				i, index[call.Package.ID], wanted = len(wanted), len(wanted), append(wanted, modcache.Wanted{Source: source})
 			}
 			asked[call.Package], wanted[i].Versions = true, append(wanted[i].Versions, call.Package.Version)
 		}
@@ -75,21 +75,21 @@ func (s search) due(roots []*project.Root, asked map[config.Package]bool) []stor
 		}
 	}
 	for i := range wanted {
-		wanted[i] = s.tree.Store().Due(wanted[i])
+		wanted[i] = s.tree.ModuleCache().Due(wanted[i])
 	}
-	return slices.DeleteFunc(wanted, func(w store.Wanted) bool { return len(w.Versions) == 0 })
+	return slices.DeleteFunc(wanted, func(w modcache.Wanted) bool { return len(w.Versions) == 0 })
 }
 
-func (s search) fetch(wanted []store.Wanted, roots []*project.Root) error {
-	binary, err := s.downloader(slices.ContainsFunc(wanted, func(w store.Wanted) bool { return strings.HasPrefix(w.Package, "oci://") }), roots)
+func (s search) fetch(wanted []modcache.Wanted, roots []*project.Root) error {
+	binary, err := s.downloader(slices.ContainsFunc(wanted, func(w modcache.Wanted) bool { return strings.HasPrefix(w.Package, "oci://") }), roots)
 	if err != nil {
 		return err
 	}
 	ctx, stop := exec.Interruptible(context.Background(), os.Interrupt, syscall.SIGHUP)
 	defer stop()
 	lookups, cli := s.tree.Lookups(), s.tree.CLIConfig()
-	err = store.Fetcher{
-		Store: s.tree.Store(), Binary: binary, Variables: s.tree.Variables(), Observer: s.tree.Catalog.Observer,
+	err = modcache.Fetcher{
+		Modules: s.tree.ModuleCache(), Binary: binary, Variables: s.tree.Variables(), Observer: s.tree.Catalog.Observer,
 		Published: func(ctx context.Context, address string) ([]string, error) {
 			return lookups.ModuleVersions(ctx, cli, address)
 		},

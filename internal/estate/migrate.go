@@ -175,7 +175,7 @@ func copiedEntries(d project.Decision) lockEdit {
 	if len(lock.Mismatches) == 0 || d.Choice.Version.IsZero() || found.IsFetched && dir != d.Root.Dir {
 		return lockEdit{}
 	}
-	change, added, err := lockfile.Twins(dir, d.Usage())
+	change, added, err := lockfile.MissingCopies(dir, d.Usage())
 	if err != nil {
 		return lockEdit{fault: err}
 	}

@@ -13,7 +13,7 @@ type Writes struct {
 	// Notes are tofuw's files in the data directory, in the order in which to write them.
 	Notes []Note
 	// Twins is set if the lock file is to hold its missing twins while the command runs.
-	Twins *lockfile.Twinning
+	Twins *lockfile.CopyRequest
 }
 
 // Handover is the last word before OpenTofu starts. One that stops the command has nothing but its ruling.
@@ -45,7 +45,7 @@ func (d Decision) Handover() Handover {
 	h := Handover{Ruling: ruling, Args: args, decision: d, AsChild: d.isInit() || r.Call.Command == cmdline.ProvidersLock}
 	h.Writes.Notes = d.notesBefore(clean)
 	if r.CarriesPins() && r.lock().NamesTerraform {
-		h.Writes.Twins = &lockfile.Twinning{Dir: r.Dir, Usage: d.Usage()}
+		h.Writes.Twins = &lockfile.CopyRequest{Dir: r.Dir, Usage: d.Usage()}
 	}
 	if h.AsChild && r.lock().NamesTerraform {
 		h.entries = r.lockEntries()

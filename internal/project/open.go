@@ -97,9 +97,9 @@ func (t *Tree) initCall(dir string, flags []string) *cmdline.Call {
 	return &call
 }
 
-// requestFor describes the configuration of an init that is only imagined. Unlike a forwarded command's, it reads the store.
+// requestFor describes the configuration of an init that is only imagined. Unlike a forwarded command's, it reads the module cache.
 func (t *Tree) requestFor(call *cmdline.Call) config.Request {
 	request := config.RequestFor(call, t.getenv)
-	request.Sight = &config.Sight{Store: t.Store(), Getenv: t.getenv, Flags: call.Flags}
+	request.Preview = &config.Preview{ModuleCache: t.ModuleCache(), Getenv: t.getenv, Flags: call.Flags}
 	return request
 }

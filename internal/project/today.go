@@ -73,8 +73,8 @@ func (r *Root) Today() Today {
 	}
 
 	call, dataDir := *r.Call, r.request.DataDir
-	if sight := r.request.Sight; sight != nil && sight.Unit != nil && sight.Unit.DataDir != "" {
-		call.Dir, dataDir = sight.Unit.WorkingCopy, sight.Unit.DataDir
+	if preview := r.request.Preview; preview != nil && preview.Unit != nil && preview.Unit.DataDir != "" {
+		call.Dir, dataDir = preview.Unit.WorkingCopy, preview.Unit.DataDir
 	}
 	if version := readRecord(dataDir); !version.IsZero() {
 		s.lastInit = sign{OpenTofu, version, ByLastInit, filepath.Join(dataDir, recordFile)}

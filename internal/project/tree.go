@@ -10,10 +10,10 @@ import (
 	"tofuw/internal/cliconfig"
 	"tofuw/internal/config"
 	"tofuw/internal/environ"
+	"tofuw/internal/modcache"
 	"tofuw/internal/pins"
 	"tofuw/internal/provider"
 	"tofuw/internal/safefile"
-	"tofuw/internal/store"
 	"tofuw/preflight"
 )
 
@@ -39,7 +39,7 @@ type Tree struct {
 	loader  func() *config.Loader
 	pins    *pins.Finder
 	cli     func() *cliconfig.Config
-	modules store.Store
+	modules modcache.Modules
 	// lookups is made on first use, since a forwarded command needs none.
 	lookups func() *provider.Lookups
 }
@@ -48,7 +48,7 @@ type Tree struct {
 func NewTree(c *catalog.Catalog, dir string, env Environment) *Tree {
 	cwd, _ := syscall.Getwd() // Remembered paths are relative to it.
 	lookups := sync.OnceValue(func() *provider.Lookups { return provider.NewLookups(c.Cache) })
-	return (&Tree{Catalog: c, env: env, lookups: lookups, modules: store.New(c.Cache), memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
+	return (&Tree{Catalog: c, env: env, lookups: lookups, modules: modcache.New(c.Cache), memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
 }
 
 // Afresh returns a tree that sees the files as they are now.
@@ -106,8 +106,8 @@ func (t *Tree) InitRequest(dir string, flags []string) config.Request {
 	return config.RequestFor(t.initCall(dir, flags), t.getenv)
 }
 
-// Store is the module cache.
-func (t *Tree) Store() store.Store { return t.modules }
+// ModuleCache has the remote modules that were fetched ahead of init.
+func (t *Tree) ModuleCache() modcache.Modules { return t.modules }
 
 // Lookups has what is known of providers and registries.
 func (t *Tree) Lookups() *provider.Lookups { return t.lookups() }

@@ -17,13 +17,13 @@ import (
 
 // Units returns a reader of Terragrunt's files that finds remote templates in the module cache.
 func (t *Tree) Units() *terragrunt.Reader {
-	return &terragrunt.Reader{Getenv: t.getenv, Stored: t.templateDir}
+	return &terragrunt.Reader{Getenv: t.getenv, RemoteTemplate: t.templateDir}
 }
 
 // templateDir returns a remote template's directory, or else the end of a sentence that says why there is none.
 func (t *Tree) templateDir(source string) (dir, why string) {
 	source, version := withoutVersion(source)
-	dir, _, unseen := t.loader().Locate(t.Store(), source, version)
+	dir, _, unseen := t.loader().Locate(t.ModuleCache(), source, version)
 	switch {
 	case dir != "":
 		return dir, ""
@@ -54,7 +54,7 @@ func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Requ
 	request, added := config.RequestFor(call, t.getenv), t.additionsOf(unit)
 	request.Replacing = false
 	// With no Getenv, no variable is known: the unit's inputs set them.
-	request.Sight = &config.Sight{Store: t.Store(), Unit: added}
+	request.Preview = &config.Preview{ModuleCache: t.ModuleCache(), Unit: added}
 	for _, setting := range unit.BackendConfig {
 		request.BackendConfig = append(request.BackendConfig, cmdline.Flag{Value: setting.Text, Origin: setting.Place.String()})
 	}
@@ -68,7 +68,7 @@ func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Requ
 	const sourceName = "the unit's source"
 	source, version := withoutVersion(unit.Remote)
 	added.Remote = append(added.Remote, config.RemoteOf(source, version))
-	dir, stored, unseen := t.loader().Locate(t.Store(), source, version)
+	dir, cached, unseen := t.loader().Locate(t.ModuleCache(), source, version)
 	unseen.Name, unseen.Place = sourceName, unit.SourcePlace
 	if dir == "" {
 		unseen.Part = config.UnitModule
@@ -79,7 +79,7 @@ func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Requ
 		added.Unseen = append(added.Unseen, unseen)
 	}
 	request.Dir, request.TestDir = dir, cmdline.Within(dir, call.TestDirectory())
-	added.Downloaded, added.Download = true, config.Download{Address: sourceName, Source: stored.Source, Version: stored.Version}
+	added.Downloaded, added.Download = true, config.Download{Address: sourceName, Source: cached.Source, Version: cached.Version}
 	return request
 }
 
@@ -93,7 +93,7 @@ func (t *Tree) additionsOf(unit terragrunt.Unit) *config.Unit {
 	for _, template := range unit.RemoteTemplates {
 		source, version := withoutVersion(template)
 		added.Remote = append(added.Remote, config.RemoteOf(source, version))
-		if _, _, unseen := t.loader().Locate(t.Store(), source, version); unseen.Part == config.CurrentCode {
+		if _, _, unseen := t.loader().Locate(t.ModuleCache(), source, version); unseen.Part == config.CurrentCode {
 			unseen.Name, unseen.Place = "the unit's template", place
 			added.Unseen = append(added.Unseen, unseen)
 		}

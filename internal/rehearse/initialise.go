@@ -88,7 +88,7 @@ func (s *site) selectWorkspace() error {
 func (s *site) init(ctx context.Context) error {
 	own, lock := s.subject.readings[s.side], s.subject.locks[s.side]
 	if s.program.Product == openTofu && s.subject.carries {
-		lock, _ = lockfile.WithTwins(lock, own.usage)
+		lock, _ = lockfile.WithCopies(lock, own.usage)
 	}
 	wanted, err := sandbox.ParsePins(lock)
 	if err != nil {

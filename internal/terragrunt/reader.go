@@ -32,8 +32,8 @@ const maxFileSize = 1 << 20
 // Reader reads each file once, however many units include it. It is not safe for concurrent use.
 type Reader struct {
 	Getenv func(string) string
-	// Stored returns the directory of a stack's remote template, or else why there is none. It may be nil.
-	Stored func(source string) (dir, unseen string)
+	// RemoteTemplate returns the directory of a stack's remote template, or else why there is none. It may be nil.
+	RemoteTemplate func(source string) (dir, unseen string)
 
 	cwd   string
 	files map[string]*file
@@ -161,7 +161,8 @@ func (r *Reader) isOnDisk(path string) bool {
 	if !known {
 		r.spend(costOfAFile)
 		_, err := os.Stat(path)
-		if found = err == nil; r.found == nil {
+		found = err == nil
+		if r.found == nil {
 			r.found = map[string]bool{}
 		}
 		r.found[path] = found
@@ -174,7 +175,8 @@ func (r *Reader) read(path string) *file {
 	f := r.files[path]
 	if f == nil {
 		f = &file{path: path}
-		if f.text, f.err = safefile.Read(path, maxFileSize); r.files == nil {
+		f.text, f.err = safefile.Read(path, maxFileSize)
+		if r.files == nil {
 			r.files = map[string]*file{}
 		}
 		r.spend(costOfAFile + len(f.text))
@@ -210,7 +212,7 @@ func (r *Reader) parse(f *file) *syntax.File {
 	return f.syntax
 }
 
-// reshapeJSON mends what the parser, which knows OpenTofu's blocks, makes of Terragrunt's:
+// reshapeJSON corrects what the parser, which knows OpenTofu's blocks, makes of Terragrunt's:
 // include is a block, and the source is a template.
 func reshapeJSON(body *hclsyntax.Body) {
 	if attribute := body.Attributes["include"]; attribute != nil {

@@ -60,8 +60,9 @@ func (s *stack) expand(dir string, nesting int) {
 	// All are planned first, since one may read another's files.
 	var units, stacks []string
 	for _, k := range components {
-		if s.components++; nesting == maxNesting || s.components > maxComponents {
-			s.components = maxComponents // Its other branches would be no different.
+		s.components++
+		if nesting == maxNesting || s.components > maxComponents {
+			s.components = maxComponents // This stops the other branches too, which would hit the same limit.
 			s.giveUp(filepath.Join(dir, stackDir), "the stack is nested more deeply, or has more units, than tofuw allows")
 			break
 		}
@@ -139,7 +140,8 @@ func (s *stack) plan(k component) (target, unchecked string) {
 	if p != nil && !p.isFetched {
 		s.templates = append(s.templates, p.template)
 	}
-	switch blocked = cmp.Or(blocked, undecided); {
+	blocked = cmp.Or(blocked, undecided)
+	switch {
 	case enabled == "false":
 		return "", ""
 	case blocked != nil:
@@ -167,7 +169,8 @@ func (k component) target() (string, *Obstacle) {
 	base := filepath.Join(k.base, stackDir)
 	path, blocked := k.textOf("path")
 	isBeside, undecided := k.textOf(noStackDir)
-	if blocked = cmp.Or(blocked, undecided); blocked == nil && !filepath.IsLocal(path) {
+	blocked = cmp.Or(blocked, undecided)
+	if blocked == nil && !filepath.IsLocal(path) {
 		blocked = k.obstacle(k.at, "its path does not lie in the stack")
 	}
 	if slices.ContainsFunc(k.block.Body.Blocks, func(block *hclsyntax.Block) bool { return block.Type == "expansion" }) {
@@ -203,8 +206,8 @@ func (s *stack) template(k component, target string) (p *plan, unchecked string)
 	}
 	s.sources[target] = from.remote
 	dir, unseen := "", "is remote"
-	if s.Stored != nil {
-		dir, unseen = s.Stored(from.remote)
+	if s.RemoteTemplate != nil {
+		dir, unseen = s.RemoteTemplate(from.remote)
 	}
 	if dir == "" {
 		return nil, subject + unseen

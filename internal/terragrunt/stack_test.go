@@ -35,7 +35,7 @@ func holding(name string, hidden bool) (dirs []string) {
 
 func surveyed(stored func(string) (string, string)) map[string]Unit {
 	units := map[string]Unit{}
-	for _, unit := range (&Reader{Getenv: getenv, Stored: stored}).Survey(".", holding("terragrunt.hcl", false), holding(StackFile, false)).Units {
+	for _, unit := range (&Reader{Getenv: getenv, RemoteTemplate: stored}).Survey(".", holding("terragrunt.hcl", false), holding(StackFile, false)).Units {
 		units[unit.Dir] = unit
 	}
 	return units
@@ -161,7 +161,7 @@ func TestWhatAStackHidesIsUncheckedAndNeverLeftOut(t *testing.T) {
 	}
 }
 
-func TestRemoteTemplatesComeFromTheStore(t *testing.T) {
+func TestRemoteTemplatesComeFromTheModuleCache(t *testing.T) {
 	store := layOut(t, "web/terragrunt.hcl", webTemplate, "web/.terraform.lock.hcl", "",
 		"pair/"+StackFile, stackBlock("unit", "a", "github.com/o/r//web?ref=${values.ref}", "values = values"))
 	t.Chdir(layOut(t, "root.hcl", "", StackFile, stackBlock("stack", "pair", "github.com/o/r//pair?ref=v1", `values = { ref = "v1" }`)))

@@ -18,7 +18,7 @@ import (
 type Unit struct {
 	// Dir may be missing or out of date if a stack generates it.
 	Dir string
-	// Own holds the unit's own files: Dir, or a stack's template. It is empty if the template is not at hand.
+	// Own holds the unit's own files: Dir, or a stack's template. It is empty if the template is not downloaded.
 	Own string
 	// LockDir is where the lock file is read: Dir, or a template that has one to copy over it.
 	LockDir string
@@ -94,7 +94,8 @@ func (r *Reader) unit(dir string, isAlone bool) (Unit, *config) {
 		return u, nil
 	}
 	c := r.open(r.spell(path, dir))
-	if c.findModule(&u, absolute, isAlone); u.Module != "" {
+	c.findModule(&u, absolute, isAlone)
+	if u.Module != "" {
 		u.Module = spell(u.Module)
 	}
 	if missed := c.generate(&u); missed != nil {
@@ -116,9 +117,11 @@ func (c *config) source(unit string, isAlone bool) (setting Setting, start strin
 	case given != "":
 		return Setting{Text: redirected(setting.Text, given), Place: finding.Place{File: variable}}, unit
 	}
-	if setting.Text = c.mapped(setting.Text); strings.HasPrefix(setting.Text, "tfr://") && !strings.Contains(setting.Text, "?") {
+	setting.Text = c.mapped(setting.Text)
+	if strings.HasPrefix(setting.Text, "tfr://") && !strings.Contains(setting.Text, "?") {
 		version := c.merged("terraform", "version")
-		if setting.Blocked = version.Blocked; version.Text != "" {
+		setting.Blocked = version.Blocked
+		if version.Text != "" {
 			setting.Text += "?version=" + url.QueryEscape(version.Text)
 		}
 	}
@@ -131,7 +134,8 @@ func (c *config) source(unit string, isAlone bool) (setting Setting, start strin
 // findModule sets the fields that follow from the source, with an absolute Module.
 func (c *config) findModule(u *Unit, unit string, isAlone bool) {
 	setting, start := c.source(unit, isAlone)
-	if u.SourcePlace = setting.Place; setting.Blocked != nil {
+	u.SourcePlace = setting.Place
+	if setting.Blocked != nil {
 		u.Unchecked = "its source cannot be worked out: " + setting.Blocked.String()
 		return
 	}
@@ -147,7 +151,8 @@ func (c *config) findModule(u *Unit, unit string, isAlone bool) {
 
 	subject := "its source (" + setting.Place.String() + ")"
 	if from.local != "" {
-		if u.Module = c.origin(filepath.Join(from.local, from.subdir)); !safefile.IsDir(u.Module) {
+		u.Module = c.origin(filepath.Join(from.local, from.subdir))
+		if !safefile.IsDir(u.Module) {
 			u.Module, u.Unchecked = "", subject+" is not a directory"
 		}
 		return

@@ -12,20 +12,20 @@ import (
 )
 
 // shelf is a store whose packages lie in the project's directory.
-type shelf map[Package]Stored
+type shelf map[Package]CachedPackage
 
-func (s shelf) Find(p Package) Stored { return s[p] }
+func (s shelf) Find(p Package) CachedPackage { return s[p] }
 
 func (p *project) shelve(s shelf, source, version, name string, files ...string) {
 	for i := 0; i < len(files); i += 2 {
 		p.write(filepath.Join(".store", name, files[i]), files[i+1])
 	}
-	s[RemoteOf(source, version).Package] = Stored{Top: filepath.Join(p.dir, ".store", name), Source: ParseSource(source).Public(), Version: version}
+	s[RemoteOf(source, version).Package] = CachedPackage{Top: filepath.Join(p.dir, ".store", name), Source: ParseSource(source).Public(), Version: version}
 }
 
 // seeing is the request of an init that is imagined.
-func seeing(sight Sight) func(*Request) {
-	return func(r *Request) { r.Sight, r.Installing = &sight, true }
+func seeing(preview Preview) func(*Request) {
+	return func(r *Request) { r.Preview, r.Installing = &preview, true }
 }
 
 func causes(view *View) string {
@@ -37,7 +37,7 @@ func causes(view *View) string {
 	return strings.Join(lines, "\n")
 }
 
-func TestOwnDownloadThenStoreThenTerraforms(t *testing.T) {
+func TestOwnDownloadThenModuleCacheThenTerraforms(t *testing.T) {
 	const ours, theirs = "registry.opentofu.org/a/", "registry.terraform.io/a/"
 	var calls string
 	files := []string{".terraform/modules/modules.json", manifestOf(
@@ -50,10 +50,10 @@ func TestOwnDownloadThenStoreThenTerraforms(t *testing.T) {
 	for name := range strings.FieldsSeq("own stale both") {
 		p.shelve(s, "a/"+name+"/c", "1.0.0", name, "main.tf", "")
 	}
-	s[RemoteOf("a/failed/c", "1.0.0").Package] = Stored{Failure: "no route"}
-	s[RemoteOf("a/absent/c", "1.0.0").Package] = Stored{Failure: "no such module", Absent: true}
+	s[RemoteOf("a/failed/c", "1.0.0").Package] = CachedPackage{Failure: "no route"}
+	s[RemoteOf("a/absent/c", "1.0.0").Package] = CachedPackage{Failure: "no such module", Absent: true}
 
-	view := p.load(seeing(Sight{Store: s}))[0]
+	view := p.load(seeing(Preview{ModuleCache: s}))[0]
 	same(t, "modules", p.modules(view), "module.own=.terraform/modules/own module.stale=.store/stale module.both=.store/both "+
 		"module.theirs=.terraform/modules/theirs module.failed=.terraform/modules/failed module.old module.absent")
 	same(t, "causes", causes(view), "module.old not fetched at main.tf:17: \nmodule.failed failed at main.tf:21: from : no route\nmodule.absent absent at main.tf:25: no such module")
@@ -71,7 +71,7 @@ func TestSubdirectoriesAndNestedCallsShareAPackage(t *testing.T) {
 	p.shelve(s, secret+"?ref=v1", "", "m", "x/main.tf", call("inner", "a/b/c")+call("beside", "../y-1")+call("gone", "./gone"), "y-1/main.tf", "")
 	p.shelve(s, "a/b/c", "", "inner", "main.tf", call("cycle", secret+"//x?ref=v1")+call("more", "a/b/d"))
 	for range 2 {
-		view := p.load(seeing(Sight{Store: s}))[0]
+		view := p.load(seeing(Preview{ModuleCache: s}))[0]
 		same(t, "modules", p.modules(&View{Modules: view.Modules}), "module.a=.store/m/x module.b=.store/m/y-1 module.a.module.inner=.store/inner")
 		same(t, "causes", strings.ReplaceAll(causes(view), filepath.ToSlash(p.dir)+"/", ""), `module.lost no directory at main.tf:9: example.com/m/z
 module.out no directory at main.tf:13: example.com/m/../inner
@@ -111,7 +111,7 @@ func TestOnlyACycleIsEndless(t *testing.T) {
 		for module := range size {
 			want = want || reaches[module][module] && (module == 0 || reaches[0][module])
 		}
-		got := causes(newProject(t, files...).load(seeing(Sight{Store: shelf{}}))[0])
+		got := causes(newProject(t, files...).load(seeing(Preview{ModuleCache: shelf{}}))[0])
 		same(t, fmt.Sprint(files), strings.Contains(got, "endless"), want)
 	}
 }
@@ -144,7 +144,7 @@ func TestWhatVariablesAndLocalsMakeOfACall(t *testing.T) {
 	} {
 		p := newProject(t, append(c.files, "variables.tf", declared, "main.tf", call("m", "a/b/c", "version = "+c.version))...)
 		getenv := func(name string) string { return map[string]string{"TF_VAR_v": c.environment}[name] }
-		view := p.load(seeing(Sight{Store: shelf{}, Getenv: getenv, Flags: c.flags}))[0]
+		view := p.load(seeing(Preview{ModuleCache: shelf{}, Getenv: getenv, Flags: c.flags}))[0]
 		got := view.Unseen[0].Detail
 		if len(view.Remote) > 0 {
 			got = view.Remote[0].Package.Version
@@ -156,10 +156,10 @@ func TestWhatVariablesAndLocalsMakeOfACall(t *testing.T) {
 func TestAChildsVariableIsSettledOnlyByInit(t *testing.T) {
 	p := newProject(t, "main.tf", call("m", "./m", `ref = "v2"`),
 		"m/main.tf", "variable \"ref\" {\n  default = \"v1\"\n}\n"+call("inner", "git::https://example.com/m.git?ref=${var.ref}"))
-	sight := seeing(Sight{Store: shelf{}, Getenv: func(string) string { return "" }})
-	same(t, "before", causes(p.load(sight)[0]), "module.m.module.inner source unknown at main.tf:4: whose source depends on var.ref")
+	preview := seeing(Preview{ModuleCache: shelf{}, Getenv: func(string) string { return "" }})
+	same(t, "before", causes(p.load(preview)[0]), "module.m.module.inner source unknown at main.tf:4: whose source depends on var.ref")
 	p.write(".terraform/modules/modules.json", manifestOf("m.inner", "git::https://example.com/m.git?ref=v2", ""), ".terraform/modules/m.inner/main.tf", "")
-	same(t, "after", p.modules(p.load(sight)[0]), "module.m=m module.m.module.inner=.terraform/modules/m.inner")
+	same(t, "after", p.modules(p.load(preview)[0]), "module.m=m module.m.module.inner=.terraform/modules/m.inner")
 }
 
 func TestAUnitsFilesTakeThePlaceOfItsModules(t *testing.T) {
@@ -176,7 +176,7 @@ func TestAUnitsFilesTakeThePlaceOfItsModules(t *testing.T) {
 		generated("backend.tf", "terraform {\n  backend \"s3\" {}\n}\n", false), generated("kept.tf", "broken {", true), generated("new.tf", "a {", true),
 		generated("removed.tf", "", false),
 	}}
-	loaded := p.load(seeing(Sight{Store: shelf{}, Unit: unit}))
+	loaded := p.load(seeing(Preview{ModuleCache: shelf{}, Unit: unit}))
 	same(t, "files", p.paths(loaded[0].Root().Files), "unit/backend.tf unit/copied.tf unit/hidden.tofu kept.tf unit/new.tf")
 	same(t, "files before 1.8", p.paths(loaded[1].Root().Files), "unit/backend.tf unit/copied.tf hidden.tf kept.tf unit/new.tf")
 	same(t, "modules", p.modules(loaded[0]), "module.own=unit/extra module.sub=sub")

@@ -1,6 +1,6 @@
 //go:build unix
 
-package store
+package modcache
 
 import (
 	"context"
@@ -25,7 +25,7 @@ import (
 	"tofuw/internal/dev/testtools"
 )
 
-// site is an empty store, a real OpenTofu, and a registry on loopback.
+// site is an empty module cache, a real OpenTofu, and a registry on loopback.
 type site struct {
 	Fetcher
 	t        *testing.T
@@ -40,14 +40,14 @@ func newSite(t *testing.T, tofu string) *site {
 	s := &site{t: t, registry: both.OpenTofu}
 	s.Fetcher = Fetcher{
 		Published: func(context.Context, string) ([]string, error) { return s.published, nil },
-		Store:     New(cache.Cache{Dir: t.TempDir()}), Binary: testtools.Need(t, tofu), Observer: catalog.Unobserved{},
+		Modules:   New(cache.Cache{Dir: t.TempDir()}), Binary: testtools.Need(t, tofu), Observer: catalog.Unobserved{},
 		Variables: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + both.Config, "TF_REGISTRY_DISCOVERY_RETRY=0"},
 	}
 	return s
 }
 
-// fetch asks for a source under each constraint, and returns what the store then has for the first.
-func (s *site) fetch(source string, constraints ...string) config.Stored {
+// fetch asks for a source under each constraint, and returns what the module cache then has for the first.
+func (s *site) fetch(source string, constraints ...string) config.CachedPackage {
 	s.t.Helper()
 	if len(constraints) == 0 {
 		constraints = []string{""}
@@ -56,16 +56,16 @@ func (s *site) fetch(source string, constraints ...string) config.Stored {
 	return s.find(source, constraints[0])
 }
 
-func (s *site) find(source, constraint string) config.Stored {
+func (s *site) find(source, constraint string) config.CachedPackage {
 	return s.Find(config.RemoteOf(source, constraint).Package)
 }
 
-func (s *site) text(stored config.Stored) string {
+func (s *site) text(cached config.CachedPackage) string {
 	s.t.Helper()
-	if stored.Top == "" {
-		return "failure: " + stored.Failure
+	if cached.Top == "" {
+		return "failure: " + cached.Failure
 	}
-	return testtools.Read(s.t, stored.Top, stored.Within, "main.tf")
+	return testtools.Read(s.t, cached.Top, cached.Within, "main.tf")
 }
 
 // age makes every answer two hours old.
@@ -143,14 +143,14 @@ func TestEveryReleaseFetchesAlike(t *testing.T) {
 			}
 			s.fetch("acme/shed/any", constraints...)
 			for _, pair := range want {
-				stored := s.find("acme/shed/any", pair[0])
-				same(t, "version "+pair[0], s.text(stored), pair[1])
-				same(t, "absent at "+pair[0], stored.Absent, pair[0] == "> 3")
+				cached := s.find("acme/shed/any", pair[0])
+				same(t, "version "+pair[0], s.text(cached), pair[1])
+				same(t, "absent at "+pair[0], cached.Absent, pair[0] == "> 3")
 			}
 			same(t, "each version once, and no nested module", s.asked(), "1.0.0 1.1.0 1.2.0-rc1 0.1.0 0.2.0")
 			same(t, "the version that a range came to", s.text(s.find("acme/shed/any", "= v1.1.0")), nested)
 
-			same(t, "no such module", s.fetch("acme/none/any"), config.Stored{
+			same(t, "no such module", s.fetch("acme/none/any"), config.CachedPackage{
 				Source: "registry.opentofu.org/acme/none/any", Absent: true, Failure: "registry.opentofu.org has no module acme/none/any",
 			})
 			s.registry.Demand("token")
@@ -230,7 +230,7 @@ func TestNoCredentialIsKeptAndNothingIsShared(t *testing.T) {
 	}))
 	info, err := os.Stat(filepath.Join(s.Cache.Dir, "modules", fmt.Sprint(os.Geteuid())))
 	testtools.Must(t, err)
-	same(t, "the store's mode", info.Mode().Perm(), 0o700)
+	same(t, "the directory's mode", info.Mode().Perm(), 0o700)
 }
 
 func TestAGitHookKeepsItsIndex(t *testing.T) {
@@ -284,14 +284,14 @@ func TestADownloadThatIsTooLargeOrStallsIsGivenUp(t *testing.T) {
 	same(t, "packages", len(s.Cache.Modules()), 0)
 }
 
-// TestAStoreOfThisLayoutStillOpens spells out the names that a later tofuw has to find.
-func TestAStoreOfThisLayoutStillOpens(t *testing.T) {
+// TestAModuleCacheOfThisLayoutStillOpens spells out the names that a later tofuw has to find.
+func TestAModuleCacheOfThisLayoutStillOpens(t *testing.T) {
 	s := New(cache.Cache{Dir: t.TempDir()})
 	top := filepath.Join(s.Cache.Dir, "modules", fmt.Sprint(os.Geteuid()))
 	testtools.Write(t, top, "packages/0123/sub/main.tf", "", "answers/9936d483a556484a66e2715a312224e9",
 		`{"package": "0123", "within": "sub", "source": "registry.opentofu.org/acme/shed/any", "version": "1.0.0"}`)
 	wanted := config.RemoteOf("acme/shed/any", "1.0.0").Package
-	same(t, "the package", s.Find(wanted), config.Stored{Top: filepath.Join(top, "packages", "0123"), Within: "sub", Source: "registry.opentofu.org/acme/shed/any", Version: "1.0.0"})
+	same(t, "the package", s.Find(wanted), config.CachedPackage{Top: filepath.Join(top, "packages", "0123"), Within: "sub", Source: "registry.opentofu.org/acme/shed/any", Version: "1.0.0"})
 }
 
 // TestSSHHasNoWayToAsk looks from where ssh would stand.

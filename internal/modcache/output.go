@@ -1,4 +1,4 @@
-package store
+package modcache
 
 import (
 	"cmp"
@@ -18,15 +18,15 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 		if words := strings.Fields(line); len(words) == 5 && words[0] == "Downloading" && words[4] == call+"..." && w.Registry {
 			got.version = words[2]
 		}
-		if dir, isOurs := strings.CutPrefix(line, "- "+call+" in "+top); isOurs && strings.HasSuffix(dir, nowhere) && got.version != "" {
-			got.within = strings.TrimSuffix(strings.TrimSuffix(dir, nowhere), "/")
+		if dir, isOurs := strings.CutPrefix(line, "- "+call+" in "+top); isOurs && strings.HasSuffix(dir, missingSubdir) && got.version != "" {
+			got.within = strings.TrimSuffix(strings.TrimSuffix(dir, missingSubdir), "/")
 			return got
 		}
 	}
 	var own, general string
 	for _, diagnostic := range strings.Split("\n"+output, "\nError: ")[1:] {
 		// On Windows, the path is quoted with its backslashes doubled.
-		if !w.Registry && strings.Contains(strings.ReplaceAll(diagnostic, `\\`, "/"), top+nowhere) || !w.Registry && lacksSubdirectory(diagnostic) {
+		if !w.Registry && strings.Contains(strings.ReplaceAll(diagnostic, `\\`, "/"), top+missingSubdir) || !w.Registry && lacksSubdirectory(diagnostic) {
 			return got
 		}
 		if strings.Contains(diagnostic, " on "+call+".tf line ") {
@@ -47,7 +47,7 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 		newest, _, _ = strings.Cut(newest, " ")
 		return outcome{absent: true, failure: host + " has no version of " + name + " that meets \"" + constraint + "\"; its newest is " + strings.TrimSuffix(newest, ".")}
 	}
-	diagnostic := strings.ReplaceAll(cmp.Or(own, general, output), "//"+nowhere, "")
+	diagnostic := strings.ReplaceAll(cmp.Or(own, general, output), "//"+missingSubdir, "")
 	diagnostic, isSafe := redact.Message(diagnostic, w.String())
 	if !isSafe {
 		return outcome{failure: malformedAddress}
@@ -60,7 +60,7 @@ const malformedAddress = "the address looks mistyped, so the error is not shown,
 
 // lacksSubdirectory recognises the error that follows a download which is not from a registry.
 func lacksSubdirectory(diagnostic string) bool {
-	return strings.Contains(strings.Join(strings.Fields(diagnostic), " "), `subdir "`+nowhere+`" not found`)
+	return strings.Contains(strings.Join(strings.Fields(diagnostic), " "), `subdir "`+missingSubdir+`" not found`)
 }
 
 // gist cuts a diagnostic down to its cause, on one line, with no word of the call that tofuw made up.

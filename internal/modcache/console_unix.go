@@ -1,6 +1,6 @@
 //go:build unix
 
-package store
+package modcache
 
 import osexec "os/exec"
 

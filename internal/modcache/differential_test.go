@@ -1,6 +1,6 @@
 //go:build unix
 
-package store
+package modcache
 
 import (
 	"encoding/json"
@@ -96,7 +96,7 @@ func TestRealInitInstallsTheModuleThatIsChecked(t *testing.T) {
 		source += pick("", "", "", "", "?ref=v1", "?ref=v1&depth=1", "?a=b//sub", "?ref=none")
 
 		s.fetch(source)
-		dir, _, unseen := config.NewLoader(nil, memo.Open("")).Locate(s.Store, source, "")
+		dir, _, unseen := config.NewLoader(nil, memo.Open("")).Locate(s.Modules, source, "")
 		checked := ""
 		if dir != "" {
 			contents, _ := os.ReadFile(filepath.Join(dir, "main.tf"))
@@ -121,8 +121,8 @@ func TestNoPartOfAMistypedSecretComesBackFromOpenTofuOrGit(t *testing.T) {
 	s.Variables = s.Variables.With("http_proxy="+proxy, "https_proxy="+proxy, "GIT_ALLOW_PROTOCOL=http:https")
 	for range rounds(8, 400) {
 		source := testsources.WithSecrets(random, strings.TrimPrefix(proxy, "http://"))
-		if stored := s.fetch(source); stored.Failure == "" || testsources.Leaks(fmt.Sprint(stored.Name(), stored.Failure)) {
-			t.Errorf("%s gives %+v", source, stored)
+		if cached := s.fetch(source); cached.Failure == "" || testsources.Leaks(fmt.Sprint(cached.Name(), cached.Failure)) {
+			t.Errorf("%s gives %+v", source, cached)
 		}
 	}
 	testtools.Must(t, filepath.WalkDir(s.Cache.Dir, func(path string, _ fs.DirEntry, err error) error {

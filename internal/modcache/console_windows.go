@@ -1,4 +1,4 @@
-package store
+package modcache
 
 import (
 	osexec "os/exec"

@@ -19,28 +19,28 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// Twins works out dir's lock file with the missing twins appended, and counts them. It removes nothing,
+// MissingCopies works out dir's lock file with the missing copies appended, and counts them. It removes nothing,
 // so Terraform can still use the result, and OpenTofu's init prunes the entries that it does not use.
-func Twins(dir string, usage Usage) (change safefile.Change, added int, err error) {
+func MissingCopies(dir string, usage Usage) (change safefile.Change, added int, err error) {
 	change.Path = filepath.Join(dir, Name)
 	source, err := safefile.Read(change.Path, syntax.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return change, 0, nil
 	}
 	change.Before = source
-	change.After, added = WithTwins(source, usage)
+	change.After, added = WithCopies(source, usage)
 	return change, added, err
 }
 
-// WithTwins is Twins for a lock file's text. The result is what an init through tofuw starts from.
-func WithTwins(source []byte, usage Usage) (text []byte, added int) {
+// WithCopies is MissingCopies for a lock file's text. The result is what an init through tofuw starts from.
+func WithCopies(source []byte, usage Usage) (text []byte, added int) {
 	newline := "\n"
 	if bytes.Contains(source, []byte("\r\n")) {
 		newline = "\r\n"
 	}
 	text = slices.Clone(source)
 	for _, m := range parse(source).Mismatches {
-		// A module that is not at hand may use the short name, and a twin that nothing uses does no harm.
+		// A module that is not downloaded may use the short name, and a copied entry that nothing uses does no harm.
 		if m.Rivalled || !usage.AtRisk(m) && !usage.Partial {
 			continue
 		}
@@ -57,31 +57,31 @@ func WithTwins(source []byte, usage Usage) (text []byte, added int) {
 	return text, added
 }
 
-// Carried is a lock file that holds twins for the time of one command. The zero value holds none.
-type Carried struct {
+// Copies is a lock file that holds copied entries for the time of one command. The zero value holds none.
+type Copies struct {
 	// change names the file itself, and path the name by which the root module reaches it, which may be a link.
 	change safefile.Change
 	path   string
-	// reliance is shared by every command that is counting on the twins.
-	reliance *flock.Flock
+	// sharedLock is held by every command that relies on the copied entries.
+	sharedLock *flock.Flock
 }
 
-// Twinning is the wish that a directory's lock file should hold its missing twins.
-type Twinning struct {
+// CopyRequest asks for the missing copies to be added to a lock file.
+type CopyRequest struct {
 	Dir   string
 	Usage Usage
 }
 
-// Carry appends the twins, until the result's Finish.
-func (t Twinning) Carry() (Carried, error) {
-	c := Carried{path: filepath.Join(t.Dir, Name)}
+// Copy appends the copied entries, until the result's Finish.
+func (r CopyRequest) Copy() (Copies, error) {
+	c := Copies{path: filepath.Join(r.Dir, Name)}
 	target, err := filepath.EvalSymlinks(c.path)
 	if err != nil {
 		return c, err
 	}
-	// The file is read again under the lock, since another command may have just taken its twins back.
-	c.reliance = rely(target)
-	change, added, err := Twins(t.Dir, t.Usage)
+	// The file is read again under the lock, since another command may have just taken its copied entries back.
+	c.sharedLock = lockShared(target)
+	change, added, err := MissingCopies(r.Dir, r.Usage)
 	if err != nil || added == 0 {
 		return c, err
 	}
@@ -93,9 +93,9 @@ func (t Twinning) Carry() (Carried, error) {
 	return c, nil
 }
 
-// rely takes a shared lock that stands for a lock file. The file itself cannot be locked, since every write replaces it.
-// It returns nil if there is no lock to be had, and the twins then stay whatever happens.
-func rely(target string) *flock.Flock {
+// lockShared takes a shared lock that stands for a lock file. The file itself cannot be locked, since every write replaces it.
+// It returns nil if it cannot get the lock, and the copied entries then stay whatever happens.
+func lockShared(target string) *flock.Flock {
 	lock := flock.New(filepath.Dir(target), flock.SetFlag(os.O_RDONLY))
 	if runtime.GOOS == "windows" { // It cannot lock a directory.
 		absolute, _ := filepath.Abs(target)
@@ -110,21 +110,21 @@ func rely(target string) *flock.Flock {
 	return lock
 }
 
-// Finish takes the twins back if the command failed without rewriting the file, or if it put a file of its own
+// Finish takes the copied entries back if the command failed without rewriting the file, or if it put a file of its own
 // in place of a link and so left them in the link's target. They stay while another command relies on them.
-func (c Carried) Finish(failed bool) (restored bool, err error) {
-	if c.reliance == nil {
+func (c Copies) Finish(failed bool) (restored bool, err error) {
+	if c.sharedLock == nil {
 		return false, nil
 	}
-	defer c.reliance.Close()
+	defer c.sharedLock.Close()
 	target, _ := filepath.EvalSymlinks(c.path)
 	if c.change.After == nil || !failed && target == c.change.Path {
 		return false, nil
 	}
-	if err := c.reliance.Unlock(); err != nil {
+	if err := c.sharedLock.Unlock(); err != nil {
 		return false, err
 	}
-	if alone, _ := c.reliance.TryLock(); !alone {
+	if alone, _ := c.sharedLock.TryLock(); !alone {
 		return false, nil
 	}
 	if now, _ := safefile.Read(c.change.Path, int64(len(c.change.After))); !bytes.Equal(now, c.change.After) {

@@ -12,9 +12,10 @@ import (
 	"tofuw/internal/redact"
 )
 
-// Sight lets a load see further than the directory's own downloads. A forwarded command has none.
-type Sight struct {
-	Store Store
+// Preview makes a load show what an init would install, and not only what the directory has downloaded.
+// A forwarded command has none.
+type Preview struct {
+	ModuleCache ModuleCache
 	// Getenv and Flags give the root's variables their values. Without Getenv, no variable is known.
 	Getenv func(string) string
 	Flags  []cmdline.Flag
@@ -22,10 +23,10 @@ type Sight struct {
 	Unit *Unit
 }
 
-// Store has the remote modules that were fetched ahead of init.
-type Store interface {
-	// Find returns the zero Stored for a package that was never asked for.
-	Find(Package) Stored
+// ModuleCache has the remote modules that were fetched ahead of init.
+type ModuleCache interface {
+	// Find returns the zero CachedPackage for a package that was never asked for.
+	Find(Package) CachedPackage
 }
 
 // Package is what one or more calls ask for. It holds no secret.
@@ -36,9 +37,9 @@ type Package struct {
 	Version string
 }
 
-// Stored is what came of the last request for a package.
-type Stored struct {
-	// Top is the directory that holds the package, and is empty if it could not be had. A registry may name one Within it.
+// CachedPackage is what came of the last request for a package.
+type CachedPackage struct {
+	// Top is the directory that holds the package, and is empty if it could not be fetched. A registry may name one Within it.
 	Top, Within string
 	// InPlace is set for a package that is a local directory, which is read where it is.
 	InPlace bool
@@ -51,13 +52,13 @@ type Stored struct {
 }
 
 // Name is how reports spell the package's top directory: github.com/acme/shed@v1.
-func (s Stored) Name() string {
+func (s CachedPackage) Name() string {
 	_, _, name, _, _ := SplitSource(s.Source)
 	name = strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(name, "git@"), openTofuRegistry+"/"), ".git")
 	return strings.TrimSuffix(name+"@"+s.Version, "@")
 }
 
-// Remote is a call that depends on the store, whether or not the store has its package.
+// Remote is a call that depends on the module cache, whether or not the module cache has its package.
 type Remote struct {
 	Package Package
 	// Source reads the address, which may hold credentials and so is not among the facts. It is zero if the file has changed since.
@@ -70,36 +71,38 @@ func RemoteOf(text, version string) Remote {
 	return Remote{Package{source.ID(), version}, func() Source { return source }}
 }
 
-// Locate finds a remote source in the store. If dir is empty, unseen has the cause and the detail.
+// Locate finds a remote source in the module cache. If dir is empty, unseen has the cause and the detail.
 // If dir is an earlier copy of a package that could not be fetched again, unseen says so, and its part is CurrentCode.
-func (l *Loader) Locate(store Store, source, version string) (dir string, stored Stored, unseen Unseen) {
-	return l.locate(store, RemoteOf(source, version), sourceID(source))
+func (l *Loader) Locate(modules ModuleCache, source, version string) (dir string, cached CachedPackage, unseen Unseen) {
+	return l.locate(modules, RemoteOf(source, version), sourceID(source))
 }
 
-func (l *Loader) locate(store Store, remote Remote, id Pattern) (dir string, stored Stored, unseen Unseen) {
+func (l *Loader) locate(modules ModuleCache, remote Remote, id Pattern) (dir string, cached CachedPackage, unseen Unseen) {
 	wanted := remote.Package
-	stored, asked := l.stored[wanted]
+	cached, asked := l.cached[wanted]
 	if !asked {
-		if stored = store.Find(wanted); stored.Top != "" {
-			top, _ := filepath.Abs(stored.Top) // Without a working directory it is empty, and the package is not found.
-			stored.Top = l.resolveLinks(top)
+		cached = modules.Find(wanted)
+		if cached.Top != "" {
+			top, _ := filepath.Abs(cached.Top) // Without a working directory it is empty, and the package is not found.
+			cached.Top = l.resolveLinks(top)
 		}
-		if l.stored[wanted] = stored; stored.Top != "" && !stored.InPlace {
-			l.storeDir, l.packageNames[stored.Top] = filepath.Dir(stored.Top)+string(filepath.Separator), stored.Name()
+		l.cached[wanted] = cached
+		if cached.Top != "" && !cached.InPlace {
+			l.packagesDir, l.packageNames[cached.Top] = filepath.Dir(cached.Top)+string(filepath.Separator), cached.Name()
 		}
 	}
 	switch {
-	case stored.Absent:
-		return "", stored, Unseen{Cause: NotInRegistry, Detail: stored.Failure}
-	case stored.Failure != "":
-		unseen = Unseen{Cause: FetchFailed, Detail: "from " + stored.Name() + ": " + stored.Failure}
-	case stored.Top == "":
+	case cached.Absent:
+		return "", cached, Unseen{Cause: NotInRegistry, Detail: cached.Failure}
+	case cached.Failure != "":
+		unseen = Unseen{Cause: FetchFailed, Detail: "from " + cached.Name() + ": " + cached.Failure}
+	case cached.Top == "":
 		unseen = Unseen{Cause: NotFetched}
 	}
-	if stored.Top == "" {
-		return "", stored, unseen
+	if cached.Top == "" {
+		return "", cached, unseen
 	}
-	if stored.Failure != "" {
+	if cached.Failure != "" {
 		unseen.Part = CurrentCode
 	}
 	_, subdir, _ := strings.Cut(string(id), "//")
@@ -107,22 +110,23 @@ func (l *Loader) locate(store Store, remote Remote, id Pattern) (dir string, sto
 	if strings.HasPrefix(subdir, hiddenSubdir) {
 		subdir, shown = cmp.Or(remote.Source().Subdir, subdir), redact.Hidden
 	}
-	if dir = l.subdirectory(stored, subdir); dir == "" {
-		unseen = Unseen{Cause: NoDirectory, Detail: strings.TrimSuffix(stored.Name()+"/"+shown, "/")}
+	dir = l.subdirectory(cached, subdir)
+	if dir == "" {
+		unseen = Unseen{Cause: NoDirectory, Detail: strings.TrimSuffix(cached.Name()+"/"+shown, "/")}
 	}
-	return dir, stored, unseen
+	return dir, cached, unseen
 }
 
 // subdirectory finds a module in a package. As in OpenTofu, the subdirectory is a pattern that has to match exactly
 // one name, unless the package is a registry's.
-func (l *Loader) subdirectory(stored Stored, subdir string) string {
-	top := filepath.Join(stored.Top, stored.Within)
+func (l *Loader) subdirectory(cached CachedPackage, subdir string) string {
+	top := filepath.Join(cached.Top, cached.Within)
 	subdir = cmp.Or(strings.TrimPrefix(subdir, "/"), ".")
-	if strings.ContainsAny(subdir, "*?[") && !ParseSource(stored.Source).Registry {
+	if strings.ContainsAny(subdir, "*?[") && !ParseSource(cached.Source).Registry {
 		matches, _ := fs.Glob(os.DirFS(top), subdir)
 		// A clone has a .git too, which the module cache leaves out.
 		matchesGit, _ := path.Match(subdir, ".git")
-		if len(matches) != 1 || matchesGit && strings.HasPrefix(stored.Source, "git::") {
+		if len(matches) != 1 || matchesGit && strings.HasPrefix(cached.Source, "git::") {
 			return ""
 		}
 		subdir = matches[0]
@@ -133,23 +137,23 @@ func (l *Loader) subdirectory(stored Stored, subdir string) string {
 	return l.resolveLinks(filepath.Join(top, subdir))
 }
 
-// ForgetStore makes later loads ask the store again.
-func (l *Loader) ForgetStore() { clear(l.stored) }
+// ForgetModuleCache makes later loads ask the module cache again.
+func (l *Loader) ForgetModuleCache() { clear(l.cached) }
 
-// nameInStore is how reports spell a path in the store. It is empty for any other path.
-func (l *Loader) nameInStore(path string) string {
-	if l.storeDir == "" || !strings.HasPrefix(path, l.storeDir) {
+// nameInCache is how reports spell a path in the module cache. It is empty for any other path.
+func (l *Loader) nameInCache(path string) string {
+	if l.packagesDir == "" || !strings.HasPrefix(path, l.packagesDir) {
 		return ""
 	}
-	top, rest, _ := strings.Cut(filepath.ToSlash(path[len(l.storeDir):]), "/")
-	if name := l.packageNames[l.storeDir+top]; name != "" {
+	top, rest, _ := strings.Cut(filepath.ToSlash(path[len(l.packagesDir):]), "/")
+	if name := l.packageNames[l.packagesDir+top]; name != "" {
 		return strings.TrimSuffix(name+"/"+rest, "/")
 	}
 	return ""
 }
 
 func (l *Loader) spell(path string) string {
-	return cmp.Or(l.nameInStore(path), filepath.ToSlash(path))
+	return cmp.Or(l.nameInCache(path), filepath.ToSlash(path))
 }
 
 // whereabouts is where a call's files are, or else why that is not known.
@@ -168,15 +172,16 @@ func (c Call) isComputed() bool {
 	return c.Source == computed || c.Source == needsLocals || c.Version == string(computed)
 }
 
-// whereIs tries, in order, a local path, the directory's own download, the store and Terraform's download.
+// whereIs tries, in order, a local path, the directory's own download, the module cache and Terraform's download.
 func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
-	parent, sight := from.module, w.request.Sight
-	if sight != nil && call.isComputed() {
+	parent, preview := from.module, w.request.Preview
+	if preview != nil && call.isComputed() {
 		var obstacle string
-		if call, obstacle = w.workOut(parent, call); obstacle != "" {
+		call, obstacle = w.workOut(parent, call)
+		if obstacle != "" {
 			// An init has had the values, so what it downloaded is the best that can be known.
 			record, found := w.installed.record(key)
-			if found && (record.serves(call, record.id, false) || record.serves(call, record.twinID, false)) {
+			if found && (record.serves(call, record.id, false) || record.serves(call, record.openTofuID, false)) {
 				return w.recorded(parent, record, address)
 			}
 			return whereabouts{unseen: Unseen{Cause: SourceUnknown, Detail: obstacle}}
@@ -187,22 +192,22 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 	}
 	record, recorded := w.installed.record(key)
 	if recorded && record.serves(call, record.id, w.request.Installing) {
-		if own := w.recorded(parent, record, address); own.dir != "" || sight == nil {
+		if own := w.recorded(parent, record, address); own.dir != "" || preview == nil {
 			return own
 		}
 	}
 	if call.Source == "" {
 		return whereabouts{unseen: Unseen{Cause: NoDirectory, Detail: "which has no source"}}
 	}
-	if sight == nil {
+	if preview == nil {
 		return whereabouts{unseen: Unseen{Cause: NotFetched}}
 	}
 
 	digest, subdir, _ := strings.Cut(string(call.Source), "//")
 	remote := Remote{Package{digest, call.Version}, w.sourceOf(parent, call)}
 	w.Remote = append(w.Remote, remote)
-	dir, stored, unseen := w.locate(sight.Store, remote, call.Source)
-	if dir == "" && !stored.Absent && recorded && record.serves(call, record.twinID, true) {
+	dir, cached, unseen := w.locate(preview.ModuleCache, remote, call.Source)
+	if dir == "" && !cached.Absent && recorded && record.serves(call, record.openTofuID, true) {
 		if terraforms := w.recorded(parent, record, address); terraforms.dir != "" {
 			if unseen.Cause == FetchFailed {
 				terraforms.unseen = Unseen{Part: CurrentCode, Cause: FetchFailed, Detail: unseen.Detail}
@@ -210,14 +215,14 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 			return terraforms
 		}
 	}
-	found := whereabouts{dir: dir, downloaded: true, download: Download{Address: address, Source: stored.Source, Version: stored.Version}, unseen: unseen}
-	if stored.InPlace {
+	found := whereabouts{dir: dir, downloaded: true, download: Download{Address: address, Source: cached.Source, Version: cached.Version}, unseen: unseen}
+	if cached.InPlace {
 		found.link = link{filepath.Join(w.installed.dataDir, "modules", key), subdir}
 	}
 	return found
 }
 
-func (w *walk) recorded(parent *Module, record manifestRecord, address string) whereabouts {
+func (w *walk) recorded(parent *Module, record manifestEntry, address string) whereabouts {
 	found := whereabouts{
 		dir: w.resolveLinks(filepath.Clean(cmdline.Within(w.installed.dir, record.Dir))), downloaded: parent.Downloaded, download: parent.Download,
 		unseen: Unseen{Cause: NoDirectory, Detail: record.Dir},

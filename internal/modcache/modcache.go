@@ -1,8 +1,8 @@
-// Package store fetches remote modules ahead of init, so that they can be checked, and finds them again.
+// Package modcache fetches remote modules ahead of init, so that they can be checked, and finds them again.
 //
 // OpenTofu itself does each download, in a private directory, so every source, credential and CLI setting works as it
 // will at init. Only the package's files are kept, in the cache.
-package store
+package modcache
 
 import (
 	"cmp"
@@ -35,18 +35,18 @@ const (
 	atOnce   = 6
 )
 
-// Store is the packages in a cache. It is a config.Store.
-type Store struct {
+// Modules is the module cache. It is a config.ModuleCache.
+type Modules struct {
 	Cache cache.Cache
 	// abandoned has the packages that this run meant to fetch and could not, by key. The cache may not be writable then.
 	abandoned map[string]cache.Answer
 }
 
 // New reads nothing yet.
-func New(c cache.Cache) Store { return Store{c, map[string]cache.Answer{}} }
+func New(c cache.Cache) Modules { return Modules{c, map[string]cache.Answer{}} }
 
 // Find returns the last answer for a package, however old. It makes no request.
-func (s Store) Find(p config.Package) config.Stored {
+func (s Modules) Find(p config.Package) config.CachedPackage {
 	key := keyOf(p)
 	answer, dir, _ := s.Cache.Answer(key)
 	if failed, found := s.abandoned[key]; found {
@@ -55,14 +55,14 @@ func (s Store) Find(p config.Package) config.Stored {
 	if answer.Failure != "" && dir != "" {
 		answer.Failure += " (its copy of " + answer.Fetched.Format(time.DateOnly) + " was checked instead)"
 	}
-	return config.Stored{
+	return config.CachedPackage{
 		Top: dir, Within: answer.Within, InPlace: answer.Link != "",
 		Source: answer.Source, Version: answer.Version, Failure: answer.Failure, Absent: answer.Absent,
 	}
 }
 
 // Abandon makes cause the answer, for this run, to each package that is still due.
-func (s Store) Abandon(wanted []Wanted, cause error) {
+func (s Modules) Abandon(wanted []Wanted, cause error) {
 	for _, w := range wanted {
 		for _, constraint := range s.Due(w).Versions {
 			s.abandoned[w.key(constraint)] = s.afterFailure(w, constraint, finding.Sentences(cause))
@@ -71,7 +71,7 @@ func (s Store) Abandon(wanted []Wanted, cause error) {
 }
 
 // afterFailure keeps an earlier copy, if there is one. What that shows may well still hold, and an outage must not hide it.
-func (s Store) afterFailure(w Wanted, constraint, failure string) cache.Answer {
+func (s Modules) afterFailure(w Wanted, constraint, failure string) cache.Answer {
 	answer, dir, _ := s.Cache.Answer(w.key(constraint))
 	if dir == "" {
 		answer = w.answer()
@@ -125,7 +125,7 @@ func (w Wanted) canMove(constraint string) bool {
 }
 
 // Due returns w with only the versions that have to be asked for. A failure is always asked about again.
-func (s Store) Due(w Wanted) Wanted {
+func (s Modules) Due(w Wanted) Wanted {
 	due := Wanted{Source: w.Source}
 	for _, constraint := range w.Versions {
 		answer, dir, _ := s.Cache.Answer(w.key(constraint))
@@ -139,9 +139,9 @@ func (s Store) Due(w Wanted) Wanted {
 	return due
 }
 
-// Fetcher fills a store.
+// Fetcher fills a module cache.
 type Fetcher struct {
-	Store
+	Modules
 	// Binary is an OpenTofu, and Variables the environment that holds the user's credentials.
 	Binary    string
 	Variables environ.Variables
@@ -156,7 +156,8 @@ type Fetcher struct {
 	patience time.Duration
 }
 
-// Fetch gets packages, several at a time. Why one cannot be had becomes its answer. An error means that the store cannot be written.
+// Fetch gets packages, several at a time. A failure becomes that package's answer.
+// An error means that the module cache cannot be written.
 func (f Fetcher) Fetch(ctx context.Context, wanted []Wanted) (err error) {
 	if f.folder, err = privatedir.New(); err != nil {
 		return err
@@ -196,7 +197,7 @@ func (f Fetcher) fetch(ctx context.Context, w Wanted) error {
 	return f.download(ctx, w, func(constraint string, got outcome) error { return f.keep(lock, w, constraint, got) })
 }
 
-// reuse answers each range that comes to a version which the store has, and returns what is left to download.
+// reuse answers each range that comes to a version which the module cache has, and returns what is left to download.
 // After any failure, the range is left for OpenTofu, which will give the reason.
 func (f Fetcher) reuse(ctx context.Context, lock cache.PackageLock, w Wanted) Wanted {
 	if !w.Registry || !slices.ContainsFunc(w.Versions, w.canMove) {

@@ -1,4 +1,4 @@
-package store
+package modcache
 
 import (
 	"bytes"
@@ -32,9 +32,9 @@ func patienceFor(limits cliconfig.RegistryLimits) time.Duration {
 	return max(patience, 3*limits.Timeout*time.Duration(limits.Retries+1))
 }
 
-// nowhere is the subdirectory that each call asks for. OpenTofu downloads the package, does not find it, and stops.
+// missingSubdir is the subdirectory that each call asks for. OpenTofu downloads the package, does not find it, and stops.
 // So it neither parses the module nor downloads those that it calls, which many packages may share.
-const nowhere = "tofuw-reads-no-module"
+const missingSubdir = "tofuw-reads-no-module"
 
 // outcome is what came of one call.
 type outcome struct {
@@ -54,7 +54,7 @@ func (f Fetcher) download(ctx context.Context, w Wanted, keep func(constraint st
 	}
 	defer func() { _ = privatedir.RemoveAll(work) }() // The folder's own removal is the one that has to work.
 	source := w.Source
-	source.Package, source.Subdir = withoutFinalSlash(source.Package), nowhere
+	source.Package, source.Subdir = withoutFinalSlash(source.Package), missingSubdir
 	for i, constraint := range w.Versions {
 		if err := os.WriteFile(filepath.Join(work, callName(i)+".tf"), callOf(callName(i), source.String(), constraint), 0o600); err != nil {
 			return err
