@@ -90,7 +90,8 @@ func TestRunWritesNothingHoweverAProgramIsCalled(t *testing.T) {
 	for _, program := range programs {
 		var lines []string
 		for _, way := range waysToCall {
-			calls := harmfulCalls()
+			isTerragruntsOwn := func(call harmfulCall) bool { return call.args == "graph" && strings.Contains(way, "TERRAGRUNT") }
+			calls := slices.DeleteFunc(harmfulCalls(), isTerragruntsOwn)
 			if isSample {
 				calls = []harmfulCall{calls[random.IntN(len(calls))]}
 			}

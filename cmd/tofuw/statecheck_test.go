@@ -48,7 +48,7 @@ func (s *stateStore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.changes = append(s.changes, r.Method+" "+r.URL.Path)
 	}
 	switch object, found := s.objects[r.URL.Path]; {
-	case r.URL.Query().Has("list-type"):
+	case r.URL.Query().Has("list-type"), r.URL.Query().Has("prefix"): // Terraform 1.5 lists in the older way.
 		fmt.Fprint(w, "<ListBucketResult>")
 		for path := range s.objects {
 			fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", strings.TrimPrefix(path, "/bucket/"))

@@ -52,11 +52,11 @@ func (u usage) isEveryday() bool {
 type question struct{ program, words string }
 
 func (u usage) to(program rehearse.Program) question {
-	words := string(u.Command)
+	words := []string{string(u.Command)}
 	for _, flag := range u.Flags {
-		words += " -" + flag.Name
+		words = append(words, "-"+flag.Name)
 	}
-	return question{program.Path, words}
+	return question{program.Path, strings.Join(words, " ")}
 }
 
 // failLacking fails each plan whose new program lacks a command or a flag that is used in its root.

@@ -117,7 +117,7 @@ type rewording struct {
 
 // Write never fails: a reader that has gone, as head does, must not make an error of a plan that has ended well.
 func (r *rewording) Write(data []byte) (int, error) {
-	text := append(r.held, data...)
+	text := slices.Concat(r.held, data)
 	flat, printed := flatten(text), flatten([]byte(r.printed))
 	if at := bytes.Index(flat, printed); at >= 0 {
 		r.held = slices.Concat(text[:at], []byte(r.usual), text[at+len(printed):])

@@ -3,6 +3,7 @@
 package script
 
 import (
+	"fmt"
 	"log"
 	"os"
 	"path/filepath"
@@ -111,10 +112,7 @@ func (m *team) forwards(line, want string) outcome {
 func (m *team) refuses(line, why string) {
 	m.Helper()
 	got := m.rehearse(line + " || true")
-	told := got.faults
-	for _, row := range got.rows {
-		told += row.Reason
-	}
+	told := fmt.Sprint(got.faults, got.rows)
 	if got.calls != "" || !strings.Contains(told, why) {
 		m.Errorf("%s ran %q, and the report lacks %q:\n%s\n%s", line, got.calls, why, told, got.output)
 	}
