@@ -7,7 +7,7 @@ import (
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/discover"
-	"tofuw/internal/estate"
+	"tofuw/internal/manyroots"
 	"tofuw/internal/onpath"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
@@ -44,7 +44,7 @@ func defineMigrate(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		migration, err := estate.Migrate(tree, roots, c.Dirs, version, *unsafe)
+		migration, err := manyroots.Migrate(tree, roots, c.Dirs, version, *unsafe)
 		if err != nil {
 			return err
 		}
@@ -61,9 +61,9 @@ func defineMigrate(flags *flag.FlagSet) action {
 		if roots, err = everyRoot(tree, c.Selection); err != nil {
 			return cmp.Or(writeErr, err)
 		}
-		after := estate.Survey(tree, roots.Selected, project.Question{})
+		after := manyroots.Survey(tree, roots.Selected, project.Question{})
 		migration.Write(os.Stdout, made, after, a.screen(), c.all, onpath.HasTerraformLink(os.Environ()))
-		return cmp.Or(writeErr, after.Fault(), exitIf(migration.Blocked || after.Has(estate.Blocked)))
+		return cmp.Or(writeErr, after.Fault(), exitIf(migration.Blocked || after.Has(manyroots.Blocked)))
 	}
 }
 
@@ -105,12 +105,12 @@ func definePin(flags *flag.FlagSet) action {
 		c.WorkDir, c.Dirs, c.Fetch = dir, []string{dir}, *recursive && !a.catalog.Settings.Offline
 		tree := a.tree(dir).FilePinsOnly()
 		defer tree.Save()
-		var repinning estate.Repinning
+		var repinning manyroots.Repinning
 		roots, err := everyRoot(tree, c.Selection)
 		if !*recursive { // A directory can be pinned before it has any configuration.
-			repinning, err = estate.Pin(tree, dir, roots, version)
+			repinning, err = manyroots.Pin(tree, dir, roots, version)
 		} else if err == nil {
-			repinning, err = estate.PinRecursive(tree, dir, roots, version)
+			repinning, err = manyroots.PinRecursive(tree, dir, roots, version)
 		}
 		if err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/console"
 	"tofuw/internal/discover"
-	"tofuw/internal/estate"
 	"tofuw/internal/finding"
+	"tofuw/internal/manyroots"
 	"tofuw/internal/project"
 	"tofuw/internal/safefile"
 	"tofuw/resolve"
@@ -23,7 +23,7 @@ const everyLine = "all"
 // preflightFlags is the command line of tofuw preflight.
 type preflightFlags struct {
 	discover.Selection
-	bar                                  estate.Bar
+	bar                                  manyroots.Bar
 	format                               *finding.Format
 	version, from, base, baseline        string
 	portable, fix, showDiff, unsafe, all bool
@@ -125,7 +125,7 @@ func (c *preflightFlags) run(a *app, dir string, question project.Question, base
 	if err != nil {
 		return err
 	}
-	var edits estate.Edits
+	var edits manyroots.Edits
 	if c.fix || c.showDiff {
 		edits.AddFixes(report.Findings, c.unsafe)
 	}
@@ -134,7 +134,7 @@ func (c *preflightFlags) run(a *app, dir string, question project.Question, base
 		fixErr = edits.WriteDiff(os.Stdout)
 		_ = a.tell(project.Ruling{Findings: finding.Where(report.Findings, (*finding.Finding).StoppedTheCheck)})
 	} else {
-		var made []estate.Edit
+		var made []manyroots.Edit
 		made, fixErr = edits.Apply()
 		for _, edit := range made {
 			a.Say("fixed " + finding.Plural(edit.Count, "finding") + " in " + filepath.ToSlash(edit.Path))
@@ -169,11 +169,11 @@ func (c *preflightFlags) report(tree *project.Tree, dir string, question project
 	case *c.format == finding.AsText && len(roots.Selected) == 0 && len(roots.Faults) == 1:
 		return nil, roots.Err() // A report would only say it twice.
 	case base != nil:
-		return estate.PreflightSince(base, roots, question), nil
+		return manyroots.PreflightSince(base, roots, question), nil
 	case c.version == everyLine:
-		return estate.PreflightLines(tree, roots, question), nil
+		return manyroots.PreflightLines(tree, roots, question), nil
 	}
-	return estate.Preflight(roots, question), nil
+	return manyroots.Preflight(roots, question), nil
 }
 
 // wayFromWorkspace lets GitHub place annotations when a job runs below the top of the repository.

@@ -8,7 +8,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/console"
 	"tofuw/internal/discover"
-	"tofuw/internal/estate"
+	"tofuw/internal/manyroots"
 	"tofuw/internal/project"
 )
 
@@ -16,7 +16,7 @@ func defineStatus(flags *flag.FlagSet) action {
 	selection := discover.Selection{Recursive: true}
 	excludeFlag(flags, &selection)
 	fetchFlag(flags, &selection)
-	format := formatFlag(flags, estate.StatusFormats)
+	format := formatFlag(flags, manyroots.StatusFormats)
 	all := flags.Bool("all", false, "list every root, however many there are")
 	reports := flags.String("rehearsals", "", "a `directory` of JSON reports from tofuw rehearse, to show beside each root")
 	version := flags.String("opentofu-version", "", "the `release` to judge, such as 1.12 (default: what resolve picks for each root)")
@@ -33,9 +33,9 @@ func defineStatus(flags *flag.FlagSet) action {
 		}
 		selection.WorkDir, selection.Dirs = dir, located(dir, operands)
 		tree := a.tree(selection.Dirs[0])
-		var rehearsals *estate.Rehearsals
+		var rehearsals *manyroots.Rehearsals
 		if *reports != "" {
-			if rehearsals, err = estate.ReadRehearsals(cmdline.Within(dir, *reports), tree.PlaceInCheckout()); err != nil {
+			if rehearsals, err = manyroots.ReadRehearsals(cmdline.Within(dir, *reports), tree.PlaceInCheckout()); err != nil {
 				return err
 			}
 		}
@@ -44,7 +44,7 @@ func defineStatus(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		status := estate.Survey(tree, roots.Selected, project.Question{Version: pin})
+		status := manyroots.Survey(tree, roots.Selected, project.Question{Version: pin})
 		if rehearsals != nil {
 			status.Gather(rehearsals)
 		}
@@ -53,6 +53,6 @@ func defineStatus(flags *flag.FlagSet) action {
 }
 
 // screen describes stdout. A file or a pipe gets the width of a wide terminal.
-func (a *app) screen() estate.Screen {
-	return estate.Screen{Width: cmp.Or(console.Width(os.Stdout), 160), Colour: a.colours(os.Stdout)}
+func (a *app) screen() manyroots.Screen {
+	return manyroots.Screen{Width: cmp.Or(console.Width(os.Stdout), 160), Colour: a.colours(os.Stdout)}
 }

@@ -1,4 +1,4 @@
-package estate
+package manyroots
 
 import (
 	"cmp"

@@ -1,6 +1,6 @@
-// Package estate answers for many root modules at once: where they stand, and which edits migrate or upgrade them.
+// Package manyroots answers for many root modules at once: where they stand, and which edits migrate or upgrade them.
 // Every answer is put together from the decisions of package project.
-package estate
+package manyroots
 
 import (
 	"slices"
