@@ -119,7 +119,7 @@ func matrixRow(name string, accepts, terraform release.Spec) string {
 	signs := map[bool]string{false: "–", true: "✓"}
 	cells := []string{name}
 	for _, newest := range release.NewestPatches(nil) {
-		whole, _ := release.ParseLine(newest.Line())
+		whole, _ := release.ParseMinorVersion(newest.MinorVersion())
 		if within := whole.And(accepts.Set()); within.Empty() || slices.Equal(within, whole) {
 			cells = append(cells, signs[!within.Empty()])
 		} else {
@@ -145,9 +145,9 @@ func terraformCell(accepts release.Spec) string {
 func matrixPage() string {
 	titles := []string{""}
 	for _, newest := range release.NewestPatches(nil) {
-		titles = append(titles, newest.Line())
+		titles = append(titles, newest.MinorVersion())
 	}
-	header := tableRow(append(titles, "Terraform "+newestTerraform.Line())...) + strings.Repeat("|---", len(titles)+1) + "|\n"
+	header := tableRow(append(titles, "Terraform "+newestTerraform.MinorVersion())...) + strings.Repeat("|---", len(titles)+1) + "|\n"
 
 	var page strings.Builder
 	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every minor version and on Terraform, as far as is known. " +

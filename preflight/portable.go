@@ -40,8 +40,8 @@ func (a *Analysis) Portable() []finding.Finding {
 		case u.terraform.Contains(newestTerraform):
 			since, _ := u.terraform.Set().Next(commonTerraform)
 			before := release.Version{Major: since.Major, Minor: since.Minor - 1}
-			f.Title = "Terraform " + before.Line() + " does not support " + what + ", though " + since.Line() + " does"
-			f.Fix = `Declare required_version = ">= ` + since.Line() + `", or keep it in a .tofu file.`
+			f.Title = "Terraform " + before.MinorVersion() + " does not support " + what + ", though " + since.MinorVersion() + " does"
+			f.Fix = `Declare required_version = ">= ` + since.MinorVersion() + `", or keep it in a .tofu file.`
 		case u.certain:
 			f.Severity = finding.Error
 		}

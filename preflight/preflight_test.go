@@ -102,7 +102,7 @@ func TestAdvisories(t *testing.T) {
 	var before release.Version
 	for _, v := range release.BuiltIn() {
 		for _, name := range Advisories(v) {
-			if v.Line() == before.Line() && !slices.Contains(Advisories(before), name) {
+			if v.MinorVersion() == before.MinorVersion() && !slices.Contains(Advisories(before), name) {
 				t.Errorf("%s lacks the fix for %s, which %s has", v, name, before)
 			}
 		}

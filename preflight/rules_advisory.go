@@ -90,7 +90,7 @@ func unfixed(rule *Rule, v release.Version) (names []string, fixed release.Set) 
 // is known to have may have been backported.
 func surelyLacks(v release.Version, fixed release.Set) bool {
 	next, _ := fixed.Next(v)
-	return !fixed.Contains(v) && (release.HasNotes(v) || next.Line() == v.Line())
+	return !fixed.Contains(v) && (release.HasNotes(v) || next.MinorVersion() == v.MinorVersion())
 }
 
 // Advisories names every advisory whose fix the release is known to lack, whatever a configuration is exposed to.

@@ -125,7 +125,7 @@ func Summarise(releases []release.Version) string {
 	for first := 0; first < len(releases); first++ {
 		item := releases[first].String()
 		last := first
-		for len(releases) > mostInFull && last+1 < len(releases) && releases[last+1].Line() == releases[first].Line() {
+		for len(releases) > mostInFull && last+1 < len(releases) && releases[last+1].MinorVersion() == releases[first].MinorVersion() {
 			last++
 		}
 		if last > first {

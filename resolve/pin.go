@@ -66,7 +66,7 @@ func ParsePin(text, place string) (Pin, error) {
 	if exact, err := release.Parse(pin.Text); err == nil {
 		return pin.exactly(exact)
 	}
-	if line, ok := release.ParseLine(pin.Text); ok {
+	if line, ok := release.ParseMinorVersion(pin.Text); ok {
 		pin.Wish, pin.excluded = Newest, release.All().Without(line)
 		return pin, nil
 	}

@@ -22,7 +22,7 @@ func randomInput(t *testing.T, random *rand.Rand) Input {
 		if random.IntN(2) == 0 {
 			return Pin{}
 		}
-		pin, err := ParsePin([]string{one().String(), one().Line(), constraint(), "latest", "min-required"}[random.IntN(5)], "pin")
+		pin, err := ParsePin([]string{one().String(), one().MinorVersion(), constraint(), "latest", "min-required"}[random.IntN(5)], "pin")
 		testtools.Must(t, err)
 		return pin
 	}

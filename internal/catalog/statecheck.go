@@ -117,7 +117,7 @@ func (c *Catalog) obtainForStateCheck(platforms []release.Platform, obtain func(
 	if err != nil {
 		return release.Version{}, err
 	}
-	minors := release.ByLine(slices.DeleteFunc(listed, func(v release.Version) bool { return !c.checksState(v) }))
+	minors := release.ByMinorVersion(slices.DeleteFunc(listed, func(v release.Version) bool { return !c.checksState(v) }))
 	if len(minors) == 0 {
 		return release.Version{}, noneListed(c.Settings.Require)
 	}

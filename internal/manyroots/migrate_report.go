@@ -116,7 +116,7 @@ func (w reporter) writeUnsupported(rows []Row) {
 func outOfSupport(v release.Version, standing release.Standing) string {
 	text := "OpenTofu " + v.String() + " is out of support"
 	if next := standing.Advised; !next.IsZero() {
-		text += "; the nearest line that gets fixes is " + next.Line()
+		text += "; the nearest line that gets fixes is " + next.MinorVersion()
 	}
 	return text + "."
 }

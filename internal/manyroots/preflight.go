@@ -84,7 +84,7 @@ func merged(findings []finding.Finding) []finding.Finding {
 // PreflightLines checks the roots on the newest release of every line, and says which lines can run them all.
 func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question) *finding.Report {
 	report := newReport(roots)
-	lines := release.ByLine(tree.Catalog.Judgeable())
+	lines := release.ByMinorVersion(tree.Catalog.Judgeable())
 	for i, releases := range lines {
 		newest := releases[len(releases)-1]
 		var findings []finding.Finding
@@ -100,7 +100,7 @@ func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question
 		}
 		// A warning that no release is to blame for, such as one on the lock file, does not count against a line.
 		findings = merged(finding.Where(findings, func(f *finding.Finding) bool { return f.Release != "" || f.Severity == finding.Error }))
-		line := finding.Line{Line: newest.Line(), Release: newest.String(), HeldBackBy: []string{}, Warnings: finding.Count(findings, finding.Warning)}
+		line := finding.Line{Line: newest.MinorVersion(), Release: newest.String(), HeldBackBy: []string{}, Warnings: finding.Count(findings, finding.Warning)}
 		for _, f := range finding.Errors(findings) {
 			line.HeldBackBy, report.Findings = append(line.HeldBackBy, f.Rule+" at "+f.Place.String()), append(report.Findings, f)
 		}

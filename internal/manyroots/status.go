@@ -71,9 +71,9 @@ type Row struct {
 // Survey judges each root on its release, and on every line.
 func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Status {
 	status := Status{Rows: make([]Row, 0, len(roots)), isWhatIf: !q.Version.IsZero()}
-	lines := release.ByLine(tree.Catalog.Judgeable())
+	lines := release.ByMinorVersion(tree.Catalog.Judgeable())
 	for _, line := range lines {
-		status.Lines = append(status.Lines, line[0].Line())
+		status.Lines = append(status.Lines, line[0].MinorVersion())
 	}
 	for _, root := range roots {
 		d := root.Check(q)

@@ -213,15 +213,15 @@ func (s Status) supportAdvice() string {
 		return text + " Move to the newest release."
 	}
 	text += " Move to " + next.String()
-	movable := s.count(func(r *Row) bool { return ended(r) && slices.Contains(r.RunsOn, next.Line()) })
+	movable := s.count(func(r *Row) bool { return ended(r) && slices.Contains(r.RunsOn, next.MinorVersion()) })
 	switch {
 	case movable == 0 || s.isWhatIf:
 		return text + "."
 	case s.count(func(r *Row) bool {
-		return !isOnTerraform(r.Today) && release.Compare(r.Release, next) > 0 && r.Release.Line() != next.Line()
+		return !isOnTerraform(r.Today) && release.Compare(r.Release, next) > 0 && r.Release.MinorVersion() != next.MinorVersion()
 	}) > 0:
 		// -recursive would take the roots that are on a later line back.
-		return fmt.Sprintf("%s, which can run %d of them, with tofuw pin %s in each.", text, movable, next.Line())
+		return fmt.Sprintf("%s, which can run %d of them, with tofuw pin %s in each.", text, movable, next.MinorVersion())
 	}
-	return fmt.Sprintf("%s: tofuw pin -recursive %s moves %d of them.", text, next.Line(), movable)
+	return fmt.Sprintf("%s: tofuw pin -recursive %s moves %d of them.", text, next.MinorVersion(), movable)
 }

@@ -224,7 +224,7 @@ func (r *Root) stateSign(path string, usage lockfile.Usage, lastInit release.Ver
 // isPastTerraformsPatches reports whether Terraform had closed v's minor version before it came to that patch.
 func isPastTerraformsPatches(v release.Version) bool {
 	lastPatches := map[string]int{"1.6": 6, "1.7": 5, "1.8": 5, "1.9": 8, "1.10": 5, "1.11": 4, "1.12": 2}
-	last, isClosed := lastPatches[v.Line()]
+	last, isClosed := lastPatches[v.MinorVersion()]
 	return isClosed && v.Patch > last
 }
 

@@ -65,7 +65,7 @@ func patchNumber(text string) int {
 
 func minorVersionOf(v Version) (minorVersion, bool) {
 	for _, row := range minorVersions() {
-		if row.first.nextLine() == v.nextLine() {
+		if row.first.nextMinorVersion() == v.nextMinorVersion() {
 			return row, true
 		}
 	}

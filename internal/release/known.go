@@ -21,13 +21,13 @@ const (
 	Unmeasured Spec = "1.14+"
 )
 
-// ByLine splits sorted versions into the stable releases of each line.
-func ByLine(versions []Version) [][]Version {
+// ByMinorVersion splits sorted versions into the stable releases of each line.
+func ByMinorVersion(versions []Version) [][]Version {
 	var lines [][]Version
 	for _, v := range versions {
 		switch last := len(lines) - 1; {
 		case !v.Stable():
-		case last >= 0 && lines[last][0].nextLine() == v.nextLine():
+		case last >= 0 && lines[last][0].nextMinorVersion() == v.nextMinorVersion():
 			lines[last] = append(lines[last], v)
 		default:
 			lines = append(lines, []Version{v})

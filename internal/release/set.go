@@ -51,7 +51,7 @@ func (spec Spec) bounds(text string) (from, to uint64) {
 	v := Version{Major: n[0], Minor: n[1], Patch: n[2]}
 	switch count {
 	case 2:
-		return v.key(), v.nextLine().key()
+		return v.key(), v.nextMinorVersion().key()
 	case 3:
 		return v.key(), v.key() + 1
 	}
@@ -61,8 +61,8 @@ func (spec Spec) bounds(text string) (from, to uint64) {
 // Contains reports whether the spec holds v.
 func (spec Spec) Contains(v Version) bool { return spec.Set().Contains(v) }
 
-// ParseLine reads a minor line such as "1.10" as the set of its releases.
-func ParseLine(text string) (Set, bool) {
+// ParseMinorVersion reads a minor line such as "1.10" as the set of its releases.
+func ParseMinorVersion(text string) (Set, bool) {
 	text = strings.TrimPrefix(text, "v")
 	if _, count := segments(text); count != 2 {
 		return nil, false
@@ -92,7 +92,7 @@ func ParseConstraint(text string) (Set, error) {
 		}
 		n := named.Segments64()
 		v := Version{Major: int(min(n[0], maxSegment)), Minor: int(min(n[1], maxSegment)), Patch: int(min(n[2], maxSegment))}
-		points = append(points, v.key(), v.key()+1, v.nextLine().key(), Version{Major: v.Major + 1}.key())
+		points = append(points, v.key(), v.key()+1, v.nextMinorVersion().key(), Version{Major: v.Major + 1}.key())
 	}
 	return setWhere(points, func(key uint64) bool {
 		return constraints.Check(goversion.Must(goversion.NewVersion(fromKey(key).String())))
@@ -183,9 +183,9 @@ func (s Set) String() string {
 			text += " and later"
 		case span[1] == span[0]+1:
 			text = first.String()
-		case span[1] == first.nextLine().key() && first.Patch > 0:
-			text += " to " + first.Line() + ".x"
-		case span[1] != first.nextLine().key():
+		case span[1] == first.nextMinorVersion().key() && first.Patch > 0:
+			text += " to " + first.MinorVersion() + ".x"
+		case span[1] != first.nextMinorVersion().key():
 			text += " to " + lastBefore(fromKey(span[1]))
 		}
 		parts = append(parts, text)
@@ -200,7 +200,7 @@ func lastBefore(v Version) string {
 		return v.String()
 	case v.Minor > 0:
 		v.Minor--
-		return v.Line()
+		return v.MinorVersion()
 	}
 	return fmt.Sprintf("%d.x", v.Major-1)
 }

@@ -39,7 +39,7 @@ func StandingOf(v Version, today time.Time, index []Version) Standing {
 		if Compare(later, v) <= 0 {
 			continue
 		}
-		if later.nextLine() == v.nextLine() {
+		if later.nextMinorVersion() == v.nextMinorVersion() {
 			standing.NewestPatch, standing.FixesUnknown = later, !HasNotes(later)
 		}
 		if supportOf(later, today, newest) == Supported {
@@ -56,7 +56,7 @@ func supportOf(v Version, today time.Time, newest Version) Support {
 	switch {
 	case dated && row.supportEnds < today.Format(time.DateOnly):
 		return Ended
-	case dated || v.nextLine().key() >= newest.nextLine().key():
+	case dated || v.nextMinorVersion().key() >= newest.nextMinorVersion().key():
 		return Supported
 	}
 	return SupportUnknown
@@ -71,7 +71,7 @@ func NewestPatches(index []Version) []Version {
 		}
 	}
 	for _, v := range index {
-		switch i := slices.IndexFunc(patches, func(other Version) bool { return other.nextLine() == v.nextLine() }); {
+		switch i := slices.IndexFunc(patches, func(other Version) bool { return other.nextMinorVersion() == v.nextMinorVersion() }); {
 		case !v.Stable():
 		case i < 0:
 			patches = append(patches, v)

@@ -25,7 +25,7 @@ func TestTheReleasesTableIsWellFormed(t *testing.T) {
 	}
 	for _, row := range minorVersions() {
 		if _, err := time.Parse(time.DateOnly, row.supportEnds); err != nil && row.supportEnds != "" {
-			t.Errorf("%s: %v", row.first.Line(), err)
+			t.Errorf("%s: %v", row.first.MinorVersion(), err)
 		}
 		horizon := Version{Major: row.first.Major, Minor: row.first.Minor, Patch: row.horizon}
 		if row.horizon >= 0 && !Known(horizon) {

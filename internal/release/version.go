@@ -49,15 +49,15 @@ func isPlainWord(name string) bool {
 }
 
 func (v Version) String() string {
-	text := v.Line() + "." + strconv.Itoa(v.Patch)
+	text := v.MinorVersion() + "." + strconv.Itoa(v.Patch)
 	if v.Prerelease != "" {
 		text += "-" + v.Prerelease
 	}
 	return text
 }
 
-// Line is the minor line, such as "1.12".
-func (v Version) Line() string { return strconv.Itoa(v.Major) + "." + strconv.Itoa(v.Minor) }
+// MinorVersion is the minor line, such as "1.12".
+func (v Version) MinorVersion() string { return strconv.Itoa(v.Major) + "." + strconv.Itoa(v.Minor) }
 
 // IsZero reports whether v names no release.
 func (v Version) IsZero() bool { return v == Version{} }
@@ -93,4 +93,4 @@ func fromKey(key uint64) Version {
 	return Version{Major: int(key >> (2 * segmentBits)), Minor: int(key >> segmentBits & mask), Patch: int(key & mask)}
 }
 
-func (v Version) nextLine() Version { return Version{Major: v.Major, Minor: v.Minor + 1} }
+func (v Version) nextMinorVersion() Version { return Version{Major: v.Major, Minor: v.Minor + 1} }

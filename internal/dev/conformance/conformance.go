@@ -150,7 +150,7 @@ func (r Record) Of(name string) Record {
 func (r Record) Nearest(binary Binary) (nearest Result, found bool) {
 	for _, result := range r {
 		theirs, wanted := result.Binary.Version(), binary.Version()
-		isNoLater := theirs.Line() == wanted.Line() || release.Compare(theirs, wanted) < 0
+		isNoLater := theirs.MinorVersion() == wanted.MinorVersion() || release.Compare(theirs, wanted) < 0
 		if result.Binary.IsTerraform() == binary.IsTerraform() && isNoLater {
 			if nearest, found = result, true; result.Binary == binary {
 				break
