@@ -12,29 +12,28 @@ import (
 
 // These setup rows are about the state of a root that leaves Terraform.
 var (
-	// LegacyProviderInState is raised by whoever reads the state.
 	LegacyProviderInState = &Rule{ID: "state-legacy-provider", Effect: Setup,
 		What: "This state has provider addresses from Terraform 0.12, which OpenTofu refuses: {}",
 		Fix:  "Run tofu state replace-provider -- -/NAME NAMESPACE/NAME for each, or apply once with Terraform 0.13."}
 
-	validationClosesWayBack = &Rule{ID: "state-validation-unreadable", Effect: Setup,
+	ValidationClosesWayBack = &Rule{ID: "state-validation-unreadable", Effect: Setup,
 		What: "OpenTofu's first apply records variable validations in the state, which Terraform {} cannot read",
 		Fix:  "Upgrade Terraform to 1.3.10, 1.4.7, 1.5.7 or later first, here and in each root that reads this state.",
 		about: "The root has a variable validation, and Terraform 1.3.0 to 1.3.9, 1.4.0 to 1.4.6 or 1.5.0 to 1.5.6. " +
 			"Those cannot read its state once OpenTofu has applied"}
-	remoteStateUnreadable = &Rule{ID: "remote-state-unreadable", Effect: Setup,
+	RemoteStateUnreadable = &Rule{ID: "remote-state-unreadable", Effect: Setup,
 		What: "Terraform {} cannot read another root's state once OpenTofu has recorded a variable validation in it",
 		Fix:  "Upgrade Terraform to 1.3.10, 1.4.7, 1.5.7 or later, or move this root before those that it reads.",
 		about: "The root uses `terraform_remote_state` on one of those versions, " +
 			"which cannot read a state in which OpenTofu has recorded a variable validation"}
-	s3Checksum = &Rule{ID: "backend-s3-checksum", Effect: Setup,
+	S3Checksum = &Rule{ID: "backend-s3-checksum", Effect: Setup,
 		What: "OpenTofu saves state with a checksum that Terraform before 1.6 did not send. " +
 			"If {} refuses it, the first apply makes its changes and then cannot save them",
 		Fix: "Add skip_s3_checksum = true to the backend as you switch, and run init -reconfigure. " +
 			"Terraform before 1.6 refuses that argument.",
 		about: "A root leaves Terraform before 1.6 with an s3 endpoint that is not AWS, which may refuse OpenTofu's checksums"}
 
-	firstApplyRules = []*Rule{LegacyProviderInState, validationClosesWayBack, remoteStateUnreadable, s3Checksum}
+	firstApplyRules = []*Rule{LegacyProviderInState, ValidationClosesWayBack, RemoteStateUnreadable, S3Checksum}
 )
 
 // Versions of Terraform, by what their own source shows.
@@ -106,10 +105,10 @@ func unreadableState(use TerraformUse, view *survey, admitted release.Set) []Obs
 			}
 		}
 	}
-	observe(validationClosesWayBack, func(n config.Name) bool { return n.Traits.Has(config.Validated) },
+	observe(ValidationClosesWayBack, func(n config.Name) bool { return n.Traits.Has(config.Validated) },
 		"Upgrade to Terraform "+patch+" first, here and in each root that reads this state. "+
 			"Otherwise the validation of {} closes the way back.")
-	observe(remoteStateUnreadable, func(n config.Name) bool { return strings.HasPrefix(n.Text, "data.terraform_remote_state.") },
+	observe(RemoteStateUnreadable, func(n config.Name) bool { return strings.HasPrefix(n.Text, "data.terraform_remote_state.") },
 		"Upgrade to Terraform "+patch+" first, or move this root before the one that {} reads.")
 	return seen
 }
@@ -126,7 +125,7 @@ func (a *Analysis) refusedChecksum(use TerraformUse, admitted release.Set) []Obs
 	if host == "" || isAWS(host) || !sentNoChecksum(use, backend, admitted) {
 		return nil
 	}
-	o := Observation{Rule: s3Checksum, Severity: finding.Warning, Subject: host, Place: place}
+	o := Observation{Rule: S3Checksum, Severity: finding.Warning, Subject: host, Place: place}
 	if place.File == backend.Place.File {
 		o.Ignores = backend.File.Ignores
 	}

@@ -36,6 +36,11 @@ func (d Decision) commandObservations() []preflight.Observation {
 	if d.isInit() {
 		seen = slices.Concat(seen, d.Root.pinObservations(), d.strandedProviders(), d.wrongEngine())
 	}
+	if d.isInit() && !d.Root.initialisesNothing() && !call.Is("backend", false) {
+		// The init is not stopped, since the repair of an old state needs the modules that it installs.
+		v := d.Choice.Version
+		seen = slices.Concat(seen, d.Root.legacyProviders(v, finding.Warning), d.Root.afterFirstApply(v, false))
+	}
 	return seen
 }
 

@@ -116,6 +116,12 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 		preflight.ReleaseGuessed:      {"check", nil},
 		preflight.UnitRefuses:         {"check", []string{".opentofu-version", "1.9.1", "terragrunt.hcl", `terraform_version_constraint = "> 1.10"`}},
 		preflight.UnitAdmitsNoRelease: {"check", []string{"terragrunt.hcl", `terraform_version_constraint = "= 1.15.5"`}},
+
+		preflight.LegacyProviderInState:   {"init", []string{stateName, `{"resources": [{"provider": "provider.null"}]}`}},
+		preflight.ValidationClosesWayBack: {"init", []string{".terraform-version", "1.3.9", "a.tf", "variable \"a\" {\n  validation {}\n}\n"}},
+		preflight.RemoteStateUnreadable:   {"init", []string{".terraform-version", "1.3.9", "a.tf", `data "terraform_remote_state" "a" {}`}},
+		preflight.S3Checksum: {"AWS_S3_ENDPOINT=127.0.0.1:1 init",
+			[]string{".terraform-version", "1.5.7", "backend.tf", "terraform {\n  backend \"s3\" {}\n}\n"}},
 	}
 	maps.Copy(examples, sightExamples)
 	for _, rule := range preflight.Rules {
