@@ -108,6 +108,7 @@ func (v *View) ProviderSources() []string {
 
 // Load reads a configuration. It does not fail: what cannot be read is missing, or has a Fault.
 func (l *Loader) Load(request Request) Config {
+	defer l.table.CheckAhead()()
 	installed := l.manifest(request)
 	modern := l.view(request, installed, true)
 	isTofu := func(file *File) bool { return file.Tofu }

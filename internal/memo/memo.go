@@ -16,6 +16,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"tofuw/internal/redact"
@@ -44,6 +45,8 @@ type entry struct {
 	answer  string
 	// secret is set for an answer that must not outlive this run.
 	secret bool
+	// foundUnchanged is CheckAhead's result.
+	foundUnchanged atomic.Bool
 }
 
 func (e *entry) code(c *wire.Coder) {
@@ -63,6 +66,8 @@ type Table struct {
 	learned map[Key]*entry
 	changed bool
 	derived int
+
+	hasCheckedAhead, isCheckingAhead atomic.Bool
 }
 
 // Open reads a table that Save wrote. Anything else gives an empty table.
@@ -130,7 +135,7 @@ func (t *Table) Recall(key Key) (string, bool) {
 	if e == nil || !e.settled {
 		return "", false
 	}
-	return e.answer, e.holds()
+	return e.answer, t.isCheckingAhead.Load() && e.foundUnchanged.Load() || e.holds()
 }
 
 func (e *entry) holds() bool {
