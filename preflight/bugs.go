@@ -40,25 +40,29 @@ type bug struct {
 }
 
 // bugs reads the table in place, which costs less than building anything from it.
-func bugs() iter.Seq[bug] {
+func bugs() iter.Seq[bug] { return bugsMentioning("") }
+
+// bugsMentioning passes over the rows that do not have the word, which spares a command most of the table.
+func bugsMentioning(word string) iter.Seq[bug] {
 	return func(yield func(bug) bool) {
 		for line := range strings.Lines(bugsTable) {
-			row := strings.TrimSpace(line)
-			if row == "" || row[0] == '#' {
-				continue
-			}
-			next := func() (cell string) {
-				if cell, row, _ = strings.Cut(row, "\t"); cell == "-" {
-					return ""
-				}
-				return cell
-			}
-			b := bug{id: next(), releases: release.Spec(next()), response: response(next())}
-			b.commands, b.exposure, b.confirmed, b.source, b.what, b.workaround = next(), next(), next(), next(), next(), next()
-			if !yield(b) {
+			if line[0] != '#' && strings.Contains(line, word) && !yield(parseBug(strings.TrimSpace(line))) {
 				return
 			}
 		}
+	}
+}
+
+func parseBug(row string) bug {
+	next := func() (cell string) {
+		if cell, row, _ = strings.Cut(row, "\t"); cell == "-" {
+			return ""
+		}
+		return cell
+	}
+	return bug{
+		id: next(), releases: release.Spec(next()), response: response(next()), commands: next(), exposure: next(),
+		confirmed: next(), source: next(), what: next(), workaround: next(),
 	}
 }
 

@@ -150,8 +150,11 @@ func (s bugSearch) reachesBug() bool {
 
 // gateBugs tells a command of the bugs that may hit it, and a thorough run of all that the root is exposed to.
 func (a *Analysis) gateBugs(run Run, v release.Version) (findings []finding.Finding) {
-	search := a.searchBugs(v, run.Call)
-	for b := range bugs() {
+	search, command := a.searchBugs(v, run.Call), string(run.Call.Command)
+	if run.Thorough {
+		command = ""
+	}
+	for b := range bugsMentioning(command) {
 		if b.response != stop && b.response != warn {
 			continue
 		}
@@ -180,7 +183,7 @@ func (a *Analysis) checkBugs(v release.Version) (findings []finding.Finding) {
 func (a *Analysis) survivesBugs(v release.Version) (runs, testsRun bool) {
 	search := a.searchBugs(v, nil)
 	testsRun = true
-	for b := range bugs() {
+	for b := range bugsMentioning(string(stop)) {
 		if b.response != stop || !b.hitsEveryRun() {
 			continue
 		}
@@ -197,7 +200,7 @@ func (a *Analysis) survivesBugs(v release.Version) (runs, testsRun bool) {
 // notedBugs lists the bugs that join the note on support. The call may be nil.
 func (a *Analysis) notedBugs(v release.Version, call *cmdline.Call) (noted []bug) {
 	search := a.searchBugs(v, call)
-	for b := range bugs() {
+	for b := range bugsMentioning(string(note)) {
 		if b.response == note && search.exposureTo(b).certainty != absent {
 			noted = append(noted, b)
 		}

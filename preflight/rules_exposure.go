@@ -72,7 +72,8 @@ var exposureRules = []*Rule{
 			source := namesTerraformRegistry(s)
 			return source.onlyIf(strings.HasPrefix(source.subject, "hashicorp/"))
 		})},
-	{What: "a helm or kubernetes provider that is configured from resources", on: "provider[helm].** provider[kubernetes].**",
+	{What: "a helm or kubernetes provider that is configured from resources",
+		on:    "provider[helm].kubernetes provider[helm].kubernetes.host provider[kubernetes].host",
 		match: func(s *site) bool { return plannedValue(s) != "" && !strings.HasPrefix(plannedValue(s), "data.") }},
 	{What: "a github.com module source with a slash in its ref", on: "module.source", match: func(s *site) bool {
 		_, ref, _ := strings.Cut(s.text(), "ref=")

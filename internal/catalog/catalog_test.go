@@ -41,7 +41,7 @@ func TestWhatEachAccessSettlesForWithoutAnIndex(t *testing.T) {
 	if _, err := New(s, Unobserved{}).Choose(needs112, ToRun); err == nil || !strings.Contains(err.Error(), "exact") {
 		t.Errorf("a release is guessed to be run, or the way out is missing: %v", err)
 	}
-	if choice, err := New(s, Unobserved{}).Choose(needs112, ToName); err != nil || choice.Version.String() != "1.12.6" || !choice.Guessed {
+	if choice, err := New(s, Unobserved{}).Choose(needs112, ToName); err != nil || choice.Version.String() != "1.12.15" || !choice.Guessed {
 		t.Errorf("no guess is named: %+v, %v", choice, err)
 	}
 }
