@@ -13,7 +13,7 @@ func Choose(in Input) (Choice, error) {
 	planIsOpenTofus := !in.Plan.IsZero() && (release.Known(in.Plan) || in.Plan == in.Pin.Exact || slices.Contains(in.Releases, in.Plan))
 	switch {
 	case planIsOpenTofus && !in.allows(in.Plan):
-		return Choice{}, in.refusal(fmt.Sprintf("%s: OpenTofu %s, which wrote this plan and alone can use it,", in.PlanFile, in.Plan), "Plan again")
+		return Choice{}, in.refusal(fmt.Sprintf("%s: OpenTofu %s, which this plan needs,", in.PlanFile, in.Plan), "Plan again")
 	case planIsOpenTofus && !in.Pin.Admits(in.Plan):
 		return Choice{}, fmt.Errorf("%s was written by OpenTofu %s, and only that release can use it, but %s pins %s\nPlan again, or set TOFUW_VERSION=%s",
 			in.PlanFile, in.Plan, in.Pin.Place, in.Pin.Text, in.Plan)

@@ -105,7 +105,7 @@ func (in Input) noCandidate() error {
 		if !in.Narrowing.IsZero() {
 			asked += fmt.Sprintf(", narrowed to %s at %s,", in.Narrowing.Text, in.Narrowing.Place)
 		}
-		return in.refusal(in.Pin.Place+": OpenTofu "+asked, "Ask there for a release that meets it")
+		return in.refusal(in.Pin.Place+": OpenTofu "+asked, "Change the version there to one that is allowed")
 	}
 	stable := Input{Releases: in.Releases}.candidates()
 	if len(stable) == 0 {

@@ -83,7 +83,7 @@ func (c *chooser) explain(needs []Need) {
 		var text string
 		switch need.Strength {
 		case Constraint:
-			text = "bound by " + need.What
+			text = "limited by " + need.What
 		case Preference:
 			// The releases that enforce it have given it as a need already.
 			c.Reasons = slices.DeleteFunc(c.Reasons, func(r Reason) bool { return r.Place == need.Place })
@@ -139,7 +139,7 @@ func (c *chooser) explainLimits() {
 		}
 	}
 	if !c.yielded.IsZero() {
-		reasons = append(reasons, Reason{c.yielded.Place, "Terragrunt's constraint " + c.yielded.Text + " yields to the pin, which contradicts it"})
+		reasons = append(reasons, Reason{c.yielded.Place, "Terragrunt's constraint " + c.yielded.Text + " is ignored, because the pin contradicts it"})
 	}
 	c.Reasons = append(reasons, c.Reasons...)
 }
@@ -163,7 +163,7 @@ func (c *chooser) pick() Choice {
 	}
 	if !c.Upgrade && c.fits(c.Recorded) {
 		if slices.Contains(c.left, c.Recorded) || c.Recorded == c.OnPath() {
-			return c.settle(c.Recorded, ByRecord, Reason{Text: "this directory's release since its last init"})
+			return c.settle(c.Recorded, ByRecord, Reason{Text: "the version of the last init"})
 		}
 		c.WantsIndex = true // It may be newer than the list.
 	}

@@ -88,7 +88,9 @@ func ParsePin(text, place string) (Pin, error) {
 	default:
 		constraint, err := ParseConstraintPin(pin.Text, place)
 		if err != nil {
-			return Pin{}, fmt.Errorf("%s: %.40q names no release\nGive a version (1.12.6), a line (1.12), a constraint (~> 1.11), latest or min-required", place, pin.Text)
+			return Pin{}, fmt.Errorf("%s: %.40q names no release\n"+
+				"Give a version (1.12.6), a minor version (1.12), a constraint (~> 1.11), latest or min-required",
+				place, pin.Text)
 		}
 		return constraint, nil
 	}
@@ -100,7 +102,8 @@ func ParseConstraintPin(text, place string) (Pin, error) {
 	pin := Pin{Text: text, Place: place}
 	// go-version would drop the suffix, and whoever wrote it may believe that it is checked.
 	if strings.Contains(text, "+") {
-		return Pin{}, fmt.Errorf("%s: %.60q has a +suffix, which no OpenTofu release has\nLeave it out; for a release and all later ones, write >= before it", place, text)
+		return Pin{}, fmt.Errorf("%s: %.60q has a +suffix, which no OpenTofu release has\n"+
+			"Leave it out. For a release and all later ones, write >= before it", place, text)
 	}
 	if exact, err := release.Parse(strings.Trim(text, "= ")); err == nil {
 		return pin.exactly(exact)
@@ -118,7 +121,7 @@ func ParseConstraintPin(text, place string) (Pin, error) {
 
 func (p Pin) exactly(v release.Version) (Pin, error) {
 	if !release.Since(release.First).Contains(v) {
-		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nAsk for that or a later one", p.Place, v, release.First)
+		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nUse that or a later one", p.Place, v, release.First)
 	}
 	p.Exact = v
 	return p, nil

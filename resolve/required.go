@@ -45,8 +45,9 @@ func (c *chooser) unmet(preferences []Need) {
 	if c.Pin.IsZero() {
 		meeting := Input{Releases: release.Sorted(c.Releases, release.BuiltIn())}.candidates()
 		why := c.against(allowed.Filter(meeting))
-		c.PassedOver = fmt.Sprintf("%s at %s is passed over: %s. Run tofuw pin to keep this release and end this notice", first.What, first.Place, why)
-		c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is passed over: " + why})
+		c.PassedOver = fmt.Sprintf("%s at %s is ignored: %s. Run tofuw pin to keep this release and stop this notice",
+			first.What, first.Place, why)
+		c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is ignored: " + why})
 	}
 }
 

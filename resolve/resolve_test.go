@@ -130,7 +130,7 @@ func TestLimits(t *testing.T) {
 		{pin: "1.9", narrowing: "< 1.9.2", require: ">= 1.9.3", want: "narrowed to < 1.9.2 at unit:1, is not allowed"},
 		{pin: "1.12.0-rc1", require: ">= 1.12", want: "is not allowed"},
 		{pin: "1.12.0-rc1", require: ">= 1.11", want: "1.12.0-rc1"},
-		{plan: "1.9.1", require: ">= 1.10", want: "saved.plan: OpenTofu 1.9.1, which wrote this plan and alone can use it, is not allowed by TOFUW_REQUIRE"},
+		{plan: "1.9.1", require: ">= 1.10", want: "saved.plan: OpenTofu 1.9.1, which this plan needs, is not allowed by TOFUW_REQUIRE"},
 		{require: ">= 9", want: "TOFUW_REQUIRE: no OpenTofu release matches >= 9"},
 	} {
 		choice, err := Choose(Input{

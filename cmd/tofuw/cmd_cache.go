@@ -65,7 +65,7 @@ func (a *app) cacheContents() cacheReport {
 func defineCache(flags *flag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print the releases and modules as JSON")
 	days := flags.Uint("days", 30, "for prune: keep what was used within this `number` of days")
-	all := flags.Bool("all", false, "for prune: keep nothing")
+	all := flags.Bool("all", false, "for prune: remove everything")
 	return func(a *app, _ string, operands []string) error {
 		selectsByAge := false
 		flags.Visit(func(f *flag.Flag) { selectsByAge = selectsByAge || f.Name == "days" || f.Name == "all" })
@@ -76,7 +76,7 @@ func defineCache(flags *flag.FlagSet) action {
 		case slices.Equal(operands, []string{"list"}):
 			report, closing = a.cacheContents(), "%s, %s in %s\n"
 		case len(operands) == 0 || operands[0] != "prune":
-			return usageError{"say list or prune"}
+			return usageError{"give a subcommand: list or prune"}
 		case len(operands) > 1 && selectsByAge:
 			return usageError{"-days and -all cannot be combined with a VERSION"}
 		case len(operands) > 1:
@@ -118,7 +118,7 @@ func (a *app) installedAmong(operands []string) ([]release.Version, error) {
 		}
 		matches := slices.DeleteFunc(a.catalog.Cache.Installed(), func(v release.Version) bool { return !pin.Admits(v) })
 		if len(matches) == 0 {
-			return nil, fmt.Errorf("OpenTofu %s is not installed, so nothing was removed\nRun tofuw cache list to see what is", pin.Text)
+			return nil, fmt.Errorf("OpenTofu %s is not installed, so nothing was removed\nRun tofuw cache list to see the installed releases", pin.Text)
 		}
 		named = append(named, matches...)
 	}

@@ -93,7 +93,7 @@ func (a *app) examine(dir string) doctorReport {
 	}
 	for _, id := range s.Disable {
 		if id != settings.LockCarry && id != settings.DestroyExitCode && !slices.ContainsFunc(preflight.Rules, func(rule *preflight.Rule) bool { return rule.ID == id }) {
-			r.Advice = append(r.Advice, "TOFUW_DISABLE names "+id+", which is no rule")
+			r.Advice = append(r.Advice, "TOFUW_DISABLE names "+id+", which is not a rule")
 		}
 	}
 	r.Advice = append(r.Advice, settings.Unread(os.Getenv)...)
@@ -103,9 +103,11 @@ func (a *app) examine(dir string) doctorReport {
 func (r *doctorReport) examineTofu() {
 	switch r.FirstTofu, r.FirstIsTofuw = firstOnPath("tofu"); {
 	case r.FirstTofu == "":
-		r.Advice = append(r.Advice, "PATH has no tofu, so Terragrunt and editors will not find tofuw; run tofuw shim with a directory on PATH")
+		r.Advice = append(r.Advice, "PATH has no tofu, so Terragrunt and editors will not find tofuw; "+
+			"run tofuw shim DIR, with a directory that is on PATH")
 	case !r.FirstIsTofuw:
-		r.Advice = append(r.Advice, "PATH finds "+r.FirstTofu+" first, which is not this tofuw; put the shim's directory before it")
+		r.Advice = append(r.Advice, "PATH finds "+r.FirstTofu+" first, which is not this tofuw; "+
+			"put the directory that has tofuw's link earlier on PATH")
 	}
 }
 
@@ -126,7 +128,7 @@ func (r *doctorReport) examineTerraform(dir string) {
 	if next, err := onpath.PassOn(nil, os.Environ()); hasMoved {
 		r.TerraformRuns = "OpenTofu"
 	} else if r.TerraformRuns = next.Path; err != nil {
-		r.Advice = append(r.Advice, "terraform fails here, since there is no pin and "+finding.Sentences(err))
+		r.Advice = append(r.Advice, "terraform fails here, because there is no pin and "+finding.Sentences(err))
 	}
 }
 
@@ -151,7 +153,7 @@ func (r *doctorReport) examineSource(c *catalog.Catalog) {
 	case err == nil:
 		r.SourceAnswer = finding.Plural(len(c.Known()), "release")
 	case c.Settings.Mirror == "" || errors.Is(err, download.ErrNotFound):
-		r.Advice = append(r.Advice, "the index cannot be had: "+finding.Sentences(err))
+		r.Advice = append(r.Advice, "the release index is not available: "+finding.Sentences(err))
 	default:
 		r.problem(fmt.Errorf("TOFUW_MIRROR: %w", err))
 	}

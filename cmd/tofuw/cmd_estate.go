@@ -24,14 +24,14 @@ func defineEditFlags(flags *flag.FlagSet) *editFlags {
 	c := &editFlags{Selection: discover.Selection{Recursive: true}}
 	excludeFlag(flags, &c.Selection)
 	flags.BoolVar(&c.showDiff, "diff", false, "print the edits as a patch, and change nothing")
-	flags.BoolVar(&c.all, "all", false, "name every root and file, where the report would fold them")
+	flags.BoolVar(&c.all, "all", false, "list every root and file, instead of a summary")
 	return c
 }
 
 func defineMigrate(flags *flag.FlagSet) action {
 	c := defineEditFlags(flags)
-	to := flags.String("to", "", "pin this `version`, in place of the newest release that can run each root")
-	unsafe := flags.Bool("unsafe-fixes", false, "include the fixes that can change the meaning")
+	to := flags.String("to", "", "pin this `version`, instead of the newest release that can run each root")
+	unsafe := flags.Bool("unsafe-fixes", false, "include the fixes that can change what the configuration does")
 	return func(a *app, dir string, operands []string) error {
 		version, err := a.askedFor(dir, *to, "-to")
 		if err != nil {
@@ -82,7 +82,8 @@ func (a *app) askedFor(dir, typed, origin string) (resolve.Pin, error) {
 	if err != nil || found.Pin.IsZero() || found.Pin.File != "" {
 		return version, err
 	}
-	if a.warn(found.Pin.Place + " comes first, before any pin file, and pins " + found.Pin.Text); version.IsZero() {
+	a.warn(found.Pin.Place + " pins " + found.Pin.Text + ", and overrides every pin file")
+	if version.IsZero() {
 		return found.Pin, nil
 	}
 	return version, nil
@@ -90,13 +91,13 @@ func (a *app) askedFor(dir, typed, origin string) (resolve.Pin, error) {
 
 func definePin(flags *flag.FlagSet) action {
 	c := defineEditFlags(flags)
-	recursive := flags.Bool("recursive", false, "move every root below that can move, and hold the others on the release that they have")
+	recursive := flags.Bool("recursive", false, "pin every root below too; one that cannot move is left on its version")
 	return func(a *app, dir string, operands []string) error {
 		if err := atMost(1, operands); err != nil {
 			return err
 		}
 		if len(c.Exclude) > 0 && !*recursive {
-			return usageError{"-exclude needs -recursive, since one pin reaches every root below it"}
+			return usageError{"-exclude needs -recursive, because a single pin applies to every root below it"}
 		}
 		version, err := a.askedFor(dir, append(operands, "")[0], cmdline.Typed)
 		if err != nil {

@@ -64,7 +64,7 @@ func (a *app) refreshIndex() error {
 		return err
 	}
 	if err != nil {
-		printLines(fmt.Sprintf("warning: going on without the index, so newer releases are unknown: %v", err))
+		printLines(fmt.Sprintf("warning: the release index is not available, so newer releases are unknown: %v", err))
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ type mirroredRelease struct {
 
 func defineMirror(flags *flag.FlagSet) action {
 	var platforms []release.Platform
-	flags.Func("platform", "a `platform` such as linux_arm64; repeat it for more (default: this machine's)", func(text string) error {
+	const platformUsage = "a `platform` such as linux_arm64 (repeatable; default: this machine's)"
+	flags.Func("platform", platformUsage, func(text string) error {
 		platform, err := release.ParsePlatform(text)
 		platforms = append(platforms, platform)
 		return err
@@ -26,7 +27,7 @@ func defineMirror(flags *flag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print the releases and their archives as JSON")
 	return func(a *app, dir string, operands []string) error {
 		if len(operands) < 2 {
-			return usageError{"name a directory and at least one version"}
+			return usageError{"give a directory and at least one version"}
 		}
 		if len(platforms) == 0 {
 			platforms = append(platforms, a.catalog.Cache.Platform)

@@ -31,28 +31,37 @@ type preflightFlags struct {
 
 func definePreflight(flags *flag.FlagSet) action {
 	c := &preflightFlags{format: formatFlag(flags, finding.Formats)}
-	flags.StringVar(&c.version, "opentofu-version", "", "the `release` to judge: 1.11.5, 1.11, latest, min-required, or all for a table of lines (default: what resolve picks)")
-	flags.StringVar(&c.from, "from", "", "the `release` to count changes from (default: the one that each root runs now)")
-	flags.StringVar(&c.base, "base", "", "another checkout's `directory`: check only the roots that have another release there, and count changes from that")
-	flags.BoolVar(&c.all, "all", false, "list every place and root, however many roots there are")
+	flags.StringVar(&c.version, "opentofu-version", "", "the `release` to check against: 1.11.5, 1.11, latest or min-required,\n"+
+		"or all for a table of minor versions (default: what resolve picks)")
+	flags.StringVar(&c.from, "from", "", "report what has changed since this `release` (default: the one that each root runs now)")
+	flags.StringVar(&c.base, "base", "", "the `directory` of another checkout, such as a pull request's base;\n"+
+		"only the roots whose release differs from the one there are checked")
+	flags.BoolVar(&c.all, "all", false, "list every place and root, instead of a summary")
 	flags.StringVar(&c.baseline, "baseline", "", "an earlier JSON `report`, whose findings no longer fail the check")
 	flags.BoolVar(&c.Recursive, "recursive", false, "check every root module and Terragrunt unit at or below DIR")
 	flags.BoolVar(&c.bar.Warnings, "strict", false, "exit 1 on warnings too")
-	flags.Func("fail-on", "with the `value` support, exit 1 also on a release that is out of support or lacks a security fix, or may", func(value string) error {
+	const failOnUsage = "with the `value` support, also exit 1 if a release is out of support or lacks a security fix,\n" +
+		"or if tofuw cannot rule that out"
+	flags.Func("fail-on", failOnUsage, func(value string) error {
 		if c.bar.Support = value == "support"; !c.bar.Support && value != "" {
 			return errors.New("the only value is support")
 		}
 		return nil
 	})
 	flags.BoolVar(&c.portable, "portable", false, "also report what Terraform refuses in the files that it reads")
-	flags.BoolVar(&c.fix, "fix", false, "apply the mechanical fixes, then report what is left")
-	flags.BoolVar(&c.showDiff, "diff", false, "print the mechanical fixes in place of the report, and change nothing")
-	flags.BoolVar(&c.unsafe, "unsafe-fixes", false, "with -fix or -diff, include the fixes that can change the meaning")
+	flags.BoolVar(&c.fix, "fix", false, "apply the automatic fixes, then report what is left")
+	flags.BoolVar(&c.showDiff, "diff", false, "print the automatic fixes as a patch instead of the report, and change nothing")
+	flags.BoolVar(&c.unsafe, "unsafe-fixes", false, "with -fix or -diff, include the fixes that can change what the configuration does")
 	excludeFlag(flags, &c.Selection)
 	fetchFlag(flags, &c.Selection)
-	for name, usage := range map[string]string{"backend-config": "a `setting` or file, as init takes it", "test-directory": "the `directory` of test files, as init takes it"} {
-		flags.Func(name, usage, func(value string) error { c.InitFlags = append(c.InitFlags, "-"+name+"="+value); return nil })
+	initFlag := func(name, usage string) {
+		flags.Func(name, usage, func(value string) error {
+			c.InitFlags = append(c.InitFlags, "-"+name+"="+value)
+			return nil
+		})
 	}
+	initFlag("backend-config", "a backend `setting` or file, as for init")
+	initFlag("test-directory", "the `directory` of test files, as for init")
 	return func(a *app, dir string, operands []string) error {
 		c.WorkDir, c.Dirs = dir, located(dir, operands)
 		if err := a.prepareFetch(&c.Selection); err != nil {
@@ -78,7 +87,7 @@ func (c *preflightFlags) question(a *app) (q project.Question, err error) {
 	case c.version == everyLine && (c.fix || c.showDiff || c.baseline != ""):
 		return q, usageError{"-fix, -diff and -baseline need one release, not all"}
 	case c.base != "" && (c.from != "" || c.version != ""):
-		return q, usageError{"-base takes each root's two releases from the two checkouts, so it goes with neither -from nor -opentofu-version"}
+		return q, usageError{"-base cannot be combined with -from or -opentofu-version: the two checkouts give both releases"}
 	case c.version != everyLine:
 		if q.Version, err = a.judgeable(c.version, "-opentofu-version"); err != nil {
 			return q, err

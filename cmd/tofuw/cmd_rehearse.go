@@ -27,17 +27,22 @@ type rehearseFlags struct {
 func defineRehearse(flags *flag.FlagSet) action {
 	c := &rehearseFlags{}
 	flags.StringVar(&c.options.Move.From, "from", "", "the old `program`: terraform, a path or a release\n(default: what runs the root today)")
-	flags.StringVar(&c.options.Move.To, "to", "", "the new `release`, or resolved for the one that resolve picks\n(default: resolved if that is another program than today's, and otherwise the newest that can run the root)")
-	flags.StringVar(&c.options.Move.Base, "base", "", "another checkout's `directory`: each root goes from its release there to its release here, if those differ")
-	flags.Func("run", "your own `command`, run through the shell: each plan that it makes is rehearsed; repeat it for more", func(line string) error {
+	flags.StringVar(&c.options.Move.To, "to", "", "the new `release`, or the word resolved for the one that resolve picks\n"+
+		"(default: resolved, or the newest that can run the root if resolved is what runs it today)")
+	flags.StringVar(&c.options.Move.Base, "base", "", "the `directory` of another checkout, such as a pull request's base;\n"+
+		"each root whose release differs is rehearsed from the release there to the one here")
+	const runUsage = "run your own `command` through the shell, and rehearse each plan that it makes (repeatable)"
+	flags.Func("run", runUsage, func(line string) error {
 		c.commands = append(c.commands, line)
 		return nil
 	})
 	flags.BoolVar(&c.selection.Recursive, "recursive", false, "rehearse every root module and Terragrunt unit below DIR")
 	flags.IntVar(&c.options.Parallel, "parallel", 0, "how many roots to rehearse at a time (default: what the cores and the memory allow)")
-	flags.BoolVar(&c.options.StateExists, "state-exists", false, "vouch that each root has state in the default workspace, which the gcs, azurerm and kubernetes backends would otherwise create")
+	flags.BoolVar(&c.options.StateExists, "state-exists", false, "confirm that each root has state in the default workspace;\n"+
+		"if one has none, the gcs, azurerm and kubernetes backends create it")
 	flags.BoolVar(&c.options.AllowEmpty, "allow-empty", false, "count two plans of an empty state as the same")
-	flags.Func("backend-config", "a backend `setting` or file, as for init, in place of those of the last init; repeat it for more", func(setting string) error {
+	const backendUsage = "a backend `setting` or file, as for init, instead of those of the last init (repeatable)"
+	flags.Func("backend-config", backendUsage, func(setting string) error {
 		c.options.BackendConfig = append(c.options.BackendConfig, setting)
 		return nil
 	})
@@ -74,7 +79,8 @@ func (c *rehearseFlags) check(flags *flag.FlagSet, operands []string) error {
 	case len(c.commands) == 0:
 		return c.options.Check(os.Environ())
 	case len(operands)+len(c.options.PlanArgs)+len(c.options.BackendConfig)+len(c.selection.Exclude) > 0 || c.selection.Recursive:
-		return usageError{"with -run, the command chooses the directories, the backends and the arguments of plan; put it in quotes"}
+		return usageError{"with -run, the command chooses the directories, the backends and the arguments of plan\n" +
+			"Put the whole command in quotes"}
 	}
 	return nil
 }

@@ -62,13 +62,13 @@ func defineResolve(flags *flag.FlagSet) action {
 		a.warn(choice.Caveat())
 		_ = a.tell(project.Ruling{Findings: doubts})
 		if today.Program == project.Terraform {
-			a.Say("what runs this directory today is " + today.String())
+			a.Say("today this directory runs " + today.String())
 		}
 		for _, reason := range choice.Reasons {
 			a.Say(reason.String())
 		}
 		if len(unchecked) > 0 {
-			a.Say("not counted until init has downloaded them: " + finding.Abridged(unchecked, 10))
+			a.Say("these modules are not downloaded yet, and may need another release: " + finding.Abridged(unchecked, 10))
 		}
 		_, err = fmt.Println(choice.Version)
 		return err

@@ -33,8 +33,8 @@ func terragruntAdvice() (advice string, applies bool) {
 	_, noTerraform := onpath.Terraform(os.Environ())
 	isTold := cmp.Or(os.Getenv("TG_TF_PATH"), os.Getenv("TERRAGRUNT_TFPATH")) != ""
 	hasRunTerraform := terragrunt != "" && noTerraform == nil && !onpath.HasOtherTofu(os.Environ())
-	advice = "Terragrunt prefers tofu, and will run OpenTofu in a unit that has no lock file, local state or .terraform-version " +
-		"to show that it is Terraform's; tofuw shim -terraform keeps such units on Terraform until they have a pin"
+	advice = "Terragrunt prefers tofu to terraform, so it will run OpenTofu in any unit that has no lock file, " +
+		"local state or .terraform-version. Run tofuw shim -terraform to leave those units on Terraform until they have a pin"
 	return advice, hasRunTerraform && !isTold && !onpath.HasTerraformLink(os.Environ())
 }
 

@@ -17,9 +17,9 @@ func defineStatus(flags *flag.FlagSet) action {
 	excludeFlag(flags, &selection)
 	fetchFlag(flags, &selection)
 	format := formatFlag(flags, manyroots.StatusFormats)
-	all := flags.Bool("all", false, "list every root, however many there are")
+	all := flags.Bool("all", false, "list every root, instead of groups")
 	reports := flags.String("rehearsals", "", "a `directory` of JSON reports from tofuw rehearse, to show beside each root")
-	version := flags.String("opentofu-version", "", "the `release` to judge, such as 1.12 (default: what resolve picks for each root)")
+	version := flags.String("opentofu-version", "", "the `release` to check against, such as 1.12 (default: what resolve picks for each root)")
 	return func(a *app, dir string, operands []string) error {
 		if *version == everyLine {
 			*version = "" // The table has every line anyway.

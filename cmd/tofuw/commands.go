@@ -26,52 +26,107 @@ type command struct {
 // action runs a command. dir is "." or the value of -chdir.
 type action func(a *app, dir string, operands []string) error
 
-const bringsStateCheck = "A release before 1.12 brings a 1.12 along for the state check, unless TOFUW_DISABLE names skip-destroy."
+const bringsStateCheck = "A release before 1.12 also brings a 1.12 for the state check,\n" +
+	"unless TOFUW_DISABLE names skip-destroy."
 
 func commands() []command {
 	return []command{
-		{"resolve", "[-json] [DIR]", "Print the release that init would run, and why",
-			"The version goes to stdout and the reasons to stderr. Nothing is installed.", "tofuw resolve -json envs/prod", 1, defineResolve},
-		{"preflight", "[FLAGS] [DIR...]", "Check configurations without running them",
-			"It makes no request without -fetch.\n" +
-				"Exits 0 if clean, 1 on errors (with -strict, on warnings too), and 2 if something could not be checked.",
-			"tofuw preflight -recursive -opentofu-version 1.11 .", 2, definePreflight},
-		{"status", "[FLAGS] [DIR...]", "Show each root's release, the minor versions that can run it, and what stands in its way",
-			"It covers every root module and Terragrunt unit below DIR, and makes no request without -fetch.\n" +
-				"More than a screen of roots is grouped. Exits 0, or 2 if it could not look or a file of -rehearsals is no report.",
-			"tofuw status -fetch -format markdown live", 2, defineStatus},
-		{"migrate", "[FLAGS] [DIR...]", "Prepare every root for the move from Terraform",
-			"It writes pins, copies the locked provider versions and applies the safe fixes. It touches no state.\n" +
-				"It first fetches remote modules and looks the providers up, unless TOFUW_OFFLINE is set.\n" +
-				"Exits 1 while a root is blocked or cannot run the release of -to, and 2 if a file could not be read or written.",
-			"tofuw migrate -diff envs/staging", 2, defineMigrate},
-		{"pin", "[FLAGS] [VERSION]", "Pin an exact release, so that every machine agrees",
-			"The release is the one that resolve picks, within VERSION if that is given. A pin file in this directory is edited\n" +
-				"where it stands; otherwise .opentofu-version is written.\n" +
-				"With -recursive it fetches as migrate does, unless TOFUW_OFFLINE is set.", "tofuw pin -recursive 1.12", 1, definePin},
-		{"rehearse", "[FLAGS] [DIR] [-- PLAN-ARGS]", "Plan with the old program and the new one, and compare the plans",
-			"It never applies, locks or writes state. With -run, your own command runs in the real tree, in place of DIR and\n" +
-				"PLAN-ARGS, and each plan that it makes is rehearsed. With -base, only the roots whose release changes are.\n" +
+		{
+			name: "resolve", operands: "[-json] [DIR]", define: defineResolve, failure: 1,
+			summary: "Print the release that init would run, and why",
+			about:   "The version goes to stdout and the reasons to stderr. Nothing is installed.",
+			example: "tofuw resolve -json envs/prod",
+		},
+		{
+			name: "preflight", operands: "[FLAGS] [DIR...]", define: definePreflight, failure: 2,
+			summary: "Check configurations without running them",
+			about: "It uses the network only with -fetch.\n" +
+				"Exits 0 if clean, 1 on errors (with -strict, on warnings too),\n" +
+				"and 2 if something could not be checked.",
+			example: "tofuw preflight -recursive -opentofu-version 1.11 .",
+		},
+		{
+			name: "status", operands: "[FLAGS] [DIR...]", define: defineStatus, failure: 2,
+			summary: "Show each root's release, and what blocks an upgrade",
+			about: "It covers every root module and Terragrunt unit below DIR, and shows which minor\n" +
+				"versions have no known incompatibility. Roots are grouped if there are many.\n" +
+				"It uses the network only with -fetch.\n" +
+				"Exits 0, or 2 if DIR or a report in -rehearsals could not be read.",
+			example: "tofuw status -fetch -format markdown live",
+		},
+		{
+			name: "migrate", operands: "[FLAGS] [DIR...]", define: defineMigrate, failure: 2,
+			summary: "Prepare every root for the move from Terraform",
+			about: "It writes pins, copies the locked provider versions and applies the safe fixes.\n" +
+				"It touches no state. It first downloads remote modules and looks up providers,\n" +
+				"unless TOFUW_OFFLINE is set.\n" +
+				"Exits 1 while a root is blocked or cannot run the release of -to,\n" +
+				"and 2 if a file could not be read or written.",
+			example: "tofuw migrate -diff envs/staging",
+		},
+		{
+			name: "pin", operands: "[FLAGS] [VERSION]", define: definePin, failure: 1,
+			summary: "Pin an exact release, so that every machine uses the same one",
+			about: "It pins the release that resolve picks, within VERSION if you give one.\n" +
+				"It edits this directory's pin file, or else writes .opentofu-version.\n" +
+				"With -recursive, it first downloads remote modules and looks up providers,\n" +
+				"unless TOFUW_OFFLINE is set.",
+			example: "tofuw pin -recursive 1.12",
+		},
+		{
+			name: "rehearse", operands: "[FLAGS] [DIR] [-- PLAN-ARGS]", define: defineRehearse, failure: 2,
+			summary: "Plan with the old program and the new one, and compare the plans",
+			about: "It never applies, locks or writes state.\n" +
+				"With -run, your own command runs in your real checkout, instead of DIR and\n" +
+				"PLAN-ARGS, and each plan that it makes is rehearsed.\n" +
+				"With -base, only the roots whose release changes are rehearsed.\n" +
 				"Exits 0 if every plan is the same, 1 if any differs or fails, and otherwise 2.",
-			"tofuw rehearse -run 'make plan ENV=staging' -run 'make plan ENV=prod'", 2, defineRehearse},
-		{"list", "[-json]", "List the releases that are available, with their support and advisories",
-			"It fetches the index, unless TOFUW_OFFLINE is set.", "tofuw list -json", 1, defineList},
-		{"install", "[-json] [VERSION...]", "Install releases ahead of time",
-			"A VERSION is anything that a pin can be. With none, it installs what resolve picks.\n" + bringsStateCheck,
-			"tofuw install 1.11 1.12.6", 1, defineInstall},
-		{"cache", "list|prune [FLAGS] [VERSION...]", "Show or free the disk that tofuw uses",
-			"list shows the installed releases and the module cache. prune removes what has not been used for a while.\n" +
-				"With a VERSION, such as 1.9.1, 1.9 or '< 1.11', it removes only those releases. It is safe while other runs are under way.",
-			"tofuw cache prune 1.9.1", 1, defineCache},
-		{"mirror", "[-platform P]... DIR VERSION...", "Fill a verified static mirror for your machines or an air gap",
-			"Serve DIR with any file server, or name it directly in TOFUW_MIRROR. Running it again adds to it.\n" + bringsStateCheck,
-			"tofuw mirror -platform linux_amd64 -platform darwin_arm64 /srv/tofu 1.11 1.12", 1, defineMirror},
-		{"shim", "[-terraform] [DIR]", "Put tofu on PATH as a link to tofuw, and terraform too if asked",
-			"DIR defaults to tofuw's own directory. Nothing is overwritten.\n" +
-				"Under the name terraform, a root with a pin file runs OpenTofu, and every other the next Terraform on PATH.",
-			"tofuw shim -terraform ~/.local/bin", 1, defineShim},
-		{"doctor", "[-json]", "Show tofuw's version, settings and cache, and which tofu and terraform PATH finds",
-			"It asks the mirror for its index, unless TOFUW_OFFLINE is set. Exits 1 if a setting or the pin is at fault.", "tofuw doctor", 1, defineDoctor},
+			example: "tofuw rehearse -run 'make plan ENV=staging' -run 'make plan ENV=prod'",
+		},
+		{
+			name: "list", operands: "[-json]", define: defineList, failure: 1,
+			summary: "List the available releases, with their support and known problems",
+			about:   "It fetches the release index, unless TOFUW_OFFLINE is set.",
+			example: "tofuw list -json",
+		},
+		{
+			name: "install", operands: "[-json] [VERSION...]", define: defineInstall, failure: 1,
+			summary: "Install releases ahead of time",
+			about: "A VERSION is anything that a pin can be, such as 1.12.6, 1.12 or latest.\n" +
+				"With none, it installs what resolve picks.\n" + bringsStateCheck,
+			example: "tofuw install 1.11 1.12.6",
+		},
+		{
+			name: "cache", operands: "list|prune [FLAGS] [VERSION...]", define: defineCache, failure: 1,
+			summary: "Show or free the disk space that tofuw uses",
+			about: "list shows the installed releases and the module cache.\n" +
+				"prune removes what has not been used for a while. With a VERSION, such as 1.9.1,\n" +
+				"1.9 or '< 1.11', it removes only those releases. It is safe during other runs.",
+			example: "tofuw cache prune 1.9.1",
+		},
+		{
+			name: "mirror", operands: "[-platform P]... DIR VERSION...", define: defineMirror, failure: 1,
+			summary: "Fill a verified static mirror for your machines or an air gap",
+			about: "Serve DIR with any file server, or name it directly in TOFUW_MIRROR.\n" +
+				"Running the command again adds to the mirror.\n" + bringsStateCheck,
+			example: "tofuw mirror -platform linux_amd64 -platform darwin_arm64 /srv/tofu 1.11 1.12",
+		},
+		{
+			name: "shim", operands: "[-terraform] [DIR]", define: defineShim, failure: 1,
+			summary: "Put tofu on PATH as a link to tofuw, and terraform too if asked",
+			about: "DIR defaults to tofuw's own directory. Nothing is overwritten.\n" +
+				"The terraform link runs OpenTofu in a root that has a pin file.\n" +
+				"Anywhere else, it runs the next Terraform on PATH.",
+			example: "tofuw shim -terraform ~/.local/bin",
+		},
+		{
+			name: "doctor", operands: "[-json]", define: defineDoctor, failure: 1,
+			summary: "Check tofuw's settings, its cache, and what PATH finds",
+			about: "It shows tofuw's version, and which tofu and terraform come first on PATH.\n" +
+				"It asks the mirror for its release index, unless TOFUW_OFFLINE is set.\n" +
+				"Exits 1 if a setting is wrong, or if tofuw would fail the next init or plan.",
+			example: "tofuw doctor",
+		},
 	}
 }
 
@@ -162,8 +217,10 @@ func asksForOverview(call *cmdline.Call) bool {
 }
 
 func (a *app) overview() {
-	fmt.Print("tofuw " + version + "\n\ntofuw picks the OpenTofu release that can run this directory, installs it verified,\n" +
-		"tells you what it would refuse, and runs it. Every command is OpenTofu's, except:\n\n")
+	fmt.Print("tofuw " + version + "\n\n" +
+		"tofuw picks the OpenTofu release that can run this directory, installs it with\n" +
+		"its signature verified, reports what that release would refuse, and runs it.\n" +
+		"Every command is OpenTofu's, except:\n\n")
 	for _, c := range commands() {
 		fmt.Printf("  %-10s %s\n", c.name, c.summary)
 	}

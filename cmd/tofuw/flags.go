@@ -57,7 +57,8 @@ func mannerOf(flags *flag.FlagSet) manner {
 
 // excludeFlag declares -exclude. An empty value, as a pipeline's unset input gives, leaves out nothing.
 func excludeFlag(flags *flag.FlagSet, selection *discover.Selection) {
-	flags.Func("exclude", "leave out the roots that this `pattern` matches, as in .gitignore; repeat it for more", func(glob string) error {
+	const usage = "leave out the roots that match this `pattern`, written as in .gitignore (repeatable)"
+	flags.Func("exclude", usage, func(glob string) error {
 		if glob != "" {
 			selection.Exclude = append(selection.Exclude, glob)
 		}
@@ -67,7 +68,7 @@ func excludeFlag(flags *flag.FlagSet, selection *discover.Selection) {
 
 // fetchFlag declares -fetch. A command that has it passes its selection through prepareFetch.
 func fetchFlag(flags *flag.FlagSet, selection *discover.Selection) {
-	flags.BoolVar(&selection.Fetch, "fetch", false, "refresh the index, download the missing remote modules, and look the providers up")
+	flags.BoolVar(&selection.Fetch, "fetch", false, "download missing remote modules, look up providers and refresh the release index")
 }
 
 // prepareFetch refreshes the index for -fetch. It withdraws the flag if TOFUW_OFFLINE is set, since no flag may break
@@ -78,7 +79,7 @@ func (a *app) prepareFetch(selection *discover.Selection) error {
 	}
 	if a.catalog.Settings.Offline {
 		selection.Fetch, selection.FetchShortfall = false, "TOFUW_OFFLINE is set"
-		printLines("warning: -fetch fetches nothing while TOFUW_OFFLINE is set, so only what is at hand is checked")
+		printLines("warning: -fetch fetches nothing while TOFUW_OFFLINE is set, so only what is already downloaded is checked")
 		return nil
 	}
 	if err := a.catalog.Refresh(); err != nil {

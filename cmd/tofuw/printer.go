@@ -50,11 +50,13 @@ func newPrinter(m manner, debug bool) *printer {
 	return &printer{manner: m, debug: debug, started: time.Now()}
 }
 
-// printLines starts every line with the program's name, so that none can pass for another's.
+// printLines starts every line of a message with the program's name, so that none can pass for OpenTofu's.
+// On a terminal, a long line is wrapped between words, and the rest of it is indented.
 func printLines(message string) {
 	var out strings.Builder
+	width := console.Width(os.Stderr)
 	for line := range strings.SplitSeq(strings.TrimRight(message, "\n"), "\n") {
-		out.WriteString("tofuw: " + finding.Printable(line) + "\n")
+		out.WriteString(strings.Join(finding.Wrap("tofuw: "+finding.Printable(line), width), "\n  ") + "\n")
 	}
 	fmt.Fprint(os.Stderr, out.String())
 }
@@ -125,8 +127,8 @@ func (p *printer) show(findings []finding.Finding) {
 	}
 }
 
-// Progress draws a bar, on a terminal only.
-func (p *printer) Progress(name string, done, total int64) {
+// Progress draws a bar after the label, on a terminal only.
+func (p *printer) Progress(label string, done, total int64) {
 	const width = 20
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -139,10 +141,11 @@ func (p *printer) Progress(name string, done, total int64) {
 	if !watched || !console.IsTerminal(os.Stderr) {
 		return
 	}
-	line := "tofuw: downloading " + name + " " + megabytes(done)
+	line := "tofuw: " + label + " " + megabytes(done)
 	if total > 0 {
 		filled := int(min(done, total) * width / total)
-		line = fmt.Sprintf("tofuw: downloading %s [%s%s] %3d%%", name, strings.Repeat("#", filled), strings.Repeat("-", width-filled), min(done, total)*100/total)
+		bar := strings.Repeat("#", filled) + strings.Repeat("-", width-filled)
+		line = fmt.Sprintf("tofuw: %s [%s] %3d%%", label, bar, min(done, total)*100/total)
 	}
 	p.barWidth = max(p.barWidth, len(line))
 	fmt.Fprintf(os.Stderr, "\r%-*s", p.barWidth, line)

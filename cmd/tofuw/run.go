@@ -93,7 +93,7 @@ func (a *app) commit(writes project.Writes) (twins lockfile.Copies) {
 	if writes.Twins != nil {
 		var err error
 		if twins, err = writes.Twins.Copy(); err != nil {
-			a.warn(fmt.Sprintf("the provider pins were not carried over: %v", err))
+			a.warn(fmt.Sprintf("the locked provider versions were not copied for OpenTofu: %v", err))
 		}
 	}
 	return twins
@@ -102,7 +102,7 @@ func (a *app) commit(writes project.Writes) (twins lockfile.Copies) {
 func (a *app) takeBack(twins lockfile.Copies, failed bool) bool {
 	restored, err := twins.Finish(failed)
 	if err != nil {
-		a.warn(fmt.Sprintf("%s still holds the carried pins: %v", lockfile.Name, err))
+		a.warn(fmt.Sprintf("the copied entries could not be removed from %s: %v", lockfile.Name, err))
 	}
 	return restored && err == nil
 }

@@ -23,7 +23,8 @@ func (a *app) supplyStateCheck(versions []release.Version, add func() (release.V
 		return err
 	case err != nil:
 		printLines(fmt.Sprintf("warning: OpenTofu 1.12 was not added for the state check: %v\n"+
-			"Without it, tofuw cannot stop an older release from destroying a resource with destroy = false in remote or encrypted state\n"+
+			"Without it, tofuw cannot stop an older release from destroying a resource with destroy = false "+
+			"in remote or encrypted state\n"+
 			"If you never use destroy = false, set TOFUW_DISABLE=skip-destroy", err))
 	case !added.IsZero():
 		a.Say(fmt.Sprintf("added OpenTofu %s for the state check; no directory changes its version because of it", added))

@@ -25,8 +25,8 @@ type Observer interface {
 	// Say explains a wait that the user did not ask for.
 	Say(message string)
 	Debugf(format string, args ...any)
-	// Progress says how much of a download has arrived. ProgressEnds follows the last call.
-	Progress(name string, done, total int64)
+	// Progress says how far the work that the label names has come. ProgressEnds follows the last call.
+	Progress(label string, done, total int64)
 	ProgressEnds()
 }
 
@@ -65,7 +65,8 @@ func New(s settings.Settings, observer Observer) *Catalog {
 	c.source = sync.OnceValues(func() (*download.Source, error) {
 		source, err := download.NewSource(s.Mirror, s.MirrorToken)
 		if err == nil {
-			source.KeyFile, source.Progress = s.SigningKey, observer.Progress
+			source.KeyFile = s.SigningKey
+			source.Progress = func(name string, done, total int64) { observer.Progress("downloading "+name, done, total) }
 		}
 		return source, err
 	})
@@ -139,7 +140,7 @@ func (c *Catalog) online(ctx context.Context, work func(context.Context, *downlo
 // Mirror copies the release that a pin means into dir, verified, and returns it with its archives' paths.
 func (c *Catalog) Mirror(dir string, pin resolve.Pin, platforms []release.Platform) (v release.Version, archives []string, err error) {
 	if c.Settings.Offline {
-		return v, nil, errors.New("TOFUW_OFFLINE is set, and a mirror needs the signed archives\nUnset it")
+		return v, nil, errors.New("filling a mirror needs downloads, and TOFUW_OFFLINE is set\nUnset it")
 	}
 	err = c.online(context.Background(), func(ctx context.Context, source *download.Source) error {
 		var listed []release.Version

@@ -129,7 +129,7 @@ func (c *Catalog) chooseAtHand(in resolve.Input, access Access, fault error) (Ch
 		if err == nil {
 			missing = fmt.Sprintf("this needs OpenTofu %s (%s), which is not installed", choice.Version, choice.Cause())
 		}
-		return choice, fmt.Errorf("%s, and the index is out of reach: %w%s\n%s", missing, fault, choice.Demands(), download.NetworkAdvice)
+		return choice, fmt.Errorf("%s, and the release index is not available: %w%s\n%s", missing, fault, choice.Demands(), download.NetworkAdvice)
 	}
 	choice.IndexFault = fault
 	return choice, err
@@ -150,9 +150,10 @@ func (c *Catalog) Among(pin resolve.Pin, releases []release.Version) (release.Ve
 func (c Choice) Caveat() string {
 	switch {
 	case c.IndexFault != nil:
-		return fmt.Sprintf("choosing without the index: %v", c.IndexFault)
+		return fmt.Sprintf("choosing without the release index: %v", c.IndexFault)
 	case c.Guessed:
-		return "no index of releases is at hand, so the release is a guess from tofuw's built-in list. Run tofuw list to fetch the index, or pin a release"
+		return "the release index is not downloaded, so the release is a guess from tofuw's built-in list. " +
+			"Run tofuw list to fetch the index, or pin a release"
 	}
 	return ""
 }

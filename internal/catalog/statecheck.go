@@ -127,7 +127,7 @@ func (c *Catalog) obtainForStateCheck(platforms []release.Platform, obtain func(
 
 func noneListed(require resolve.Pin) error {
 	if require.IsZero() {
-		return errors.New("the index lists no release from 1.12")
+		return errors.New("the index lists no release of 1.12 or later")
 	}
-	return fmt.Errorf("the index lists no release from 1.12 that TOFUW_REQUIRE (%s) allows", require.Text)
+	return fmt.Errorf("the index lists no release of 1.12 or later that TOFUW_REQUIRE (%s) allows", require.Text)
 }

@@ -114,7 +114,7 @@ func (s search) rootsIn(top string) ([]*project.Root, error) {
 			return roots, nil
 		}
 		if hasTemplates {
-			return nil, errors.New("it holds only templates, which are checked as units of the stacks that use them")
+			return nil, errors.New("there are only templates here\nCheck the stacks that use them instead")
 		}
 	case terragrunt.IsUnit(top):
 		return s.openUnits(terragrunt.Open(top, s.tree.Variables().Get)), nil
@@ -138,7 +138,7 @@ func (s search) whyNothingIn(top string) error {
 	}
 	switch len(below) {
 	case 0:
-		return errors.New("no configuration here or below: it holds no .tf or .tofu file")
+		return errors.New("no configuration here or below: there is no .tf or .tofu file")
 	case 1:
 		return errors.New("no configuration here\n1 root is below: add -recursive")
 	}

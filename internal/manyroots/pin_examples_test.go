@@ -107,7 +107,7 @@ func TestWhichPinsAreWritten(t *testing.T) {
 		"and the hidden ones": {command: command{name: "plain pin", version: "1.12"}, want: ".=1.12.15", say: "to 1.12.15: .ci, a",
 			files: []string{"a/main.tf", "", ".ci/main.tf", ""}},
 
-		"Terraform's number is passed over": {command: migrate, want: "a=1.13.13", say: "from Terraform to OpenTofu 1.13.13: a",
+		"Terraform's number is ignored": {command: migrate, want: "a=1.13.13", say: "from Terraform to OpenTofu 1.13.13: a",
 			files: []string{"a/main.tf", requires("~> 1.9.0"), "a/.terraform.lock.hcl", terraformsLock}},
 		"but not once OpenTofu has run": {command: migrate, want: "a=1.9.4", say: "1.9.4 is out of support",
 			files: []string{"a/main.tf", requires("~> 1.9.0"), "a/.terraform.lock.hcl", opentofusLock}},

@@ -35,8 +35,8 @@ type trail struct {
 func PassOn(args []string, variables environ.Variables) (exec.Command, error) {
 	t := readTrail(variables.Get(trailVariable))
 	if t.depth >= maxDepth {
-		return exec.Command{}, fmt.Errorf("terraform has called itself %d times over\n"+
-			"Look for a script on PATH that calls terraform, and give it Terraform's whole path", t.depth)
+		return exec.Command{}, fmt.Errorf("terraform has called itself %d times\n"+
+			"Look for a script on PATH that calls terraform, and give it Terraform's full path", t.depth)
 	}
 	next, found := nextTerraform(variables, t.tried)
 	if !found {

@@ -32,12 +32,12 @@ func (f *Finder) Edit(found Found, v release.Version) ([]safefile.Change, error)
 	}
 	r, _, err := d.request()
 	if r == nil || r.isForeign {
-		return nil, cmp.Or(err, fmt.Errorf("%s holds no pin that tofuw can edit\nWrite %s there yourself", filepath.ToSlash(pin.File), v))
+		return nil, cmp.Or(err, fmt.Errorf("%s has no pin that tofuw can edit\nWrite %s there yourself", filepath.ToSlash(pin.File), v))
 	}
 	old, err := parseToolVersion(r.text, d.place(r.start).String())
 	// A link in a checkout can lead to any file, so only one that reads as a pin is written through.
 	if info, statErr := os.Lstat(pin.File); err != nil && (statErr != nil || info.Mode()&fs.ModeSymlink != 0) {
-		return nil, fmt.Errorf("%s is a link to a file that holds no pin\nDelete the link", filepath.ToSlash(pin.File))
+		return nil, fmt.Errorf("%s is a link to a file that has no pin\nDelete the link", filepath.ToSlash(pin.File))
 	}
 	if old.Exact == v {
 		return nil, nil

@@ -136,7 +136,7 @@ func (d *document) versionFileRequest() (r *request, err error) {
 		r = &request{span: statement, text: d.at(statement)}
 	}
 	if r == nil {
-		return &request{}, fmt.Errorf("%s: the file holds no pin\nWrite a version in it, or delete it", d.place(0))
+		return &request{}, fmt.Errorf("%s: the file has no pin\nWrite a version in it, or delete it", d.place(0))
 	}
 	return r, nil
 }

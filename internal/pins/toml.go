@@ -55,7 +55,7 @@ func (d *document) parseTOML() (values []tomlValue, err error) {
 	}
 	if fault, failed := errors.AsType[*unstable.ParserError](parser.Error()); failed {
 		offset := min(max(cap(parser.Data())-cap(fault.Highlight), 0), len(d.text))
-		return values, fmt.Errorf("%s: this is not valid TOML: %s\nMend the file; mise cannot read it either", d.place(offset), fault.Message)
+		return values, fmt.Errorf("%s: this is not valid TOML: %s\nFix the file; mise cannot read it either", d.place(offset), fault.Message)
 	}
 	return values, parser.Error()
 }

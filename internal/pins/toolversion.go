@@ -42,7 +42,8 @@ func parseToolVersion(text, place string) (resolve.Pin, error) {
 		plain = subtract(numbers(rest), numbers(amount))
 	}
 	if isSub && plain == "" {
-		return resolve.Pin{}, fmt.Errorf("%s: tofuw cannot follow %.60q\nWrite a version there, or sub-0.1:latest for the line before the newest", place, text)
+		return resolve.Pin{}, fmt.Errorf("%s: tofuw cannot follow %.60q\n"+
+			"Write a version there, or sub-0.1:latest for the minor version before the newest", place, text)
 	}
 	if major := numbers(plain); len(major) == 1 {
 		plain = fmt.Sprintf(`latest:^%d\.`, major[0])

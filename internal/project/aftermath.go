@@ -75,8 +75,8 @@ func (d Decision) reconsidered(outcome Outcome) (after Aftermath) {
 		case !outcome.Failed || r.Call.File("from-module") != "": // That one needs an empty directory.
 			after.Notices = []string{"the downloaded modules need " + needed + "; run init again to use it"}
 		case singleUse:
-			after.Notices = []string{fmt.Sprintf("the downloaded modules need %s, but %s can be read only once. Run the same command again, with TOFUW_VERSION=%s",
-				needed, input, choice.Version)}
+			after.Notices = []string{fmt.Sprintf("the downloaded modules need %s, but %s can be read only once. "+
+				"Run the same command again, with TOFUW_VERSION=%s", needed, input, choice.Version)}
 		default:
 			next.Choice, after.Again = choice, &next
 			after.Notices = []string{"the downloaded modules need another release; running init again on " + needed}

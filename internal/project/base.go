@@ -63,7 +63,7 @@ func (b *Base) Of(root *Root) (*Root, error) {
 func (b *Base) counterpart(root *Root) (*Root, error) {
 	dir, isInside := b.there(root.Dir)
 	if !isInside {
-		return nil, fmt.Errorf("it lies outside %s, of which the base is a copy", b.here)
+		return nil, fmt.Errorf("it is outside %s, which is the directory that -base is a copy of", b.here)
 	}
 	before, err := b.tree.OpenDir(dir)
 	if err == nil && (before.IsUnit || !before.HoldsNothing()) {

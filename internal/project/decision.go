@@ -90,7 +90,7 @@ func (d Decision) gate() Ruling {
 		ruling.Stop = fmt.Errorf("%s was not run, because it would fail on %s\n%s", d.Root.Call.Spelled, d.chosen(), wayOut(failures))
 	case mode == settings.Strict && finding.Count(findings, finding.Warning) > 0:
 		ruling.Stop = errors.New("TOFUW_PREFLIGHT=strict stops at warnings, so " + d.chosen() +
-			" was not run\nMend them, or silence one with # tofuw:ignore RULE or TOFUW_DISABLE=RULE")
+			" was not run\nFix them, or silence one with # tofuw:ignore RULE or TOFUW_DISABLE=RULE")
 	}
 	if mode == settings.Off {
 		ruling.Findings = nil
@@ -106,7 +106,7 @@ func wayOut(failures []finding.Finding) string {
 	if slices.ContainsFunc(failures, func(f finding.Finding) bool { return f.Accepts == release.NoRelease }) {
 		return "No other release would help, so the configuration or the command has to change"
 	}
-	return "Mend it, or use a release that accepts it. If tofuw is wrong, TOFUW_PREFLIGHT=warn hands the command over as it is"
+	return "Fix it, or use a release that accepts it. If tofuw is wrong, set TOFUW_PREFLIGHT=warn to run the command anyway"
 }
 
 // commandFindings is what the configuration and the command line give for this very command.
@@ -147,7 +147,7 @@ func (d Decision) notices() []string {
 	case !d.isInit() && d.changesRelease() && d.Root.Pins.Pin.Admits(d.Previous):
 		notices = append(notices, fmt.Sprintf("using %s; the last init used %s", d.chosen(), d.Previous))
 	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.PassedOver == "":
-		notices = append(notices, "using "+d.chosen()+"; tofuw pin makes every machine agree")
+		notices = append(notices, "using "+d.chosen()+"; run tofuw pin to use it on every machine")
 	}
 	if d.isInit() && choice.PassedOver != "" {
 		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.PassedOver))

@@ -138,7 +138,8 @@ func (d Decision) carriedPinFailed(carried lockfile.Entries, twinsTakenBack bool
 	var ways []string
 	if len(hashed) > 0 {
 		// It adds the registry's hashes to the twin, and so keeps the version, which init -upgrade would not.
-		ways = append(ways, "If the error above is about a checksum, OpenTofu's registry has other bytes for that version. To accept them, run "+
+		ways = append(ways, "If the error above is about a checksum, OpenTofu's registry has a different package for that version. "+
+			"To accept it, run "+
 			r.spell(slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(hashed[0]), hashed)...)+", and then init again.")
 	}
 	if !r.Call.Upgrades() {
@@ -148,7 +149,7 @@ func (d Decision) carriedPinFailed(carried lockfile.Entries, twinsTakenBack bool
 		return nil
 	}
 	if twinsTakenBack {
-		ways = append(ways, lockfile.Name+" is as it was, and TOFUW_DISABLE="+settings.LockCarry+" copies no locked version.")
+		ways = append(ways, lockfile.Name+" is unchanged. To copy no locked versions, set TOFUW_DISABLE="+settings.LockCarry+".")
 	}
 	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(pins, 5))
 	o.Fix = strings.Join(ways, " ")

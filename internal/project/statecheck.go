@@ -91,7 +91,8 @@ func (r *Root) skipDestroyObservations(protected []string, fault error) []prefli
 	case r.mayHaveSkipDestroy(r.Workspace()):
 		return []preflight.Observation{{
 			Rule: preflight.StateUnchecked, Severity: finding.Error, Subject: fault.Error(),
-			Fix: "This directory has run 1.12 or later since the last check, so a resource may have destroy = false in the state. " +
+			Fix: "This directory has run 1.12 or later since the last check, " +
+				"so a resource may have destroy = false in the state. " +
 				"Use 1.12 or later, or fix what prevented the check.",
 		}}
 	}

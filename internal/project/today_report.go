@@ -16,7 +16,7 @@ func (t Today) String() string {
 	if t.Program == "" {
 		return t.Name()
 	}
-	text := t.Name() + ", by " + string(t.Evidence) + " (" + t.File + ")"
+	text := t.Name() + ", according to " + string(t.Evidence) + " (" + t.File + ")"
 	if t.Moving() {
 		text += "; its pin moves it to OpenTofu at the next init"
 	}
