@@ -92,7 +92,7 @@ func (a *app) examine(dir string) doctorReport {
 		r.Advice = append(r.Advice, "there is no cache directory, so nothing can be installed; set TOFUW_CACHE_DIR")
 	}
 	for _, id := range s.Disable {
-		if id != settings.LockCarry && id != settings.DestroyExitCode && !slices.ContainsFunc(preflight.Rules, func(rule *preflight.Rule) bool { return rule.ID == id }) {
+		if id != settings.LockCarry && id != settings.DestroyExitCode && !slices.Contains(preflight.RuleIDs(), id) {
 			r.Advice = append(r.Advice, "TOFUW_DISABLE names "+id+", which is not a rule")
 		}
 	}
