@@ -1,18 +1,18 @@
 name: Set up tofuw
-description: Puts tofuw on PATH as tofu, and can run the preflight with annotations, and a job summary of every root's status.
+description: Puts tofuw on PATH as tofu. Can also run the preflight, with annotations and a job summary.
 
 inputs:
   preflight:
     description: Set to true to run tofuw preflight.
     default: "false"
   directory:
-    description: What the preflight checks.
+    description: The directory that the preflight checks.
     default: .
   recursive:
-    description: Check every root module below the directory.
+    description: Check every root below the directory.
     default: "true"
   opentofu-version:
-    description: The release that the preflight judges. By default, the one that would run.
+    description: The OpenTofu version to check against. By default, the one that would run.
     default: ""
   strict:
     description: Fail on warnings too.
@@ -21,19 +21,19 @@ inputs:
     description: Also report what Terraform refuses.
     default: "false"
   baseline:
-    description: The path of an earlier JSON report, whose findings do not fail the check.
+    description: The path of an earlier JSON report. The findings in it do not fail the check.
     default: ""
   exclude:
-    description: Root modules to leave out, as one glob on each line.
+    description: Roots to leave out, as one .gitignore pattern on each line.
     default: ""
   from:
-    description: The release that changes are counted from, for a pull request that raises a pin.
+    description: The version before an upgrade. The preflight also reports what behaves differently since then.
     default: ""
   base:
-    description: The directory of another checkout. Only the roots that have another release there are checked, and changes are counted from that.
+    description: The directory of another checkout. Only the roots that have another version there are checked, as upgrades from that version.
     default: ""
   fetch:
-    description: Download remote modules, and look providers up. The configuration chooses the hosts that are asked.
+    description: Download remote modules, and check that providers are available. This contacts the hosts that the configuration names.
     default: "false"
   fail-on:
     description: Set to support to fail on a release that is out of support or lacks a security fix.

@@ -9,15 +9,15 @@ import (
 	"tofuw/internal/release"
 )
 
-// use is a construct in its context.
+// use is one occurrence of a rule's construct, with the releases that accept it and the stage that refuses it.
 type use struct {
 	rule    *Rule
 	subject string
 	place   finding.Place
-	// module holds the construct. file is where to look for directives; it may be nil.
+	// module holds the construct. file is where to look for tofuw:ignore comments; it may be nil.
 	module *config.Module
 	file   *config.File
-	// readers is the releases that see the construct, accepts those that take it.
+	// readers is the releases that read the construct's file, accepts those that take it.
 	readers, accepts release.Set
 	// terraform is the versions of Terraform that take it.
 	terraform release.Spec
@@ -26,7 +26,7 @@ type use struct {
 	// refusedAt is where the rule's stage falls for this module and file.
 	refusedAt Stage
 	certain   bool
-	// binding is set for an OpenTofu version constraint; fromFlag what came from the command line.
+	// binding is set for an OpenTofu version constraint, and fromFlag for what came from the command line.
 	binding, fromFlag bool
 	// harmless is set for what steers the choice of release, but is not worth a finding.
 	harmless bool
@@ -40,7 +40,8 @@ func (u *use) downloaded() bool {
 	return u.module.IsDownload(u.place) || config.InDataDir(u.place.File)
 }
 
-// affectsUsers is false for what only the module's own checks meet: test files, modules that only tests load, and standalone rules.
+// affectsUsers reports whether the construct matters to those who call the module. It does not in a test file,
+// in a module that only tests load, or under a standalone rule.
 func (u *use) affectsUsers() bool {
 	return !u.module.ForTests && !u.rule.is(standalone) && (u.file == nil || u.file.Kind != config.TestFile)
 }
@@ -92,7 +93,8 @@ func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Anal
 
 func (a *Analysis) disabled(rule *Rule) bool { return slices.Contains(a.skip, rule.ID) }
 
-// sightingUses judges a file's sightings. For a template, holder is the file that renders it, under the proviso outer.
+// sightingUses turns what the scanner found in a file into uses. For a template, holder is the file that
+// renders it, and outer says when that happens. Otherwise holder is the file itself.
 func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
 	if file.Fault.Syntax {
 		return // What a broken file seems to hold may be an artefact of the parser's recovery.
@@ -126,7 +128,8 @@ func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
 	}
 }
 
-// stageIn moves a rule's stage to where it falls for one argument or block of a file, and says whether that is surely evaluated.
+// stageIn gives the stage at which the rule's construct fails in one argument or block of a file.
+// It also says whether that stage surely evaluates it.
 func (r *Rule) stageIn(kind config.Kind, owner string) (stage Stage, surely bool) {
 	in := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(owner, "."+name) })
@@ -145,12 +148,12 @@ func (r *Rule) stageIn(kind config.Kind, owner string) (stage Stage, surely bool
 	case r.is(lazy) && (in("lifecycle.prevent_destroy", "lifecycle.destroy", "lifecycle.replace_triggered_by") || owner == "import.id"):
 		return Plan, false // Whether these are evaluated depends on the instances, and on the state.
 	case strings.HasPrefix(owner, "import."), strings.HasPrefix(owner, "check."), in("for_each", "lifecycle.enabled"):
-		return Plan, true // Some or all releases pass over these when they validate.
+		return Plan, true // Some or all releases skip these when they validate.
 	}
 	return Validate, true
 }
 
-// settle decides a proviso that waits for a local value.
+// settle says how surely an expression is evaluated, now that the local value in its condition can be looked up.
 func (c scope) settle(g config.Proviso) config.Reach {
 	if g.Local == "" {
 		return g.Reach
@@ -164,7 +167,7 @@ func (c scope) settle(g config.Proviso) config.Reach {
 	return g.Reach
 }
 
-// shifted moves a stage to where it falls for this module.
+// shifted adjusts a stage for this module. Called modules, and those that only tests use, are loaded later.
 func (c scope) shifted(stage Stage) Stage {
 	switch {
 	case c.ForTests && stage&(Load|Modules) != 0:

@@ -23,11 +23,11 @@ func certainIf(condition bool, otherwise certainty) certainty {
 	return otherwise
 }
 
-// answer is what a row finds at a site. The zero value says that the construct is not there,
-// and any other field that is left zero keeps what the scanner worked out.
+// answer is what a rule's match finds in a construct. The zero value means no match.
+// Any other field that is left zero keeps the scanner's default.
 type answer struct {
 	certainty certainty
-	// subject is what messages name; related is what the row's when looks up.
+	// subject is what messages name. related is a name for the rule's when function to look up.
 	subject, related string
 	place            hcl.Range
 	proviso          *config.Proviso
@@ -48,13 +48,13 @@ func (a answer) onlyIf(condition bool) answer {
 	return a
 }
 
-// doubtedIf leaves the construct a warning if the condition holds.
+// doubtedIf makes the finding a warning at most, if the condition holds.
 func (a answer) doubtedIf(condition bool) answer {
 	a.certainty = min(a.certainty, certainIf(!condition, possible))
 	return a
 }
 
-// asks makes a row's match from a function that answers. It is the one place where an answer changes a sighting.
+// asks adapts a function that returns an answer to a rule's match field. It copies the answer into the scanner's result.
 func asks(examine func(*site) answer) func(*site) bool {
 	return func(s *site) bool {
 		a := examine(s)

@@ -87,13 +87,13 @@ func rulesPage() string {
 		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, cell(rule.What), cell(rule.Fix))
 	}
 
-	page.WriteString("\n## Changes between lines\n\nThese are reported when a directory moves across the change. " +
+	page.WriteString("\n## Changes between minor versions\n\nThese are reported when a directory moves across the change. " +
 		"Those marked † are also reported on the newer side when the previous release is unknown.\n\n| Rule | What changes | Fix |\n|---|---|---|\n")
 	for _, rule := range sortedRules(Crossing) {
 		fmt.Fprintf(&page, "| `%s`%s | %s | %s |\n", rule.ID, map[bool]string{true: " †"}[rule.is(unprompted)], cell(rule.What), cell(rule.Fix))
 	}
 
-	page.WriteString("\n## Around the module files\n\nThese are about the lock file, state, pins and the data directory. " +
+	page.WriteString("\n## Lock file, state, pins and modules\n\nThese are about what a root needs beside its own files. " +
 		"Rows that share a name differ in what is about to happen.\n\n| Rule | What is wrong | Fix |\n|---|---|---|\n")
 	for _, rule := range sortedRules(Setup) {
 		page.WriteString(tableRow("`"+rule.ID+"`", cell(cmp.Or(rule.about, rule.What)), cell(rule.Fix)))

@@ -76,7 +76,8 @@ func edited(source []byte, findings []finding.Finding) ([]byte, error) {
 	for _, f := range findings {
 		edits = append(edits, f.Edits...)
 	}
-	// Of two edits that start together the longer wins, and then tobool over the convert that core::convert leaves.
+	// Of two edits that start together, the longer wins. For core::convert(x, bool), both are equally long,
+	// and the rewrite to tobool must win over just deleting the prefix.
 	slices.SortStableFunc(edits, func(a, b finding.Edit) int {
 		return cmp.Or(cmp.Compare(a.Offset, b.Offset), cmp.Compare(len(b.Old), len(a.Old)), cmp.Compare(b.New, a.New))
 	})

@@ -83,8 +83,8 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 	return finding.Sorted(findings)
 }
 
-// RunsOn reports whether no certain error stands against a release for the module's users, and whether none stands
-// against its tests either. What only test files and the modules that they load need does not count against the users.
+// RunsOn reports whether a release has no certain error for the module's users, and whether it has none for its tests.
+// What only the test files and their modules need does not count for the users.
 func (a *Analysis) RunsOn(v release.Version) (runs, testsRun bool) {
 	if runs, testsRun = a.survivesBugs(v); !runs {
 		return false, false
@@ -139,7 +139,7 @@ func (u *use) fails(v release.Version) bool {
 	return u.rule.Effect == Refused && u.certain && !unmeasured
 }
 
-// worthSaying decides on a use that does not stop the command.
+// worthSaying reports whether to warn of a use that does not stop the command.
 func (u *use) worthSaying(run Run, target Target, stages Stage) bool {
 	call := run.Call
 	switch {
@@ -211,9 +211,9 @@ func (u *use) detail(v release.Version) string {
 	case u.fails(v):
 		return "It is refused" + when + "."
 	case u.certain:
-		return "It is refused" + when + ", unless that has changed in this release, which is newer than tofuw's rules."
+		return "Earlier releases refuse it" + when + ". This release is newer than tofuw's rules, and may accept it."
 	}
-	return "It may be refused" + when + ", depending on what tofuw cannot see."
+	return "It may be refused" + when + ", depending on values or settings that tofuw cannot see."
 }
 
 // fill completes a rule's text. The subject goes in last, so that it is never taken for a placeholder.

@@ -30,7 +30,7 @@ func (s *site) startsWith(prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// relateToLabel is related to the name of the top-level block: a module call's, or an output's.
+// relateToLabel always matches, and passes the top-level block's name to the rule's when function.
 func relateToLabel(s *site) answer { return found(true).relatedTo(syntax.Label(s.top())) }
 
 func isVariable(s *site) answer { return naming(symbolOf(s.expr, "var.")) }
@@ -176,7 +176,7 @@ func writeOnlyIn(name string, place hcl.Range, value hclsyntax.Expression) answe
 	return answer{}
 }
 
-// unlessDefaultsToNull spares a reusable module that only offers a write-only argument to those who want it.
+// unlessDefaultsToNull does not report a reusable module whose write-only argument is null unless the caller sets it.
 func unlessDefaultsToNull(c scope, m *config.Sighting) certainty {
 	return certainIf(!c.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }

@@ -25,7 +25,7 @@ func (s *site) operand(n int) hclsyntax.Expression {
 	return s.call.Args[n]
 }
 
-// ifKnown allows for a function not being called at all while an argument is unknown.
+// ifKnown is certain only if the collection is known, since a function is not called while an argument is unknown.
 func (s *site) ifKnown(collection hclsyntax.Expression) answer {
 	if _, written := syntax.Bare(collection).(*hclsyntax.TupleConsExpr); written {
 		return found(true)
@@ -33,7 +33,8 @@ func (s *site) ifKnown(collection hclsyntax.Expression) answer {
 	return found(true).given(proviso{Proviso: s.sighting.Proviso}.onLocal(collection, false).Proviso)
 }
 
-// convertsByKeyword allows for a release without convert taking "string" for a reference, which nothing shelters.
+// convertsByKeyword matches every call of convert. A release without it takes the type, such as string,
+// for a reference, and that error is not caught by try.
 func convertsByKeyword(s *site) answer {
 	if target := s.operand(1); target != nil && s.kind != config.TemplateFile && len(target.Variables()) > 0 {
 		return parsedOnUse(s).given(config.Proviso{})
@@ -52,7 +53,7 @@ func callsBuiltIn(s *site) answer {
 	return found(s.inModule() && s.provider() == "terraform").relatedTo("required_providers.terraform")
 }
 
-// crashesOnBuiltIn allows for try not catching a crash.
+// crashesOnBuiltIn matches inside try too, since try does not catch a crash.
 func crashesOnBuiltIn(s *site) answer {
 	unsheltered := s.sighting.Proviso
 	if unsheltered.Reach == config.Sheltered {
@@ -66,7 +67,7 @@ func builtInIsDeclared(c scope, m *config.Sighting) certainty {
 	return certainIf(found && (declared.Provider == "" || strings.HasSuffix(declared.Provider, "builtin/terraform")), absent)
 }
 
-// whollyParenthesised follows the defect: before 1.10.7, OpenTofu found no functions in an outermost pair of parentheses.
+// whollyParenthesised matches the bug's condition: before 1.10.7, OpenTofu found no functions in an outermost pair of parentheses.
 func whollyParenthesised(s *site) bool {
 	if !s.inModule() || s.path() != "locals" && s.path() != "output" {
 		return false
@@ -77,7 +78,7 @@ func whollyParenthesised(s *site) bool {
 
 func callsInImport(s *site) answer { return found(s.within("import")).relatedTo(s.provider()) }
 
-// providerIsIdle follows the defect: the call works by luck if something else has started the provider first.
+// providerIsIdle matches the bug's condition: the call works by luck if something else has started the provider first.
 func providerIsIdle(c scope, m *config.Sighting) certainty {
 	for name := range c.Names() {
 		if belongsTo(name, m.Related) || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
@@ -87,7 +88,7 @@ func providerIsIdle(c scope, m *config.Sighting) certainty {
 	return certain
 }
 
-// extendsWidely allows for cidrsubnets not being called while any of its arguments is unknown.
+// extendsWidely is certain only for constant arguments, since cidrsubnets is not called while one is unknown.
 func extendsWidely(s *site) answer {
 	prefix, known := syntax.Text(s.operand(0))
 	if len(s.call.Args) < 2 || known && !strings.Contains(prefix, ":") {

@@ -14,12 +14,13 @@ import (
 // validatesInstance names a variable's validation that needs an instance of a resource. During a destroy there may be none.
 const validatesInstance = "a validation of one instance's value"
 
-// localWithInstance is about a local value, and related to the declaration from which it picks an instance.
+// localWithInstance finds the local values that index into a resource. Its related name is that resource's.
 var localWithInstance = &Rule{on: "locals.*", match: asks(func(s *site) answer {
 	return picksInstance(s).about("local." + s.sighting.Subject)
 })}
 
-// picksInstance matches an index into a resource, a data source or a module's output, and is related to that declaration.
+// picksInstance matches an index into a resource, a data source or a module's output.
+// Its related name is that declaration's.
 func picksInstance(s *site) (picked answer) {
 	if s.expr == nil {
 		return answer{}
@@ -63,7 +64,8 @@ func indexedBy(node hclsyntax.Node) syntax.Address {
 	return syntax.Address{}
 }
 
-// passesInstance is about a call and its variable. It also matches a local value, which may pick an instance.
+// passesInstance matches a module argument that picks an instance, or that is a local value, which may pick one.
+// Its subject is the call's name and the variable.
 func passesInstance(s *site) answer {
 	passed := picksInstance(s)
 	if local := symbolOf(s.expr, "local."); local != "" {

@@ -14,7 +14,7 @@ type steering uint8
 const (
 	// upward rules out the releases before those that accept a construct, if they certainly refuse it.
 	upward steering = iota
-	// eitherWay also lets the construct hold a directory back on an older release.
+	// eitherWay also rules out the later releases that refuse it, so a directory may stay on an older one.
 	eitherWay
 	// toReaders prefers the releases that read a file.
 	toReaders

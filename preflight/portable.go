@@ -11,7 +11,7 @@ import (
 	"tofuw/internal/release"
 )
 
-// Portable judges by newestTerraform, and warns of what has come since commonTerraform, which many still run.
+// Portable checks against newestTerraform. It also warns of what is newer than commonTerraform, which many still run.
 var (
 	newestTerraform = release.Version{Major: 1, Minor: 17}
 	commonTerraform = release.Version{Major: 1, Minor: 15, Patch: 5}
@@ -122,7 +122,7 @@ func (a *Analysis) features(t tool, view *survey) []feature {
 			}
 		}
 		for _, module := range view.Modules {
-			// These are known by their names alone. Generated files hold too many for each to be a sighting.
+			// These resources are found by their names. A generated file can hold too many for the scanner to list each.
 			for name := range module.Names() {
 				if strings.HasPrefix(name.Text, "terraform_data.") {
 					add(module, hasTerraformData.Set(), name.Text, "the terraform_data resource type")

@@ -1,7 +1,7 @@
 // Package preflight says what an OpenTofu release will refuse in a configuration, or run differently.
 //
-// Scan finds constructs in one file. Analyze puts them in context and yields uses: a construct, the
-// releases that accept it, and the stage that refuses it. Needs, Gate and Check then judge the uses.
+// Scan finds constructs in one file. Analyze looks at them in the whole configuration, and works out for each
+// the releases that accept it and the stage that refuses it. Needs, Gate and Check then answer for one release.
 package preflight
 
 import (
@@ -30,12 +30,13 @@ const (
 	Advisory
 )
 
-// Rule is one row of the rule table. Rows that differ only by syntax or place share an ID, and a row with none is a clue for others.
+// Rule is one row of the rule table. Rows that differ only by syntax or place share an ID.
+// A row with no ID reports nothing: it finds clues, which other rows look up.
 type Rule struct {
 	ID     string
 	Effect Effect
 	// What names a Refused construct. For the other effects it is a whole sentence.
-	// Here and in Fix, {} stands for the subject and {release} for the release.
+	// Here and in Fix, {} stands for the name that was found, and {release} for the release.
 	What, Fix string
 	// Accepts is the OpenTofu releases on which the construct works, and Terraform the versions of that tool,
 	// unless support.tsv gives them name by name. Always also stands for "since some version that is not known".
@@ -50,9 +51,9 @@ type Rule struct {
 	about string
 	// toldOnlyIf keeps a warning for the commands that it picks. Check leaves such a row out.
 	toldOnlyIf func(Run) bool
-	// on lists the triggers that make the scanner look; see triggers.
+	// on lists the blocks, arguments and functions at which the scanner tries the rule; see triggers.
 	on string
-	// match narrows a trigger down by what the file shows. One that has more to say than yes or no is made with asks.
+	// match decides by what the file shows. Wrap a function in asks if it has more to say than yes or no.
 	match func(*site) bool
 	// when decides by what only the whole configuration shows.
 	when func(scope, *config.Sighting) certainty
@@ -72,13 +73,13 @@ const (
 	constraint
 	// onCreation fails only when a resource is created, and so stops a command only where there is no state yet.
 	onCreation
-	// announced refusals are mentioned to a command that may fail on them, not only at init.
+	// announced warnings are shown at each command that may fail on them, not only at init.
 	announced
 	// danger is a risk to data, which plan and apply mention too.
 	danger
-	// unprompted crossings are mentioned even when the previous release is unknown.
+	// unprompted changes of behaviour are reported even when the previous release is unknown.
 	unprompted
-	// unsafeFix can change what the configuration means.
+	// unsafeFix marks a fix that can change what the configuration means.
 	unsafeFix
 	// tabled rules take their support from support.tsv.
 	tabled

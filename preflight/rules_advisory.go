@@ -86,8 +86,8 @@ func unfixed(rule *Rule, v release.Version) (names []string, fixed release.Set) 
 	return names, fixed
 }
 
-// surelyLacks reports whether a release is known to lack a fix. Past the horizon, a fix that only a later minor version
-// is known to have may have been backported.
+// surelyLacks reports whether a release is known to lack a fix. For a release that is newer than tofuw's data,
+// a fix from a later minor version may have been backported.
 func surelyLacks(v release.Version, fixed release.Set) bool {
 	next, _ := fixed.Next(v)
 	return !fixed.Contains(v) && (release.HasNotes(v) || next.MinorVersion() == v.MinorVersion())
@@ -110,7 +110,7 @@ func Advisories(v release.Version) []string {
 	return names
 }
 
-// advisoriesOf has the answers so far, since every root of an estate asks about the same few releases.
+// advisoriesOf has the answers so far, since every root of a repository asks about the same few releases.
 var advisoriesOf sync.Map
 
 // IsAboutSupport reports whether a rule is the note on support, or an advisory.
@@ -159,7 +159,7 @@ func supportNote(target Target, noted []bug) (title, fix string) {
 	case release.Ended:
 		parts = append(parts, "is out of support")
 	case release.SupportUnknown:
-		parts = append(parts, "is of a minor version whose support is unknown to this tofuw")
+		parts = append(parts, "belongs to a minor version whose support is unknown to this tofuw")
 	case release.Supported:
 	}
 	if missing := len(Advisories(v)); missing > 0 {
@@ -177,7 +177,7 @@ func supportNote(target Target, noted []bug) (title, fix string) {
 		}
 	}
 	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {
-		parts = append(parts, "is of the last line that is built for "+target.Platform.String())
+		parts = append(parts, "belongs to the last minor version that is built for "+target.Platform.String())
 	}
 	if len(parts) == 0 {
 		return "", ""

@@ -44,9 +44,9 @@ var (
 	s3Region = &Rule{ID: "backend-s3-region", What: "the region {} in the s3 backend", Stage: Backend, traits: tabled,
 		Fix: "Set skip_region_validation = true."}
 	s3IgnoredKey = &Rule{ID: "backend-nested-argument-ignored", Effect: Differs, Accepts: release.Never,
-		What: "OpenTofu drops the s3 backend's {} without a word", Fix: "Set it in the AWS profile, or delete it."}
+		What: "OpenTofu silently ignores the s3 backend's {}", Fix: "Set it in the AWS profile, or delete it."}
 	s3Credentials = &Rule{ID: "backend-s3-credentials", Effect: Crossing, Accepts: "1.7+",
-		What: "From 1.7, the s3 backend's {} beats the AWS_ credentials in the environment", Fix: "Check which identity reaches the state."}
+		What: "From 1.7, the s3 backend's {} takes precedence over the AWS_ credentials in the environment", Fix: "Check which identity reaches the state."}
 
 	remoteHostname = &Rule{ID: "backend-remote-hostname", What: "a remote backend without hostname", Accepts: release.Never, Terraform: release.Always, Stage: Backend,
 		Fix: `Add hostname = "app.terraform.io".`}
@@ -61,7 +61,7 @@ var (
 
 	pgLocking = &Rule{ID: "backend-pg-locking", Effect: Crossing, Accepts: "1.10+", traits: unprompted,
 		steers: toSameSide, cause: "the pg backend, whose locks change at 1.10",
-		What: "The pg backend locks differently from 1.10, so older and newer releases do not keep each other out and can lose state",
+		What: "The pg backend's locking changed in 1.10. Older and newer releases ignore each other's locks, and can lose state",
 		Fix:  "Move everyone who shares this database at once, and pin the release."}
 )
 

@@ -89,7 +89,7 @@ var blockRules = []*Rule{
 		}},
 	{ID: "count-ephemeral", on: "resource.count data.count", What: "an ephemeral variable in count, here {}", Accepts: "1.11", Stage: Validate,
 		Fix: "Decide count by a value that is not ephemeral.", match: asks(isVariable), when: relatedHas(config.Ephemeral)},
-	{ID: "conditional-sensitive", on: "output.value", What: "an output that is not sensitive and whose unused branch is, here {}", Accepts: "1.6-1.9",
+	{ID: "conditional-sensitive", on: "output.value", What: "a sensitive value in the unused branch of an output that is not sensitive, here {}", Accepts: "1.6-1.9",
 		Stage: Plan, traits: rootOnly, Fix: "Mark the output sensitive, or wrap the result in nonsensitive.", match: asks(hasUnusedBranch), when: relatedHas(config.Sensitive)},
 	{ID: "conditional-sensitive", on: "resource.for_each data.for_each module.for_each", What: "a for_each chosen by a sensitive condition, here {}",
 		Accepts: "1.6-1.9", Stage: Plan, Fix: "Wrap the condition in nonsensitive.", match: asks(comparesLocal), when: relatedHas(config.Sensitive)},
@@ -151,11 +151,11 @@ var blockRules = []*Rule{
 	{ID: "removed-lifecycle", on: "removed.provisioner", What: "provisioner in a removed block", Accepts: "1.10+", Terraform: "1.9+", Stage: Load},
 	{ID: "removed-lifecycle", on: "removed.lifecycle", What: "lifecycle in a removed block", Accepts: "1.10+", Terraform: "1.7+", Stage: Load,
 		traits: unsafeFix, edit: deleteForgettingLifecycle,
-		Fix: "Use a release that has it. A bare removed block forgets on 1.7 to 1.9, but Terraform destroys."},
+		Fix: "Use a release that has it. Without lifecycle, OpenTofu 1.7 to 1.9 forgets the resource, but Terraform destroys it."},
 	{ID: "removed-connection", on: "removed.connection", What: "connection directly in a removed block", Accepts: release.Never, Terraform: "1.9+", Stage: Load,
 		Fix: "Move it into the provisioner block."},
 	{ID: "removed-without-lifecycle", on: "removed", Effect: Differs, Accepts: release.Never,
-		What: "OpenTofu forgets what a removed block without lifecycle names, where Terraform destroys it",
+		What: "With no lifecycle in a removed block, OpenTofu forgets the resource, but Terraform destroys it",
 		Fix:  "To destroy it, delete the block. From 1.10, lifecycle { destroy = ... } says which you mean.", match: lacksLifecycle},
 }
 

@@ -44,7 +44,7 @@ var callRules = []*Rule{
 }
 
 var (
-	// passedProviders is related to the names that a call passes, each as "child=parent".
+	// passedProviders finds a call's providers argument. Its related name lists the pairs, each as "child=parent".
 	passedProviders = &Rule{on: "module.providers", match: asks(func(s *site) answer {
 		var pairs []string
 		for _, item := range syntax.Items(s.expr) {
@@ -69,7 +69,8 @@ func providerName(expr hclsyntax.Expression) string {
 	return cmp.Or(syntax.AddressOf(expr).Prefix(1), name)
 }
 
-// namesTerraformRegistry is about the source, such as hashicorp/aws, and related to the module's own name for it.
+// namesTerraformRegistry matches a source that spells out registry.terraform.io. Its subject is the rest,
+// such as hashicorp/aws, and its related name is the module's own name for the provider.
 func namesTerraformRegistry(s *site) answer {
 	for _, item := range syntax.Items(s.expr) {
 		if key, _ := syntax.Text(item.KeyExpr); key == "source" {
@@ -94,7 +95,7 @@ func sourceOf(folder *config.Folder, name string) string {
 	return source
 }
 
-// ProviderSource returns the source for which the first module that declares a provider's name has it.
+// ProviderSource returns the source of a provider's local name, from the first module that declares one.
 func ProviderSource(view *config.View, name string) string {
 	for _, module := range view.Modules {
 		if declared, _ := module.Lookup("required_providers." + name); declared.Provider != "" {
@@ -147,7 +148,8 @@ func belongsTo(name config.Name, provider string) bool {
 	return strings.HasPrefix(strings.TrimPrefix(strings.TrimPrefix(name.Text, "data."), "ephemeral."), provider+"_")
 }
 
-// dependsOnModules is related to the calls that depends_on names. It is about the block itself, if that is a call too.
+// dependsOnModules matches a depends_on that names module calls, and lists those as its related name.
+// Its subject is the enclosing block.
 func dependsOnModules(s *site) answer {
 	var calls []string
 	for _, item := range listItems(s.expr) {
@@ -160,7 +162,7 @@ func dependsOnModules(s *site) answer {
 	return found(len(calls) > 0).about(s.top().Type + "." + syntax.Label(s.top())).relatedTo(strings.Join(calls, " ")).doubtedIf(config.Optional(s.top()))
 }
 
-// waitsForCheck follows the defect: a check's data source waits for every resource that is being created,
+// waitsForCheck matches the bug's condition: a check's data source waits for every resource that is being created,
 // while this resource, or one in this module, waits for the whole module that holds the check.
 func waitsForCheck(c scope, m *config.Sighting) certainty {
 	checks, sure := c.view.cluesOf(checkedData), absent

@@ -87,7 +87,7 @@ var expressionRules = []*Rule{
 		match: asks(guardsNull), when: relatedHas(config.DefaultsToNull)},
 	{ID: "base64gzip-result", on: "call:base64gzip", Effect: Crossing, Accepts: "1.13+", traits: unprompted,
 		What:  "base64gzip gives other bytes from 1.13 than before it and on Terraform, which can replace resources",
-		Fix:   "Read the next plan for replacements; ignore_changes can spare them.",
+		Fix:   "Read the next plan for replacements; ignore_changes can prevent them.",
 		match: func(s *site) bool { return s.kind != config.TestFile },
 		when: func(c scope, m *config.Sighting) certainty {
 			return certainIf(c.Role != config.Root || !strings.HasPrefix(m.Proviso.Owner, "output."), absent)
@@ -96,7 +96,7 @@ var expressionRules = []*Rule{
 
 const declareBuiltIn = `Add terraform = { source = "terraform.io/builtin/terraform" } to this module's required_providers.`
 
-// functionInsideTry stands in for a lazy rule whose construct is sheltered.
+// functionInsideTry replaces a rule whose construct is inside try or can, which hide the error.
 var functionInsideTry = &Rule{ID: "function-inside-try", Effect: Differs, Accepts: release.Never,
 	What: "OpenTofu {release} cannot evaluate this call to {}, so try or can quietly takes the fallback",
 	Fix:  "Unless the fallback is what you want, replace the call or use a release that has the function."}

@@ -10,7 +10,7 @@ import (
 	"tofuw/internal/release"
 )
 
-// These setup rows are about the state of a root that leaves Terraform.
+// These setup rules are about the state of a root that leaves Terraform.
 var (
 	LegacyProviderInState = &Rule{ID: "state-legacy-provider", Effect: Setup,
 		What: "This state has provider addresses from Terraform 0.12, which OpenTofu refuses: {}",
@@ -107,7 +107,7 @@ func unreadableState(use TerraformUse, view *survey, admitted release.Set) []Obs
 	}
 	observe(ValidationClosesWayBack, func(n config.Name) bool { return n.Traits.Has(config.Validated) },
 		"Upgrade to Terraform "+patch+" first, here and in each root that reads this state. "+
-			"Otherwise the validation of {} closes the way back.")
+			"Otherwise the validation of {} will stop you from going back to Terraform.")
 	observe(RemoteStateUnreadable, func(n config.Name) bool { return strings.HasPrefix(n.Text, "data.terraform_remote_state.") },
 		"Upgrade to Terraform "+patch+" first, or move this root before the one that {} reads.")
 	return seen

@@ -2,7 +2,7 @@ package preflight
 
 import "slices"
 
-// The setup rows about providers. They are raised from the answers that -fetch got, and each finding has a fix of its own.
+// The setup rules about providers. They are raised from the answers that -fetch got, and each finding has a fix of its own.
 var (
 	ProviderMissing = &Rule{ID: "provider-missing", Effect: Setup, What: "OpenTofu will not find the provider {}",
 		Fix: "Correct its source, or add it to the mirror.", about: "A provider is not where OpenTofu looks for it"}

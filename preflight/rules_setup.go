@@ -9,11 +9,11 @@ import (
 	"tofuw/internal/release"
 )
 
-// Setup is the effect of the rows about what lies around the module files: the lock file, state, pins and the data directory.
-// No walker sees those, so whoever reads them raises the row with an Observation. What is a whole sentence.
+// Setup is the effect of the rules about the lock file, state, pins and the data directory. The scanner does not
+// read those, so the package that does reports the rule with an Observation. What is a whole sentence.
 const Setup = Advisory + 1
 
-// The setup rows. Those that share an ID differ in what is about to happen, and so in their advice.
+// The setup rules. Those that share an ID differ in what is about to happen, and so in their advice.
 var (
 	LockPinDropped  = lockRow("Run tofuw migrate, or init through tofuw, to copy the locked version. Then commit the lock file.")
 	LockPinCarried  = lockRow("tofuw is copying the locked version to registry.opentofu.org. Commit the lock file afterwards.")
@@ -29,7 +29,7 @@ var (
 		What: "The lock file now has h1 hashes for fewer platforms than Terraform had locked, since OpenTofu has builds of its own: {}",
 		Fix:  "Run tofu providers lock, with -platform for each of your platforms."}
 	InitMissing = &Rule{ID: "initialised-by-terraform", Effect: Setup,
-		What: "Terraform initialised this directory, so OpenTofu will find that its own providers are not installed: {}", Fix: "Run tofu init, or terragrunt init."}
+		What: "Terraform initialised this directory, so OpenTofu's own providers are not installed: {}", Fix: "Run tofu init, or terragrunt init."}
 	StateNamesTerraform = &Rule{ID: "state-terraform-registry", Effect: Setup,
 		What: "The state still names Terraform's registry, so show on OpenTofu {release} cannot load the schemas: {}",
 		Fix:  "The first apply fixes that, as does tofu apply -refresh-only."}
@@ -49,8 +49,8 @@ var (
 		What: "OpenTofu {release} skips the .tofu file that sets up encryption, and would write state and plans in plain text", Fix: "Use 1.8 or later."}
 
 	SavedBackendUnreadable = &Rule{ID: "saved-backend", Effect: Setup,
-		What: "Terraform or a later release set up this directory's backend, and saved an argument that OpenTofu {release} lacks ({}), " +
-			"so OpenTofu takes the backend for changed",
+		What: "Terraform or a later release set up this directory's backend, and saved an argument that OpenTofu {release} lacks ({}). " +
+			"OpenTofu will report that the backend has changed",
 		Fix: "Run tofu init -reconfigure, with the same -backend-config flags as before. That copies no state."}
 	ProviderMirrorHost = &Rule{ID: "provider-mirror-host", Effect: Setup,
 		What:  "The provider directory {} only under registry.terraform.io, where OpenTofu does not look",
@@ -60,16 +60,16 @@ var (
 	WrongEngine = &Rule{ID: "wrong-engine", Effect: Setup,
 		What: "This project names a Terraform version, but OpenTofu {release} is about to run", Fix: "If that is right, run tofuw pin."}
 	PinOutvoted = &Rule{ID: "pin-disagrees", Effect: Setup,
-		What: "This pin is not followed: {}", Fix: "Make the two agree, or delete one."}
+		What: "This pin is ignored: {}", Fix: "Make the two agree, or delete one."}
 	PinUnfollowed = &Rule{ID: "pin-unfollowed", Effect: Setup, What: "{}", Fix: "Pin the release in .opentofu-version.",
 		about: "A pin or a Terragrunt constraint could not be worked out"}
 	PinNotAllowed = &Rule{ID: "pin-not-allowed", Effect: Setup, What: "{}", Fix: "Move the pin to a release that TOFUW_REQUIRE allows, with tofuw pin.",
 		about: "A pin names a release that `TOFUW_REQUIRE` does not allow"}
 	ReleaseGuessed = &Rule{ID: "release-guessed", Effect: Setup,
-		What: "The index of releases has not been downloaded, so OpenTofu {release} is a guess from tofuw's built-in list, and init may choose another",
-		Fix:  "Pin a release, or run tofuw list once to fetch the index."}
+		What: "The list of releases has not been downloaded, so OpenTofu {release} is a guess. init may choose another version",
+		Fix:  "Pin a version, or run tofuw list once to fetch the list."}
 	UnitRefuses = &Rule{ID: "terragrunt-constraint-unmet", Effect: Setup,
-		What: "Terragrunt will refuse OpenTofu {release}, for its constraint {}", Fix: "Change the constraint, or pin a release that meets it.",
+		What: "Terragrunt will refuse OpenTofu {release}, which does not meet its constraint {}", Fix: "Change the constraint, or pin a release that meets it.",
 		about: "A Terragrunt unit's release does not meet its `terraform_version_constraint`"}
 )
 
@@ -85,19 +85,19 @@ var setupRules = []*Rule{
 	WrongEngine, PinOutvoted, PinUnfollowed, PinNotAllowed, ReleaseGuessed, UnitRefuses, UnitAdmitsNoRelease,
 }
 
-// Observation is something that a setup row is about.
+// Observation is something that a setup rule reports.
 type Observation struct {
 	Rule     *Rule
 	Severity finding.Severity
 	Subject  string
 	Place    finding.Place
-	// Fix replaces the row's, where the observer knows better.
+	// Fix replaces the rule's, where the caller has more exact advice.
 	Fix string
-	// Ignores is the directives of the file that Place is in.
+	// Ignores is the tofuw:ignore comments of the file that Place is in.
 	Ignores []config.Ignore
 }
 
-// Report turns observations into findings, as the judge does with uses: a disabled rule gives none, and a directive silences a warning.
+// Report turns observations into findings. A disabled rule gives none, and a tofuw:ignore comment silences a warning.
 func Report(observations []Observation, v release.Version, disabled []string) []finding.Finding {
 	var findings []finding.Finding
 	for _, o := range observations {

@@ -11,7 +11,7 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// The setup rows about code that tofuw did not see.
+// The setup rules about code that tofuw did not see.
 var (
 	ModuleNotFetched = &Rule{ID: "module-not-fetched", Effect: Setup, What: "Remote code has not been fetched: {}",
 		Fix: "Run tofuw status -fetch."}
@@ -19,12 +19,12 @@ var (
 		Fix: "Correct the source, or this machine's access to it. Then run tofuw status -fetch."}
 	ModuleMissing = &Rule{ID: "module-missing", Effect: Setup, What: "A module's directory is missing, or has no module file: {}",
 		Fix: "Correct the source, or run the step that puts the module there."}
-	ModuleSourceUnknown = &Rule{ID: "module-source-unknown", Effect: Setup, What: "Which module is called cannot be worked out: {}",
+	ModuleSourceUnknown = &Rule{ID: "module-source-unknown", Effect: Setup, What: "tofuw cannot work out this module's source: {}",
 		Fix: "Run tofu init there, with the values that it needs."}
-	GeneratedUnknown = &Rule{ID: "generated-file-unknown", Effect: Setup, What: "What Terragrunt generates cannot be worked out: {}",
+	GeneratedUnknown = &Rule{ID: "generated-file-unknown", Effect: Setup, What: "tofuw cannot work out a file that Terragrunt generates: {}",
 		Fix: "Only a plan can tell: run tofuw rehearse -run with the unit's command."}
 	UnitUnchecked = &Rule{ID: "terragrunt-unit-unchecked", Effect: Setup,
-		What: "This Terragrunt unit's module was not checked: {}", Fix: "Until that is settled, only its own files, its pin and its lock file are checked."}
+		What: "This Terragrunt unit's module was not checked: {}", Fix: "Until that is fixed, tofuw checks only the unit's own files, pin and lock file."}
 	Unreadable          = &Rule{ID: finding.Unreadable, Effect: Setup, What: "{}", about: "A file or directory could not be read, or does not parse"}
 	VersionNotAvailable = &Rule{ID: finding.Unavailable, Effect: Setup, What: "{}",
 		about: "No available release meets the pin, so its roots were not checked"}
@@ -57,7 +57,7 @@ func LeavesUnchecked(id string) bool {
 		slices.ContainsFunc(sightRules, func(rule *Rule) bool { return rule.ID == id })
 }
 
-// Unseen raises a row for each part of a view that was not seen. The calls that one fetch would settle share a note.
+// Unseen reports each part of a view that was not read. The modules that are not yet fetched share one note.
 func Unseen(view *config.View) []Observation {
 	rules := [...]*Rule{
 		config.NotFetched: ModuleNotFetched, config.FetchFailed: ModuleFetchFailed, config.NotInRegistry: ModuleNotInRegistry,

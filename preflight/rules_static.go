@@ -30,11 +30,11 @@ var staticRules = []*Rule{
 	{ID: "backend-expression", on: backendArguments, What: "any mention in a backend of what only a plan can know, here {}", Accepts: "1.6-1.7",
 		Terraform: release.Always, Stage: Backend, traits: rootOnly, Fix: plannedFix, match: asks(mentionsPlan)},
 	{ID: "backend-expression", on: backendArguments, Effect: Differs, Accepts: "1.8+", traits: rootOnly | danger,
-		What:  "OpenTofu {release} takes ${...} in a JSON backend's {} literally, and so looks for other state than 1.8 and later",
+		What:  "OpenTofu {release} takes ${...} in a JSON backend's {} literally, so it finds a different state than 1.8 and later do",
 		Fix:   "Write it out, or pass it with -backend-config.",
 		match: interpolatesInJSON},
 	{ID: "backend-expression", on: backendArguments, Effect: Crossing, Accepts: "1.8+", traits: rootOnly | unprompted,
-		What:  "From 1.8, ${...} in a JSON backend's {} is evaluated, so the state is elsewhere than on 1.7 and Terraform",
+		What:  "From 1.8, ${...} in a JSON backend's {} is evaluated, so it finds a different state than 1.7 and Terraform do",
 		Fix:   "Check that the next plan finds the existing resources.",
 		match: interpolatesInJSON},
 	{ID: "static-sensitive", on: backendArguments, What: "a sensitive variable in a backend, here {}", Accepts: "1.8", Stage: Backend, traits: rootOnly,
@@ -107,12 +107,13 @@ func plannedValue(s *site) string {
 	return ""
 }
 
-// needsPlan matches a backend argument that 1.6 and 1.7 fail on as well. It is related to the argument, as unlessConfigured expects.
+// needsPlan matches a backend argument that 1.6 and 1.7 fail on as well.
+// Its related name is the argument's, as unlessConfigured expects.
 func needsPlan(s *site) answer {
 	return naming(plannedValue(s)).relatedTo(s.sighting.Subject).onlyIf(isNative(s) && needsScope(s))
 }
 
-// mentionsPlan matches one that they take: they read JSON as plain text, and pass over a branch that is not taken.
+// mentionsPlan matches an argument that 1.6 and 1.7 accept: they read JSON as plain text, and skip an unused branch.
 func mentionsPlan(s *site) answer {
 	return naming(plannedValue(s)).onlyIf(!isNative(s) || !needsScope(s))
 }

@@ -66,7 +66,7 @@ func listsWildcard(s *site) bool {
 	})
 }
 
-// configuredProvider is a provider block that is more than a placeholder. It is related to "aws" or "aws.west".
+// configuredProvider is a provider block that is more than a placeholder. Its related name is such as "aws" or "aws.west".
 var configuredProvider = &Rule{on: "provider", match: asks(func(s *site) answer {
 	block := s.enclosing(0)
 	name, settings := syntax.Label(block), len(block.Body.Attributes)+len(block.Body.Blocks)
@@ -76,7 +76,7 @@ var configuredProvider = &Rule{on: "provider", match: asks(func(s *site) answer 
 	return naming(name).onlyIf(settings > 0)
 })}
 
-// passesProviders is about the call, and related to the names that the called module receives.
+// passesProviders has the call as its subject. Its related name lists the providers that the called module receives.
 func passesProviders(s *site) answer {
 	var names []string
 	for _, item := range syntax.Items(s.expr) {

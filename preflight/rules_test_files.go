@@ -119,7 +119,8 @@ type testRuns struct {
 	firstApply int
 	// mocks is set if the file mocks or overrides anything, and defaults if it has a test block.
 	mocks, defaults bool
-	// fileVariables is the names that the file sets. Of all runs and those of the root module, so many set a name themselves.
+	// fileVariables is the names that the file sets. all counts the runs, and root those that test the root module.
+	// setByAll and setByRootRun count, for each name, how many of those runs set it themselves.
 	fileVariables          map[string]bool
 	all, root              int
 	setByAll, setByRootRun map[string]int

@@ -11,7 +11,7 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// node is one step of the paths that rules wait for.
+// node is one step in the tree of the paths that trigger rules.
 type node struct {
 	rows []int
 	next map[string]*node
@@ -97,7 +97,7 @@ type scanner struct {
 	includes  []config.Include
 }
 
-// site is one construct, shown to a rule.
+// site is one block, argument or expression, as a rule's match function sees it.
 type site struct {
 	*scanner
 	// expr is the call or reference, or the argument's value. It is nil for a block, which is then the last of blocks.
@@ -220,13 +220,13 @@ func (s *scanner) enter(block *hclsyntax.Block, outer config.Proviso) config.Pro
 	return g.ifAny(collection).Proviso
 }
 
-// offer shows a construct to the rules that wait for it.
+// offer tries the rules that a construct triggers, and keeps each match.
 func (s *scanner) offer(rows []int, construct site, g proviso) {
 	for _, row := range rows {
 		if len(s.sightings) > config.MaxSightings {
 			return // The loader reports a piece that has so many.
 		}
-		// A rule is given a pointer, so a site of each offer's own would have to be allocated.
+		// Every offer reuses one value. A rule is given a pointer to it, so a fresh one would go to the heap.
 		rule, at := Rules[row], &s.offered
 		*at = construct
 		at.scanner, at.sighting.Row, at.sighting.Silent = s, row, rule.isClue()
@@ -276,7 +276,7 @@ func (s *scanner) path() string {
 	return ""
 }
 
-// doubt makes the sighting a warning if the condition holds, and reports true for use in a match.
+// doubt makes the match a warning at most, if the condition holds. It always returns true.
 func (s *site) doubt(condition bool) bool {
 	if condition {
 		s.sighting.Proviso.Reach = max(s.sighting.Proviso.Reach, config.Possible)

@@ -14,7 +14,7 @@ import (
 
 const shortCircuits release.Spec = "1.10+"
 
-// proviso is config.Proviso while the walk is under way.
+// proviso says under which condition the expression being scanned is evaluated.
 type proviso struct {
 	config.Proviso
 	// logical is set in an operand of && or ||, whose failure the other operand can hide from 1.10.
@@ -26,7 +26,7 @@ func (g proviso) under(reach config.Reach) proviso {
 	return g
 }
 
-// settled is the reach without help from other files.
+// settled says how surely the expression is evaluated, without looking up a local value in another file.
 func (g proviso) settled() config.Reach {
 	if g.Local != "" {
 		return g.under(config.Possible).Reach
@@ -34,7 +34,7 @@ func (g proviso) settled() config.Reach {
 	return g.Reach
 }
 
-// on settles the proviso for one rule.
+// on gives the condition for one rule. In an operand of && or ||, a release that short-circuits may not fail.
 func (g proviso) on(rule *Rule, subject string) config.Proviso {
 	if !g.logical {
 		return g.Proviso
@@ -55,7 +55,7 @@ func (g proviso) onLocal(expr hclsyntax.Expression, negated bool) proviso {
 	return g
 }
 
-// ifAny guards what is evaluated once for each item of a collection.
+// ifAny gives the condition for what is evaluated once for each item of a collection.
 func (g proviso) ifAny(collection hclsyntax.Expression) proviso {
 	switch n, written := syntax.Length(collection); {
 	case !written:
@@ -66,7 +66,7 @@ func (g proviso) ifAny(collection hclsyntax.Expression) proviso {
 	return g
 }
 
-// branches guards the two results of a conditional.
+// branches gives the conditions for the two results of a conditional.
 func (g proviso) branches(condition hclsyntax.Expression) (yes, no proviso) {
 	switch condition := syntax.Bare(condition).(type) {
 	case *hclsyntax.UnaryOpExpr:

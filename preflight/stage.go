@@ -110,7 +110,7 @@ func stagesFor(call *cmdline.Call, backend *config.Backend, v release.Version) S
 	case call.Command == "state mv" && call.Has("state", "state-out"), call.Command == "state rm" && call.Has("state"):
 		stages = 0
 	case call.PlanFile() != "":
-		// The plan carries its own configuration, yet from 1.7 the root module on disk has to load.
+		// The plan holds its own configuration, yet from 1.7 the root module on disk has to load.
 		stages = Load
 		if release.Spec("1.6").Contains(v) {
 			stages = 0

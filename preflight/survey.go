@@ -14,7 +14,7 @@ type survey struct {
 	byFolder map[*config.Folder]*config.Module
 }
 
-// clue is a sighting of a row that has no ID. Such a row reports nothing, and other rows look its sightings up.
+// clue is a match of a rule that has no ID. Such a rule reports nothing, and other rules look its matches up.
 type clue struct {
 	*config.Sighting
 	module *config.Module
@@ -25,7 +25,7 @@ func (r *Rule) isClue() bool { return r.ID == "" }
 
 func (a *Analysis) survey(view *config.View) *survey { return &survey{View: view, rules: a.rules} }
 
-// cluesOf lists a row's sightings that are in force, in module and test files.
+// cluesOf lists a rule's matches in module and test files, apart from those that an override file replaces.
 func (s *survey) cluesOf(row *Rule) []clue {
 	clues, known := s.clues[row]
 	if known {
@@ -52,7 +52,7 @@ func (s *survey) cluesOf(row *Rule) []clue {
 	return clues
 }
 
-// hasClue reports whether a row has a sighting in the folder that is related to the name.
+// hasClue reports whether a rule has a match in the folder with that related name.
 func (s *survey) hasClue(row *Rule, folder *config.Folder, related string) bool {
 	return slices.ContainsFunc(s.cluesOf(row), func(c clue) bool { return c.module.Folder == folder && c.Related == related })
 }

@@ -8,7 +8,7 @@ if [ -n "$JOB_GOROOT" ]; then
 fi
 echo "GOTOOLCHAIN=$JOB_GOTOOLCHAIN" >>"$GITHUB_ENV"
 
-# The job's Go settings are meant for its own code. Only those that say where modules come from, and are kept, apply here.
+# The job's Go settings are meant for its own code. Only those about fetching and caching modules apply here.
 build() (
   unset GOROOT
   export GOTOOLCHAIN=local GOWORK=off

@@ -34,7 +34,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: production
     env:
-      # Needed for an encrypted plan, whose writer cannot be read. It also spares init another download.
+      # Needed for an encrypted plan, whose version tofuw cannot read. It also saves init a download.
       TOFUW_VERSION: ${{ needs.plan.outputs.release }}
     steps:
       - uses: actions/checkout@v7

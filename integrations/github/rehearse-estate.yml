@@ -1,5 +1,5 @@
 # Rehearses every root in every environment, spread over many machines, and gathers one table in the run's summary.
-name: Estate rehearsal
+name: Rehearsal of all roots
 on:
   workflow_dispatch:
     inputs:

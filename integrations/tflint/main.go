@@ -1,4 +1,5 @@
-// Command tflint-ruleset-tofuw offers tofuw's preflight rules to tflint. It is a module of its own, so that tofuw links none of the SDK.
+// Command tflint-ruleset-tofuw offers tofuw's preflight rules to tflint.
+// It is a module of its own, so that tofuw links none of the SDK.
 package main
 
 import (
@@ -51,7 +52,8 @@ func (s *ruleSet) ApplyConfig(content *hclext.BodyContent) error {
 	return nil
 }
 
-// check runs the preflight on the module in the working directory, with paths as tflint spells them: from where it was started.
+// check runs the preflight on the module in the working directory.
+// Its paths are relative to where tflint was started, as tflint's own are.
 func (s *ruleSet) check(runner tflint.Runner) ([]finding.Finding, error) {
 	started, err := runner.GetOriginalwd()
 	if err != nil {
@@ -126,7 +128,7 @@ func (r *rule) Check(runner tflint.Runner) error {
 
 // rangeOf adds the byte offsets by which tflint underlines.
 func rangeOf(place finding.Place) hcl.Range {
-	source, _ := os.ReadFile(place.File) // Then there is nothing to underline.
+	source, _ := os.ReadFile(place.File) // An unreadable file has nothing to underline.
 	lines := bytes.SplitAfterN(source, []byte("\n"), place.Line)
 	rest := lines[len(lines)-1]
 	line, _, _ := bytes.Cut(rest, []byte("\n"))

@@ -20,7 +20,7 @@ import (
 // Baseline is the findings of an earlier JSON report.
 type Baseline struct {
 	findings []JSON
-	// isReworded is set if another edition of the messages wrote it.
+	// isReworded is set if a tofuw that words its messages differently wrote it.
 	isReworded bool
 }
 
@@ -39,7 +39,7 @@ func ReadBaseline(report io.Reader) (Baseline, error) {
 		return Baseline{}, fmt.Errorf("it is not a JSON report: %w", err)
 	}
 	if stored.Findings == nil {
-		return Baseline{}, errors.New("it has no list of findings")
+		return Baseline{}, errors.New("it is not a report of tofuw preflight -format json, since it has no list of findings")
 	}
 	return Baseline{findings: stored.Findings, isReworded: stored.Wording != wording}, nil
 }
@@ -49,7 +49,7 @@ type matchKey struct{ rule, severity, file string }
 
 func keyOf(entry JSON) matchKey { return matchKey{entry.Rule, entry.Severity, entry.File} }
 
-// keyInDownload has a file's name and line in place of its path.
+// keyInDownload is the key of a finding in a downloaded module. It has the file's name and line in place of its path.
 func keyInDownload(entry JSON) (key matchKey, isDownloaded bool) {
 	key = keyOf(entry)
 	key.file = fmt.Sprint(path.Base(entry.File), ":", entry.Line)
@@ -63,8 +63,9 @@ func (entry JSON) messageWithoutRelease() string {
 	return strings.ReplaceAll(entry.Message, entry.Release, "")
 }
 
-// saysTheSame compares the messages of two entries that have one key. Where the baseline's are worded otherwise,
-// it is enough that both name the subject, if that is a name. A note counts things, so it is new once it reads differently.
+// saysTheSame compares the messages of two entries with the same key. If the baseline has older wording,
+// it is enough that both messages name the same thing, such as an argument or a function.
+// A note holds counts, so it has to match word for word.
 func (b Baseline) saysTheSame(old, entry JSON, f *Finding) bool {
 	if old.messageWithoutRelease() == entry.messageWithoutRelease() {
 		return true
@@ -150,7 +151,8 @@ func seenFrom(dir string, entries []JSON) []JSON {
 	return entries
 }
 
-// covers allows for a report from before findings named their roots. Both lists are sorted.
+// covers reports whether every root is among the old ones. An early report that names no roots covers all.
+// Both lists are sorted.
 func covers(old, roots []string) bool {
 	return old == nil || !slices.ContainsFunc(roots, func(root string) bool {
 		_, found := slices.BinarySearch(old, root)

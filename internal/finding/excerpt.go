@@ -40,7 +40,7 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 		return excerpt{}, false
 	}
 	if path := cmp.Or(place.Stored, place.File); x.path != path || x.number > place.Line {
-		source, _ := safefile.Read(path, syntax.MaxSize) // A finding stands without its excerpt.
+		source, _ := safefile.Read(path, syntax.MaxSize) // If this fails, the finding is shown without an excerpt.
 		*x = excerpts{path: path, rest: bytes.TrimPrefix(source, []byte("\ufeff"))}
 	}
 	for ; x.number < place.Line; x.number++ {
@@ -77,7 +77,8 @@ func Shortened(text string, most int) string {
 // blockHeader matches the start of a line that opens a block with labels. Those are names, and no secrets.
 var blockHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*\w+(\s+"[\w-]+")+\s*\{`) })
 
-// blankAround fails if the place cuts a string, as it can in JSON, where escapes shift the columns.
+// blankAround hides the strings and comments around a construct. It fails if the construct starts or ends
+// inside a string, as it can in JSON, where escapes shift the columns.
 func blankAround(before, construct, after string, isJSON bool) (found excerpt, ok bool) {
 	if i := strings.LastIndex(before, "*/"); i >= 0 {
 		found.before, before = "…", before[i+2:]
@@ -91,7 +92,8 @@ func blankAround(before, construct, after string, isJSON bool) (found excerpt, o
 		b.labels = strings.Count(blockHeader().FindString(before+construct+after), `"`) / 2
 	}
 	found.before += b.blank(before)
-	if b.blank(construct); b.cutString {
+	b.blank(construct)
+	if b.cutString {
 		return excerpt{}, false
 	}
 	found.construct = withoutSecrets(construct)

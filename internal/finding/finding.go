@@ -32,7 +32,7 @@ type Place struct {
 	syntax.Span
 	// Private keeps the source line out of reports, for files that are likely to hold secrets.
 	Private bool
-	// Stored is the path of a file in the module cache. File is then the package, and the file's name in it.
+	// Stored is the real path of a file in the module cache. File then names the module's source and the file in it.
 	Stored string
 }
 
@@ -59,7 +59,7 @@ type Finding struct {
 	Place    Place
 	// Release is what was judged: a version, or Terraform.
 	Release string
-	// Subject tells apart the findings of one rule at one place.
+	// Subject is what the finding names, such as an argument. It tells apart the findings of one rule at one place.
 	Subject string
 	// Title says what goes wrong, Detail when and why, Accepts on which releases it does not.
 	Title, Detail, Accepts string
@@ -77,7 +77,7 @@ type Finding struct {
 	Call   Place
 	// Roots is set in a report, where many root modules can share one finding.
 	Roots []Affected
-	// Known is set for a finding that the baseline has too. It fails nothing.
+	// Known is set for a finding that the baseline has too. Such a finding never fails a check.
 	Known bool
 }
 
@@ -117,7 +117,7 @@ func Sorted(findings []Finding) []Finding {
 }
 
 // Merged orders the findings of many roots by place, and makes one of those that several share.
-// For the rules that oncePerRelease picks, the place makes no difference.
+// A rule that oncePerRelease picks gets one finding for each release, wherever it was found.
 func Merged(findings []Finding, oncePerRelease func(rule string) bool) []Finding {
 	type identity struct {
 		rule, subject string

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// group is findings of one rule that the same advice mends, in the order of their places.
+// group is findings of one rule that the same advice fixes, in the order of their places.
 type group []Finding
 
 // few is how many groups of one rule, places of one group, and roots of one finding an abridged report names.
@@ -50,7 +50,7 @@ func fold(findings []Finding, abridged bool) []group {
 	return groups
 }
 
-// isToldByTitle reports whether a line number would not be enough to tell the finding from others of its rule.
+// isToldByTitle reports whether the finding needs its title, beside its place, to be told from others of its rule.
 func (f *Finding) isToldByTitle() bool { return f.Place.Line == 0 || f.StoppedTheCheck() }
 
 // WriteFolded prints the first finding of each kind in full, and below it the places of the others.
@@ -67,7 +67,7 @@ func (g group) elsewhere(nameRoots, abridged bool) []string {
 		lines = append(lines, affects(&g[0], abridged))
 	}
 	if slices.ContainsFunc(g, func(f Finding) bool { return f.Fix != g[0].Fix || f.Accepts != g[0].Accepts }) {
-		lines = append(lines, "This rule also has other advice, in "+Plural(len(g)-1, "more place")+":")
+		lines = append(lines, "The same rule, with different fixes, in "+Plural(len(g)-1, "more place")+":")
 	} else if len(g) > 1 {
 		lines = append(lines, "The same in "+Plural(len(g)-1, "more place")+":")
 	}
@@ -98,7 +98,8 @@ func (g group) countRoots() int {
 	return len(dirs)
 }
 
-// places is one line for findings that share a file and their roots. A subject is named unless it is the usual one.
+// places is one line for findings that share a file and their roots.
+// It names a finding's subject only if that differs from usual.
 func (g group) places(usual string, nameRoots, abridged bool) string {
 	first := &g[0]
 	if first.isToldByTitle() {

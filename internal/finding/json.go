@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// wording numbers the editions of the findings' messages. Raise it in a release that rewords any,
+// wording is the version of the findings' messages. Raise it in a release that rewords any,
 // so that a baseline from before still matches. Reports before 0.4.0 have none.
 const wording = 2
 

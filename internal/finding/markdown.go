@@ -61,7 +61,7 @@ func (r *Report) markdown(w io.Writer) {
 		row += " | `" + f.Rule + "` |\n"
 		budget -= len(row)
 		if budget < 0 {
-			fmt.Fprintf(w, "\n%s left out. Run `tofuw preflight -all` to see all.\n", Plural(left, "finding"))
+			fmt.Fprintf(w, "\n%s left out, to fit a comment. Run `tofuw preflight -all` to see all.\n", Plural(left, "finding"))
 			return
 		}
 		fmt.Fprint(w, row)

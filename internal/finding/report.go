@@ -49,7 +49,8 @@ type Root struct {
 	// From is what runs the root in the base: a release, or Terraform. NoFrom says why that is not known.
 	From   string `json:"from,omitempty"`
 	NoFrom string `json:"from_unknown,omitempty"`
-	// Unchecked says what part of the root was not read, and UncheckedModules is the module calls whose files were not at hand.
+	// Unchecked says what part of the root was not read.
+	// UncheckedModules is the module calls whose files are not downloaded or cannot be found.
 	Unchecked        string   `json:"unchecked,omitempty"`
 	UncheckedModules []string `json:"unchecked_modules,omitempty"`
 	ProvidersUnasked bool     `json:"providers_unasked,omitempty"`
@@ -126,7 +127,7 @@ func isUnchecked(root Root) bool { return root.Unchecked != "" }
 
 // ProvidersUnasked is a summary's sentence on the roots whose providers were not looked up.
 func ProvidersUnasked(roots int) string {
-	return "Providers not looked up: " + Plural(roots, "root") + ". -fetch asks whether OpenTofu's registry has them."
+	return "Providers not looked up: " + Plural(roots, "root") + ". Add -fetch to check that OpenTofu's registry has them."
 }
 
 func (r *Report) summary() []string {
@@ -148,17 +149,17 @@ func (r *Report) summary() []string {
 	}
 	sentences := []string{text + "."}
 	if n := r.countRoots(isUnchecked); n > 0 {
-		sentences = append(sentences, "Unchecked in part: "+Plural(n, "root")+", since not all of the code or the providers could be seen.")
+		sentences = append(sentences, "Only partly checked: "+Plural(n, "root")+", since tofuw could not see all of the code or providers.")
 	}
 	if n := r.countRoots(func(root Root) bool { return root.ProvidersUnasked }); n > 0 {
 		sentences = append(sentences, ProvidersUnasked(n))
 	}
 	if r.Unchanged > 0 {
-		sentences = append(sentences, "Left out: "+Plural(r.Unchanged, "root")+" with the same release in the base.")
+		sentences = append(sentences, "Left out: "+Plural(r.Unchanged, "root")+" whose version is the same in the -base checkout.")
 	}
 	if i := slices.IndexFunc(r.Roots, func(root Root) bool { return root.NoFrom != "" }); i >= 0 {
 		n := r.countRoots(func(root Root) bool { return root.NoFrom != "" })
-		sentences = append(sentences, "No release to count changes from: "+Plural(n, "root")+", such as "+r.Roots[i].Dir+" ("+r.Roots[i].NoFrom+").")
+		sentences = append(sentences, "The version in the -base checkout is unknown for "+Plural(n, "root")+", such as "+r.Roots[i].Dir+" ("+r.Roots[i].NoFrom+").")
 	}
 	return sentences
 }
@@ -212,7 +213,7 @@ func (r *Report) text(w io.Writer) error {
 		}
 	}
 	if r.isAbridged() && len(r.listed()) > 1 {
-		fmt.Fprintln(w, "Repeats are folded, and -all lists every place and root.")
+		fmt.Fprintln(w, "Similar findings are grouped. Add -all to list every place and root.")
 	}
 	r.writeSummary(w)
 	return nil

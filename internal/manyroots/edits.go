@@ -39,7 +39,7 @@ const (
 type Edit struct {
 	safefile.Change
 	Purpose Purpose
-	// Count is how many provider pins it carries, or how many findings it fixes.
+	// Count is how many locked versions it copies, or how many findings it fixes.
 	Count int
 }
 
@@ -69,8 +69,8 @@ func (e *Edits) AddFixes(findings []finding.Finding, unsafe bool) {
 	}
 }
 
-// WriteDiff prints the changes as a patch for the working directory. git apply follows no link and takes no "..",
-// so files go by their real names, and a patch that reaches further up starts by saying where to apply it.
+// WriteDiff prints the changes as a patch for the working directory. git apply follows no link and refuses "..".
+// So files have their real names, and a patch for files further up starts by saying where to apply it.
 func (e *Edits) WriteDiff(w io.Writer) error {
 	targets := make([]string, len(e.Changes))
 	here := safefile.Physical(".")
@@ -98,8 +98,9 @@ func (e *Edits) WriteDiff(w io.Writer) error {
 	return errors.Join(e.Faults...)
 }
 
-// Apply writes the changes, and returns those that were made. A file that cannot be written is named, and the others go on.
-// Nothing follows a pin that fails: one further up would capture the root that it was to hold, and the other edits are for roots that have moved.
+// Apply writes the changes, and returns those that were made. A file that cannot be written does not stop the others,
+// unless it is a pin. Without that pin, one further up could move its root by accident,
+// and the remaining edits would be made for a root that has not moved.
 func (e *Edits) Apply() (made []Edit, err error) {
 	faults := e.Faults
 	for _, change := range e.Changes {

@@ -16,8 +16,8 @@ import (
 	"tofuw/resolve"
 )
 
-// Migration is the edits that take an estate from Terraform: pin files, the lock files' twins, and the mechanical fixes.
-// It edits no file that a root uses which it does not move.
+// Migration is the edits that move a repository from Terraform: pins, copied lock entries, and the mechanical fixes.
+// It edits no file that is used by a root that does not move.
 type Migration struct {
 	Repinning
 	// Blocked is set if some root does not move, or will still be blocked after the edits.
@@ -26,7 +26,7 @@ type Migration struct {
 	Unchecked error
 
 	dirs []string
-	// to is the release that was asked for, if one was, and preferred the fleet's default otherwise.
+	// to is the release that was asked for, if one was, and preferred the user's default version otherwise.
 	to, preferred resolve.Pin
 }
 
@@ -83,8 +83,8 @@ type candidate struct {
 // stays reports whether the migration leaves the root as it is. One whose pin is at fault has no release.
 func (c candidate) stays() bool { return c.obstacle != "" || c.decision.Choice.Version.IsZero() }
 
-// settle plans the pins, and returns the files that must not be edited. A root that needs an edit in one of them stays,
-// which may hold back others in turn. Each round that is not the last holds back at least one more root.
+// settle plans the pins, and returns the files that must not be edited because a root that stays uses them.
+// A root that needs an edit in one of those stays too, so the pins are planned again until no further root stays.
 func (m *Migration) settle(tree *project.Tree, candidates []candidate, excluded []*project.Root, unsafe bool) (*stayingFiles, error) {
 	var moves []*move
 	var edited []string
@@ -112,7 +112,7 @@ func (m *Migration) settle(tree *project.Tree, candidates []candidate, excluded 
 }
 
 // consider returns the release to pin a root to, and the decision on that once the fixes are made.
-// A pin that a team has committed stays, even if it is a line or a range. It fails only if it is interrupted.
+// A pin that a team has committed stays, even if it is a minor version or a range. It fails only if it is interrupted.
 func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool) (next *move, d project.Decision, err error) {
 	if next, err = stay(root); err != nil {
 		return next, d, err
@@ -135,7 +135,7 @@ func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool
 		case errors.Is(err, exec.ErrInterrupted):
 			return next, d, err
 		case err != nil:
-			// A root with a faulty pin is named among what is left, and nothing is guessed for it.
+			// A root whose pin is invalid is reported as not moved. No release is guessed for it.
 			if d = try.Check(project.Question{}); isToPin {
 				next.obstacle = finding.Sentences(err)
 			}
@@ -154,7 +154,7 @@ func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool
 	return next, d, nil
 }
 
-// lasting is the errors that no fix of this run mends.
+// lasting is the errors that this run cannot fix.
 func lasting(findings []finding.Finding, unsafe bool) []finding.Finding {
 	return finding.Where(finding.Errors(findings), func(f *finding.Finding) bool {
 		return !leavesUnchecked(f) && (len(f.Edits) == 0 || f.Unsafe && !unsafe)
@@ -168,7 +168,7 @@ type lockEdit struct {
 }
 
 // copiedEntries copies the locked versions to OpenTofu's registry.
-// A stack's unit has its lock file from a template, and only one of the user's own is edited.
+// A stack's unit gets its lock file from a template, which is edited only if it was not downloaded.
 func copiedEntries(d project.Decision) lockEdit {
 	lock, found := d.Root.Lock(), d.Root.Pins
 	dir := filepath.Dir(lock.Path)

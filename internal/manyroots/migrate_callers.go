@@ -19,7 +19,7 @@ import (
 type callKind uint8
 
 const (
-	// ownCopy is a step that brings Terraform with it, or names it by a path, so that no link on PATH stands in for it.
+	// ownCopy is a step that installs Terraform or runs it by its path, so tofuw's terraform link cannot replace it.
 	ownCopy callKind = iota
 	terragruntSetting
 	byName
@@ -138,11 +138,11 @@ func (found callers) write(w reporter, hasLink bool) {
 		what := [...]string{
 			byName:            finding.Plural(len(same), "call") + " of terraform",
 			terragruntSetting: "terraform_binary or TG_TF_PATH",
-			ownCopy:           "A Terraform of its own, which you have to replace,",
+			ownCopy:           "Terraform is installed or run by its path, which you must change,",
 		}[same[0].kind]
 		fmt.Fprintf(w, "  %s in %s: %s\n", what, finding.Plural(len(places), "file"), w.names(places))
 	}
 	if found[0].kind != ownCopy {
-		fmt.Fprintln(w, "After tofuw shim -terraform, whatever finds terraform on PATH runs OpenTofu in each root that has a pin, with no edit.")
+		fmt.Fprintln(w, "After tofuw shim -terraform, the terraform on PATH runs OpenTofu in each pinned root, so calls by name need no edit.")
 	}
 }

@@ -19,7 +19,7 @@ func (m Migration) Write(out io.Writer, made []Edit, after Status, screen Screen
 		counts[edit.Purpose], files[edit.Purpose] = counts[edit.Purpose]+edit.Count, files[edit.Purpose]+1
 	}
 	if files[Carrying] > 0 {
-		fmt.Fprintf(w, "Carried %s over to OpenTofu's registry, in %s\n", finding.Plural(counts[Carrying], "provider pin"), finding.Plural(files[Carrying], "lock file"))
+		fmt.Fprintf(w, "Copied %s to OpenTofu's registry, in %s\n", finding.Plural(counts[Carrying], "locked version"), finding.Plural(files[Carrying], "lock file"))
 	}
 	if files[Fixing] > 0 {
 		fmt.Fprintf(w, "Fixed %s in %s\n", finding.Plural(counts[Fixing], "finding"), finding.Plural(files[Fixing], "file"))
@@ -83,11 +83,11 @@ func (m Migration) writeExceptions(w reporter) {
 	}
 	kept := where(m.moves, func(next *move) bool { return next.hasPin() && !next.from.IsZero() && !m.to.Admits(next.from) })
 	if len(kept) > 0 {
-		fmt.Fprintf(w, "Left %s on a pin from before, which tofuw pin -recursive moves: %s\n", finding.Plural(len(kept), "root"), w.roots(kept))
+		fmt.Fprintf(w, "Left %s on an existing pin, which tofuw pin -recursive changes: %s\n", finding.Plural(len(kept), "root"), w.roots(kept))
 	}
 }
 
-// WriteUnpinned says of each root that does not get the pin that it was to get why not.
+// WriteUnpinned says why each root that was not moved stays as it is.
 func (m Migration) WriteUnpinned(out io.Writer, all bool) {
 	stuck := where(m.moves, func(next *move) bool { return next.obstacle != "" })
 	reporter{out, all}.writeReasons("Not moved, "+finding.Plural(len(stuck), "root")+":", stuck, func(next *move) (string, string) {
@@ -116,7 +116,7 @@ func (w reporter) writeUnsupported(rows []Row) {
 func outOfSupport(v release.Version, standing release.Standing) string {
 	text := "OpenTofu " + v.String() + " is out of support"
 	if next := standing.Advised; !next.IsZero() {
-		text += "; the nearest line that gets fixes is " + next.MinorVersion()
+		text += "; the nearest supported minor version is " + next.MinorVersion()
 	}
 	return text + "."
 }

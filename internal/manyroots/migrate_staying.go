@@ -13,13 +13,14 @@ import (
 	"tofuw/lockfile"
 )
 
-// This file keeps a migration's edits out of the roots that it does not move, which may share modules and lock files with those that it does.
+// This file keeps a migration's edits away from the roots that stay.
+// They may share modules and lock files with the roots that move.
 
 // stayingFiles knows which of the files that a migration would edit are used by a root that stays.
 type stayingFiles struct {
-	// users has such a root, or else "", under each file's physical path.
+	// users maps each such file's physical path to a root that stays and uses it, or to "" if there is none.
 	users map[string]string
-	// physical has that path for each spelling that has been met, since many roots load the same modules.
+	// physical remembers the physical path of each path as written, since many roots load the same modules.
 	physical map[string]string
 	added    map[*project.Root]bool
 }
@@ -42,7 +43,7 @@ func (s *stayingFiles) physicalPath(path string) string {
 // userOf names a root that stays and uses the file. It is empty if there is none.
 func (s *stayingFiles) userOf(path string) string { return s.users[s.physicalPath(path)] }
 
-// add takes in roots that stay.
+// add notes the files of roots that stay.
 func (s *stayingFiles) add(roots ...*project.Root) {
 	for _, root := range roots {
 		if s.added[root] || len(s.users) == 0 {
@@ -74,8 +75,8 @@ func filesOf(root *project.Root) []string {
 	return paths
 }
 
-// holdBack takes in the candidates that stay, and adds to them each one that cannot move without an edit to their files.
-// It reports whether there was such a one.
+// holdBack notes the files of the candidates that stay. A candidate that needs an edit in one of those stays too.
+// It reports whether it stopped any candidate from moving.
 func (s *stayingFiles) holdBack(candidates []candidate, unsafe bool) bool {
 	for _, c := range candidates {
 		if c.stays() {
@@ -117,8 +118,9 @@ func (c candidate) edits(unsafe bool, wanted func(*finding.Finding) bool) (paths
 	return paths
 }
 
-// rootsAround finds the roots beside the directories that are migrated, since nothing lists the callers of a module.
-// It looks through their repositories. Outside any, it looks below the directory that holds them, the edits and the working directory.
+// rootsAround finds the roots outside the directories that are migrated, since they may call the same modules.
+// It searches the directories' git repositories. Outside git, it searches the nearest directory that contains
+// the migrated one, the edited files and the working directory.
 func rootsAround(tree *project.Tree, dirs, edited []string) []*project.Root {
 	tops := outermost(dirs)
 	isInTops := func(path string) bool {

@@ -18,7 +18,8 @@ const notChecked = "it could not be checked: "
 type move struct {
 	root  *project.Root
 	today project.Today
-	// from is the release that the root resolves to now, and zero if its pin is at fault. to is zero if it is to be left alone.
+	// from is the release that the root resolves to now, or zero if its pin is invalid.
+	// to is the new release, or zero if the root is to be left alone.
 	from, to release.Version
 	// obstacle says why the root would not run on to, or why that cannot be known. It is empty if nothing stands in the way.
 	obstacle string
@@ -26,7 +27,7 @@ type move struct {
 	unseen string
 	// changes is the warnings that come with the move.
 	changes []finding.Finding
-	// staysUnpinned is set for a root that no pin may reach, since under the name terraform any pin would switch it.
+	// staysUnpinned is set for a root that must get no pin, since the terraform link runs OpenTofu wherever there is one.
 	staysUnpinned bool
 }
 
@@ -52,7 +53,8 @@ func releaseOf(root *project.Root) (release.Version, error) {
 	return choice.Version, nil
 }
 
-// consider judges the root under another pin. With the zero pin, it is to be pinned where it is. It fails only if it is interrupted.
+// consider checks the root under another pin. The zero pin stands for the release that it has now.
+// It fails only if it is interrupted.
 func (m *move) consider(c *catalog.Catalog, pin resolve.Pin) error {
 	root := m.root
 	if !pin.IsZero() {
@@ -72,18 +74,20 @@ func (m *move) consider(c *catalog.Catalog, pin resolve.Pin) error {
 	return nil
 }
 
-// isImaginary reports whether a choice names no known release, as a default or Terragrunt's constraint can make it. A pin is taken at its word.
+// isImaginary reports whether a chosen version is no known release. A default or Terragrunt's constraint can name one.
+// An exact pin is trusted.
 func isImaginary(c *catalog.Catalog, root *project.Root, v release.Version) bool {
 	return v != root.Pins.Pin.Exact && !exists(c, v)
 }
 
-// exists asks for the index if it has to. Unlike Confirm, it gives no benefit of the doubt.
+// exists reports whether v is certainly a release, and downloads the index if it has to.
+// Unlike Confirm, it says no when it cannot tell.
 func exists(c *catalog.Catalog, v release.Version) bool {
 	if c.IsRelease(v) {
 		return true
 	}
-	_, isAtHand := c.AtHand(v)
-	return isAtHand || c.Confirm(v) == nil && c.IsRelease(v)
+	_, isInstalled := c.AtHand(v)
+	return isInstalled || c.Confirm(v) == nil && c.IsRelease(v)
 }
 
 func noSuchRelease(choice catalog.Choice) string {
@@ -101,11 +105,11 @@ func (m *move) origin() string {
 	return m.from.String()
 }
 
-// isNew reports whether the root has nothing to be held on: it was never pinned, and never ran OpenTofu.
+// isNew reports whether the root has no release to stay on: it was never pinned, and never ran OpenTofu.
 func (m *move) isNew() bool { return !m.hasPin() && !m.today.HasRunOpenTofu() }
 
-// compare leaves aside what is wrong with the root on both releases, since the move is not to blame for that.
-// It is to blame if Terraform runs the root now.
+// compare finds the errors and warnings that the move would add. What is wrong on both releases does not count,
+// except in a root that Terraform runs now, where every error counts.
 func (m *move) compare() {
 	var before []finding.Finding
 	if !m.from.IsZero() {
@@ -137,7 +141,7 @@ func (m *move) judge(failures []finding.Finding, d project.Decision) {
 		if constraint.IsZero() {
 			constraint = found.Unmeetable
 		}
-		m.obstacle = "Terragrunt would refuse it, for its constraint " + constraint.Text + " (" + constraint.Place + ")"
+		m.obstacle = "the new version does not meet Terragrunt's constraint " + constraint.Text + " (" + constraint.Place + ")"
 	case unseen == "":
 	case m.isNew():
 		m.unseen = unseen
@@ -146,12 +150,13 @@ func (m *move) judge(failures []finding.Finding, d project.Decision) {
 	}
 }
 
-// holdBack gives the root an obstacle. It gets no edit then, not even a first pin.
+// holdBack stops the root from moving. It gets no edit then, not even a first pin.
 func (m *move) holdBack(obstacle string) {
 	m.obstacle, m.unseen, m.staysUnpinned = obstacle, "", !m.hasPin()
 }
 
-// wish is the release that a pin is to give the root, or zero if it needs none. A root that is held needs one if it has a release of its own.
+// wish is the release that a pin must give the root, or zero if it needs no pin.
+// A root that cannot move still needs one, to stay on the release that it has.
 func (m *move) wish() release.Version {
 	switch {
 	case m.obstacle == "":

@@ -44,7 +44,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 		return p, err
 	}
 	if isImaginary(tree.Catalog, asked, v) {
-		return p, fmt.Errorf("%s\nName a release; tofuw list shows them", noSuchRelease(choice))
+		return p, fmt.Errorf("%s\nName a version that tofuw list shows", noSuchRelease(choice))
 	}
 	p.warn(choice.Caveat())
 
@@ -52,7 +52,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 	if own := filepath.Join(here.Dir, pins.VersionFile); here.Pins.Pin.File == "" || here.Pins.Home != here.Dir {
 		p.write(own, rewrite{here.Pins.Pin.Text, v}, pins.Create(here.Dir, v))
 		if askGit([]string{top}).pinFiles[top] {
-			p.warn("git ignores " + nameOf(own) + ", so the pin will hold on this machine alone")
+			p.warn("git ignores " + nameOf(own) + ", so the pin applies only on this machine")
 		}
 	} else {
 		changes, err := tree.Pins().Edit(here.Pins, v)
@@ -67,7 +67,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 		return p, err
 	}
 	if taken := where(p.moves, func(m *move) bool { return isOnTerraform(m.today) && placeOf(m.root) != top }); len(taken) > 0 {
-		return p, fmt.Errorf("nothing was written, since a pin in %s would also take %s from Terraform: %s\n"+
+		return p, fmt.Errorf("nothing was written, since a pin in %s would also move %s from Terraform: %s\n"+
 			"Move them with tofuw migrate, or pin the other roots with tofuw pin -recursive",
 			nameOf(here.Dir), finding.Plural(len(taken), "root"), reporter{}.roots(taken))
 	}
@@ -95,8 +95,8 @@ func (p *Repinning) foresee(tree *project.Tree, roots []*project.Root, v release
 	return nil
 }
 
-// PinRecursive works out the edits that move every root at or below top that can move, and keep every other directory on the release that it has.
-// A root that Terraform runs is left to it.
+// PinRecursive works out the edits that move every root at or below top that can move.
+// Every other directory stays on its version, and a root that Terraform runs stays on Terraform.
 func PinRecursive(tree *project.Tree, top string, roots discover.Found, version resolve.Pin) (Repinning, error) {
 	version, caveat, err := confirmed(tree.Catalog, version)
 	if err != nil {

@@ -16,7 +16,8 @@ const ignoredByName = "git ignores files called " + pins.VersionFile + ", so add
 
 // gitIgnores says where a pin could not be committed.
 type gitIgnores struct {
-	// pinFiles has the directories in which git ignores a version file, and dirs those of them in which it ignores configuration too.
+	// pinFiles has the directories in which git ignores a version file.
+	// dirs has those among them in which it ignores the configuration too.
 	pinFiles, dirs map[string]bool
 	// fault says why git could not be asked.
 	fault string
@@ -36,19 +37,21 @@ func askGit(dirs []string) gitIgnores {
 		}
 	}
 	if err != nil {
-		answer.fault = "a pin may be in a directory that git ignores, since git check-ignore failed: " + err.Error()
+		answer.fault = "cannot tell whether git ignores the new pins, since git check-ignore failed: " + err.Error()
 	}
 	return answer
 }
 
-// ignoredAmong asks git, which alone knows all of a user's rules, once for each repository. The paths are absolute.
+// ignoredAmong returns the absolute paths that git ignores. It runs git once for each repository,
+// since only git knows all of a user's rules.
 func ignoredAmong(paths []string) (ignored map[string]bool, err error) {
 	ignored = map[string]bool{}
 	byRepository := map[string][]string{}
 	for _, path := range paths {
 		if top := repositoryOf(filepath.Dir(path)); top != "" {
 			relative, _ := filepath.Rel(top, path)
-			byRepository[top] = append(byRepository[top], "./"+filepath.ToSlash(relative)) // So that no name reads as a pathspec's magic.
+			// The ./ stops git from reading a leading colon as pathspec syntax.
+			byRepository[top] = append(byRepository[top], "./"+filepath.ToSlash(relative))
 		}
 	}
 	for top, names := range byRepository {
@@ -68,7 +71,8 @@ func ignoredAmong(paths []string) (ignored map[string]bool, err error) {
 	return ignored, err
 }
 
-// repositoryOf is the top of the git repository that an absolute directory is in, or "" if it is in none but one for dotfiles.
+// repositoryOf is the top of the git repository that an absolute directory is in.
+// It is "" outside a repository, and in one for dotfiles.
 func repositoryOf(dir string) string {
 	if top := safefile.RepositoryTop(dir); top != "" && !holdsEverything(top) {
 		return top
@@ -76,7 +80,8 @@ func repositoryOf(dir string) string {
 	return ""
 }
 
-// holdsEverything reports whether dir is the home or the top of the file system. A repository there is for dotfiles, and no estate's.
+// holdsEverything reports whether dir is the home directory or the top of the file system.
+// A git repository there is for dotfiles, not for infrastructure.
 func holdsEverything(dir string) bool {
 	home, _ := os.UserHomeDir()
 	return dir == home || dir == filepath.Dir(dir)

@@ -17,16 +17,16 @@ import (
 // Repinning is the edits that pin roots to a release, and what they mean for those roots.
 type Repinning struct {
 	Edits
-	// Warnings is what the reader should know about how the edits were worked out.
+	// Warnings is what the user should know about how the edits were worked out.
 	Warnings []string
 
 	// written has the release that each pin file names afterwards, and what it or its directory had before.
 	written map[string]rewrite
-	// moves is the roots that were selected, and spared the others that the edits could reach.
+	// moves is the roots that were selected, and bystanders the others that the edits could reach.
 	moves, spared []*move
 	// captured is the roots that were to be left alone, and that a written pin reaches without changing their release.
 	captured []string
-	// holds is set if a root with an obstacle is kept on its release. Otherwise the new pin may break it.
+	// holds is set if a root that cannot move is left on its version. Otherwise the new pin may break it.
 	holds bool
 	// unreached is the roots that keep a nearer pin, and onTerraform the selected ones that are left to Terraform.
 	unreached, onTerraform []*move
@@ -63,13 +63,14 @@ func (p *Repinning) preview(tree *project.Tree) *pins.Finder {
 	return tree.Pins().After(changes)
 }
 
-// isRepinned reports whether after, which is before under other files, has another pin.
+// isRepinned reports whether a root has another pin after the edits than before them.
 func isRepinned(before, after *project.Root) bool {
 	return before.Pins.Pin.Text != after.Pins.Pin.Text || before.Pins.Pin.File != after.Pins.Pin.File
 }
 
-// planner finds pin edits that take as many roots as they can where those are to go, and change the release of no other directory.
-// It drafts edits and resolves every directory under them. A file that does harm is barred, and it drafts again.
+// planner finds pin edits that move as many roots as possible, and change the release of no other directory.
+// It drafts edits, and resolves every directory as if they were made. If a file would give some directory
+// the wrong release, it bars that file and drafts again.
 type planner struct {
 	tree *project.Tree
 	// tops is the directories in which files may be written. These and the other paths here are absolute.
@@ -83,13 +84,13 @@ type planner struct {
 	barred map[string]string
 }
 
-// group is the roots that share a pin file within the tops, or that lie in one top and have none there.
+// group is the roots that share a pin file within the tops, or those in one top that have no pin file there.
 type group struct {
-	// dir is the pin's home, or else the top.
+	// dir is the directory of the pin, or else the top.
 	dir   string
 	found pins.Found
-	// places has the nearest directory in which a new pin would reach each root, or "" if there is none.
-	moves  []*move
+	moves []*move
+	// places has, for each move, the nearest directory in which a new pin would reach its root, or "" if there is none.
 	places []string
 }
 
@@ -130,7 +131,7 @@ func (p *planner) topOf(path string) string {
 	return ""
 }
 
-// owns reports whether a pin is the command's to edit. One above the tops serves other directories too.
+// owns reports whether the command may edit a pin. It may not if the pin is above the tops or was downloaded.
 func (p *planner) owns(found pins.Found) bool {
 	return found.Pin.File != "" && p.topOf(safefile.Physical(found.Home)) != "" && (!found.IsCopied || !found.IsFetched)
 }
@@ -167,8 +168,8 @@ func (p *planner) formGroups() {
 	p.git = askGit(slices.Sorted(maps.Keys(folders)))
 }
 
-// draft puts every new file before the first edited one, and the deeper before the higher.
-// So a run that is cut short leaves no root on a release that it was to be held back from.
+// draft orders the edits: new files before changed ones, and deeper before higher.
+// So a run that is cut short never moves a root that was meant to stay.
 func (p *planner) draft() (draft Repinning) {
 	var edited []func()
 	for _, g := range p.groups {
@@ -205,7 +206,8 @@ func (p *planner) draft() (draft Repinning) {
 	return draft
 }
 
-// whySoMany explains a number of new files that would be far lower but for the spared roots. Otherwise it is empty.
+// whySoMany explains why there are many new pin files, if the roots that must stay unpinned at least double them.
+// Otherwise it is empty.
 func (p *planner) whySoMany(files, fewest int, spared []string) string {
 	if files < 2*fewest {
 		return ""
@@ -214,11 +216,11 @@ func (p *planner) whySoMany(files, fewest int, spared []string) string {
 	for i, dir := range spared {
 		names[i] = nameOf(p.spell(dir))
 	}
-	return fmt.Sprintf("this takes %d pin files where %d would do, since a pin further up would also reach what is blocked or left out: %s",
+	return fmt.Sprintf("this needs %d pin files instead of %d, since a pin further up would also apply to roots that are blocked or excluded: %s",
 		files, fewest, finding.Abridged(slices.Compact(names), 3))
 }
 
-// next is what the group's pin should name: the release of the root that it stands in, or else the one that most roots move to.
+// next is the release for the group's pin: that of the root in the pin's own directory, or else the most common one.
 // It is zero if the pin should stay as it is.
 func (g *group) next() (best release.Version) {
 	votes := map[release.Version]int{}
@@ -238,7 +240,7 @@ func (g *group) next() (best release.Version) {
 	return best
 }
 
-// wishes says what the roots need of new pins once the group's own names next, and which roots need none.
+// wishes says which release each root needs once the group's pin names next, and which roots must get no pin.
 func (g *group) wishes(next release.Version) (wishes []wish, spared []string) {
 	for i, m := range g.moves {
 		v, isHeld := m.wish(), m.obstacle != ""
@@ -254,7 +256,7 @@ func (g *group) wishes(next release.Version) (wishes []wish, spared []string) {
 	return wishes, spared
 }
 
-// check resolves every root under a draft, and bars each file that would put one where it must not be.
+// check resolves every root under a draft, and bars each file that would give one the wrong release.
 func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err error) {
 	isSafe = true
 	for _, m := range p.moves {
@@ -279,7 +281,7 @@ func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err 
 	return isSafe, nil
 }
 
-// conclude notes what a safe draft leaves undone, and whom else it reaches.
+// conclude notes which roots a safe draft fails to move, and which others it pins.
 func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 	for _, m := range p.moves {
 		root := m.root.Under(after)
@@ -300,17 +302,17 @@ func (p *planner) whyUnpinned(root *project.Root) string {
 	pinPlace := " (" + found.Pin.Place + ")"
 	switch {
 	case found.Stack != "" && !found.IsCopied && p.topOf(place) != "" && !p.git.dirs[place]:
-		return "one pin serves all the units of its stack (" + nameOf(found.Stack) + "), and they do not all move"
+		return "all the units of its stack share one pin (" + nameOf(found.Stack) + "), and some of them cannot move"
 	case sharer != "" && (found.IsCopied || safefile.Physical(found.Home) == place):
-		return "its pin" + pinPlace + " also serves " + sharer + advice
+		return "its pin" + pinPlace + " also applies to " + sharer + advice
 	case found.IsCopied:
-		return "its pin" + pinPlace + " is in a template that is not this command's to edit"
+		return "its pin" + pinPlace + " is in a template that was downloaded, or is outside the given directories"
 	case below != "":
 		return "a pin in its directory (" + nameOf(p.spell(place)) + ") would also move " + below + advice
 	case p.git.dirs[place]:
-		return "git ignores its directory, and no pin above that can serve it. A plain tofuw pin there would hold on this machine"
+		return "git ignores its directory, and a pin further up will not do. To pin it on this machine only, run tofuw pin there"
 	case p.topOf(place) == "":
-		return "its pin belongs beside its stack file (" + nameOf(found.Stack) + "), so give that directory instead"
+		return "its pin belongs beside its stack file (" + nameOf(found.Stack) + "), so run the command on that directory"
 	}
 	return "its pin" + pinPlace + " cannot be edited"
 }

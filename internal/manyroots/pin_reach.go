@@ -22,8 +22,8 @@ import (
 // mostStrayed bounds the directories that are listed outside the user's repository.
 const mostStrayed = 5_000
 
-// bystanders opens what the search for roots passed over, and an edit could still reach: the roots in hidden directories
-// within the tops, and those elsewhere whose pin is one of the editable files, through a link or a template.
+// bystanders opens the roots that the search did not find, but that an edit could still affect. Those are the roots in
+// hidden directories within the tops, and the roots elsewhere that use an editable pin through a link or a template.
 func bystanders(tree *project.Tree, tops []string, spell func(string) string, known []*project.Root, editable map[string]bool) (roots []*project.Root) {
 	seen := map[string]bool{}
 	for _, root := range known {
@@ -89,8 +89,8 @@ func isConfiguration(name string) bool {
 	return config.IsModuleFile(name) || slices.Contains(terragrunt.UnitFiles, name)
 }
 
-// surroundings is where to look for others that use a file of top's, and through how many directories.
-// Nothing lists the links to a file, so that is the repository, or else the neighbourhood.
+// surroundings says where to look for other roots that use a pin file, and through how many directories at most.
+// Links to a file cannot be listed, so that is the whole repository, or outside git a directory above top.
 func surroundings(top, file string) (dir string, most int) {
 	if dir = repositoryOf(top); dir != "" && safefile.IsWithin(dir, file) {
 		return dir, math.MaxInt
@@ -150,7 +150,7 @@ func outermost(dirs []string) (tops []string) {
 	})
 }
 
-// spelledAs returns a function that writes an absolute path as the user wrote another: from the working directory, or not.
+// spelledAs returns a function that makes an absolute path relative to the working directory, if like is relative.
 func spelledAs(like string) func(path string) string {
 	here := safefile.Physical(".")
 	return func(path string) string {

@@ -45,7 +45,8 @@ func where(moves []*move, wanted func(*move) bool) []*move {
 	return slices.DeleteFunc(slices.Clone(moves), func(m *move) bool { return !wanted(m) })
 }
 
-// writeReasons gives each root a line with its fate and the reason. Of many, it gives one to each kind of reason, the most common first.
+// writeReasons gives each root a line that says what happens to it and why.
+// With many roots, it gives a line to each kind of reason, the most common first.
 func (w reporter) writeReasons(heading string, moves []*move, describe func(*move) (fate, reason string)) {
 	if len(moves) == 0 {
 		return
@@ -57,7 +58,7 @@ func (w reporter) writeReasons(heading string, moves []*move, describe func(*mov
 			return m.root.Dir
 		}
 		fate, reason := describe(m)
-		// What follows a colon or a bracket is the root's own.
+		// What follows a colon or a bracket differs from root to root.
 		kind, _, _ := strings.Cut(strings.TrimPrefix(reason, notChecked), " (")
 		kind, _, _ = strings.Cut(kind, ": ")
 		return fate + kind
@@ -66,7 +67,7 @@ func (w reporter) writeReasons(heading string, moves []*move, describe func(*mov
 	for i, same := range kinds {
 		if folds && i == mostLines/2 {
 			rest := slices.Concat(kinds[i:]...)
-			fmt.Fprintf(w, "  And %s for other reasons, which -all gives: %s\n", finding.Plural(len(rest), "root"), w.roots(rest))
+			fmt.Fprintf(w, "  And %s for other reasons, which -all lists: %s\n", finding.Plural(len(rest), "root"), w.roots(rest))
 			return
 		}
 		fate, reason := describe(same[0])
@@ -190,19 +191,19 @@ func (p Repinning) writePinned(w reporter, made []Edit) {
 
 func (p Repinning) writeCaptured(w reporter) {
 	if len(p.captured) > 0 {
-		fmt.Fprintf(w, "These pins also reach %s, with no change of release: %s\n", finding.Plural(len(p.captured), "other root"), w.names(p.captured))
+		fmt.Fprintf(w, "These pins also apply to %s, with no change of version: %s\n", finding.Plural(len(p.captured), "other root"), w.names(p.captured))
 	}
 }
 
 func (p Repinning) writeLeftBehind(w reporter) {
 	unseen := where(p.moves, func(m *move) bool { return m.unseen != "" })
-	w.writeReasons("Pinned though unchecked, having no release to be held on, "+finding.Plural(len(unseen), "root")+":", unseen,
+	w.writeReasons("Pinned without a full check, since there is no earlier version to stay on, "+finding.Plural(len(unseen), "root")+":", unseen,
 		func(m *move) (string, string) { return "", m.unseen })
 
 	stuck := where(p.moves, func(m *move) bool { return m.obstacle != "" })
-	heading, verb := "Held back, "+finding.Plural(len(stuck), "root")+":", " stays on "
+	heading, verb := "Not moved, "+finding.Plural(len(stuck), "root")+":", " stays on "
 	if !p.holds {
-		heading = "The new pin breaks " + finding.Plural(len(stuck), "root") + ", or may. In its place, tofuw pin -recursive holds such roots back."
+		heading = "The new pin may break " + finding.Plural(len(stuck), "root") + ". Use tofuw pin -recursive instead, which leaves such roots on their version."
 		verb = " ran on "
 	}
 	w.writeReasons(heading, stuck, func(m *move) (string, string) {
@@ -212,10 +213,10 @@ func (p Repinning) writeLeftBehind(w reporter) {
 		return verb + m.origin(), m.obstacle
 	})
 
-	w.writeReasons("The new pin does not reach "+finding.Plural(len(p.unreached), "root")+" with a nearer one. tofuw pin -recursive edits those too.", p.unreached,
+	w.writeReasons("The new pin does not apply to "+finding.Plural(len(p.unreached), "root")+" with a nearer pin. tofuw pin -recursive changes those too.", p.unreached,
 		func(m *move) (string, string) {
 			if m.root.PinFault != nil {
-				return "", "its pin is at fault (" + finding.Sentences(m.root.PinFault) + ")"
+				return "", "its pin cannot be used (" + finding.Sentences(m.root.PinFault) + ")"
 			}
 			return "", "it is pinned to " + m.root.Pins.Pin.Text + " (" + m.root.Pins.Pin.Place + ")"
 		})

@@ -34,12 +34,12 @@ type folder struct {
 	below  map[string]*folder
 	// options is the releases that a pin here could usefully name.
 	options []release.Version
-	// captives counts the spared roots that a pin here would also reach.
+	// captives counts the roots that should get no pin, and that a pin here would reach.
 	captives int64
 	best     map[release.Version]placement
 }
 
-// What a placement costs. Each cost outweighs all those before it, in an estate of up to some tens of thousands of roots.
+// What a placement costs. One of each outweighs any number of those before it, up to some tens of thousands of roots.
 const (
 	fileCost int64 = 1 << (15 * iota)
 	captiveCost
@@ -55,7 +55,7 @@ type placement struct {
 }
 
 // placePins returns the fewest new pin files at or below top that meet as many wishes as can be met, the deepest first.
-// No pin goes at or above a spared root, unless a root has no other place for its own.
+// No pin goes at or above a directory in leftAlone, unless some root has no other place for its pin.
 func placePins(top string, wishes []wish, spared []string, mayPin func(dir string) bool) []placed {
 	tree := &folder{dir: top}
 	for _, w := range wishes {
@@ -95,7 +95,8 @@ func (f *folder) wayTo(dir string) []*folder {
 	return way
 }
 
-// place takes the zero version for the pin that comes from outside. Of equal placements it prefers the deeper, which reaches fewer directories.
+// place finds the cheapest placement under an inherited pin, which is zero if it comes from outside the tree.
+// Of equal placements it prefers the deeper, which reaches fewer directories.
 func (f *folder) place(inherited release.Version) placement {
 	if best, known := f.best[inherited]; known {
 		return best

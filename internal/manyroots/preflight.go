@@ -81,7 +81,7 @@ func merged(findings []finding.Finding) []finding.Finding {
 	return finding.Merged(findings, preflight.IsAboutSupport)
 }
 
-// PreflightLines checks the roots on the newest release of every line, and says which lines can run them all.
+// PreflightLines checks the roots on the newest release of every minor version, and says which of those can run them all.
 func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question) *finding.Report {
 	report := newReport(roots)
 	lines := release.ByMinorVersion(tree.Catalog.Judgeable())
@@ -93,12 +93,12 @@ func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question
 			d := root.CheckOn(newest, q.From)
 			findings, unread = append(findings, affecting(root, newest, d.Findings)...), unread || whyUnread(d) != ""
 			if i == len(lines)-1 {
-				// What was not seen is no line's fault, and is said once.
+				// What was not seen is the same for every minor version, so it is reported once.
 				unseen := finding.Where(d.Findings, func(f *finding.Finding) bool { return verdictFor(f) == Unchecked && f.Severity != finding.Error })
 				report.Roots, report.Findings = append(report.Roots, completed(finding.Root{}, d)), append(report.Findings, affecting(root, release.Version{}, unseen)...)
 			}
 		}
-		// A warning that no release is to blame for, such as one on the lock file, does not count against a line.
+		// A warning that does not depend on the release, such as one on the lock file, is left out of the table.
 		findings = merged(finding.Where(findings, func(f *finding.Finding) bool { return f.Release != "" || f.Severity == finding.Error }))
 		line := finding.Line{Line: newest.MinorVersion(), Release: newest.String(), HeldBackBy: []string{}, Warnings: finding.Count(findings, finding.Warning)}
 		for _, f := range finding.Errors(findings) {
@@ -121,12 +121,13 @@ func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question
 // Bar is what fails a check, beside errors.
 type Bar struct {
 	Warnings bool
-	// Support is a release that is out of support or lacks a security fix, or may. Index has the newer releases.
+	// Support fails a release that is, or may be, out of support or without a security fix.
+	// Index has the releases that are newer than the built-in list.
 	Support bool
 	Index   []release.Version
 }
 
-// Fails reports whether a report falls short of the bar. With a table of lines, one line that passes is enough.
+// Fails reports whether a report falls short of the bar. With a table of minor versions, one that passes is enough.
 func (b Bar) Fails(report *finding.Report) bool {
 	if report.Lines != nil {
 		return !slices.ContainsFunc(report.Lines, b.passedBy) ||

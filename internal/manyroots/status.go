@@ -27,7 +27,7 @@ var verdicts = []Verdict{Blocked, Unchecked, Attention, Ready}
 // Status is where every root stands.
 type Status struct {
 	Rows []Row
-	// Lines is the lines that were judged, oldest first.
+	// Lines is the minor versions that were judged, oldest first.
 	Lines []string
 	// Guessed is set if a release was chosen from the built-in list alone.
 	Guessed bool
@@ -36,7 +36,8 @@ type Status struct {
 	isWhatIf bool
 	// isNarrow is set while the status is written for a screen that has no room for a column for each minor version.
 	isNarrow bool
-	// rehearsals is nil unless reports were gathered. The other two are its rows that no root got.
+	// rehearsals is nil unless reports were read.
+	// ofOtherRoots and ofOtherReleases are the rehearsals that match no listed root, or not its release.
 	rehearsals                    *Rehearsals
 	ofOtherRoots, ofOtherReleases []*report.Row
 }
@@ -52,23 +53,23 @@ type Row struct {
 	Supported bool
 	// Reason is the verdict's cause in a few words. For an unchecked root, it also says what would settle it.
 	Reason string
-	// RunsOn has no line for which some of the root's code was not read.
+	// RunsOn and TestsRunOn list minor versions. They leave out any for which some of the root's code was not read.
 	RunsOn, TestsRunOn []string
 	Findings           []finding.Finding
-	// UncheckedModules is the module calls whose files are not at hand.
+	// UncheckedModules is the module calls whose files are not downloaded or cannot be found.
 	UncheckedModules []string
 
 	standing release.Standing
 	// causes is the findings behind a verdict other than ready.
 	causes []finding.Finding
-	// ruledOut is the lines that certainly cannot run the root.
+	// ruledOut is the minor versions that certainly cannot run the root.
 	ruledOut         []string
 	providersUnasked bool
-	// environments is the rehearsals, and what they leave out, the worst first.
+	// environments is the rehearsals, plus a row for each workspace that was not rehearsed, the worst first.
 	rehearsals, environments []*report.Row
 }
 
-// Survey judges each root on its release, and on every line.
+// Survey judges each root on its release, and on every minor version.
 func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Status {
 	status := Status{Rows: make([]Row, 0, len(roots)), isWhatIf: !q.Version.IsZero()}
 	lines := release.ByMinorVersion(tree.Catalog.Judgeable())
@@ -85,7 +86,7 @@ func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Statu
 			switch name, view := status.Lines[i], root.View(line[0]); {
 			case !runs || isStranded:
 				row.ruledOut = append(row.ruledOut, name)
-			case unread != "" || view != own && len(unreadIn(view)) > 0: // Not every line reads .tofu files.
+			case unread != "" || view != own && len(unreadIn(view)) > 0: // Not every minor version reads .tofu files.
 			case testsRun:
 				row.RunsOn, row.TestsRunOn = append(row.RunsOn, name), append(row.TestsRunOn, name)
 			default:
@@ -97,7 +98,7 @@ func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Statu
 	return status
 }
 
-// runsOnLine counts a line if any of its releases will do, since a pin on the line then finds that one.
+// runsOnLine counts a minor version if any of its releases can run the root, since a pin such as 1.11 finds that one.
 func runsOnLine(root *project.Root, line []release.Version) (runs, testsRun bool) {
 	for i := len(line) - 1; i >= 0 && !testsRun; i-- {
 		var thisRuns bool

@@ -32,7 +32,7 @@ type table struct {
 type column struct {
 	// suffix follows the name, and is never put in capitals.
 	name, suffix string
-	// isLine marks the narrow column of a line such as 1.12, and isVerdict one whose cells start with a verdict.
+	// isLine marks the narrow column of a minor version such as 1.12, and isVerdict one whose cells start with a verdict.
 	isLine, isVerdict bool
 	// isOptional is set if a narrow screen can do without the column.
 	isOptional bool
@@ -145,7 +145,7 @@ func (p *textPage) table(t table) {
 		starts, _ = p.starts(t.columns, rows, false)
 	}
 	for _, row := range rows {
-		// A name is never cut, since it is what a reader looks for. One that does not fit gets a line of its own.
+		// A name is never cut, since it is what the user looks for. One that does not fit gets a line of its own.
 		if width(row.cells[0])+2 > starts[1] {
 			fmt.Fprintln(p.w, row.cells[0])
 			row.cells[0] = ""
@@ -204,7 +204,7 @@ func (p *markdownPage) write(parts ...string) {
 	if p.room -= len(text); p.room >= 0 {
 		fmt.Fprint(p.w, text)
 	} else if hadRoom {
-		fmt.Fprint(p.w, "\nThe rest is left out, to fit a comment. `tofuw status -all` has everything.\n")
+		fmt.Fprint(p.w, "\nThe rest is left out, to fit a comment. Run `tofuw status -all` to see everything.\n")
 	}
 }
 

@@ -19,10 +19,11 @@ import (
 
 // Rehearsals is what the reports in a directory hold.
 type Rehearsals struct {
-	// rows name their roots from here, the working directory's place in its git checkout.
+	// rows name their roots relative to here, which is the working directory's path within its git checkout.
 	rows []report.Row
 	here string
-	// faults is what the reports say may be missing from them, and unread the files that are no report. Each starts with its file.
+	// faults is the reports' own notes on what they may lack. unread is the files that are not reports.
+	// Each entry starts with the file's name.
 	faults, unread []string
 	// skipped is the files that were not opened, since their names do not end in .json.
 	skipped []string
@@ -53,7 +54,7 @@ func ReadRehearsals(dir, here string) (*Rehearsals, error) {
 		return nil
 	})
 	if reports == 0 {
-		r.unread = append(r.unread, filepath.ToSlash(dir)+": it holds no .json file")
+		r.unread = append(r.unread, filepath.ToSlash(dir)+": it has no .json file")
 	}
 	return r, err
 }
@@ -85,7 +86,7 @@ func (r *Rehearsals) read(path string) error {
 		}
 		for _, row := range one.Roots {
 			if r.here != "" && one.StartedIn != "" && !filepath.IsAbs(row.Dir) {
-				way, _ := filepath.Rel(r.here, filepath.Join(one.StartedIn, row.Dir)) // Without one, it names no root.
+				way, _ := filepath.Rel(r.here, filepath.Join(one.StartedIn, row.Dir)) // If this fails, the row matches no root.
 				row.Dir = cmp.Or(filepath.ToSlash(way), one.StartedIn+"/"+row.Dir)
 			}
 			r.rows = append(r.rows, row)

@@ -31,7 +31,7 @@ func (s *Status) Gather(rehearsals *Rehearsals) {
 		switch root := roots[spelled(row.Dir)]; {
 		case root == nil:
 			s.ofOtherRoots = append(s.ofOtherRoots, row)
-		// A rehearsal that failed before it had a release still shows that an environment is not proved.
+		// A rehearsal that failed before it chose a release is counted too, so that the failure is not hidden.
 		case to == root.Release.String() || !namesRelease && row.Verdict != report.Same:
 			root.rehearsals = append(root.rehearsals, row)
 		default:
@@ -78,7 +78,7 @@ func (r *Row) worstRehearsal() report.Verdict {
 	return r.environments[0].Verdict
 }
 
-// rehearsalCell is the worst verdict. A root that is the same as far as it was rehearsed is not called that.
+// rehearsalCell is the worst verdict, or "in part" if all are the same but some workspace was not rehearsed.
 func (r *Row) rehearsalCell() string {
 	if r.worstRehearsal() == notRehearsed && len(r.rehearsals) > 0 {
 		return "in part"
@@ -86,8 +86,8 @@ func (r *Row) rehearsalCell() string {
 	return string(r.worstRehearsal())
 }
 
-// environmentTable has a row for each root and environment, the worst first. If that is more than a screen, and all is not set,
-// it has only the first of those that were rehearsed and are not the same.
+// environmentTable has a row for each root and environment, the worst first. If they would fill more than a screen
+// and all is not set, it has only the first few that fail, differ or are unchecked.
 func (s Status) environmentTable(all bool) table {
 	const mostFolded, mostDetails = finding.Screenful / 2, 3
 	type environment struct {
@@ -144,13 +144,13 @@ func (s Status) rehearsalSummary(all bool) []string {
 	}
 	sentences := []string{text}
 	if rows := s.ofOtherReleases; len(rows) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Left out: %s of another release than the root's, such as %s on %s.", finding.Plural(len(rows), "rehearsal"), rows[0].Dir, rows[0].To))
+		sentences = append(sentences, fmt.Sprintf("Left out: %s of a version that the root would not run, such as %s on %s.", finding.Plural(len(rows), "rehearsal"), rows[0].Dir, rows[0].To))
 	}
 	if rows := s.ofOtherRoots; len(rows) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Left out: %s of no root that is listed here, such as %s.", finding.Plural(len(rows), "rehearsal"), rows[0].Dir))
+		sentences = append(sentences, fmt.Sprintf("Left out: %s of roots that are not listed here, such as %s.", finding.Plural(len(rows), "rehearsal"), rows[0].Dir))
 	}
 	if skipped := s.rehearsals.skipped; len(skipped) > 0 {
-		sentences = append(sentences, "Not read, since only .json files are: "+finding.Abridged(skipped, 3)+".")
+		sentences = append(sentences, "Ignored, since the name does not end in .json: "+finding.Abridged(skipped, 3)+".")
 	}
 	faults := slices.Concat(s.rehearsals.unread, s.rehearsals.faults)
 	const mostFaults = 5

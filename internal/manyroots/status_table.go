@@ -15,9 +15,9 @@ import (
 	"tofuw/internal/release"
 )
 
-// This file has the table of roots, and the table of groups that stands in for it when it would be long.
+// This file has the table of roots, and the table of groups that replaces it when it would be long.
 
-// The cells of a line's column.
+// The cells of a minor version's column.
 const (
 	cellRuns     = "✓"
 	cellRuledOut = "·"
@@ -106,7 +106,7 @@ func (r *Row) releaseCell() string {
 	return r.Release.String()
 }
 
-// pinCell is the pin's path. Its end says most, so that is what is kept of a long one.
+// pinCell is the pin's path. A long one is cut at the front, since its end says most.
 func (r *Row) pinCell(widest int) string {
 	place := []rune(cmp.Or(r.Pin.Place, "-"))
 	if path.Base(filepath.ToSlash(r.Pin.File)) == pins.VersionFile { // It has only the one line.
@@ -138,7 +138,7 @@ func lineCell(rows []*Row, line string) string {
 	return cellUnknown
 }
 
-// fitsCell puts the marks of the minor versions in a few characters, as the ranges that have a tick.
+// fitsCell puts the cells of the minor versions in a few characters, as the ranges that have a tick.
 func (s Status) fitsCell(marks []string) string {
 	var ranges []string
 	for i, mark := range marks {
@@ -178,8 +178,8 @@ func (s Status) commonPrefix() string {
 }
 
 // groups gathers the roots that share a program, a release, a verdict, the rules behind it and their worst rehearsal.
-// What most needs a person comes first,
-// and then the largest. Past a few groups of one verdict the rest are joined, so that every root is still counted.
+// The worst verdict comes first, and then the largest group.
+// Past a few groups of one verdict the rest are joined, so that every root is still counted.
 func (s Status) groups() (groups [][]*Row) {
 	const mostPerVerdict = 6
 	type standing struct {
@@ -219,7 +219,7 @@ func (s Status) groupTable(room int) table {
 		}
 		lines := 1
 		if group[0].Verdict == Blocked {
-			lines = 3 // These are the ones that someone has to go and mend.
+			lines = 3 // These are the ones that someone has to go and fix.
 		}
 		row.below = []string{namesWithin(names, lines*room)}
 		t.rows = append(t.rows, row)

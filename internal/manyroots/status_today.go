@@ -26,7 +26,7 @@ func (s Status) progress() string {
 		text += fmt.Sprintf(" On Terraform: %d, which tofuw migrate moves.", n)
 	}
 	if n := s.countUnknown(); n > 0 {
-		text += fmt.Sprintf(" No file shows the program of %d.", n)
+		text += fmt.Sprintf(" Program unknown: %d.", n)
 	}
 	return text
 }
@@ -37,7 +37,7 @@ func (s Status) pinAdvice() string {
 	if n == 0 {
 		return ""
 	}
-	text := "No pin: " + finding.Plural(n, "root") + ". tofuw pin -recursive writes the pins, so that every machine runs the same release."
+	text := "No pin: " + finding.Plural(n, "root") + ". Run tofuw pin -recursive, so that every machine runs the same version."
 	isOpenTofusTeam := s.count((*Row).hasMoved) > 0 && s.countOnTerraform() == 0
 	if s.countUnknown() > 0 && !isOpenTofusTeam {
 		text += " Where Terraform runs a root, use tofuw migrate."

@@ -9,7 +9,7 @@ import (
 )
 
 // whyUnread says what part of a root was not read, and what would settle it. It is empty if there is none.
-// It does not rely on the findings alone, since turning a rule off earns no green.
+// It does not rely on the findings alone, since disabling a rule must not make a root look ready.
 func whyUnread(d project.Decision) string {
 	switch unseen := finding.Where(d.Findings, leavesUnchecked); {
 	case len(unseen) > 0:
@@ -23,7 +23,8 @@ func whyUnread(d project.Decision) string {
 	return ""
 }
 
-// whyUnchecked is whyUnread, or else the lookup of a provider that failed. That rules no line out, so the root keeps its lines.
+// whyUnchecked is whyUnread, or else a failed lookup of a provider. That is kept apart because it is the same
+// for every release, so the root's minor versions can still be shown.
 func whyUnchecked(d project.Decision) string {
 	why := whyUnread(d)
 	if failed := finding.Where(d.Findings, isFailedLookup); why == "" && len(failed) > 0 {

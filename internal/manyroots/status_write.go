@@ -85,7 +85,7 @@ func (s Status) writeUnready(w io.Writer, screen Screen) {
 	}
 	s.isNarrow = screen.isNarrow()
 	p, t := &textPage{Screen: screen, w: w, started: true}, s.groupTable(screen.Width)
-	t.caption = "Left for a person (tofuw status -all lists every root):"
+	t.caption = "Still to fix (tofuw status -all lists every root):"
 	p.table(t)
 	s.writeObstacles(p)
 }
@@ -112,7 +112,7 @@ func (s Status) writeObstacles(p page) {
 		items = append(items, item{fmt.Sprintf("%s %s, in %s", o[0].Severity, o[0].Rule, finding.Plural(len(o), "root")), gist(o[:1]) + ".", remedy(o[0])})
 	}
 	if len(items) > 0 {
-		p.list("What stands in the way, with one example each (tofuw preflight -recursive has the places):", items)
+		p.list("Problems, with one example each (tofuw preflight -recursive lists every place):", items)
 	}
 }
 
@@ -138,7 +138,7 @@ func headcount(roots int, counts []string) string {
 func (s Status) legend(isGrouped bool) string {
 	switch {
 	case s.isNarrow:
-		return "FITS has the minor versions of OpenTofu with no known incompatibility."
+		return "FITS lists the minor versions of OpenTofu with no known incompatibility."
 	case isGrouped:
 		return fmt.Sprintf("A minor version has no known incompatibility with all of them (%s), some (%s) or none (%s), or was not checked (%s).",
 			cellRuns, cellRunsSome, cellRuledOut, cellUnknown)
@@ -154,7 +154,7 @@ func (s Status) summary(all bool) []string {
 	counts := headcount(len(s.Rows), s.verdictCounts()) + "."
 	sentences := []string{counts + " " + s.legend(false), s.progress()}
 	if s.isFolded(all) {
-		sentences = []string{counts, s.progress(), "Similar roots share a row, and -all lists each. " + s.legend(true)}
+		sentences = []string{counts, s.progress(), "Similar roots share a row; -all lists each. " + s.legend(true)}
 	}
 	if s.rehearsals != nil {
 		sentences = append(sentences, s.rehearsalSummary(all)...)
@@ -167,7 +167,7 @@ func (s Status) summary(all bool) []string {
 		sentences = append(sentences, advice)
 	}
 	if s.Guessed {
-		sentences = append(sentences, "No index is at hand, so unpinned releases are guesses from the built-in list. tofuw list fetches the index.")
+		sentences = append(sentences, "The list of releases has not been downloaded, so the versions of unpinned roots are guesses. Run tofuw list to fetch it.")
 	}
 	if n := s.count(func(r *Row) bool { return r.providersUnasked }); n > 0 {
 		sentences = append(sentences, finding.ProvidersUnasked(n))
@@ -175,7 +175,7 @@ func (s Status) summary(all bool) []string {
 	return sentences
 }
 
-// patchAdvice is the preflight's advice for the roots on a release that is not out of support, but lacks fixes or may.
+// patchAdvice is the preflight's advice for the roots whose release is not out of support, but may lack fixes.
 func (s Status) patchAdvice() (sentences []string) {
 	type advice struct {
 		problem string
@@ -220,7 +220,7 @@ func (s Status) supportAdvice() string {
 	case s.count(func(r *Row) bool {
 		return !isOnTerraform(r.Today) && release.Compare(r.Release, next) > 0 && r.Release.MinorVersion() != next.MinorVersion()
 	}) > 0:
-		// -recursive would take the roots that are on a later line back.
+		// -recursive would downgrade the roots that are on a later minor version.
 		return fmt.Sprintf("%s, which can run %d of them, with tofuw pin %s in each.", text, movable, next.MinorVersion())
 	}
 	return fmt.Sprintf("%s: tofuw pin -recursive %s moves %d of them.", text, next.MinorVersion(), movable)

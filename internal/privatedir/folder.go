@@ -25,9 +25,11 @@ import (
 
 const (
 	folderPrefix = "tofuw-rehearse-"
-	// A folder's owner locks ownerFile and then makes workDir, so a folder with a workDir and no lock has lost its owner.
+	// A folder's owner locks ownerFile, and then makes workDir.
+	// So if workDir exists and ownerFile is not locked, the owner has died.
 	ownerFile, workDir = "owner", "work"
-	// markVariable names the folder in every program of the run, so that the janitor finds those that left their process group.
+	// markVariable is set to the folder in every program of the run.
+	// By it, the janitor finds the programs that have left their process group.
 	markVariable = "TOFUW_REHEARSAL"
 	// patience is how long an interrupted program has to close what it opened, such as a lease on a secret.
 	patience = 5 * time.Second
@@ -66,7 +68,7 @@ func Join(path string) *Folder { return &Folder{Path: path} }
 
 // sweep removes the folders of runs that were killed together with their janitor.
 func sweep(temp string) {
-	entries, _ := os.ReadDir(temp) // The run can do without.
+	entries, _ := os.ReadDir(temp) // Cleaning up is optional.
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
 			continue
@@ -83,7 +85,8 @@ func sweep(temp string) {
 	}
 }
 
-// Remove takes the plans first, so that a kill half way leaves either none or a folder that sweep knows.
+// Remove deletes the folder. The plans go first, so that if tofuw is killed half way,
+// either they are gone or sweep still recognises the folder.
 func (f *Folder) Remove() error {
 	_ = RemoveAll(filepath.Join(f.Path, workDir))
 	_ = f.owner.Close()
@@ -105,7 +108,7 @@ func RemoveAll(path string) error {
 	})
 	var err error
 	for _, path := range slices.Backward(left) {
-		err = os.Remove(path) // The last is the top, which fails if any other has.
+		err = os.Remove(path) // The top comes last, and its removal fails if anything is left in it.
 	}
 	return err
 }
@@ -135,7 +138,8 @@ func Lock(ctx context.Context, shared string, n int) (unlock func(), err error) 
 	}
 }
 
-// Once has fill make what belongs at a shared path, unless that is there already. What a failure or a kill leaves does not count.
+// Once calls fill to create a shared path, unless that exists already.
+// fill works on another name, so that a failure or a kill leaves nothing that looks complete.
 func Once(ctx context.Context, shared string, fill func(path string) error) error {
 	unlock, err := Lock(ctx, shared, 1)
 	if err != nil {
@@ -159,7 +163,8 @@ func Once(ctx context.Context, shared string, fill func(path string) error) erro
 func (f *Folder) Command(ctx context.Context, dir string, env environ.Variables, path string, args ...string) *osexec.Cmd {
 	command := osexec.CommandContext(ctx, path, args...)
 	command.Dir, command.Env = dir, env
-	// A killed program leaves its temporary files. They go in the folder's top, since macOS leaves no room for a longer path.
+	// A killed program leaves its temporary files, so they go in the folder.
+	// Its top is used, since macOS leaves no room for a longer socket path.
 	if len(f.Path) <= maxTempPath {
 		command.Env = env.With("TMPDIR=" + f.Path)
 	}

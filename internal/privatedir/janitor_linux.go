@@ -2,5 +2,5 @@ package privatedir
 
 import "syscall"
 
-// dieWithParent covers the moment before the janitor is told of a program.
+// dieWithParent has the kernel kill a program if tofuw dies before it has told the janitor of it.
 func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }

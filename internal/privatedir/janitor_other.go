@@ -4,5 +4,5 @@ package privatedir
 
 import "syscall"
 
-// dieWithParent is left to the janitor.
+// dieWithParent does nothing here, since only Linux offers it. The janitor ends the programs.
 func dieWithParent(*syscall.SysProcAttr) {}

@@ -83,7 +83,9 @@ func (j *janitor) run(command *osexec.Cmd) error {
 func (j *janitor) note(group int, running bool) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	if j.running[strconv.Itoa(group)] = true; !running {
+	if running {
+		j.running[strconv.Itoa(group)] = true
+	} else {
 		delete(j.running, strconv.Itoa(group))
 	}
 	if j.orders != nil {

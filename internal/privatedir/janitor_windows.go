@@ -16,7 +16,7 @@ type janitor struct{}
 
 func startJanitor(string) *janitor { return &janitor{} }
 
-// run puts a program and all that it starts in a job, which ends when its handle closes. Where jobs are not to be had, it runs without.
+// run puts a program and all that it starts in a job, which ends when its handle closes. Where jobs are not available, it runs without.
 func (*janitor) run(command *osexec.Cmd) error {
 	command.SysProcAttr = cmp.Or(command.SysProcAttr, &syscall.SysProcAttr{})
 	command.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED // Or a shell could start its program before it is in the job.
