@@ -37,7 +37,7 @@ func TestSupportNote(t *testing.T) {
 			{on("1.12.15"), "", ""},
 			{on("1.13.13"), "", ""},
 			{inYear(2027, "1.13.99", "1.13.99"), "", ""},
-			{arm, "OpenTofu 1.13.13 is of the last line that is built for linux_arm", ""},
+			{arm, "OpenTofu 1.13.13 belongs to the last minor version that is built for linux_arm", ""},
 			{on("1.9.1"), "OpenTofu 1.9.1 is out of support and lacks 19 security updates", "Move to 1.12.15."},
 			{on("1.12.6"), "OpenTofu 1.12.6 lacks 2 security updates. Some of the fixes up to 1.12.15" + unknown, "Move to 1.12.15."},
 			{on("1.13.10"), "OpenTofu 1.13.10 lacks 1 security update. Some of the fixes up to 1.13.13" + unknown, "Move to 1.13.13."},
@@ -49,7 +49,7 @@ func TestSupportNote(t *testing.T) {
 			{inYear(2028, "1.13.13", "1.14.7", "1.15.2"), "OpenTofu 1.13.13 is out of support", "Move to 1.14.7."},
 			{
 				inYear(2029, "1.15.2", "1.15.2", "1.16.0"),
-				"OpenTofu 1.15.2 is of a minor version whose support is unknown to this tofuw", "Move to 1.16.0.",
+				"OpenTofu 1.15.2 belongs to a minor version whose support is unknown to this tofuw", "Move to 1.16.0.",
 			},
 		} {
 			var title, fix string

@@ -81,7 +81,7 @@ func TestRealWayOutOfAChecksumFailureKeepsTheVersion(t *testing.T) {
 			t.Parallel()
 			u, both := withOtherBytes(t, "acme/widget")
 			if how != "carried by init" {
-				u.with("TOFUW_OFFLINE=1").run("migrate").exits(0, "Carried 1 provider pin")
+				u.with("TOFUW_OFFLINE=1").run("migrate").exits(0, "Copied 1 locked version")
 			}
 			if how == "from a mirror" {
 				both.OpenTofu.Fail("/", 500)
@@ -123,7 +123,7 @@ func TestRealFirstDayUnderTerragrunt(t *testing.T) {
 	u, _ := withOtherBytes(t, "acme/widget", "terragrunt.hcl", `terraform { source = "." }`)
 	u = u.withCommands("terragrunt", "terraform")
 	u.with("TG_TF_PATH=terraform").shell("terragrunt init").exits(0)
-	u.with("TOFUW_OFFLINE=1").run("migrate").exits(0, "Carried 1 provider pin")
+	u.with("TOFUW_OFFLINE=1").run("migrate").exits(0, "Copied 1 locked version")
 	failure := u.follows(u.shell("terragrunt plan").exits(1), "initialised-by-terraform").exits(1, "checksum")
 	u.follows(failure, "lock-file-carried-pin").exits(0)
 	u.shell("terragrunt init").exits(0)

@@ -53,7 +53,7 @@ func (u *user) stillPinned() {
 func TestRealMigrateServesBothPrograms(t *testing.T) {
 	t.Parallel()
 	u := lockedByTerraform(t)
-	u.run("migrate").exits(0, "Pinned OpenTofu 1.11.5", "Carried 1 provider pin", "tofuw rehearse")
+	u.run("migrate").exits(0, "Pinned OpenTofu 1.11.5", "Copied 1 locked version", "tofuw rehearse")
 	migrated := testtools.Read(t, u.dir, lockfile.Name)
 	u.run("migrate").exits(0, "nothing to change")
 	for _, program := range []string{"terraform", "tofu-1.9.1", "tofu-1.11.5"} {

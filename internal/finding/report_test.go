@@ -103,7 +103,7 @@ func TestAnAbridgedReportCountsWhatItLeavesOut(t *testing.T) {
 	for _, format := range []Format{AsText, AsMarkdown} {
 		report.All = false
 		out := write(t, report, format)
-		for _, want := range []string{"Affects r00, r01, r02 and 97 more on 1.9.1.", "Mend r02.", "other advice, in 97 more places", "and 94 more, which affect 94 roots"} {
+		for _, want := range []string{"Affects r00, r01, r02 and 97 more on 1.9.1.", "Mend r02.", "with different fixes, in 97 more places", "and 94 more, which affect 94 roots"} {
 			if !strings.Contains(out, want) || strings.Contains(out, "r99") {
 				t.Errorf("%s lacks %q, or is not abridged:\n%s", format, want, out)
 			}

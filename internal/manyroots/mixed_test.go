@@ -98,7 +98,7 @@ func TestGroupsKeepTheProgramsApart(t *testing.T) {
 	testtools.Write(t, "new", "main.tf", randomID, lockfile.Name, lockedByOpenTofu)
 	status := statusHere(t)
 	wantText(t, strings.Join(strings.Fields(printed(t, status, finding.AsText, 120, false)), " "),
-		"24 Terraform 1.1", "1 OpenTofu 1.1", "1 unknown 1.1", "Moved to OpenTofu: 1 of 26 roots.", "No pin: 2 roots. tofuw pin -recursive")
+		"24 Terraform 1.1", "1 OpenTofu 1.1", "1 unknown 1.1", "Moved to OpenTofu: 1 of 26 roots.", "No pin: 2 roots. Run tofuw pin -recursive")
 	wantText(t, strings.Join(strings.Fields(printed(t, status, finding.AsJSON, 0, false)), ""), `"today":{"program":null,"version":null}`)
 }
 
@@ -183,7 +183,7 @@ func TestAProgramChangesOnlyIfAReportNamesTheRoot(t *testing.T) {
 	if os.Getenv("TOFUW_TEST_LONG") != "" {
 		seeds = 1000
 	}
-	naming := regexp.MustCompile(`(?m)^(?:Moved \d+ roots? from |OpenTofu \S+ is the first pin of |These pins also reach ).*: (.*)$`)
+	naming := regexp.MustCompile(`(?m)^(?:Moved \d+ roots? from |OpenTofu \S+ is the first pin of |These pins also apply to ).*: (.*)$`)
 	switches := 0
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -77,7 +77,7 @@ func TestWhichPinsAreWritten(t *testing.T) {
 			files: []string{"." + pinFile, "1.9.1", "a/main.tf", `module "m" { source = "../.modules/m" }`, ".modules/m/main.tf", "", "a/.terraform/modules/x/main.tf", ""}},
 		"a root outside links to the pin": {command: in(up, "prod"), want: "dev=1.9.1 prod/a=1.12.15 prod=1.9.1", links: []string{"prod" + pinFile, "dev" + pinFile},
 			files: []string{"prod" + pinFile, "1.9.1", "prod/a/main.tf", "", "dev/main.tf", ""}},
-		"the pin links to one that a root outside has": {command: in(up, "live/prod"), want: "dev=1.9.1 live/prod=1.9.1", say: "also serves dev/a",
+		"the pin links to one that a root outside has": {command: in(up, "live/prod"), want: "dev=1.9.1 live/prod=1.9.1", say: "also applies to dev/a",
 			links: []string{"dev" + pinFile, "live/prod" + pinFile}, files: []string{"dev" + pinFile, "1.9.1", "live/prod/main.tf", "", "dev/a/main.tf", ""}},
 		"roots that share a file move together": {command: up, want: "a=1.12.15 b=1.12.15", links: []string{"a" + pinFile, "b" + pinFile},
 			files: []string{"a" + pinFile, "1.9.1", "a/main.tf", "", "b/main.tf", ""}},
@@ -86,16 +86,16 @@ func TestWhichPinsAreWritten(t *testing.T) {
 			files: []string{"a/v.tofu", requires("~> 1.9.0"), "a" + ownRecord, "1.9.1"}},
 		"a new root that cannot move gets no other release": {command: command{name: "pin", version: "1.9"}, want: "b=1.9.4", say: "a stays on 1.13.13",
 			files: []string{"a/main.tf", ephemeral, "b/main.tf", ""}},
-		"a new root that is unchecked takes the release": {command: up, want: "a=1.12.15", say: "Pinned though unchecked", files: []string{"a/main.tf", missingModule}},
+		"a new root that is unchecked takes the release": {command: up, want: "a=1.12.15", say: "Pinned without a full check", files: []string{"a/main.tf", missingModule}},
 		"one that has run does not":                      {command: up, say: "could not be checked", files: []string{"a/main.tf", missingModule, "a/.terraform.lock.hcl", opentofusLock}},
 		"nor one that is pinned":                         {command: up, want: "a=1.9.1", files: []string{"a/main.tf", missingModule, "a" + pinFile, "1.9.1"}},
 		"a root that only Terraform can run gets no pin": {command: migrate, say: "without hostname",
 			files: []string{"a/main.tf", hostlessCloud, "a/.terraform.lock.hcl", terraformsLock}},
-		"a held unit holds its stack": {command: up, want: ".=1.12.15 live/prod=1.9.1", say: "one pin serves all the units of its stack",
+		"a held unit holds its stack": {command: up, want: ".=1.12.15 live/prod=1.9.1", say: "all the units of its stack share one pin",
 			files: []string{"." + pinFile, "1.9.1", "live/prod/terragrunt.stack.hcl", stackOf("old", "a", "b"), "live/dev/terragrunt.stack.hcl", stackOf("a"),
 				"catalog/old/terragrunt.hcl", constraint("< 1.10"), "catalog/old/main.tf", "",
 				"catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "", "catalog/b/terragrunt.hcl", "", "catalog/b/main.tf", ""}},
-		"so does one whose stack has the pin": {command: up, want: "live/prod=1.9.1", say: "a stays on 1.9.1: one pin serves all the units of its stack",
+		"so does one whose stack has the pin": {command: up, want: "live/prod=1.9.1", say: "a stays on 1.9.1: all the units of its stack share one pin",
 			files: []string{"live/prod" + pinFile, "1.9.1", "live/prod/terragrunt.stack.hcl", stackOf("old", "a"),
 				"catalog/old/terragrunt.hcl", "", "catalog/old/v.tofu", requires("< 1.10"), "catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", ""}},
 		"a template's pin is edited": {command: up, want: "catalog/a=1.12.15",
@@ -119,7 +119,7 @@ func TestWhichPinsAreWritten(t *testing.T) {
 		"a blocked root stays on Terraform":  {command: migrate, want: "a=1.13.13 b=1.13.13", files: []string{"a/main.tf", "", "b/main.tf", "", "c/main.tf", hostlessCloud}},
 		"and the root above it":              {command: migrate, say: "would also move a/c", files: []string{"a/main.tf", "", "a/c/main.tf", hostlessCloud}},
 		"an excluded root stays on it too":   {command: in(migrate, ".", "c"), files: []string{"a/main.tf", "", "a/c/main.tf", "", "a/c/.terraform.lock.hcl", terraformsLock}},
-		"a mere example is reached":          {command: in(migrate, ".", "c"), want: "a=1.13.13", say: "also reach 1 other root", files: []string{"a/main.tf", "", "a/c/main.tf", ""}},
+		"a mere example is reached":          {command: in(migrate, ".", "c"), want: "a=1.13.13", say: "also apply to 1 other root", files: []string{"a/main.tf", "", "a/c/main.tf", ""}},
 		"only the directory that is named":   {command: in(migrate, "a"), want: "a=1.13.13", files: []string{"a/main.tf", "", "b/main.tf", ""}},
 		"a constraint that a release meets":  {command: migrate, want: "a=1.9.1", files: []string{"a/main.tf", "", "a/terragrunt.hcl", constraint("= 1.9.1")}},
 		"a constraint's number is not taken": {command: migrate, say: "1 root: 1 not moved", files: []string{"a/main.tf", "", "root.hcl", "", "a/terragrunt.hcl", constraint("= 1.9.8")}},
@@ -231,7 +231,7 @@ func TestManyPinFilesAreExplained(t *testing.T) {
 	testtools.Must(t, err)
 	m, err := Migrate(tree, roots, dirs, resolve.Pin{}, false)
 	testtools.Must(t, err)
-	if text := strings.Join(m.Warnings, "\n"); !strings.Contains(text, "20 pin files where 1 would do") || !strings.Contains(text, "live/stuck") {
+	if text := strings.Join(m.Warnings, "\n"); !strings.Contains(text, "20 pin files instead of 1,") || !strings.Contains(text, "live/stuck") {
 		t.Errorf("got %q", text)
 	}
 }

@@ -129,7 +129,7 @@ func TestAFoldedReportIsShortAndCountsEveryRoot(t *testing.T) {
 		n := finding.Screenful + 1 + 100*int(seed)
 		status, report := standing(t, settings.Settings{}, manyRoots(rand.New(rand.NewPCG(seed, 0)), n)...)
 		text := printed(t, status, finding.AsText, 80, false)
-		wantInOrder(t, text, fmt.Sprintf(`\A%d roots: `, n), ` blocked: `, ` unchecked: `, ` ready$`, `^What stands in the way`)
+		wantInOrder(t, text, fmt.Sprintf(`\A%d roots: `, n), ` blocked: `, ` unchecked: `, ` ready$`, `^Problems, with one example each`)
 		for format, row := range map[finding.Format]string{
 			finding.AsText: `(?m)^(\d+) +OpenTofu.*  (blocked|unchecked|ready)`, finding.AsMarkdown: `(?m)^\| (\d+) \|.*\| (blocked|unchecked|ready)`,
 		} {
