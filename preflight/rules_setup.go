@@ -66,8 +66,8 @@ var (
 	PinNotAllowed = &Rule{ID: "pin-not-allowed", Effect: Setup, What: "{}", Fix: "Move the pin to a release that TOFUW_REQUIRE allows, with tofuw pin.",
 		about: "A pin names a release that `TOFUW_REQUIRE` does not allow"}
 	ReleaseGuessed = &Rule{ID: "release-guessed", Effect: Setup,
-		What: "The list of releases has not been downloaded, so OpenTofu {release} is a guess. init may choose another version",
-		Fix:  "Pin a version, or run tofuw list once to fetch the list."}
+		What: "The release index is not downloaded, so OpenTofu {release} is a guess. init may choose another version",
+		Fix:  "Pin a version, or run tofuw list once to fetch the index."}
 	UnitRefuses = &Rule{ID: "terragrunt-constraint-unmet", Effect: Setup,
 		What: "Terragrunt will refuse OpenTofu {release}, which does not meet its constraint {}", Fix: "Change the constraint, or pin a release that meets it.",
 		about: "A Terragrunt unit's release does not meet its `terraform_version_constraint`"}

@@ -167,7 +167,7 @@ func (s Status) summary(all bool) []string {
 		sentences = append(sentences, advice)
 	}
 	if s.Guessed {
-		sentences = append(sentences, "The list of releases has not been downloaded, so the versions of unpinned roots are guesses. Run tofuw list to fetch it.")
+		sentences = append(sentences, "The release index is not downloaded, so the versions of unpinned roots are guesses. Run tofuw list to fetch it.")
 	}
 	if n := s.count(func(r *Row) bool { return r.providersUnasked }); n > 0 {
 		sentences = append(sentences, finding.ProvidersUnasked(n))
