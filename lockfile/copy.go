@@ -41,7 +41,7 @@ func WithCopies(source []byte, usage Usage) (text []byte, added int) {
 	text = slices.Clone(source)
 	for _, m := range parse(source).Mismatches {
 		// A module that is not downloaded may use the short name, and a copied entry that nothing uses does no harm.
-		if m.Rivalled || !usage.AtRisk(m) && !usage.Partial {
+		if m.HasOtherVersion || !usage.AtRisk(m) && !usage.Partial {
 			continue
 		}
 		if !bytes.HasSuffix(text, []byte("\n")) {

@@ -48,8 +48,8 @@ type Mismatch struct {
 	// Provider is a name such as hashicorp/aws.
 	Provider, Version string
 	Span              syntax.Span
-	// Rivalled is set if OpenTofu's registry has an entry for another version.
-	Rivalled bool
+	// HasOtherVersion is set if OpenTofu's registry has an entry for another version.
+	HasOtherVersion bool
 
 	// arguments is where the arguments to copy stand in the file, as pairs of offsets.
 	arguments []int
@@ -69,7 +69,7 @@ func (f *File) code(c *wire.Coder) {
 		wire.Number(&m.Span.Line, c)
 		wire.Number(&m.Span.Column, c)
 		wire.Number(&m.Span.Length, c)
-		wire.Bool(&m.Rivalled, c)
+		wire.Bool(&m.HasOtherVersion, c)
 	})
 	wire.Slice(&f.Ignores, c, (*config.Ignore).Code)
 }
@@ -122,7 +122,7 @@ func parse(source []byte) File {
 	for _, m := range terraforms {
 		f.TerraformProviders = append(f.TerraformProviders, m.Provider)
 		var version string
-		version, m.Rivalled = openTofus[m.Provider]
+		version, m.HasOtherVersion = openTofus[m.Provider]
 		if version != m.Version {
 			f.Mismatches = append(f.Mismatches, m)
 		}

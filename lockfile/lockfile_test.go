@@ -16,47 +16,47 @@ import (
 
 const widget = "provider \"registry.terraform.io/acme/widget\" {\n  version = \"1.2.0\"\n  hashes = [\n    \"h1:a\",\n  ]\n}\n"
 
-var twin = strings.Replace(widget, "terraform.io", "opentofu.org", 1)
+var copiedEntry = strings.Replace(widget, "terraform.io", "opentofu.org", 1)
 
-func carry(t *testing.T, dir string) Copies {
+func addCopies(t *testing.T, dir string) Copies {
 	t.Helper()
-	carried, err := CopyRequest{Dir: dir}.Copy()
+	copies, err := CopyRequest{Dir: dir}.Copy()
 	testtools.Must(t, err)
-	return carried
+	return copies
 }
 
-func finish(t *testing.T, carried Copies, failed bool) bool {
+func finish(t *testing.T, copies Copies, failed bool) bool {
 	t.Helper()
-	restored, err := carried.Finish(failed)
+	restored, err := copies.Finish(failed)
 	testtools.Must(t, err)
 	return restored
 }
 
-func TestCarryKeepsAFileAsItWasSaved(t *testing.T) {
+func TestCopyingKeepsAFileAsItWasSaved(t *testing.T) {
 	const clean = "# header\n" + widget
 	for name, saved := range map[string]string{
 		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "comment at the end": clean + "# end", "repeated": clean + clean,
 	} {
 		dir := t.TempDir()
 		testtools.Write(t, dir, Name, saved)
-		carried := carry(t, dir)
+		copies := addCopies(t, dir)
 		added, kept := strings.CutPrefix(testtools.Read(t, dir, Name), saved)
-		want := twin
+		want := copiedEntry
 		if name == "CRLF" {
 			want = strings.ReplaceAll(want, "\n", "\r\n")
 		}
 		if !kept || strings.TrimSpace(added) != strings.TrimSpace(want) {
 			t.Errorf("%s: kept %t, added %q", name, kept, added)
 		}
-		if !finish(t, carried, true) || testtools.Read(t, dir, Name) != saved {
+		if !finish(t, copies, true) || testtools.Read(t, dir, Name) != saved {
 			t.Errorf("%s: the file is not as it was", name)
 		}
 	}
 }
 
-func TestATwinCountsWhereverItStands(t *testing.T) {
-	rival := strings.Replace(twin, "1.2.0", "2.0.0", 1)
-	for text, mismatches := range map[string]int{twin + widget: 0, widget + twin: 0, rival + widget: 1, widget + rival: 1} {
+func TestACopiedEntryCountsWhereverItStands(t *testing.T) {
+	rival := strings.Replace(copiedEntry, "1.2.0", "2.0.0", 1)
+	for text, mismatches := range map[string]int{copiedEntry + widget: 0, widget + copiedEntry: 0, rival + widget: 1, widget + rival: 1} {
 		dir := t.TempDir()
 		testtools.Write(t, dir, Name, text)
 		_, added, err := MissingCopies(dir, Usage{})
@@ -66,29 +66,29 @@ func TestATwinCountsWhereverItStands(t *testing.T) {
 	}
 }
 
-func TestTwinsStayWhileAnotherCommandReliesOnThem(t *testing.T) {
+func TestCopiedEntriesStayWhileAnotherCommandReliesOnThem(t *testing.T) {
 	dir := t.TempDir()
 	testtools.Write(t, dir, Name, widget)
-	first, second := carry(t, dir), carry(t, dir)
-	if finish(t, first, true) || !strings.Contains(testtools.Read(t, dir, Name), twin) {
+	first, second := addCopies(t, dir), addCopies(t, dir)
+	if finish(t, first, true) || !strings.Contains(testtools.Read(t, dir, Name), copiedEntry) {
 		t.Error("the first command took the twin from the second")
 	}
 	finish(t, second, false)
 }
 
-func TestNoTwinIsLeftInTheTargetOfALink(t *testing.T) {
+func TestNoCopiedEntryIsLeftInTheTargetOfALink(t *testing.T) {
 	for _, failed := range []bool{false, true} {
 		top := t.TempDir()
 		testtools.Write(t, top, "shared/lock.hcl", widget, "root/main.tf", "")
 		link := filepath.Join(top, "root", Name)
 		testtools.Must(t, os.Symlink("../shared/lock.hcl", link))
-		carried := carry(t, filepath.Dir(link))
+		copies := addCopies(t, filepath.Dir(link))
 		if !failed { // OpenTofu puts a file of its own in the link's place.
 			testtools.Must(t, os.Remove(link))
-			testtools.Write(t, filepath.Dir(link), Name, twin)
+			testtools.Write(t, filepath.Dir(link), Name, copiedEntry)
 		}
-		finish(t, carried, failed)
-		if want := map[bool]string{true: widget, false: twin}[failed]; testtools.Read(t, top, "shared/lock.hcl") != widget || testtools.Read(t, link) != want {
+		finish(t, copies, failed)
+		if want := map[bool]string{true: widget, false: copiedEntry}[failed]; testtools.Read(t, top, "shared/lock.hcl") != widget || testtools.Read(t, link) != want {
 			t.Errorf("failed %t: the target is\n%s", failed, testtools.Read(t, top, "shared/lock.hcl"))
 		}
 	}

@@ -42,5 +42,5 @@ func (u Usage) AtRisk(m Mismatch) bool { return u.Short[m.Provider] || !u.Spelle
 
 // FailsReadOnly reports whether init -lockfile=readonly certainly fails for the mismatch, by having to add or drop an entry.
 func (u Usage) FailsReadOnly(m Mismatch) bool {
-	return u.Short[m.Provider] && (!m.Rivalled || !u.Spelled[m.Provider] && !u.Partial)
+	return u.Short[m.Provider] && (!m.HasOtherVersion || !u.Spelled[m.Provider] && !u.Partial)
 }

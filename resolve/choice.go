@@ -55,7 +55,7 @@ type Input struct {
 	OnPath    func() release.Version
 	// OnlyForStateCheck, if it is set, reports whether an installed release came for the state check. It is taken only if no other fits.
 	OnlyForStateCheck func(release.Version) bool
-	Recorded          release.Version
+	LastInit          release.Version
 	// LastRan, if it is set, gives the release that has really run the directory: by its last init, or else by its state.
 	LastRan func() release.Version
 	// AnyWillDo is set for a command such as fmt, which an installed release can serve if the right one is out of reach.
@@ -63,8 +63,8 @@ type Input struct {
 	// Init looks beyond the cache for the newest release; Upgrade also passes over the record.
 	Init, Upgrade bool
 
-	// yielded is a Narrowing that the pin has overruled.
-	yielded Pin
+	// overruled is a Narrowing that the pin has overruled.
+	overruled Pin
 }
 
 // Basis is the last step of a choice.
@@ -75,7 +75,7 @@ const (
 	BySavedPlan Basis = "saved-plan"
 	ByPin       Basis = "pin"
 	ByOldest    Basis = "oldest"
-	ByRecord    Basis = "record"
+	ByLastInit  Basis = "record"
 	ByDefault   Basis = "default"
 	ByPath      Basis = "path"
 	ByState     Basis = "state"

@@ -49,36 +49,36 @@ func (p Pin) Among(releases []release.Version) (release.Version, error) {
 	return choice.Version, err
 }
 
-// ChooseAtHand picks among the releases that need no download, for when there is no index.
+// ChooseLocal picks among the releases that need no download, for when there is no index.
 // It first holds to what the listed releases would allow; with relax, it then settles for any release at hand
 // that meets all that the first choice met. So an outage gives up only the wish for the newest.
-func ChooseAtHand(in Input, atHand []release.Version, relax bool) (Choice, bool) {
-	in.Final, in.Init, in.Installed, in.Releases = true, false, atHand, release.Sorted(in.Releases, atHand)
+func ChooseLocal(in Input, local []release.Version, relax bool) (Choice, bool) {
+	in.Final, in.Init, in.Installed, in.Releases = true, false, local, release.Sorted(in.Releases, local)
 	in = in.bound()
 	strict, err := Choose(in)
-	if err != nil || strict.Exact() || strict.Basis == ByRecord || slices.Contains(atHand, strict.Version) {
+	if err != nil || strict.Exact() || strict.Basis == ByLastInit || slices.Contains(local, strict.Version) {
 		return strict, err == nil
 	}
 	if strict.Basis == ByState && !in.AnyWillDo {
 		return strict, true
 	}
 	if strict.Basis == ByDefault && !in.AnyWillDo {
-		atHand = slices.DeleteFunc(slices.Clone(atHand), func(v release.Version) bool { return !in.Default().Admits(v) })
+		local = slices.DeleteFunc(slices.Clone(local), func(v release.Version) bool { return !in.Default().Admits(v) })
 	}
 	for _, need := range in.Needs {
 		if need.Allowed.Contains(strict.Version) && (need.Strength == Reader || !in.AnyWillDo) {
-			atHand = need.Allowed.Filter(atHand)
+			local = need.Allowed.Filter(local)
 		}
 	}
-	if in.Upgrade && in.runs(in.Recorded) {
-		atHand = slices.DeleteFunc(slices.Clone(atHand), in.belowRecord)
+	if in.Upgrade && in.runs(in.LastInit) {
+		local = slices.DeleteFunc(slices.Clone(local), in.belowLastInit)
 	}
-	in.Releases, in.Installed, in.Default = atHand, atHand, nil
+	in.Releases, in.Installed, in.Default = local, local, nil
 	if in.AnyWillDo {
 		in.Needs = slices.DeleteFunc(slices.Clone(in.Needs), func(need Need) bool { return need.Strength == Preference })
 	}
 	relaxed, err := Choose(in)
-	return relaxed, relax && err == nil && relaxed.Conflict == nil && in.admits(relaxed.Version) && slices.Contains(atHand, relaxed.Version)
+	return relaxed, relax && err == nil && relaxed.Conflict == nil && in.admits(relaxed.Version) && slices.Contains(local, relaxed.Version)
 }
 
 // runs reports whether nothing but a preference stands against v.
@@ -86,7 +86,7 @@ func (in Input) runs(v release.Version) bool {
 	return in.admits(v) && !slices.ContainsFunc(in.Needs, func(need Need) bool { return need.Strength < Preference && !need.Allowed.Contains(v) })
 }
 
-// belowRecord reports whether v would turn init -upgrade into a step down.
-func (in Input) belowRecord(v release.Version) bool {
-	return in.Upgrade && release.Compare(v, in.Recorded) < 0
+// belowLastInit reports whether v would turn init -upgrade into a step down.
+func (in Input) belowLastInit(v release.Version) bool {
+	return in.Upgrade && release.Compare(v, in.LastInit) < 0
 }

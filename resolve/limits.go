@@ -36,24 +36,24 @@ func (in Input) bound() Input {
 	if in.narrowingSaysAll() {
 		in.Pin, in.Narrowing = in.Narrowing, Pin{}
 	}
-	if in.Pin.linesBehind > 0 {
-		in.Pin.excluded, in.Pin.linesBehind = release.Since(in.firstLineTooNew()), 0
+	if in.Pin.minorsBehind > 0 {
+		in.Pin.excluded, in.Pin.minorsBehind = release.Since(in.firstTooNew()), 0
 	}
 	if !in.Narrowing.IsZero() && in.contradicted() {
-		in.yielded, in.Narrowing = in.Narrowing, Pin{}
+		in.overruled, in.Narrowing = in.Narrowing, Pin{}
 	}
 	return in
 }
 
-// firstLineTooNew applies a pin that stays some lines behind the newest. As with latest, the record holds until init -upgrade.
-func (in Input) firstLineTooNew() release.Version {
+// firstTooNew applies a pin that stays some lines behind the newest. As with latest, the record holds until init -upgrade.
+func (in Input) firstTooNew() release.Version {
 	line := release.First
 	if stable := (Input{Releases: in.Releases}).candidates(); len(stable) > 0 {
 		line = stable[len(stable)-1]
 	}
-	line = release.Version{Major: line.Major, Minor: max(line.Minor-in.Pin.linesBehind, 0)}
-	if !in.Upgrade && release.Compare(in.Recorded, line) > 0 {
-		line = in.Recorded
+	line = release.Version{Major: line.Major, Minor: max(line.Minor-in.Pin.minorsBehind, 0)}
+	if !in.Upgrade && release.Compare(in.LastInit, line) > 0 {
+		line = in.LastInit
 	}
 	return release.Version{Major: line.Major, Minor: line.Minor + 1}
 }

@@ -23,20 +23,20 @@ type chooser struct {
 // narrow applies all needs of one strength together, or none if they would leave nothing.
 func (c *chooser) narrow(strength Strength) {
 	allowed := c.allowed
-	var telling []Need
+	var relevant []Need
 	for _, need := range c.Needs {
 		if need.Strength != strength {
 			continue
 		}
 		narrower := allowed.And(need.Allowed)
 		if strength == Constraint || strength == Preference || !slices.Equal(narrower, allowed) {
-			telling = append(telling, need)
+			relevant = append(relevant, need)
 		}
 		allowed = narrower
 	}
 	// One constraint is enforced at different stages before and after 1.12, and so comes twice.
-	telling = slices.CompactFunc(telling, func(a, b Need) bool { return a.Place == b.Place && a.What == b.What })
-	if len(telling) == 0 {
+	relevant = slices.CompactFunc(relevant, func(a, b Need) bool { return a.Place == b.Place && a.What == b.What })
+	if len(relevant) == 0 {
 		return
 	}
 	left := allowed.Filter(c.left)
@@ -45,18 +45,18 @@ func (c *chooser) narrow(strength Strength) {
 	}
 	switch {
 	case len(left) > 0:
-		c.explain(telling)
+		c.explain(relevant)
 		if need, found := c.excluding(c.left[len(c.left)-1], strength); found {
 			c.ceiling = Reason{need.Place, need.What}
 		}
 		c.left, c.allowed = left, allowed
-		if need, found := c.excluding(c.Recorded, strength); found && c.displaced.Text == "" {
+		if need, found := c.excluding(c.LastInit, strength); found && c.displaced.Text == "" {
 			c.displaced = Reason{need.Place, need.What}
 		}
 	case strength == Constraint:
-		c.Conflict = c.conflict(telling)
+		c.Conflict = c.conflict(relevant)
 	case strength == Preference && c.Conflict == nil:
-		c.unmet(telling)
+		c.unmet(relevant)
 	}
 }
 
@@ -133,13 +133,13 @@ func (c *chooser) explainLimits() {
 			if c.ceiling.Text == "" && !limit.Admits(c.Releases[len(c.Releases)-1]) {
 				c.ceiling = Reason{limit.Place, limit.noun + " " + limit.Text}
 			}
-			if !c.Recorded.IsZero() && !limit.Admits(c.Recorded) {
+			if !c.LastInit.IsZero() && !limit.Admits(c.LastInit) {
 				c.displaced = Reason{limit.Place, limit.noun + " " + limit.Text}
 			}
 		}
 	}
-	if !c.yielded.IsZero() {
-		reasons = append(reasons, Reason{c.yielded.Place, "Terragrunt's constraint " + c.yielded.Text + " is ignored, because the pin contradicts it"})
+	if !c.overruled.IsZero() {
+		reasons = append(reasons, Reason{c.overruled.Place, "Terragrunt's constraint " + c.overruled.Text + " is ignored, because the pin contradicts it"})
 	}
 	c.Reasons = append(reasons, c.Reasons...)
 }
@@ -156,29 +156,29 @@ func (c *chooser) pick() Choice {
 		return c.settle(c.Pin.Exact, ByPin, Reason{c.Pin.Place, "pinned"})
 	}
 	if !c.outgrown.IsZero() {
-		return c.settle(c.outgrown, ByRecord, Reason{Text: "the release that last ran this directory"})
+		return c.settle(c.outgrown, ByLastInit, Reason{Text: "the release that last ran this directory"})
 	}
 	if c.Pin.Wish == Oldest {
 		return c.fromList(c.left[0], ByOldest, "the oldest release that fits")
 	}
-	if !c.Upgrade && c.fits(c.Recorded) {
-		if slices.Contains(c.left, c.Recorded) || c.Recorded == c.OnPath() {
-			return c.settle(c.Recorded, ByRecord, Reason{Text: "the version of the last init"})
+	if !c.Upgrade && c.fits(c.LastInit) {
+		if slices.Contains(c.left, c.LastInit) || c.LastInit == c.OnPath() {
+			return c.settle(c.LastInit, ByLastInit, Reason{Text: "the version of the last init"})
 		}
 		c.WantsIndex = true // It may be newer than the list.
 	}
 	if c.Pin.Wish != Newest {
-		if choice, found := c.fleetDefault(); found {
+		if choice, found := c.fromDefault(); found {
 			return choice
 		}
-		if v := c.OnPath(); c.fits(v) && !c.belowRecord(v) {
+		if v := c.OnPath(); c.fits(v) && !c.belowLastInit(v) {
 			return c.settle(v, ByPath, Reason{Text: "the tofu on PATH"})
 		}
 		if v := c.stateWriter(); !v.IsZero() {
 			return c.settle(v, ByState, Reason{Text: "the release that last wrote this directory's state"})
 		}
 	}
-	if cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool { return !c.fits(v) || c.belowRecord(v) }); !c.Init && len(cached) > 0 {
+	if cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool { return !c.fits(v) || c.belowLastInit(v) }); !c.Init && len(cached) > 0 {
 		return c.settle(c.newestOf(cached), ByCache, Reason{Text: "the newest installed release that fits"})
 	}
 	return c.fromList(c.left[len(c.left)-1], ByNewest, "the newest release that fits")
@@ -186,7 +186,7 @@ func (c *chooser) pick() Choice {
 
 // stateWriter is the release that ran a directory before tofuw came, if it can go on running it.
 func (c *chooser) stateWriter() release.Version {
-	if c.Upgrade || !c.Recorded.IsZero() || c.LastRan == nil {
+	if c.Upgrade || !c.LastInit.IsZero() || c.LastRan == nil {
 		return release.Version{}
 	}
 	v := c.LastRan()
@@ -211,7 +211,7 @@ func (c *chooser) newestOf(cached []release.Version) release.Version {
 	return cached[i]
 }
 
-func (c *chooser) fleetDefault() (Choice, bool) {
+func (c *chooser) fromDefault() (Choice, bool) {
 	if c.Default == nil || c.Default().IsZero() {
 		return Choice{}, false
 	}

@@ -31,8 +31,8 @@ type Pin struct {
 
 	excluded release.Set
 	pattern  *regexp.Regexp
-	// linesBehind becomes excluded once the newest line is known.
-	linesBehind int
+	// minorsBehind becomes excluded once the newest line is known.
+	minorsBehind int
 }
 
 // IsZero reports whether there is no pin.
@@ -54,9 +54,9 @@ func (p Pin) OrNewest() Pin {
 	return p
 }
 
-// LinesBehind is the pin that stays so many minor lines behind the newest.
-func LinesBehind(lines int, text, place string) Pin {
-	return Pin{Text: text, Place: place, Wish: Newest, linesBehind: lines}
+// MinorVersionsBehind is the pin that stays so many minor lines behind the newest.
+func MinorVersionsBehind(lines int, text, place string) Pin {
+	return Pin{Text: text, Place: place, Wish: Newest, minorsBehind: lines}
 }
 
 // ParsePin reads an exact version, a line, a constraint or a keyword. The place may be a file and line, a variable or a flag.

@@ -32,7 +32,7 @@ func (c *chooser) unmet(preferences []Need) {
 	// The index may have a release that meets it, and that is newer than any that tofuw knows.
 	if len(c.Releases) > 0 && c.Pin.Exact.IsZero() {
 		couldBeNewer := !allowed.And(release.Since(c.Releases[len(c.Releases)-1])).Empty()
-		c.WantsIndex = c.WantsIndex || couldBeNewer && (c.Init || c.Recorded.IsZero())
+		c.WantsIndex = c.WantsIndex || couldBeNewer && (c.Init || c.LastInit.IsZero())
 	}
 
 	first := preferences[0]

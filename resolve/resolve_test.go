@@ -39,7 +39,7 @@ func randomInput(t *testing.T, random *rand.Rand) Input {
 		Pin: pin(), Default: func() Pin { return fallback }, Releases: release.Sorted(all, []release.Version{{Major: 1, Minor: 14, Prerelease: "rc1"}}), Final: true,
 		Installed: release.Sorted([]release.Version{sometimes(), sometimes()}), OnPath: func() release.Version { return onPath },
 		Narrowing: limit("terragrunt.hcl:1"), Require: limit("TOFUW_REQUIRE"),
-		Recorded: sometimes(), Init: random.IntN(2) == 0, Upgrade: random.IntN(4) == 0,
+		LastInit: sometimes(), Init: random.IntN(2) == 0, Upgrade: random.IntN(4) == 0,
 	}
 	for i := range random.IntN(5) {
 		allowed, err := release.ParseConstraint(constraint())
@@ -82,19 +82,19 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 				t.Fatalf("round %d: %v fails a need of strength %d: %+v", round, choice.Version, strength, in)
 			}
 		}
-		if !in.Upgrade && in.Pin.Wish != Oldest && !in.Recorded.IsZero() && meets(in.Recorded, Habit) && choice.Version != in.Recorded {
+		if !in.Upgrade && in.Pin.Wish != Oldest && !in.LastInit.IsZero() && meets(in.LastInit, Habit) && choice.Version != in.LastInit {
 			t.Fatalf("round %d: moved to %v for no reason: %+v", round, choice.Version, in)
 		}
 		if exact := in.Exact(); err == nil && !exact.IsZero() && choice.Version != exact {
 			t.Fatalf("round %d: Exact says %v, and %v is chosen: %+v", round, exact, choice.Version, in)
 		}
 
-		offline, found := ChooseAtHand(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), true)
+		offline, found := ChooseLocal(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), true)
 		if found && !meets(offline.Version, Reader) {
 			t.Fatalf("round %d: offline, %v breaks a limit: %+v", round, offline.Version, in)
 		}
-		if in.Upgrade && in.Pin.Wish != Oldest && in.Default().IsZero() && !in.Recorded.IsZero() && meets(in.Recorded, Habit) {
-			if release.Compare(choice.Version, in.Recorded) < 0 || found && release.Compare(offline.Version, in.Recorded) < 0 {
+		if in.Upgrade && in.Pin.Wish != Oldest && in.Default().IsZero() && !in.LastInit.IsZero() && meets(in.LastInit, Habit) {
+			if release.Compare(choice.Version, in.LastInit) < 0 || found && release.Compare(offline.Version, in.LastInit) < 0 {
 				t.Fatalf("round %d: an upgrade goes down to %v, or offline to %v: %+v", round, choice.Version, offline.Version, in)
 			}
 		}
@@ -144,12 +144,12 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestAPinBehindTheNewestLineKeepsTheRecordUntilAnUpgrade(t *testing.T) {
-	in := Input{Pin: LinesBehind(1, "sub-0.1:latest", "mise.toml:2"), Final: true, Init: true, Recorded: version("1.11.0")}
+func TestAPinBehindTheNewestMinorVersionKeepsTheLastInitUntilAnUpgrade(t *testing.T) {
+	in := Input{Pin: MinorVersionsBehind(1, "sub-0.1:latest", "mise.toml:2"), Final: true, Init: true, LastInit: version("1.11.0")}
 	in.Releases = []release.Version{version("1.9.1"), version("1.10.0"), version("1.10.1"), version("1.11.0"), version("1.12.0-rc1")}
 	kept, _ := Choose(in)
 	in.Upgrade = true
-	if moved, _ := Choose(in); kept.Version != in.Recorded || moved.Version != version("1.10.1") {
+	if moved, _ := Choose(in); kept.Version != in.LastInit || moved.Version != version("1.10.1") {
 		t.Errorf("got %v, and %v after an upgrade", kept.Version, moved.Version)
 	}
 }

@@ -172,8 +172,8 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	}
 	r.Today = root.Today()
 	choice, _ := root.Choose(catalog.NoDownload) // Foresee has the fault.
-	for _, doubt := range root.Doubts(choice.Version) {
-		r.Advice = append(r.Advice, doubt.Place.String()+": "+doubt.Message())
+	for _, warning := range root.ChoiceWarnings(choice.Version) {
+		r.Advice = append(r.Advice, warning.Place.String()+": "+warning.Message())
 	}
 	if len(r.Problems) > 0 && root.PinFault == nil {
 		return

@@ -18,7 +18,7 @@ import (
 	"tofuw/resolve"
 )
 
-const everyLine = "all"
+const everyMinorVersion = "all"
 
 // preflightFlags is the command line of tofuw preflight.
 type preflightFlags struct {
@@ -84,16 +84,16 @@ func (c *preflightFlags) question(a *app) (q project.Question, err error) {
 	switch {
 	case c.unsafe && !c.fix && !c.showDiff:
 		return q, usageError{"-unsafe-fixes needs -fix or -diff"}
-	case c.version == everyLine && (c.fix || c.showDiff || c.baseline != ""):
+	case c.version == everyMinorVersion && (c.fix || c.showDiff || c.baseline != ""):
 		return q, usageError{"-fix, -diff and -baseline need one release, not all"}
 	case c.base != "" && (c.from != "" || c.version != ""):
 		return q, usageError{"-base cannot be combined with -from or -opentofu-version: the two checkouts give both releases"}
-	case c.version != everyLine:
-		if q.Version, err = a.judgeable(c.version, "-opentofu-version"); err != nil {
+	case c.version != everyMinorVersion:
+		if q.Version, err = a.versionToCheck(c.version, "-opentofu-version"); err != nil {
 			return q, err
 		}
 	}
-	from, err := a.judgeable(c.from, "-from")
+	from, err := a.versionToCheck(c.from, "-from")
 	if !from.IsZero() {
 		q.From, err = from.Among(a.catalog.Judgeable())
 	}
@@ -101,8 +101,8 @@ func (c *preflightFlags) question(a *app) (q project.Question, err error) {
 	return q, err
 }
 
-// judgeable reads a flag's version, and makes sure once, and not for each root, that some release matches it.
-func (a *app) judgeable(text, flagName string) (resolve.Pin, error) {
+// versionToCheck reads a flag's version, and makes sure once, and not for each root, that some release matches it.
+func (a *app) versionToCheck(text, flagName string) (resolve.Pin, error) {
 	pin, err := versionArgument(text, flagName)
 	if !pin.IsZero() {
 		_, err = pin.Among(a.catalog.Judgeable())
@@ -179,7 +179,7 @@ func (c *preflightFlags) report(tree *project.Tree, dir string, question project
 		return nil, roots.Err() // A report would only say it twice.
 	case base != nil:
 		return manyroots.PreflightSince(base, roots, question), nil
-	case c.version == everyLine:
+	case c.version == everyMinorVersion:
 		return manyroots.PreflightLines(tree, roots, question), nil
 	}
 	return manyroots.Preflight(roots, question), nil

@@ -47,11 +47,11 @@ func defineResolve(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		unchecked, doubts := root.View(choice.Version).UnseenModules(), root.Doubts(choice.Version)
+		unchecked, warnings := root.View(choice.Version).UnseenModules(), root.ChoiceWarnings(choice.Version)
 		today := root.Today()
 		if *asJSON {
 			report := resolveReport{
-				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons, Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(doubts),
+				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons, Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(warnings),
 				Today: today,
 			}
 			if path, found := a.catalog.AtHand(choice.Version); found {
@@ -60,7 +60,7 @@ func defineResolve(flags *flag.FlagSet) action {
 			return finding.WriteJSON(os.Stdout, report)
 		}
 		a.warn(choice.Caveat())
-		_ = a.tell(project.Ruling{Findings: doubts})
+		_ = a.tell(project.Ruling{Findings: warnings})
 		if today.Program == project.Terraform {
 			a.Say("today this directory runs " + today.String())
 		}

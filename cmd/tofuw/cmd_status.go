@@ -21,13 +21,13 @@ func defineStatus(flags *flag.FlagSet) action {
 	reports := flags.String("rehearsals", "", "a `directory` of JSON reports from tofuw rehearse, to show beside each root")
 	version := flags.String("opentofu-version", "", "the `release` to check against, such as 1.12 (default: what resolve picks for each root)")
 	return func(a *app, dir string, operands []string) error {
-		if *version == everyLine {
+		if *version == everyMinorVersion {
 			*version = "" // The table has every line anyway.
 		}
 		if err := a.prepareFetch(&selection); err != nil {
 			return err
 		}
-		pin, err := a.judgeable(*version, "-opentofu-version")
+		pin, err := a.versionToCheck(*version, "-opentofu-version")
 		if err != nil {
 			return err
 		}

@@ -235,5 +235,5 @@ func (a *app) overview() {
 func (a *app) installedBinary() (string, bool) {
 	tree := a.tree(".")
 	defer tree.Save()
-	return tree.Open(cmdline.Call{Dir: ".", Command: cmdline.Help}).BinaryAtHand()
+	return tree.Open(cmdline.Call{Dir: ".", Command: cmdline.Help}).LocalBinary()
 }

@@ -62,7 +62,7 @@ func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary str
 		return exec.Result{}, err
 	}
 	a.tellAsJSON(handover.Ruling)
-	twins := a.commit(handover.Writes)
+	copies := a.commit(handover.Writes)
 	tree.Save() // Nothing deferred runs once the process is replaced.
 	if !handover.AsChild {
 		return a.start(exec.Replace, decision, binary, handover.Args)
@@ -70,7 +70,7 @@ func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary str
 
 	result, err := a.start(exec.Supervise, decision, binary, handover.Args)
 	failed := err != nil || result.Code != 0
-	after := handover.Aftermath(project.Outcome{Failed: failed, Interrupted: result.Interrupted, TwinsTakenBack: a.takeBack(twins, failed)})
+	after := handover.Aftermath(project.Outcome{Failed: failed, Interrupted: result.Interrupted, CopiesRemoved: a.removeCopies(copies, failed)})
 	_ = a.tell(after.Ruling)
 	a.commit(after.Writes)
 	if after.Again == nil || err != nil {
@@ -84,23 +84,23 @@ func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary str
 
 // commit makes a decision's writes. None that fails stops the command: the data directory
 // may be read-only, and a lock file that tofuw cannot write, OpenTofu cannot rewrite either.
-func (a *app) commit(writes project.Writes) (twins lockfile.Copies) {
+func (a *app) commit(writes project.Writes) (copies lockfile.Copies) {
 	for _, note := range writes.Notes {
 		if err := note.Write(); err != nil {
 			a.Debugf("not noted: %v", err)
 		}
 	}
-	if writes.Twins != nil {
+	if writes.Copies != nil {
 		var err error
-		if twins, err = writes.Twins.Copy(); err != nil {
+		if copies, err = writes.Copies.Copy(); err != nil {
 			a.warn(fmt.Sprintf("the locked provider versions were not copied for OpenTofu: %v", err))
 		}
 	}
-	return twins
+	return copies
 }
 
-func (a *app) takeBack(twins lockfile.Copies, failed bool) bool {
-	restored, err := twins.Finish(failed)
+func (a *app) removeCopies(copies lockfile.Copies, failed bool) bool {
+	restored, err := copies.Finish(failed)
 	if err != nil {
 		a.warn(fmt.Sprintf("the copied entries could not be removed from %s: %v", lockfile.Name, err))
 	}

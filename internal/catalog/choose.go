@@ -67,9 +67,9 @@ func (c *Catalog) choose(in resolve.Input, access Access) (Choice, error) {
 	}
 	in.OnPath = func() release.Version { return c.OnPath().Version }
 	in.Installed, in.OnlyForStateCheck = c.Installed(), c.isOnlyForStateCheck
-	in.Releases = c.knownWith(c.installedToRun(in.Recorded)...)
+	in.Releases = c.knownWith(c.installedToRun(in.LastInit)...)
 	if c.Settings.Offline || access == NoDownload {
-		return c.chooseAtHand(in, access, nil)
+		return c.chooseLocal(in, access, nil)
 	}
 
 	choice, err := resolve.Choose(in)
@@ -80,10 +80,10 @@ func (c *Catalog) choose(in resolve.Input, access Access) (Choice, error) {
 		if fault := c.Refresh(); errors.Is(fault, exec.ErrInterrupted) {
 			return Choice{}, fault
 		} else if fault != nil {
-			return c.chooseAtHand(in, access, fault)
+			return c.chooseLocal(in, access, fault)
 		}
 	}
-	in.Releases = c.knownWith(append(c.installedToRun(in.Recorded), in.OnPath())...)
+	in.Releases = c.knownWith(append(c.installedToRun(in.LastInit), in.OnPath())...)
 	return c.chooseFinally(in)
 }
 
@@ -98,10 +98,10 @@ func (c *Catalog) Installed() []release.Version {
 }
 
 // knownWith is Known and the releases at hand, which are nearly always among those.
-func (c *Catalog) knownWith(atHand ...release.Version) []release.Version {
+func (c *Catalog) knownWith(local ...release.Version) []release.Version {
 	known := c.index.known()
-	if slices.ContainsFunc(atHand, func(v release.Version) bool { return !v.IsZero() && !slices.Contains(known, v) }) {
-		return release.Sorted(known, atHand)
+	if slices.ContainsFunc(local, func(v release.Version) bool { return !v.IsZero() && !slices.Contains(known, v) }) {
+		return release.Sorted(known, local)
 	}
 	return known
 }
@@ -117,11 +117,11 @@ func (c *Catalog) chooseFinally(in resolve.Input) (Choice, error) {
 	return Choice{Choice: choice, Guessed: len(c.index.listed()) == 0}, err
 }
 
-func (c *Catalog) chooseAtHand(in resolve.Input, access Access, fault error) (Choice, error) {
+func (c *Catalog) chooseLocal(in resolve.Input, access Access, fault error) (Choice, error) {
 	// Only init may settle for less than the newest release because of a passing fault.
-	atHand, found := resolve.ChooseAtHand(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || in.AnyWillDo || fault == nil)
+	local, found := resolve.ChooseLocal(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || in.AnyWillDo || fault == nil)
 	if found {
-		return Choice{Choice: atHand, IndexFault: fault}, nil
+		return Choice{Choice: local, IndexFault: fault}, nil
 	}
 	choice, err := c.chooseFinally(in)
 	if fault != nil && !errors.Is(err, resolve.ErrNotAllowed) && (err != nil || choice.Conflict == nil && access == ToRun) {

@@ -29,9 +29,9 @@ const (
 type document struct {
 	path string
 	// stored is the bytes on disk. text is UTF-8, without the byte order mark.
-	stored, mark []byte
-	text         string
-	encoding     encoding.Encoding
+	stored, byteOrderMark []byte
+	text                  string
+	encoding              encoding.Encoding
 }
 
 // read returns a file as it is on disk, or as it is planned to be.
@@ -52,14 +52,14 @@ func (f *Finder) read(path string) (*document, error) {
 	d := &document{path: path, stored: stored, encoding: encoding.Nop}
 	switch {
 	case bytes.HasPrefix(stored, []byte("\xef\xbb\xbf")):
-		d.mark = stored[:3]
+		d.byteOrderMark = stored[:3]
 	case bytes.HasPrefix(stored, []byte("\xff\xfe")):
-		d.mark, d.encoding = stored[:2], unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		d.byteOrderMark, d.encoding = stored[:2], unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case bytes.HasPrefix(stored, []byte("\xfe\xff")):
-		d.mark, d.encoding = stored[:2], unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+		d.byteOrderMark, d.encoding = stored[:2], unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
-	d.text = string(stored[len(d.mark):])
-	if len(d.mark) == 2 {
+	d.text = string(stored[len(d.byteOrderMark):])
+	if len(d.byteOrderMark) == 2 {
 		d.text, err = d.encoding.NewDecoder().String(d.text)
 	}
 	if err == nil {
@@ -71,7 +71,7 @@ func (f *Finder) read(path string) (*document, error) {
 // change is the file with another text.
 func (d *document) change(text string) (safefile.Change, error) {
 	encoded, err := d.encoding.NewEncoder().String(text)
-	return safefile.Change{Path: d.path, Before: d.stored, After: []byte(string(d.mark) + encoded)}, err
+	return safefile.Change{Path: d.path, Before: d.stored, After: []byte(string(d.byteOrderMark) + encoded)}, err
 }
 
 // span is a stretch of a document's text.

@@ -35,7 +35,7 @@ func parseToolVersion(text, place string) (resolve.Pin, error) {
 		plain = strings.TrimSuffix(rest, ".")
 	case isSub && rest == "latest":
 		if by := numbers(amount); len(by) == 2 && by[0] == 0 {
-			return resolve.LinesBehind(by[1], text, place), nil
+			return resolve.MinorVersionsBehind(by[1], text, place), nil
 		}
 		plain = ""
 	case isSub:

@@ -14,8 +14,8 @@ import (
 // Outcome is how a command that ran as a child ended.
 type Outcome struct {
 	Failed, Interrupted bool
-	// TwinsTakenBack is set if the lock file is as it was before it got its twins.
-	TwinsTakenBack bool
+	// CopiesRemoved is set if the lock file is as it was before it got its twins.
+	CopiesRemoved bool
 }
 
 // Aftermath is what follows a command that ran as a child. Its ruling has only what is new, and stops nothing.
@@ -44,12 +44,12 @@ func (h Handover) Aftermath(outcome Outcome) Aftermath {
 			after.Notices = append(d.moveNotice(), after.Notices...)
 		}
 	}
-	switch carried := d.carriedPins(h.entries); {
+	switch copied := d.copiedEntries(h.entries); {
 	case after.Again != nil, outcome.Interrupted, d.Root.Call.Silent(), d.settings().Preflight == settings.Off:
 	case outcome.Failed:
-		after.Findings = append(after.Findings, d.report(d.carriedPinFailed(carried, outcome.TwinsTakenBack))...)
+		after.Findings = append(after.Findings, d.report(d.copiedEntryFailed(copied, outcome.CopiesRemoved))...)
 	case d.isInit():
-		after.Findings = append(after.Findings, d.report(d.platformsLost(carried))...)
+		after.Findings = append(after.Findings, d.report(d.platformsLost(copied))...)
 	}
 	return after
 }
@@ -60,7 +60,7 @@ func (d Decision) withDownloadedModules() *Root {
 	request.Installing, request.Replacing = false, false
 	fresh := r.tree.Afresh()
 	reopened := fresh.locate(r.Dir, r.stacked, r.Call, request)
-	reopened.held, reopened.upgrade = d.Choice.Version, false
+	reopened.stayOn, reopened.upgrade = d.Choice.Version, false
 	return fresh.complete(reopened, r.Dir)
 }
 

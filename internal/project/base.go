@@ -51,10 +51,10 @@ func (b *Base) Of(root *Root) (*Root, error) {
 		return nil, fmt.Errorf("%s pins it here, and no file pins it in the base, so its release there is not known", pin.Place)
 	}
 	// A fresh checkout has no record. Without ours, a root that is pinned to a line would seem to move to an older patch.
-	if before.held.IsZero() {
-		held := *before
-		held.held = root.held
-		before = &held
+	if before.stayOn.IsZero() {
+		stayOn := *before
+		stayOn.stayOn = root.stayOn
+		before = &stayOn
 	}
 	return before, nil
 }

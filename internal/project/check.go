@@ -96,7 +96,7 @@ func (d Decision) checked(portable bool) Decision {
 		findings = slices.Concat(findings, r.Portable())
 	}
 	providers, unasked := d.judgeProviders()
-	seen := slices.Concat(d.lockPins(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
+	seen := slices.Concat(d.lockedVersionsAtRisk(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
 	seen = slices.Concat(seen, r.everyWorkspaceFaults(v), r.constraintObservations(v), preflight.Unseen(r.View(v)))
 	seen = slices.Concat(seen, r.legacyProviders(v, finding.Error), r.afterFirstApply(v, false))
 	if why := r.tree.FetchShortfall; why != "" {
@@ -144,14 +144,14 @@ func (r *Root) AfterFixes(unsafe bool) (Decision, error) {
 		return Decision{Root: r}, err
 	}
 	d := r.CheckOn(choice.Version, release.Version{})
-	var mended []string
+	var fixed []string
 	for _, f := range finding.Errors(d.Findings) {
 		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
-			mended = append(mended, f.Place.String())
+			fixed = append(fixed, f.Place.String())
 		}
 	}
-	if len(mended) > 0 {
-		if choice, err = r.chooseWithout(catalog.ToName, mended); err != nil {
+	if len(fixed) > 0 {
+		if choice, err = r.chooseWithout(catalog.ToName, fixed); err != nil {
 			return Decision{Root: r}, err
 		}
 		d = r.CheckOn(choice.Version, release.Version{})
@@ -166,11 +166,11 @@ func placeOf(pin resolve.Pin) finding.Place {
 	return place
 }
 
-// Doubts names what may have had a say in the choice of release, and could not: files that cannot be read, and pins that are not followed.
-func (r *Root) Doubts(v release.Version) []finding.Finding {
-	doubts := r.analysis().Faults(v)
-	for i := range doubts {
-		doubts[i].Severity, doubts[i].Title, doubts[i].Brief = finding.Warning, "Not read: "+doubts[i].Title, true
+// ChoiceWarnings names what may have had a say in the choice of release, and could not: files that cannot be read, and pins that are not followed.
+func (r *Root) ChoiceWarnings(v release.Version) []finding.Finding {
+	warnings := r.analysis().Faults(v)
+	for i := range warnings {
+		warnings[i].Severity, warnings[i].Title, warnings[i].Brief = finding.Warning, "Not read: "+warnings[i].Title, true
 	}
-	return append(doubts, preflight.Report(r.pinObservations(), v, r.tree.Catalog.Settings.Disable)...)
+	return append(warnings, preflight.Report(r.pinObservations(), v, r.tree.Catalog.Settings.Disable)...)
 }

@@ -18,7 +18,7 @@ import (
 func (r *Root) input() resolve.Input {
 	return resolve.Input{
 		Pin: r.Pins.Pin, Narrowing: r.Pins.Narrowing, Plan: r.plan.Writer, PlanFile: r.Call.PlanFile(),
-		Recorded: r.held, Init: r.Call.Command == cmdline.Init, Upgrade: r.upgrade,
+		LastInit: r.stayOn, Init: r.Call.Command == cmdline.Init, Upgrade: r.upgrade,
 		LastRan: sync.OnceValue(r.lastRelease), AnyWillDo: r.Call.NeedsNoProject(),
 	}
 }
@@ -64,7 +64,7 @@ func (r *Root) chooseWithout(access catalog.Access, places []string) (catalog.Ch
 }
 
 func (r *Root) needs() []resolve.Need {
-	needs := r.analysis().Needs(r.held)
+	needs := r.analysis().Needs(r.stayOn)
 	if r.encryptsByVariable() && !r.disabled(preflight.EncryptionVariableIgnored) {
 		needs = append(needs, resolve.Need{Strength: resolve.Safety, Allowed: release.Encrypts.Set(), Place: encryptionVariable, What: "encryption"})
 	}
@@ -84,8 +84,8 @@ func (r *Root) disabled(rule *preflight.Rule) bool { return r.tree.Catalog.Setti
 
 // previous is the release that the directory last ran on. A record that names no release means that nothing moves.
 func (r *Root) previous(chosen release.Version) release.Version {
-	if r.record.IsZero() || r.record == chosen || r.tree.Catalog.IsRelease(r.record) {
-		return r.record
+	if r.lastInit.IsZero() || r.lastInit == chosen || r.tree.Catalog.IsRelease(r.lastInit) {
+		return r.lastInit
 	}
 	return release.Version{}
 }
@@ -101,8 +101,8 @@ func WhoAsked(choice catalog.Choice, err error) error {
 	return err
 }
 
-// BinaryAtHand returns the best binary for the root that needs no download.
-func (r *Root) BinaryAtHand() (string, bool) {
+// LocalBinary returns the best binary for the root that needs no download.
+func (r *Root) LocalBinary() (string, bool) {
 	c := r.tree.Catalog
 	if choice, err := r.Choose(catalog.NoDownload); err == nil {
 		if binary, found := c.AtHand(choice.Version); found {

@@ -128,7 +128,7 @@ func (d Decision) finished(findings []finding.Finding) []finding.Finding {
 	if len(findings) == 0 {
 		return nil
 	}
-	return traced(findings, d.Root.View(d.Choice.Version))
+	return withModuleCalls(findings, d.Root.View(d.Choice.Version))
 }
 
 func (d Decision) report(observations []preflight.Observation) []finding.Finding {
@@ -168,8 +168,8 @@ func (d Decision) moveNotice() []string {
 	return []string{fmt.Sprintf("this directory moves from OpenTofu %s to %s (%s)", d.Previous, d.Choice.Version, d.Choice.Cause())}
 }
 
-// traced names the call behind each finding that is in a downloaded module.
-func traced(findings []finding.Finding, view *config.View) []finding.Finding {
+// withModuleCalls names the call behind each finding that is in a downloaded module.
+func withModuleCalls(findings []finding.Finding, view *config.View) []finding.Finding {
 	var downloads map[string]*config.Module
 	for i := range findings {
 		f := &findings[i]

@@ -99,5 +99,5 @@ func (d Decision) resourcesInState() ([]state.Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.Root.completed(pull, binary).Resources()
+	return d.Root.preparedPull(pull, binary).Resources()
 }

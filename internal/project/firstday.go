@@ -55,7 +55,7 @@ func (d Decision) shortNames() []string { return slices.Sorted(maps.Keys(d.Usage
 // tofuw does not save the version of the last init while there are any, so a warm plan does not pay to find out.
 func (d Decision) providersNeedingInit() []string {
 	r := d.Root
-	if !r.record.IsZero() || !r.hasInstalled(lockfile.TerraformHost) {
+	if !r.lastInit.IsZero() || !r.hasInstalled(lockfile.TerraformHost) {
 		return nil
 	}
 	return slices.DeleteFunc(d.shortNames(), func(name string) bool {
@@ -105,18 +105,18 @@ func (d Decision) stateNamesTerraform() []preflight.Observation {
 	return []preflight.Observation{o}
 }
 
-// carriedPins is Terraform's entries that have a twin while the command runs, whoever appended it. The lock file had those entries before.
-func (d Decision) carriedPins(before lockfile.Entries) (carried lockfile.Entries) {
+// copiedEntries is Terraform's entries that have a twin while the command runs, whoever appended it. The lock file had those entries before.
+func (d Decision) copiedEntries(before lockfile.Entries) (copied lockfile.Entries) {
 	if len(before) == 0 {
 		return nil
 	}
 	for _, name := range d.shortNames() {
 		theirs := before.Find(lockfile.TerraformHost, name, false)
 		if theirs.Version != "" && theirs.Version == before.Find(lockfile.OpenTofuHost, name, d.Root.CarriesPins()).Version {
-			carried = append(carried, theirs)
+			copied = append(copied, theirs)
 		}
 	}
-	return carried
+	return copied
 }
 
 func providerOf(entry lockfile.Entry) string {
@@ -124,11 +124,11 @@ func providerOf(entry lockfile.Entry) string {
 	return name
 }
 
-// carriedPinFailed names the carried pins that a failed command did not install, and the ways out that can work.
-func (d Decision) carriedPinFailed(carried lockfile.Entries, twinsTakenBack bool) []preflight.Observation {
+// copiedEntryFailed names the carried pins that a failed command did not install, and the ways out that can work.
+func (d Decision) copiedEntryFailed(copied lockfile.Entries, copiesRemoved bool) []preflight.Observation {
 	r := d.Root
 	var pins, hashed []string
-	for _, entry := range carried {
+	for _, entry := range copied {
 		if name := providerOf(entry); !r.hasInstalled(lockfile.OpenTofuHost, name, entry.Version, r.tree.Catalog.Cache.Platform.String()) {
 			if pins = append(pins, name+" "+entry.Version); d.isInit() && entry.Hashes != "" && lockfile.SharesHashes(name) {
 				hashed = append(hashed, name)
@@ -148,7 +148,7 @@ func (d Decision) carriedPinFailed(carried lockfile.Entries, twinsTakenBack bool
 	if len(pins) == 0 || len(ways) == 0 || !d.reachedProviders() {
 		return nil
 	}
-	if twinsTakenBack {
+	if copiesRemoved {
 		ways = append(ways, lockfile.Name+" is unchanged. To copy no locked versions, set TOFUW_DISABLE="+settings.LockCarry+".")
 	}
 	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(pins, 5))
@@ -174,10 +174,10 @@ func (r *Root) mirrorFlag(name string) []string {
 }
 
 // platformsLost is about a successful init that left a carried pin with hashes for fewer platforms than Terraform's entry had.
-func (d Decision) platformsLost(carried lockfile.Entries) []preflight.Observation {
+func (d Decision) platformsLost(copied lockfile.Entries) []preflight.Observation {
 	r := d.Root
 	var names []string
-	for _, theirs := range carried {
+	for _, theirs := range copied {
 		ours := r.lockEntries().Find(lockfile.OpenTofuHost, providerOf(theirs), false)
 		if had := strings.Count(theirs.Hashes, "h1:"); had > 1 && strings.Count(ours.Hashes, "h1:") < had {
 			names = append(names, providerOf(theirs))

@@ -12,8 +12,8 @@ import (
 type Writes struct {
 	// Notes are tofuw's files in the data directory, in the order in which to write them.
 	Notes []Note
-	// Twins is set if the lock file is to hold its missing twins while the command runs.
-	Twins *lockfile.CopyRequest
+	// Copies is set if the lock file is to hold its missing twins while the command runs.
+	Copies *lockfile.CopyRequest
 }
 
 // Handover is the last word before OpenTofu starts. One that stops the command has nothing but its ruling.
@@ -45,7 +45,7 @@ func (d Decision) Handover() Handover {
 	h := Handover{Ruling: ruling, Args: args, decision: d, AsChild: d.isInit() || r.Call.Command == cmdline.ProvidersLock}
 	h.Writes.Notes = d.notesBefore(clean)
 	if r.CarriesPins() && r.lock().NamesTerraform {
-		h.Writes.Twins = &lockfile.CopyRequest{Dir: r.Dir, Usage: d.Usage()}
+		h.Writes.Copies = &lockfile.CopyRequest{Dir: r.Dir, Usage: d.Usage()}
 	}
 	if h.AsChild && r.lock().NamesTerraform {
 		h.entries = r.lockEntries()
@@ -60,7 +60,7 @@ func (d Decision) Handover() Handover {
 // It is the first release that reaches the backend, unless that one cannot.
 func (d Decision) adopts() bool {
 	r := d.Root
-	return r.record.IsZero() && r.Call.UsesBackend() && !r.Call.Garbled && (r.isInitialised() || d.needsNoInit()) &&
+	return r.lastInit.IsZero() && r.Call.UsesBackend() && !r.Call.Garbled && (r.isInitialised() || d.needsNoInit()) &&
 		len(d.savedBackend()) == 0 && len(d.providersNeedingInit()) == 0
 }
 

@@ -8,15 +8,15 @@ import (
 
 // lastRelease is the OpenTofu release that has really run the root, by its last init or else by its local state.
 func (r *Root) lastRelease() release.Version {
-	if !r.record.IsZero() {
-		return r.record
+	if !r.lastInit.IsZero() {
+		return r.lastInit
 	}
 	// Most roots have no local state, and need no more looking at.
 	path := r.statePath(release.First)
 	if !safefile.IsFile(path) {
 		return release.Version{}
 	}
-	written := r.stateSign(path, lockfile.UsageOf(r.View(release.First)), r.record)
+	written := r.stateSign(path, lockfile.UsageOf(r.View(release.First)), r.lastInit)
 	if written.program == Terraform || !r.tree.Catalog.IsRelease(written.version) || r.Today().Program == Terraform {
 		return release.Version{}
 	}

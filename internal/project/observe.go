@@ -24,7 +24,7 @@ func (d Decision) commandObservations() []preflight.Observation {
 	var seen []preflight.Observation
 	// providers lock is the repair, so it is told nothing.
 	if !d.Root.initialisesNothing() && (d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call)) {
-		seen = d.lockPins(d.lockOutlook())
+		seen = d.lockedVersionsAtRisk(d.lockOutlook())
 	}
 	if d.isInit() && !call.Is("backend", false) && !call.Is("reconfigure", true) || call.UsesBackend() {
 		seen = append(seen, d.savedBackend()...)
@@ -62,7 +62,7 @@ func (d Decision) Usage() lockfile.Usage {
 	return lockfile.UsageOf(d.Root.View(d.Choice.Version))
 }
 
-func (d Decision) lockPins(outlook *preflight.Rule) []preflight.Observation {
+func (d Decision) lockedVersionsAtRisk(outlook *preflight.Rule) []preflight.Observation {
 	lock := d.Root.lock()
 	if len(lock.Mismatches) == 0 {
 		return nil
@@ -77,7 +77,7 @@ func (d Decision) lockPins(outlook *preflight.Rule) []preflight.Observation {
 		switch o.Ignores = lock.Ignores; {
 		case outlook == preflight.LockPinReadOnly && usage.FailsReadOnly(m):
 			o.Severity = finding.Error
-		case outlook != preflight.LockPinReadOnly && m.Rivalled:
+		case outlook != preflight.LockPinReadOnly && m.HasOtherVersion:
 			o.Rule = preflight.LockPinRivalled
 		}
 		seen = append(seen, o)
@@ -88,7 +88,7 @@ func (d Decision) lockPins(outlook *preflight.Rule) []preflight.Observation {
 // savedBackend finds out whether the release can read what an earlier init saved. OpenTofu saves every argument that it knows, set or not.
 func (d Decision) savedBackend() []preflight.Observation {
 	r, v := d.Root, d.Choice.Version
-	if r.record == v && !d.isInit() {
+	if r.lastInit == v && !d.isInit() {
 		return nil // This release saved it, unless another program has run init since. A warm plan does not pay to find out.
 	}
 	backend := r.View(v).Backend

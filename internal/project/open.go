@@ -63,8 +63,8 @@ func (t *Tree) OpenUnlistable(dir string, why error) *Root {
 
 // locate reads the little that every command needs of a root. The result is of use only to complete.
 func (t *Tree) locate(dir string, stacked pins.Stacked, call *cmdline.Call, request config.Request) Root {
-	record := readRecord(request.DataDir)
-	r := Root{Dir: dir, Call: call, tree: t, request: request, stacked: stacked, record: record, held: record, upgrade: call.Upgrades()}
+	lastInit := readLastInit(request.DataDir)
+	r := Root{Dir: dir, Call: call, tree: t, request: request, stacked: stacked, lastInit: lastInit, stayOn: lastInit, upgrade: call.Upgrades()}
 	r.Pins, r.PinFault = t.pins.FindGenerated(dir, stacked)
 	if file := call.PlanFile(); file != "" {
 		r.plan = planfile.Read(file)

@@ -81,12 +81,12 @@ const (
 	s3Backend      = "terraform {\n  backend \"s3\" {}\n}\n"
 	lockName       = ".terraform.lock.hcl"
 	stateName      = "terraform.tfstate"
-	nullTwin       = "provider \"registry.opentofu.org/hashicorp/null\" {\n  version = \"3.2.0\"\n}\n"
+	nullCopy       = "provider \"registry.opentofu.org/hashicorp/null\" {\n  version = \"3.2.0\"\n}\n"
 	terraformsNull = ".terraform/providers/registry.terraform.io/hashicorp/null/3.2.0/x"
 
-	markedState     = `{"resources": [{"type": "a", "name": "b", "instances": [{"skip_destroy": true}]}]}`
-	ephemeralState  = `{"check_results": [{"config_addr": "ephemeral.a.b"}]}`
-	terraformsState = `{"resources": [{"provider": "provider[\"registry.terraform.io/hashicorp/null\"]"}]}`
+	skipDestroyState = `{"resources": [{"type": "a", "name": "b", "instances": [{"skip_destroy": true}]}]}`
+	ephemeralState   = `{"check_results": [{"config_addr": "ephemeral.a.b"}]}`
+	terraformsState  = `{"resources": [{"provider": "provider[\"registry.terraform.io/hashicorp/null\"]"}]}`
 )
 
 func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
@@ -99,10 +99,10 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 		preflight.LockPinRivalled:           {"init", []string{lockName, lockedNull + `provider "registry.opentofu.org/hashicorp/null" { version = "3.3.0" }`}},
 		preflight.CarriedPinFailed:          {"FAILS=1 init", locked},
 		preflight.PlatformsLost:             {"init", []string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"h1:b\"]\n}", 1)}},
-		preflight.InitMissing:               {"plan", []string{lockName, nullTwin, terraformsNull, ""}},
+		preflight.InitMissing:               {"plan", []string{lockName, nullCopy, terraformsNull, ""}},
 		preflight.StateNamesTerraform:       {"show", []string{stateName, terraformsState}},
 		preflight.StateUnparsable:           {"TOFUW_VERSION=1.10.10 plan", []string{stateName, ephemeralState}},
-		preflight.KeptInState:               {"TOFUW_VERSION=1.11.5 refresh", []string{stateName, markedState}},
+		preflight.KeptInState:               {"TOFUW_VERSION=1.11.5 refresh", []string{stateName, skipDestroyState}},
 		preflight.StateUnchecked:            {"TOFUW_VERSION=1.11.5 apply", []string{"backend.tf", s3Backend}},
 		preflight.EncryptionVariableIgnored: {"TOFUW_VERSION=1.6.3 TF_ENCRYPTION={} apply", nil},
 		preflight.EncryptionFileSkipped:     {"TOFUW_VERSION=1.7.10 apply", []string{"keys.tofu", "terraform {\n  encryption {}\n}\n"}},
@@ -123,7 +123,7 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 		preflight.S3Checksum: {"AWS_S3_ENDPOINT=127.0.0.1:1 init",
 			[]string{".terraform-version", "1.5.7", "backend.tf", "terraform {\n  backend \"s3\" {}\n}\n"}},
 	}
-	maps.Copy(examples, sightExamples)
+	maps.Copy(examples, unreadExamples)
 	for _, rule := range preflight.Rules {
 		if rule.Effect != preflight.Setup || preflight.IsAboutProviders(rule.ID) {
 			continue
@@ -160,7 +160,7 @@ func TestOnlyAFileOfTheSameNameStandsInForSkippedEncryption(t *testing.T) {
 
 // TestADecisionLeavesItsRootAsItWas asks a root in two orders. Its record names no known release, which a choice ignores and the guard must not.
 func TestADecisionLeavesItsRootAsItWas(t *testing.T) {
-	enter(t, "main.tf", s3Backend, ".opentofu-version", "1.11.5", ".terraform/"+recordFile, "1.19.0\n")
+	enter(t, "main.tf", s3Backend, ".opentofu-version", "1.11.5", ".terraform/"+lastInitFile, "1.19.0\n")
 	choose := func(root *Root) {
 		if d, err := root.Decide(); err != nil || d.Stop != nil || !d.Previous.IsZero() {
 			t.Errorf("the record counts in the choice: %+v, %v", d, err)
@@ -188,8 +188,8 @@ func TestFirstDayRowsKeepQuiet(t *testing.T) {
 		rule *preflight.Rule
 		example
 	}{
-		{preflight.InitMissing, example{"init", []string{lockName, nullTwin, terraformsNull, ""}}},
-		{preflight.InitMissing, example{"plan", []string{lockName, nullTwin, terraformsNull, "", installed, ""}}},
+		{preflight.InitMissing, example{"init", []string{lockName, nullCopy, terraformsNull, ""}}},
+		{preflight.InitMissing, example{"plan", []string{lockName, nullCopy, terraformsNull, "", installed, ""}}},
 		{preflight.InitMissing, example{"state list", []string{lockName, lockedNull, terraformsNull, ""}}},
 		{preflight.StateNamesTerraform, example{"TOFUW_VERSION=1.9.1 show", []string{stateName, terraformsState}}},
 		{preflight.StateNamesTerraform, example{"show saved", []string{stateName, terraformsState}}},
@@ -203,7 +203,7 @@ func TestFirstDayRowsKeepQuiet(t *testing.T) {
 		{preflight.StateUnparsable, example{old + "init -reconfigure", []string{stateName, ephemeralState, "backend.tf", localBackend}}},
 		{preflight.CarriedPinFailed, example{"FAILS=1 init", []string{lockName, lockedNull, installed, ""}}},
 		{preflight.CarriedPinFailed, example{"FAILS=1 init -upgrade", []string{lockName, lockedNull}}},
-		{preflight.CarriedPinFailed, example{"FAILS=1 init", []string{lockName, lockedNull + strings.Replace(nullTwin, "3.2", "3.3", 1)}}},
+		{preflight.CarriedPinFailed, example{"FAILS=1 init", []string{lockName, lockedNull + strings.Replace(nullCopy, "3.2", "3.3", 1)}}},
 		{preflight.PlatformsLost, example{"init", []string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"zh:b\"]\n}", 1)}}},
 	} {
 		if got := rules(c.findings(t, "")); strings.Contains(got, c.rule.ID) {
@@ -213,7 +213,7 @@ func TestFirstDayRowsKeepQuiet(t *testing.T) {
 }
 
 func TestACheckSeesTheStateOfEveryWorkspace(t *testing.T) {
-	got := rules(example{"TOFUW_VERSION=1.10.10 check", []string{"terraform.tfstate.d/a/" + stateName, markedState, "terraform.tfstate.d/b/" + stateName, ephemeralState}}.findings(t, ""))
+	got := rules(example{"TOFUW_VERSION=1.10.10 check", []string{"terraform.tfstate.d/a/" + stateName, skipDestroyState, "terraform.tfstate.d/b/" + stateName, ephemeralState}}.findings(t, ""))
 	if !strings.Contains(got, "error skip-destroy;") || !strings.Contains(got, "error state-ephemeral;") {
 		t.Errorf("got %s", got)
 	}

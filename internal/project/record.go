@@ -12,17 +12,17 @@ import (
 
 // These two files are in OpenTofu's data directory. Writing them is best effort, since it may be read-only.
 const (
-	// recordFile holds the directory's release, and a line end.
-	recordFile = "tofuw-release"
+	// lastInitFile holds the directory's release, and a line end.
+	lastInitFile = "tofuw-release"
 	// checkedFile exists once OpenTofu 1.12 or later has run here, unless recordFile already shows that.
 	// Its lines are the workspaces in which the state check has found no skip_destroy since.
 	checkedFile = "tofuw-checked"
 )
 
-// readRecord returns the directory's release. A damaged or foreign record gives none.
-func readRecord(dataDir string) release.Version {
+// readLastInit returns the directory's release. A damaged or foreign record gives none.
+func readLastInit(dataDir string) release.Version {
 	const longest = 64
-	text, _ := safefile.Read(filepath.Join(dataDir, recordFile), longest)
+	text, _ := safefile.Read(filepath.Join(dataDir, lastInitFile), longest)
 	v, err := release.Parse(strings.TrimSpace(string(text)))
 	if err != nil || !release.Since(release.First).Contains(v) {
 		return release.Version{}
@@ -53,15 +53,15 @@ func (r *Root) checkedWorkspaces() (workspaces []string, exists bool) {
 // mayHaveSkipDestroy reports whether the directory has run 1.12 or later since the state check last passed in the workspace.
 func (r *Root) mayHaveSkipDestroy(workspace string) bool {
 	checked, exists := r.checkedWorkspaces()
-	return (exists || release.Forgets.Contains(r.record)) && !slices.Contains(checked, workspace)
+	return (exists || release.Forgets.Contains(r.lastInit)) && !slices.Contains(checked, workspace)
 }
 
 // notesBefore is what later runs must know of a command that is about to run. clean is set if the state check passed in the workspace.
 func (d Decision) notesBefore(clean bool) (notes []Note) {
 	r, v := d.Root, d.Choice.Version
-	recorded, adopts := r.record, d.adopts()
+	lastInit, adopts := r.lastInit, d.adopts()
 	if adopts {
-		recorded, notes = v, []Note{r.note(recordFile, v.String())}
+		lastInit, notes = v, []Note{r.note(lastInitFile, v.String())}
 	}
 	switch {
 	case clean && r.mayHaveSkipDestroy(r.Workspace()):
@@ -69,7 +69,7 @@ func (d Decision) notesBefore(clean bool) (notes []Note) {
 		notes = append(notes, r.note(checkedFile, append(checked, r.Workspace())...))
 	case r.Call.WritesState() && release.Forgets.Contains(v) && r.isInitialised():
 		checked, exists := r.checkedWorkspaces()
-		if len(checked) > 0 || !exists && !release.Forgets.Contains(recorded) {
+		if len(checked) > 0 || !exists && !release.Forgets.Contains(lastInit) {
 			notes = append(notes, r.note(checkedFile))
 		}
 	}
@@ -81,12 +81,12 @@ func (d Decision) notesAfterInit(succeeded, moved bool) (notes []Note) {
 	r, v := d.Root, d.Choice.Version
 	checked, exists := r.checkedWorkspaces()
 	writesSkipDestroy := release.Forgets.Contains(v)
-	recordStopsShowingIt := succeeded && !exists && release.Forgets.Contains(r.record) && !writesSkipDestroy
-	if recordStopsShowingIt || len(checked) > 0 && (moved || succeeded && writesSkipDestroy) {
+	lastInitStopsShowingIt := succeeded && !exists && release.Forgets.Contains(r.lastInit) && !writesSkipDestroy
+	if lastInitStopsShowingIt || len(checked) > 0 && (moved || succeeded && writesSkipDestroy) {
 		notes = append(notes, r.note(checkedFile))
 	}
-	if succeeded && r.record != v {
-		notes = append(notes, r.note(recordFile, v.String()))
+	if succeeded && r.lastInit != v {
+		notes = append(notes, r.note(lastInitFile, v.String()))
 	}
 	return notes
 }

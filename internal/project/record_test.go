@@ -6,20 +6,20 @@ import (
 	"tofuw/internal/dev/testtools"
 )
 
-// TestTheStoredRecordStillOpens spells out what users have on disk. It may change only together with a migration.
-func TestTheStoredRecordStillOpens(t *testing.T) {
+// TestTheSavedLastInitStillOpens spells out what users have on disk. It may change only together with a migration.
+func TestTheSavedLastInitStillOpens(t *testing.T) {
 	dir := t.TempDir()
 	testtools.Write(t, dir, "tofuw-release", "1.11.5\n")
-	if got := readRecord(dir).String(); got != "1.11.5" {
+	if got := readLastInit(dir).String(); got != "1.11.5" {
 		t.Errorf("got %s", got)
 	}
 }
 
-func TestARecordOfNoOpenTofuReleaseIsNone(t *testing.T) {
+func TestALastInitOfNoOpenTofuReleaseIsIgnored(t *testing.T) {
 	for _, text := range []string{"1.5.7\n", "1.11\n", ""} {
 		dir := t.TempDir()
-		testtools.Write(t, dir, recordFile, text)
-		if got := readRecord(dir); !got.IsZero() {
+		testtools.Write(t, dir, lastInitFile, text)
+		if got := readLastInit(dir); !got.IsZero() {
 			t.Errorf("%q gives %s", text, got)
 		}
 	}

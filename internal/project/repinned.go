@@ -14,4 +14,4 @@ func (r *Root) Under(finder *pins.Finder) *Root {
 }
 
 // HasRecord reports whether the directory has a release of its own from an earlier init.
-func (r *Root) HasRecord() bool { return !r.record.IsZero() }
+func (r *Root) HasRecord() bool { return !r.lastInit.IsZero() }

@@ -10,8 +10,8 @@ import (
 	"tofuw/internal/state"
 )
 
-// rewritten is the state that a command will read and write back.
-type rewritten struct {
+// stateTargets is the state that a command will read and write back.
+type stateTargets struct {
 	// files can be read directly, unless they are encrypted. current is the one among them that state pull would print.
 	files   []string
 	current string
@@ -22,20 +22,20 @@ type rewritten struct {
 	foreign bool
 }
 
-func (s rewritten) none() bool { return len(s.files) == 0 && !s.pulled }
+func (s stateTargets) none() bool { return len(s.files) == 0 && !s.pulled }
 
 // includeOwn reports whether the state of the directory's own workspace is among them.
-func (s rewritten) includeOwn() bool { return s.pulled && !s.foreign || s.current != "" }
+func (s stateTargets) includeOwn() bool { return s.pulled && !s.foreign || s.current != "" }
 
-func (d Decision) rewrittenState() rewritten {
+func (d Decision) rewrittenState() stateTargets {
 	r, call := d.Root, d.Root.Call
 	if d.isInit() {
 		return r.copiedState(r.View(d.Choice.Version))
 	}
 	if !call.WritesState() {
-		return rewritten{}
+		return stateTargets{}
 	}
-	s := rewritten{backend: config.ReadSavedBackend(r.request.DataDir)}
+	s := stateTargets{backend: config.ReadSavedBackend(r.request.DataDir)}
 	path := r.statePath(d.Choice.Version)
 	// A saved plan is applied to the backend that it was made with, whatever init has set up since.
 	if kind, settings := r.plan.Backend(); kind != "" {
@@ -77,10 +77,10 @@ const stdin = "/dev/stdin"
 func (r *Root) InitCopiesState(view *config.View) bool { return !r.copiedState(view).none() }
 
 // copiedState is the state that an init may copy to another backend.
-func (r *Root) copiedState(view *config.View) rewritten {
+func (r *Root) copiedState(view *config.View) stateTargets {
 	call := r.Call
 	if call.Is("backend", false) {
-		return rewritten{}
+		return stateTargets{}
 	}
 	backend, saved := view.Backend, config.ReadSavedBackend(r.request.DataDir)
 	migrates := call.Is("migrate-state", true) || call.Is("force-copy", true) || backend.Type == config.Cloud && saved.Type != config.Cloud
@@ -91,7 +91,7 @@ func (r *Root) copiedState(view *config.View) rewritten {
 		files = state.Moving(call.Dir, config.SavedBackend{}, &backend)
 	case !migrates:
 	case !saved.Local():
-		return rewritten{pulled: true, everyWorkspace: true, backend: saved}
+		return stateTargets{pulled: true, everyWorkspace: true, backend: saved}
 	default:
 		files = state.Moving(call.Dir, saved, &backend)
 	}
@@ -99,5 +99,5 @@ func (r *Root) copiedState(view *config.View) rewritten {
 		info, err := os.Stat(file)
 		return err != nil || info.Size() == 0
 	})
-	return rewritten{files: files}
+	return stateTargets{files: files}
 }

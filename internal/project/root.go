@@ -34,8 +34,8 @@ type Root struct {
 	request config.Request
 	stacked pins.Stacked
 	plan    planfile.Plan
-	// record is the directory's release as it was found, and held the one that a choice stays on if it can.
-	record, held          release.Version
+	// lastInit is the directory's release as it was found, and held the one that a choice stays on if it can.
+	lastInit, stayOn      release.Version
 	upgrade, noPreference bool
 
 	config   func() config.Config

@@ -15,7 +15,7 @@ func answered(answer string) example {
 	}}
 }
 
-var sightExamples = map[*preflight.Rule]example{
+var unreadExamples = map[*preflight.Rule]example{
 	preflight.ModuleNotFetched:    {"check", []string{"a.tf", `module "a" { source = "a/b/c" }`}},
 	preflight.ModuleFetchFailed:   answered(`{"failure": "no route"}`),
 	preflight.ModuleNotInRegistry: answered(`{"failure": "no such module", "absent": true}`),

@@ -102,7 +102,7 @@ func (r *Root) skipDestroyObservations(protected []string, fault error) []prefli
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // skipDestroyIn returns the resources with skip_destroy, and the first reason why it may not have found all.
-func (d Decision) skipDestroyIn(targets rewritten) (protected []string, fault error) {
+func (d Decision) skipDestroyIn(targets stateTargets) (protected []string, fault error) {
 	r := d.Root
 	var pulls []state.Pull
 	if targets.pulled {
@@ -125,7 +125,7 @@ func (d Decision) skipDestroyIn(targets rewritten) (protected []string, fault er
 		return nil, err
 	}
 	for _, pull := range pulls {
-		protected, err = r.completed(pull, binary).SkipDestroy()
+		protected, err = r.preparedPull(pull, binary).SkipDestroy()
 		r.tree.Catalog.Observer.Debugf("%s pulled the state, in which %d resources have skip_destroy; fault: %v", binary, len(protected), err)
 		if len(protected) > 0 || errors.Is(err, exec.ErrInterrupted) {
 			return protected, err
@@ -135,8 +135,8 @@ func (d Decision) skipDestroyIn(targets rewritten) (protected []string, fault er
 	return nil, fault
 }
 
-// completed adds to a pull what it needs to know of the root.
-func (r *Root) completed(pull state.Pull, binary string) state.Pull {
+// preparedPull adds to a pull what it needs to know of the root.
+func (r *Root) preparedPull(pull state.Pull, binary string) state.Pull {
 	view := r.config()[0]
 	pull.Binary, pull.Call, pull.Variables, pull.Workspace = binary, r.Call, r.Variables(), r.Workspace()
 	pull.Encrypted = r.encryptsByVariable() || len(preflight.EncryptionBlocks(view)) > 0

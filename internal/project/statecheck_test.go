@@ -67,7 +67,7 @@ func spelled(w Writes) (text string) {
 	for _, note := range w.Notes {
 		text += fmt.Sprintf("%s=%s;", strings.TrimPrefix(filepath.Base(note.Path), "tofuw-"), strings.Join(strings.Fields(note.Text), ","))
 	}
-	if w.Twins != nil {
+	if w.Copies != nil {
 		text += "twins;"
 	}
 	return text
@@ -95,16 +95,16 @@ func TestTheStateCheck(t *testing.T) {
 		want  string
 	}{
 		{"apply", nil, clean},
-		{"apply -json", []string{stateName, markedState}, kept},
-		{"plan -out=p", []string{stateName, markedState}, passes},
-		{"-x apply", []string{stateName, markedState}, passes},
-		{"TOFUW_PREFLIGHT=off apply", []string{stateName, markedState}, passes},
-		{"TOFUW_DISABLE=skip-destroy apply", []string{stateName, markedState}, passes},
-		{"TOFUW_VERSION=1.12.0 apply", []string{stateName, markedState}, passes},
-		{"TF_WORKSPACE=blue apply", []string{stateName, markedState, ".terraform/" + checkedFile, "green\n"}, "checked=green,blue;"},
+		{"apply -json", []string{stateName, skipDestroyState}, kept},
+		{"plan -out=p", []string{stateName, skipDestroyState}, passes},
+		{"-x apply", []string{stateName, skipDestroyState}, passes},
+		{"TOFUW_PREFLIGHT=off apply", []string{stateName, skipDestroyState}, passes},
+		{"TOFUW_DISABLE=skip-destroy apply", []string{stateName, skipDestroyState}, passes},
+		{"TOFUW_VERSION=1.12.0 apply", []string{stateName, skipDestroyState}, passes},
+		{"TF_WORKSPACE=blue apply", []string{stateName, skipDestroyState, ".terraform/" + checkedFile, "green\n"}, "checked=green,blue;"},
 		{"apply", []string{".terraform/" + checkedFile, "default\n"}, passes},
 		// Other state says nothing of the directory's own.
-		{"apply -state=clean.plain", []string{stateName, markedState}, passes},
+		{"apply -state=clean.plain", []string{stateName, skipDestroyState}, passes},
 		{"apply -state=marked.plain", nil, kept},
 		{"apply -state=marked.plain", remote("clean"), clean},
 		{"state rm -state=clean.plain a.b", remote("marked"), passes},
@@ -118,7 +118,7 @@ func TestTheStateCheck(t *testing.T) {
 		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "clean")), clean},
 		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "marked")), kept},
 		{"STATE=clean apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "missing")), unchecked},
-		{"apply p", []string{stateName, markedState, "p", savedPlan(t, "local", "path", "clean.plain")}, passes},
+		{"apply p", []string{stateName, skipDestroyState, "p", savedPlan(t, "local", "path", "clean.plain")}, passes},
 		{"apply p", []string{"p", savedPlan(t, "local", "path", "marked.plain")}, kept},
 		// Only a reader can tell these.
 		{"apply", remote("marked"), kept},
@@ -126,22 +126,22 @@ func TestTheStateCheck(t *testing.T) {
 		{"STATE=marked apply", []string{"main.tf", s3Backend}, kept},
 		{"apply", []string{savedName, savedS3("marked")}, kept},
 		{"TOFUW_CACHE_DIR= apply", remote("clean"), unchecked},
-		{"apply", []string{stateName, encryptedState, "terraform.plain", markedState}, kept},
+		{"apply", []string{stateName, encryptedState, "terraform.plain", skipDestroyState}, kept},
 		{"STATE=clean apply", []string{stateName, encryptedState}, clean},
 		{"STATE=clean apply -state=missing.tfstate", []string{"missing.tfstate", encryptedState}, unchecked},
 		{"state push missing.tfstate", append(remote("clean"), "missing.tfstate", encryptedState), unchecked},
 		{"state push clean.tfstate", append(remote("missing"), "clean.tfstate", encryptedState), unchecked},
 		// init is guarded if it may copy state.
 		{"init", remote("marked"), passes},
-		{"init -migrate-state", append(remote("clean"), "blue.plain", markedState), kept},
+		{"init -migrate-state", append(remote("clean"), "blue.plain", skipDestroyState), kept},
 		{"init -force-copy -backend=false", remote("marked"), passes},
 		{"init", []string{"main.tf", "terraform {\n  cloud {}\n}\n", savedName, savedS3("marked"), "blue.plain", "{}"}, kept},
-		{"init", []string{"main.tf", s3Backend, stateName, markedState, lockName, lockedNull}, kept},
+		{"init", []string{"main.tf", s3Backend, stateName, skipDestroyState, lockName, lockedNull}, kept},
 		{"init", []string{"main.tf", s3Backend, stateName, "{}", lockName, lockedNull}, "twins;"},
-		{"init -reconfigure", append(remote("clean"), stateName, markedState), kept},
+		{"init -reconfigure", append(remote("clean"), stateName, skipDestroyState), kept},
 		{"init -force-copy", []string{"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "marked.plain"}}}`}, kept},
 	} {
-		enter(t, append([]string{"main.tf", "", "marked.plain", markedState, "clean.plain", "{}", ".terraform/" + recordFile, "1.12.6\n"}, c.files...)...)
+		enter(t, append([]string{"main.tf", "", "marked.plain", skipDestroyState, "clean.plain", "{}", ".terraform/" + lastInitFile, "1.12.6\n"}, c.files...)...)
 		before := contents(t)
 		h := decide(t, old+c.line).Handover()
 		got := spelled(h.Writes)
@@ -165,7 +165,7 @@ func TestWhatEachModeMakesOfTheStateCheck(t *testing.T) {
 		both + "plan":                                      "",
 		both + "TOFUW_PREFLIGHT=warn apply":                "warning encryption-environment;warning skip-destroy;",
 	} {
-		enter(t, "main.tf", "", stateName, markedState, "remote/main.tf", s3Backend)
+		enter(t, "main.tf", "", stateName, skipDestroyState, "remote/main.tf", s3Backend)
 		h := decide(t, "TOFUW_VERSION=1.11.5 "+line).Handover()
 		if got := rules(h.Findings) + map[bool]string{true: "stop"}[h.Stop != nil]; got != want {
 			t.Errorf("%s: got %q", line, got)
@@ -175,7 +175,7 @@ func TestWhatEachModeMakesOfTheStateCheck(t *testing.T) {
 
 func TestWhatIsNotedForLaterRuns(t *testing.T) {
 	const none = "-"
-	for _, c := range []struct{ record, checked, version, line, want string }{
+	for _, c := range []struct{ lastInit, checked, version, line, want string }{
 		{none, none, "1.11.5", "plan", "release=1.11.5;"},
 		{none, none, "1.11.5", "validate", ""},
 		{none, none, "1.11.5", "apply -state=marked", ""}, // It is stopped.
@@ -197,8 +197,8 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 		{"1.11.5", none, "1.11.5", "MOVES=1 init", ""},
 		{none, none, "1.11.5", "providers lock", ""},
 	} {
-		enter(t, "main.tf", `resource "null_resource" "a" {}`, ".terraform/environment", "default", "marked", markedState)
-		for name, text := range map[string]string{recordFile: c.record, checkedFile: c.checked} {
+		enter(t, "main.tf", `resource "null_resource" "a" {}`, ".terraform/environment", "default", "marked", skipDestroyState)
+		for name, text := range map[string]string{lastInitFile: c.lastInit, checkedFile: c.checked} {
 			if text != none {
 				testtools.Write(t, ".terraform", name, text)
 			}
@@ -220,7 +220,7 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 
 // TestOneRootInTwoEnvironments opens both from one tree before it asks either, in a process whose own variables say something else.
 func TestOneRootInTwoEnvironments(t *testing.T) {
-	enter(t, "main.tf", s3Backend, "marked.plain", markedState, "blue.plain", "{}", "prod/"+recordFile, "1.9.1\n", "dev/"+recordFile, "1.12.0\n")
+	enter(t, "main.tf", s3Backend, "marked.plain", skipDestroyState, "blue.plain", "{}", "prod/"+lastInitFile, "1.9.1\n", "dev/"+lastInitFile, "1.12.0\n")
 	tree, call := treeFor(t, withStateCheck(t)+"apply")
 	for _, name := range []string{"TOFUW_VERSION", "TF_WORKSPACE", "TF_DATA_DIR", "TF_ENCRYPTION", "STATE"} {
 		t.Setenv(name, "1.6.3")

@@ -76,8 +76,8 @@ func (r *Root) Today() Today {
 	if preview := r.request.Preview; preview != nil && preview.Unit != nil && preview.Unit.DataDir != "" {
 		call.Dir, dataDir = preview.Unit.WorkingCopy, preview.Unit.DataDir
 	}
-	if version := readRecord(dataDir); !version.IsZero() {
-		s.lastInit = sign{OpenTofu, version, ByLastInit, filepath.Join(dataDir, recordFile)}
+	if version := readLastInit(dataDir); !version.IsZero() {
+		s.lastInit = sign{OpenTofu, version, ByLastInit, filepath.Join(dataDir, lastInitFile)}
 	}
 	// Terraform installed providers there until 0.14, which brought the lock file.
 	if plugins := filepath.Join(dataDir, "plugins"); safefile.IsDir(plugins) {

@@ -21,13 +21,13 @@ func (b *bench) aws() {
 	check(os.MkdirAll(filepath.Join(home, "bin"), 0o755))
 	terraform, haveTerraform := testtools.Find("terraform")
 	account, err := testaws.Start(home)
-	if errors.Is(err, testaws.ErrMissing) || !haveTerraform || b.reader == "" {
+	if errors.Is(err, testaws.ErrMissing) || !haveTerraform || b.newTofu == "" {
 		fmt.Println("\nRehearsal with the aws provider: not measured; give -reader, and run scripts/tools terraform aws.")
 		return
 	}
 	check(err)
 	defer account.Stop()
-	check(errors.Join(os.Symlink(terraform, filepath.Join(home, "bin", "terraform")), os.Symlink(b.reader, filepath.Join(home, "bin", "tofu"))))
+	check(errors.Join(os.Symlink(terraform, filepath.Join(home, "bin", "terraform")), os.Symlink(b.newTofu, filepath.Join(home, "bin", "tofu"))))
 	env := slices.Concat(account.Env, []string{"PATH=" + home + "/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR=" + home + "/cache", "TOFUW_OFFLINE=1"})
 	shell := func(dir, line string) func() {
 		return process{dir: dir, env: env, args: []string{"/bin/sh", "-ec", line}}.run

@@ -11,11 +11,11 @@ import (
 	"tofuw/lockfile"
 )
 
-// estate times the commands for many roots, on 500 generated roots and on each given repository.
-func (b *bench) estate() {
+// manyRoots times the commands for many roots, on 500 generated roots and on each given repository.
+func (b *bench) manyRoots() {
 	fmt.Print("\nMany roots, with nothing remembered. The edits are worked out and printed, not written\n\n",
 		"| Repository | status | migrate -diff | pin -recursive -diff | status, warm | Memory |\n|---|---|---|---|---|---|\n")
-	generated := b.generateEstate()
+	generated := b.generateRepository()
 	// Otherwise migrate and pin would ask the real hosts of each repository's modules and providers.
 	offline := func(top string, args ...string) process {
 		p := b.wrapper(top, args...)
@@ -30,12 +30,12 @@ func (b *bench) estate() {
 		b.forget()
 		fmt.Printf("| %s | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s |\n", filepath.Base(top), ms[0], ms[1], ms[2], warm[0], b.peak(status))
 	}
-	ms := race(b.runs/100, job{func() { check(os.RemoveAll(generated)); b.generateEstate(); b.forget() }, offline(generated, "migrate").run})
+	ms := race(b.runs/100, job{func() { check(os.RemoveAll(generated)); b.generateRepository(); b.forget() }, offline(generated, "migrate").run})
 	fmt.Printf("\nmigrate rewrites the 500 lock files in %.0f ms, with a sync for each.\n", ms[0])
 }
 
-// generateEstate writes roots that each have a lock file of Terraform's and five files of their own, and call three of 25 shared modules.
-func (b *bench) generateEstate() string {
+// generateRepository writes roots that each have a lock file of Terraform's and five files of their own, and call three of 25 shared modules.
+func (b *bench) generateRepository() string {
 	top := b.path("500-generated-roots")
 	b.generate(filepath.Base(top), 1, 25)
 	check(os.RemoveAll(filepath.Join(top, "root0")))

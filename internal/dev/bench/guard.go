@@ -13,9 +13,9 @@ import (
 	"strings"
 )
 
-// guard times what reading remote state adds to a command on a release before 1.12. It needs a real reader.
-func (b *bench) guard() {
-	if b.reader == "" {
+// stateCheck times what reading remote state adds to a command on a release before 1.12. It needs a real reader.
+func (b *bench) stateCheck() {
+	if b.newTofu == "" {
 		fmt.Println("\nThe guard: not measured; name a real OpenTofu 1.12 with -reader.")
 		return
 	}
@@ -33,13 +33,13 @@ func (b *bench) guard() {
 	dir, path := b.path("guarded"), b.path("reader")
 	write(filepath.Join(dir, "main.tf"), "terraform {\n  backend \"http\" {\n    address = \""+server.URL+"\"\n  }\n}\n")
 	check(os.Mkdir(path, 0o755))
-	check(os.Symlink(b.reader, filepath.Join(path, "tofu")))
+	check(os.Symlink(b.newTofu, filepath.Join(path, "tofu")))
 
-	guarded := b.wrapper(dir, "apply")
-	guarded.env = append(guarded.env, "PATH="+path, "TOFUW_CACHE_DIR="+b.path("guard-cache"), "TOFUW_VERSION="+old, "TOFUW_PREFLIGHT=strict", "CHECKPOINT_DISABLE=1")
-	process{dir: dir, env: guarded.env, args: []string{b.reader, "init"}}.run()
-	unguarded := guarded
-	unguarded.env = append(slices.Clone(guarded.env), "TOFUW_DISABLE=skip-destroy")
-	ms := race(b.runs/15, guarded.job(), unguarded.job())
+	checked := b.wrapper(dir, "apply")
+	checked.env = append(checked.env, "PATH="+path, "TOFUW_CACHE_DIR="+b.path("guard-cache"), "TOFUW_VERSION="+old, "TOFUW_PREFLIGHT=strict", "CHECKPOINT_DISABLE=1")
+	process{dir: dir, env: checked.env, args: []string{b.newTofu, "init"}}.run()
+	unchecked := checked
+	unchecked.env = append(slices.Clone(checked.env), "TOFUW_DISABLE=skip-destroy")
+	ms := race(b.runs/15, checked.job(), unchecked.job())
 	fmt.Printf("\nThe guard adds %.0f ms to an apply on 1.11, for %d resources (%.1f MB) in a loopback http backend.\n", ms[0]-ms[1], resources, float64(len(state))/1e6)
 }

@@ -20,9 +20,9 @@ import (
 const stubRelease = "1.12.6"
 
 type bench struct {
-	runs                           int
-	tenv, tflint, realTofu, reader string
-	trees, monorepos               []string
+	runs                            int
+	tenv, tflint, realTofu, newTofu string
+	trees, monorepos                []string
 
 	scratch           string
 	tofuw, noop, bare string
@@ -43,7 +43,7 @@ func main() {
 	flag.StringVar(&b.tenv, "tenv", "", "`directory` that holds tenv and its tofu proxy")
 	flag.StringVar(&b.tflint, "tflint", "", "`path` of tflint")
 	flag.StringVar(&b.realTofu, "tofu", "", "`path` of a real OpenTofu, to time an install")
-	flag.StringVar(&b.reader, "reader", "", "`path` of a real OpenTofu 1.12 or later, to time the guard")
+	flag.StringVar(&b.newTofu, "reader", "", "`path` of a real OpenTofu 1.12 or later, to time the guard")
 	flag.Func("tree", "a root module's `directory`, for warm runs; repeatable (default: a generated one)", appendTo(&b.trees))
 	flag.Func("monorepo", "a repository's `directory`, for cold runs; repeatable (default: a generated one)", appendTo(&b.monorepos))
 	only := flag.String("only", "", "run one `section`: warm, shim, cold, scale, large, estate, fetch, guard, rehearse, waiting, aws, rehearsals, install or commands")
@@ -88,8 +88,8 @@ func (b *bench) run(only string) (err error) {
 		name string
 		run  func()
 	}{
-		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"estate", b.estate}, {"fetch", b.fetch},
-		{"guard", b.guard}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
+		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"estate", b.manyRoots}, {"fetch", b.fetch},
+		{"guard", b.stateCheck}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
 	} {
 		if only == "" || only == section.name {
 			section.run()
