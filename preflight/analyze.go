@@ -188,7 +188,7 @@ func (c scope) add(u use) {
 	if !listed {
 		return
 	}
-	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, c.view.Readers
+	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, c.view.ReadBy
 	u.fix, u.refusedAt = support.Fix, c.shifted(u.refusedAt)
 	// A module that has no instances is validated, but never planned. One that tests load may never be run.
 	mayBeSkipped := c.Optional && u.refusedAt&(Plan|Apply) != 0 || c.ForTests && u.refusedAt == Test

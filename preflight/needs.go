@@ -46,11 +46,11 @@ func (u *use) need(previous release.Version) (strength resolve.Strength, allowed
 	case u.binding:
 		return resolve.Constraint, u.accepts, true
 	case steering == toReaders:
-		return resolve.Reader, u.accepts, true
+		return resolve.ReadsEveryFile, u.accepts, true
 	case steering == toSameSide && u.accepts.Contains(previous):
-		return resolve.Habit, u.accepts, !previous.IsZero()
+		return resolve.Continuity, u.accepts, !previous.IsZero()
 	case steering == toSameSide:
-		return resolve.Habit, release.All().Without(u.accepts), !previous.IsZero()
+		return resolve.Continuity, release.All().Without(u.accepts), !previous.IsZero()
 	case u.rule.Effect != Refused || u.fromFlag || u.refusedAt == Test || u.accepts.Empty():
 		return strength, nil, false
 	case steering == eitherWay:

@@ -150,7 +150,7 @@ func (a *Analysis) lowFloors(t tool, view *survey) []finding.Finding {
 		modules := view.below(module.Folder)
 		admitted := t.admitted(modules)
 		if t == openTofu {
-			admitted = admitted.And(view.Readers).And(release.Since(release.First))
+			admitted = admitted.And(view.ReadBy).And(release.Since(release.First))
 		}
 		floor, exists := admitted.Next(release.Version{})
 		newest := slices.IndexFunc(features, func(f feature) bool { return modules[f.module] })

@@ -107,7 +107,7 @@ func (c scope) addSheltered(u use) {
 		return // Every program takes the fallback, so nothing differs.
 	}
 	if support, listed := u.rule.support(u.subject); listed && !u.rule.is(unsure) && !c.disabled(u.rule) {
-		u.rule, u.accepts, u.readers, u.edits = functionInsideTry, support.Accepts.Set(), c.view.Readers, nil
+		u.rule, u.accepts, u.readers, u.edits = functionInsideTry, support.Accepts.Set(), c.view.ReadBy, nil
 		c.collect(u)
 	}
 }

@@ -53,7 +53,7 @@ func (c scope) constraintUses() {
 			rule = tofuRequiredVersion
 		}
 		accepts := release.All().Without(requirement.Enforcers.Without(requirement.Allowed))
-		refusing := c.view.Readers.Without(accepts).And(release.Since(release.First))
+		refusing := c.view.ReadBy.Without(accepts).And(release.Since(release.First))
 		if refusing.Empty() {
 			continue
 		}

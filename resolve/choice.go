@@ -12,8 +12,8 @@ import (
 type Strength uint8
 
 const (
-	// Reader keeps out the releases that would skip files, unless a pin leaves no other.
-	Reader Strength = iota
+	// ReadsEveryFile keeps out the releases that would skip files, unless a pin leaves no other.
+	ReadsEveryFile Strength = iota
 	// Constraint is an OpenTofu version constraint. Nothing fits if these cannot be met.
 	Constraint
 	// Safety keeps out the releases that would destroy a resource that has skip_destroy in the state.
@@ -23,8 +23,8 @@ const (
 	// Preference is the root's required_version in a .tf file. It may be meant for Terraform,
 	// so it counts only if a published release meets it and can run the root.
 	Preference
-	// Habit keeps a directory on its side of a harmful change, until init -upgrade.
-	Habit
+	// Continuity keeps a directory on its side of a harmful change, until init -upgrade.
+	Continuity
 )
 
 // Need is one thing that a configuration asks of a release.
@@ -105,8 +105,8 @@ type Choice struct {
 	WantsIndex bool
 	// Conflict is set when nothing fits. Version is then a best guess.
 	Conflict error
-	// PassedOver says why the root's required_version was not followed, and what to do about it.
-	PassedOver string
+	// IgnoredConstraint says why the root's required_version was not followed, and what to do about it.
+	IgnoredConstraint string
 
 	// displaced is what ruled out the recorded release.
 	displaced Reason

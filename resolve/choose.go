@@ -30,8 +30,8 @@ func Choose(in Input) (Choice, error) {
 		}
 		return Choice{}, in.noCandidate()
 	}
-	for strength := Reader; strength <= Habit; strength++ {
-		if strength != Habit || !in.Upgrade {
+	for strength := ReadsEveryFile; strength <= Continuity; strength++ {
+		if strength != Continuity || !in.Upgrade {
 			c.narrow(strength)
 		}
 	}
@@ -66,7 +66,7 @@ func ChooseLocal(in Input, local []release.Version, relax bool) (Choice, bool) {
 		local = slices.DeleteFunc(slices.Clone(local), func(v release.Version) bool { return !in.Default().Admits(v) })
 	}
 	for _, need := range in.Needs {
-		if need.Allowed.Contains(strict.Version) && (need.Strength == Reader || !in.AnyWillDo) {
+		if need.Allowed.Contains(strict.Version) && (need.Strength == ReadsEveryFile || !in.AnyWillDo) {
 			local = need.Allowed.Filter(local)
 		}
 	}

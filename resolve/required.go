@@ -45,7 +45,7 @@ func (c *chooser) unmet(preferences []Need) {
 	if c.Pin.IsZero() {
 		meeting := Input{Releases: release.Sorted(c.Releases, release.BuiltIn())}.candidates()
 		why := c.against(allowed.Filter(meeting))
-		c.PassedOver = fmt.Sprintf("%s at %s is ignored: %s. Run tofuw pin to keep this release and stop this notice",
+		c.IgnoredConstraint = fmt.Sprintf("%s at %s is ignored: %s. Run tofuw pin to keep this release and stop this notice",
 			first.What, first.Place, why)
 		c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is ignored: " + why})
 	}

@@ -73,16 +73,16 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 		if fits := err == nil && choice.Conflict == nil; fits != possible(Constraint) {
 			t.Fatalf("round %d: %+v gives %+v, %v", round, in, choice, err)
 		}
-		refused := (!in.Pin.IsZero() || !in.Narrowing.IsZero()) && slices.ContainsFunc(in.Releases, pinned) && !possible(Reader)
+		refused := (!in.Pin.IsZero() || !in.Narrowing.IsZero()) && slices.ContainsFunc(in.Releases, pinned) && !possible(ReadsEveryFile)
 		if errors.Is(err, ErrNotAllowed) != refused {
 			t.Fatalf("round %d: %+v gives %v", round, in, err)
 		}
-		for strength := Reader; strength <= Preference; strength++ {
+		for strength := ReadsEveryFile; strength <= Preference; strength++ {
 			if possible(strength) && !meets(choice.Version, strength) {
 				t.Fatalf("round %d: %v fails a need of strength %d: %+v", round, choice.Version, strength, in)
 			}
 		}
-		if !in.Upgrade && in.Pin.Wish != Oldest && !in.LastInit.IsZero() && meets(in.LastInit, Habit) && choice.Version != in.LastInit {
+		if !in.Upgrade && in.Pin.Wish != Oldest && !in.LastInit.IsZero() && meets(in.LastInit, Continuity) && choice.Version != in.LastInit {
 			t.Fatalf("round %d: moved to %v for no reason: %+v", round, choice.Version, in)
 		}
 		if exact := in.Exact(); err == nil && !exact.IsZero() && choice.Version != exact {
@@ -90,10 +90,10 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 		}
 
 		offline, found := ChooseLocal(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), true)
-		if found && !meets(offline.Version, Reader) {
+		if found && !meets(offline.Version, ReadsEveryFile) {
 			t.Fatalf("round %d: offline, %v breaks a limit: %+v", round, offline.Version, in)
 		}
-		if in.Upgrade && in.Pin.Wish != Oldest && in.Default().IsZero() && !in.LastInit.IsZero() && meets(in.LastInit, Habit) {
+		if in.Upgrade && in.Pin.Wish != Oldest && in.Default().IsZero() && !in.LastInit.IsZero() && meets(in.LastInit, Continuity) {
 			if release.Compare(choice.Version, in.LastInit) < 0 || found && release.Compare(offline.Version, in.LastInit) < 0 {
 				t.Fatalf("round %d: an upgrade goes down to %v, or offline to %v: %+v", round, choice.Version, offline.Version, in)
 			}

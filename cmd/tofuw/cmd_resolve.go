@@ -54,7 +54,7 @@ func defineResolve(flags *flag.FlagSet) action {
 				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons, Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(warnings),
 				Today: today,
 			}
-			if path, found := a.catalog.AtHand(choice.Version); found {
+			if path, found := a.catalog.LocalBinary(choice.Version); found {
 				report.Installed, report.Path = true, path
 			}
 			return finding.WriteJSON(os.Stdout, report)

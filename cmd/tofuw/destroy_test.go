@@ -202,7 +202,7 @@ func TestRealDestroyNoticeWithWorkspacesAndEncryption(t *testing.T) {
 	t.Parallel()
 	const plans = "state { method = method.aes_gcm.m }\nplan { method = method.aes_gcm.m }"
 	keys := strings.Replace(encryptedState, "state { method = method.aes_gcm.m }", plans, 1) + `variable "phrase" {}`
-	u := newRealUser(t, "keys.tf", keys, "main.tf", keptResource).with112().with("TOFUW_VERSION=1.12.6", "TF_VAR_phrase=sixteen-or-more-characters")
+	u := newRealUser(t, "keys.tf", keys, "main.tf", destroyFalseResource).with112().with("TOFUW_VERSION=1.12.6", "TF_VAR_phrase=sixteen-or-more-characters")
 	u.run("workspace", "new", "blue").exits(0)
 	u.run("apply", "-auto-approve").exits(0, "1 added")
 	u.with("TF_WORKSPACE=default").run("destroy", "-auto-approve").exits(0).silently()

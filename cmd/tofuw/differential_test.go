@@ -21,8 +21,8 @@ import (
 	"tofuw/internal/release"
 )
 
-// twins is one directory twice: a user runs tofuw in one, and in the other the plain binary that tofuw chose.
-type twins struct {
+// pair is one directory twice: a user runs tofuw in one, and in the other the plain binary that tofuw chose.
+type pair struct {
 	*testing.T
 	random         *rand.Rand
 	wrapped, plain *user
@@ -43,7 +43,7 @@ func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
-			w := newTwins(t, seed)
+			w := newPair(t, seed)
 			w.both("init")
 			for step := 0; step < steps && !t.Failed(); step++ {
 				w.step()
@@ -55,9 +55,9 @@ func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 	}
 }
 
-func newTwins(t *testing.T, seed int) *twins {
+func newPair(t *testing.T, seed int) *pair {
 	t.Helper()
-	w := &twins{T: t, random: rand.New(rand.NewPCG(uint64(seed), 10)), counts: map[string]int{}, binaries: map[string]string{}}
+	w := &pair{T: t, random: rand.New(rand.NewPCG(uint64(seed), 10)), counts: map[string]int{}, binaries: map[string]string{}}
 	providers := testtools.Need(t, "providers")
 	w.wrapped, w.plain = newRealUser(t).withProviders(providers).with("TOFUW_LOG=debug"), newUser(t).withProviders(providers)
 	for _, version := range []string{"1.9.1", "1.11.5", "1.12.6"} {
@@ -89,22 +89,22 @@ func newTwins(t *testing.T, seed int) *twins {
 	return w
 }
 
-func (w *twins) write(name, text string) {
+func (w *pair) write(name, text string) {
 	testtools.Write(w, w.wrapped.dir, name, text)
 	testtools.Write(w, w.plain.dir, name, text)
 }
 
-func (w *twins) pick(options ...string) string { return options[w.random.IntN(len(options))] }
+func (w *pair) pick(options ...string) string { return options[w.random.IntN(len(options))] }
 
-func (w *twins) step() {
-	const kept = "resource \"local_file\" \"kept\" {\n  filename = \"made-kept\"\n  content = \"x\"\n  lifecycle { destroy = false }\n}\n"
+func (w *pair) step() {
+	const destroyFalse = "resource \"local_file\" \"kept\" {\n  filename = \"made-kept\"\n  content = \"x\"\n  lifecycle { destroy = false }\n}\n"
 	switch n := w.random.IntN(20); {
 	case n < 2:
 		w.write(".opentofu-version", w.pick(append(slices.Sorted(maps.Keys(w.binaries)), "1.11", ">= 1.9", "< 1.12")...))
 	case n < 3 && w.binaries["1.12.6"] != "":
 		// The story that the guard is for: a resource is kept, its block goes, and the pin is rolled back.
 		w.write(".opentofu-version", "1.12.6")
-		w.write("extra.tf", kept)
+		w.write("extra.tf", destroyFalse)
 		w.both("apply -auto-approve")
 		w.write("extra.tf", "")
 		w.write(".opentofu-version", w.pick("1.9.1", "1.11.5", "1.11"))
@@ -123,7 +123,7 @@ func (w *twins) step() {
 }
 
 // piped gives a command the same variables on stdin and on descriptor 3, each through a pipe.
-func (w *twins) piped(u *user, command *exec.Cmd) outcome {
+func (w *pair) piped(u *user, command *exec.Cmd) outcome {
 	const variables = `names = ["piped"]`
 	reader, writer, err := os.Pipe()
 	testtools.Must(w, err)
@@ -136,12 +136,12 @@ func (w *twins) piped(u *user, command *exec.Cmd) outcome {
 
 var chosenRelease = regexp.MustCompile(`debug: .* OpenTofu (\S+): `)
 
-func (w *twins) both(line string) {
+func (w *pair) both(line string) {
 	args := strings.Fields(line)
 	for i := range args {
 		args[i] = strings.Trim(args[i], `"`)
 	}
-	marked := strings.Contains(w.state(w.plain), "skip_destroy")
+	protected := strings.Contains(w.state(w.plain), "skip_destroy")
 	got := w.piped(w.wrapped, w.wrapped.command(args...))
 	chosen := chosenRelease.FindStringSubmatch(got.stderr)
 	if chosen == nil {
@@ -154,10 +154,10 @@ func (w *twins) both(line string) {
 	}
 	stopped := !strings.Contains(got.stderr, "handing over to")
 	writes := regexp.MustCompile(`apply|destroy|refresh|import|taint|state mv|state rm [^-]`).MatchString(line)
-	switch losesMark := marked && writes && !release.Forgets.Contains(v); {
-	case losesMark && !stopped:
+	switch losesProtection := protected && writes && !release.Forgets.Contains(v); {
+	case losesProtection && !stopped:
 		w.Errorf("%s ran on %s, on state with the mark:\n%s", line, v, got.stderr)
-	case losesMark:
+	case losesProtection:
 		w.counts["guarded"]++
 	default:
 		// What tofuw stopped must fail on the plain binary too, and so leave it as it was.
@@ -175,7 +175,7 @@ func (w *twins) both(line string) {
 }
 
 // state describes the files that exist and the resources in state, without what differs by chance.
-func (w *twins) state(u *user) string {
+func (w *pair) state(u *user) string {
 	data, _ := os.ReadFile(filepath.Join(u.dir, "terraform.tfstate"))
 	if w.store != nil {
 		data = w.store.object(map[*user]string{w.wrapped: "/wrapped", w.plain: "/plain"}[u])
@@ -191,9 +191,9 @@ func (w *twins) state(u *user) string {
 		Resources []struct {
 			Type, Name string
 			Instances  []struct {
-				Key    string `json:"index_key,omitempty"`
-				Status string `json:"status,omitempty"`
-				Marked bool   `json:"skip_destroy,omitempty"`
+				Key         string `json:"index_key,omitempty"`
+				Status      string `json:"status,omitempty"`
+				SkipDestroy bool   `json:"skip_destroy,omitempty"`
 			}
 		}
 	}

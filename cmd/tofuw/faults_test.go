@@ -303,17 +303,17 @@ func TestKilledDuringTheLockFileAppend(t *testing.T) {
 	t.Parallel()
 	const name = ".terraform.lock.hcl"
 	old := "provider \"registry.terraform.io/acme/widget\" {\n  version = \"1.2.0\"\n  hashes = [\n" + strings.Repeat("    \"h1:x\",\n", 500) + "  ]\n}\n"
-	carried := old + "\n" + strings.Replace(old, "terraform.io", "opentofu.org", 1)
+	withCopy := old + "\n" + strings.Replace(old, "terraform.io", "opentofu.org", 1)
 	u := newUser(t, "main.tf", plainResource).with("TOFUW_VERSION=1.12.6")
 	u.run("install").exits(0)
 	killAtRandom(t, func() *exec.Cmd {
 		testtools.Write(t, u.dir, name, old)
 		return u.with("STUB_DOES=exit 1").command("init") // It appends, and then restores.
 	}, func() {
-		if got := testtools.Read(t, u.dir, name); got != old && got != carried {
+		if got := testtools.Read(t, u.dir, name); got != old && got != withCopy {
 			t.Fatalf("the file is neither old nor new: %q", got)
 		}
-		if u.run("init").exits(0); testtools.Read(t, u.dir, name) != carried {
+		if u.run("init").exits(0); testtools.Read(t, u.dir, name) != withCopy {
 			t.Fatal("the next init did not end with one twin")
 		}
 	})

@@ -71,7 +71,7 @@ func TestRealAProviderSpelledBothWaysKeepsItsPin(t *testing.T) {
 	u.stillPinned()
 }
 
-func TestRealALinkedLockFileKeepsNoTwin(t *testing.T) {
+func TestRealALinkedLockFileKeepsNoCopiedEntry(t *testing.T) {
 	t.Parallel()
 	u := lockedByTerraform(t)
 	link, shared := filepath.Join(u.dir, lockfile.Name), filepath.Join(t.TempDir(), "lock.hcl")
@@ -100,7 +100,7 @@ func TestRealBackendThatTerraformSaved(t *testing.T) {
 	u.run("init", "-reconfigure").exits(0)
 }
 
-func TestRealGoingDownALineNamesReconfigure(t *testing.T) {
+func TestRealGoingDownAMinorVersionNamesReconfigure(t *testing.T) {
 	t.Parallel()
 	u := newRealUser(t, "main.tf", plainResource, "backend.tf", s3Backend(newStateStore(t).URL, ""))
 	u.run("init").exits(0, "using OpenTofu 1.11.5")

@@ -145,7 +145,7 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.OpenTofu.Provider(p)
 		}
 	}
-	carried := func(s *supply, kinds ...string) { s.locks(".", lockfile.TerraformHost, one, kinds...) }
+	lockedByTerraform := func(s *supply, kinds ...string) { s.locks(".", lockfile.TerraformHost, one, kinds...) }
 	private := func(s *supply, p published) {
 		s.write("main.tf", requiresProvider(s.private.Host+"/acme/null", ""))
 		s.private.Provider(p)
@@ -159,15 +159,15 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		name, want, says, only string
 		setUp                  func(*supply)
 	}{
-		{"sound", "", "", "", func(s *supply) { has(s, one); carried(s, everyHash...) }},
+		{"sound", "", "", "", func(s *supply) { has(s, one); lockedByTerraform(s, everyHash...) }},
 		{"absent", "missing", `source = "registry.terraform.io/acme/null"`, "", func(*supply) {}},
 		{"spelled out", "", "", "", func(s *supply) {
 			s.Terraform.Provider(one)
 			s.write("main.tf", requiresProvider("Registry.Terraform.io/ACME/null", ""))
-			carried(s, everyHash...)
+			lockedByTerraform(s, everyHash...)
 		}},
-		{"version", "version-missing", "are 0.9.0 and 1.2.0", "", func(s *supply) { has(s, at("0.8.0"), at("0.9.0"), at("1.2.0"), at("2.0.0")); carried(s) }},
-		{"upgrade", "", "", "", func(s *supply) { has(s, at("2.0.0")); carried(s); s.set("TF_CLI_ARGS_init=-upgrade") }},
+		{"version", "version-missing", "are 0.9.0 and 1.2.0", "", func(s *supply) { has(s, at("0.8.0"), at("0.9.0"), at("1.2.0"), at("2.0.0")); lockedByTerraform(s) }},
+		{"upgrade", "", "", "", func(s *supply) { has(s, at("2.0.0")); lockedByTerraform(s); s.set("TF_CLI_ARGS_init=-upgrade") }},
 		{"constraints of all modules", "version-missing", `meets ">= 0.1.0, ~> 1.1"`, "", func(s *supply) {
 			has(s, one, at("1.1.0-rc1"), at("2.0.0"))
 			s.write("call.tf", `module "m" { source = "./m" }`, "m/main.tf", requiresProvider("acme/null", "~> 1.1"))
@@ -179,7 +179,7 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		{"version in a provider block", "version-missing", "is 1.0.0", "", func(s *supply) { has(s, one); s.write("p.tf", `provider "null" { version = "2.0.0" }`) }},
 		{"outdated lock", "lock-outdated", "1.0.0", "", func(s *supply) {
 			has(s, one, at("2.0.0"))
-			carried(s)
+			lockedByTerraform(s)
 			s.write("main.tf", requiresProvider("acme/null", "> 1.5"))
 		}},
 		{"implied", "missing", "hashicorp/null", "", func(s *supply) {
@@ -210,14 +210,14 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		{"no key, elsewhere", "signature", "no key", "", func(s *supply) { private(s, keyed(testregistry.NoKey)) }},
 		{"expired key", "", "", "", func(s *supply) { has(s, keyed(testregistry.ExpiredKey)) }},
 		{"expired key, enforced", "signature", "expired", "", func(s *supply) { has(s, keyed(testregistry.ExpiredKey)); s.set("OPENTOFU_ENFORCE_GPG_EXPIRATION=true") }},
-		{"other bytes", "hashes", "providers lock acme/null", "", func(s *supply) { has(s, rebuilt); carried(s, everyHash...) }},
+		{"other bytes", "hashes", "providers lock acme/null", "", func(s *supply) { has(s, rebuilt); lockedByTerraform(s, everyHash...) }},
 		{"other bytes of HashiCorp's", "", "", "", func(s *supply) {
 			has(s, published{Source: "hashicorp/null", Version: "1.0.0", Build: "other"})
 			s.write("main.tf", `resource "null_resource" "a" {}`)
 			s.locks(".", lockfile.TerraformHost, published{Source: "hashicorp/null", Version: "1.0.0"}, everyHash...)
 		}},
-		{"another platform's hash", "hashes", "", "", func(s *supply) { has(s, one); carried(s, "zh@plan9_arm") }},
-		{"only h1", "hashes-unknown", "note", "", func(s *supply) { has(s, one); carried(s, "h1", "zh@plan9_arm") }},
+		{"another platform's hash", "hashes", "", "", func(s *supply) { has(s, one); lockedByTerraform(s, "zh@plan9_arm") }},
+		{"only h1", "hashes-unknown", "note", "", func(s *supply) { has(s, one); lockedByTerraform(s, "h1", "zh@plan9_arm") }},
 		{"no address", "unchecked", "not a valid provider address", "", func(s *supply) { s.write("main.tf", requiresProvider("a/b/c/d", "")) }},
 		{"not built in", "unchecked", "not a valid provider address", "", func(s *supply) { s.write("main.tf", requiresProvider("terraform.io/builtin/null", "")) }},
 		{"no constraint", "unchecked", "not a valid version constraint", "", func(s *supply) { has(s, one); s.write("main.tf", requiresProvider("acme/null", "latest")) }},
@@ -246,7 +246,7 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		{"no discovery", "unchecked", "service discovery", "", func(s *supply) { private(s, one); s.private.Fail("well-known", 404) }},
 		{"implied directory shuts the registry out", "version-missing", "terraform.d/plugins", "", func(s *supply) {
 			has(s, one)
-			carried(s)
+			lockedByTerraform(s)
 			s.private.InDirectory(filepath.Join(s.dir, "terraform.d", "plugins"), at("0.5.0"), false)
 		}},
 		{"plugin-dir", "", "", "", func(s *supply) {
@@ -256,12 +256,12 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		{"unpacked, other bytes", "hashes", "", "", func(s *supply) {
 			s.installs("filesystem_mirror { DIR }")
 			s.private.InDirectory(s.mirror(), rebuilt, false)
-			carried(s, everyHash...)
+			lockedByTerraform(s, everyHash...)
 		}},
 		{"unpacked, with only zh", "", "", "", func(s *supply) {
 			s.installs("filesystem_mirror { DIR }")
 			s.private.InDirectory(s.mirror(), rebuilt, false)
-			carried(s, "zh")
+			lockedByTerraform(s, "zh")
 		}},
 		{"patterns name Terraform's host", "missing", "no method", "", func(s *supply) { has(s, one); s.installs(`direct { include = ["registry.terraform.io/*/*"] }`) }},
 		{"dev_overrides", "missing", "warning", "", func(s *supply) { s.installs(`dev_overrides { "acme/null" = "/" }`, "direct {}") }},
@@ -269,7 +269,7 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.private.InNetworkMirror(one)
 			s.private.Demand("secret")
 			s.installs("network_mirror { NETWORK }\n}\ncredentials \"" + s.private.Host + "\" {\ntoken = \"secret\"")
-			carried(s, everyHash...)
+			lockedByTerraform(s, everyHash...)
 		}},
 		{"network mirror ends the search", "unchecked", "list for 1.0.0", "", func(s *supply) { has(s, one); s.installs("network_mirror { NETWORK }", "direct {}") }},
 		{"OCI mirror with a login", "", "", "1.11.5", func(s *supply) {
@@ -277,22 +277,26 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.private.Demand("secret")
 			s.installs("oci_mirror { OCI }")
 			testtools.Write(s.t, s.home, ".docker/config.json", `{"auths": {"`+s.private.Host+`": {"auth": "bWU6c2VjcmV0"}}}`)
-			carried(s, everyHash...)
+			lockedByTerraform(s, everyHash...)
 		}},
 		{"OCI mirror, other bytes", "hashes", "", "1.11.5", func(s *supply) {
 			s.private.InOCIMirror(rebuilt)
 			s.installs("oci_mirror { OCI }")
-			carried(s, everyHash...)
+			lockedByTerraform(s, everyHash...)
 		}},
 		{"OCI mirror before 1.10", "missing", "1.10", "1.9.1", func(s *supply) { s.private.InOCIMirror(one); s.installs("oci_mirror { OCI }") }},
-		{"plugin cache spares the package", "", "", "", func(s *supply) { has(s, keyed(testregistry.StrangersKey)); cached(s); carried(s, everyHash...) }},
+		{"plugin cache spares the package", "", "", "", func(s *supply) {
+			has(s, keyed(testregistry.StrangersKey))
+			cached(s)
+			lockedByTerraform(s, everyHash...)
+		}},
 		{"plugin cache that may break the lock file", "", "", "", func(s *supply) {
 			has(s, keyed(testregistry.StrangersKey))
 			cached(s)
 			s.set("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1")
 		}},
-		{"plugin cache before 1.12", "missing", "", "1.11.5", func(s *supply) { cached(s); carried(s, everyHash...) }},
-		{"plugin cache from 1.12", "", "", "1.12.6", func(s *supply) { cached(s); carried(s, everyHash...) }},
+		{"plugin cache before 1.12", "missing", "", "1.11.5", func(s *supply) { cached(s); lockedByTerraform(s, everyHash...) }},
+		{"plugin cache from 1.12", "", "", "1.12.6", func(s *supply) { cached(s); lockedByTerraform(s, everyHash...) }},
 	} {
 		for j, version := range realReleases {
 			if c.only != "" && c.only != version || c.only == "" && j != i%2 && os.Getenv("TOFUW_TEST_LONG") == "" {

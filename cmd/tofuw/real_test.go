@@ -156,11 +156,11 @@ func (u *user) with112() *user {
 	return u.with("PATH=" + dir + ":/usr/bin:/bin")
 }
 
-const keptResource = "resource \"terraform_data\" \"kept\" {\n  lifecycle {\n    destroy = false\n  }\n}\n"
+const destroyFalseResource = "resource \"terraform_data\" \"kept\" {\n  lifecycle {\n    destroy = false\n  }\n}\n"
 
 func TestRealForgetting(t *testing.T) {
 	t.Parallel()
-	u := newRealUser(t, "main.tf", keptResource).with112()
+	u := newRealUser(t, "main.tf", destroyFalseResource).with112()
 	create := func() { u.run("apply", "-auto-approve").exits(0, "1 added") }
 	create()
 	u.with("TOFUW_DISABLE=destroy-exit-code").run("destroy", "-auto-approve").exits(1, "forgotten instances")
@@ -179,7 +179,7 @@ func TestRealStateCheckReadsEncryptedState(t *testing.T) {
 	t.Parallel()
 	const phrase = "-var=phrase=sixteen-or-more-characters"
 	// The missing settings file makes 1.12 print a warning on stdout, ahead of the state.
-	u := newRealUser(t, "encryption.tf", encryptedState+`variable "phrase" {}`, "main.tf", keptResource).with112().with("TF_CLI_CONFIG_FILE=missing")
+	u := newRealUser(t, "encryption.tf", encryptedState+`variable "phrase" {}`, "main.tf", destroyFalseResource).with112().with("TF_CLI_CONFIG_FILE=missing")
 	u.run("init", phrase).exits(0)
 	u.run("apply", "-auto-approve", phrase).exits(0)
 	testtools.Write(t, u.dir, "main.tf", "")

@@ -160,7 +160,7 @@ func TestRealStateCheckChangesNothing(t *testing.T) {
 	for _, backend := range []string{"http", "s3", "pg"} {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
-			u, store := newRealUser(t, "main.tf", keptResource+plainResource).with112(), newStateStore(t)
+			u, store := newRealUser(t, "main.tf", destroyFalseResource+plainResource).with112(), newStateStore(t)
 			history := store.history
 			switch backend {
 			case "http":
@@ -200,7 +200,7 @@ func TestRealStateCheckChangesNothing(t *testing.T) {
 func TestRealStateCheckSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
 	t.Parallel()
 	store := newStateStore(t)
-	u := newRealUser(t, "main.tf", keptResource, "backend.tf", s3Backend(store.URL, "")).with112()
+	u := newRealUser(t, "main.tf", destroyFalseResource, "backend.tf", s3Backend(store.URL, "")).with112()
 	u.run("init").exits(0)
 	u.run("workspace", "new", "blue").exits(0)
 	u.run("apply", "-auto-approve").exits(0)
@@ -217,7 +217,7 @@ func TestRealSavedPlanIsCheckedAgainstItsOwnBackend(t *testing.T) {
 	t.Parallel()
 	store := newStateStore(t)
 	for backend, setting := range map[string]string{"http": "-backend-config=address=" + store.URL + "/", "local": "-backend-config=path="} {
-		u := newRealUser(t, "main.tf", keptResource, "backend.tf", "terraform {\n  backend \""+backend+"\" {}\n}\n").with112()
+		u := newRealUser(t, "main.tf", destroyFalseResource, "backend.tf", "terraform {\n  backend \""+backend+"\" {}\n}\n").with112()
 		u.run("init", setting+"prod").exits(0)
 		u.run("apply", "-auto-approve").exits(0)
 		testtools.Write(t, u.dir, "main.tf", plainResource, ".opentofu-version", "1.11.5")
@@ -232,7 +232,7 @@ func TestRealSavedPlanIsCheckedAgainstItsOwnBackend(t *testing.T) {
 
 func TestRealInitIsStoppedOnlyIfLocalStateMoves(t *testing.T) {
 	t.Parallel()
-	u := newRealUser(t, "main.tf", keptResource).with112()
+	u := newRealUser(t, "main.tf", destroyFalseResource).with112()
 	u.run("apply", "-auto-approve").exits(0)
 	u.run("workspace", "new", "blue").exits(0)
 	u.run("apply", "-auto-approve").exits(0)
@@ -275,7 +275,7 @@ func TestRealStateCheckHasTheKeys(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u := newRealUser(t, "main.tf", keptResource, "a.auto.tfvars", `phrase = "sixteen-or-more-characters"`).with112()
+			u := newRealUser(t, "main.tf", destroyFalseResource, "a.auto.tfvars", `phrase = "sixteen-or-more-characters"`).with112()
 			if c.keys == nil {
 				c.keys = []string{"keys.tf", variable + strings.Replace(encryptedState, "var.", "local.", 1)}
 			}
@@ -332,7 +332,7 @@ func TestRealStateCheckWorksBesidePipes(t *testing.T) {
 	t.Parallel()
 	const phrase = `"sixteen-or-more-characters"`
 	backend := s3Backend(newStateStore(t).URL, "")
-	first := newRealUser(t, "main.tf", keptResource, "backend.tf", backend, "keys.tf", strings.Replace(encryptedState, "var.phrase", phrase, 1)).with112()
+	first := newRealUser(t, "main.tf", destroyFalseResource, "backend.tf", backend, "keys.tf", strings.Replace(encryptedState, "var.phrase", phrase, 1)).with112()
 	first.run("init").exits(0)
 	first.run("apply", "-auto-approve").exits(0, "1 added")
 	for name, c := range map[string]struct {

@@ -107,7 +107,7 @@ func (c *Catalog) IsRelease(v release.Version) bool {
 
 // Confirm catches a mistyped version before it is committed. Without an index, it gives the benefit of the doubt.
 func (c *Catalog) Confirm(v release.Version) error {
-	if _, found := c.AtHand(v); found || c.Settings.Offline || c.IsRelease(v) {
+	if _, found := c.LocalBinary(v); found || c.Settings.Offline || c.IsRelease(v) {
 		return nil
 	}
 	switch err := c.Refresh(); {

@@ -12,8 +12,8 @@ import (
 	"tofuw/internal/safefile"
 )
 
-// AtHand returns a release's binary if it needs no download.
-func (c *Catalog) AtHand(v release.Version) (string, bool) {
+// LocalBinary returns a release's binary if it needs no download.
+func (c *Catalog) LocalBinary(v release.Version) (string, bool) {
 	if path, installed := c.Cache.Binary(v); installed {
 		return path, true
 	}
@@ -21,8 +21,8 @@ func (c *Catalog) AtHand(v release.Version) (string, bool) {
 	return found.Path, found.Version == v && !v.IsZero()
 }
 
-// NewestAtHand returns the binary of the newest installed release that suits, or else the one on PATH if that suits.
-func (c *Catalog) NewestAtHand(suits func(release.Version) bool) (string, bool) {
+// NewestLocalBinary returns the binary of the newest installed release that suits, or else the one on PATH if that suits.
+func (c *Catalog) NewestLocalBinary(suits func(release.Version) bool) (string, bool) {
 	for _, v := range slices.Backward(c.Cache.Installed()) {
 		if suits(v) {
 			if path, whole := c.Cache.Binary(v); whole {
@@ -46,7 +46,7 @@ type Fetching struct {
 
 // Fetch is Binary for a caller who has other work to do meanwhile.
 func (c *Catalog) Fetch(v release.Version) Fetching {
-	path, found := c.AtHand(v)
+	path, found := c.LocalBinary(v)
 	if found {
 		return Fetching{Wait: func() (string, error) { return path, nil }, Cancel: func() {}}
 	}

@@ -13,7 +13,7 @@ import (
 
 // Obtainable returns what would keep a command from getting a release. It tries all of an installation but the archive.
 func (c *Catalog) Obtainable(v release.Version) error {
-	if _, found := c.AtHand(v); found || c.Settings.Offline {
+	if _, found := c.LocalBinary(v); found || c.Settings.Offline {
 		_, err := c.Binary(v)
 		return err
 	}

@@ -45,7 +45,7 @@ func (c *Catalog) checksState(v release.Version) bool {
 
 // StateCheckBinary returns the OpenTofu that the state check uses, and downloads one if it must.
 func (c *Catalog) StateCheckBinary() (string, error) {
-	if path, found := c.NewestAtHand(c.checksState); found {
+	if path, found := c.NewestLocalBinary(c.checksState); found {
 		return path, nil
 	}
 	// A mirror that has no such release should not cost every apply the same attempts.
@@ -67,7 +67,7 @@ func (c *Catalog) StateCheckBinary() (string, error) {
 
 // InstallForStateCheck makes sure that the state check needs no download later. added is zero if it needed none.
 func (c *Catalog) InstallForStateCheck() (path string, added release.Version, err error) {
-	if path, found := c.NewestAtHand(c.checksState); found {
+	if path, found := c.NewestLocalBinary(c.checksState); found {
 		return path, release.Version{}, nil
 	}
 	if c.Settings.Offline {

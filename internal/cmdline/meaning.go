@@ -42,8 +42,8 @@ func (c *Call) LockFileReadOnly() bool {
 	return c.Command == Init && mode == "readonly"
 }
 
-// RewritesPins reports whether the call rewrites the lock file while meaning to keep its versions.
-func (c *Call) RewritesPins() bool {
+// RewritesLockFile reports whether the call rewrites the lock file while meaning to keep its versions.
+func (c *Call) RewritesLockFile() bool {
 	return c.Command == ProvidersLock || c.Command == Init && !c.Upgrades() && !c.LockFileReadOnly()
 }
 

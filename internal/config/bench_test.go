@@ -25,7 +25,7 @@ func requestIn(dir string) config.Request {
 	return config.Request{Dir: dir, DataDir: filepath.Join(dir, ".terraform"), TestDir: filepath.Join(dir, "tests")}
 }
 
-func BenchmarkFirstSightOfRoots(b *testing.B) {
+func BenchmarkColdLoadOfRoots(b *testing.B) {
 	top := benchmarked(b).Dir
 	for b.Loop() {
 		config.NewLoader(preflight.Scan, memo.Open("")).Roots(top, requestIn)

@@ -97,7 +97,7 @@ func call(name, source string, arguments ...string) string {
 	return fmt.Sprintf("module %q {\n  source = \"%s\"\n%s\n}\n", name, source, strings.Join(arguments, "\n"))
 }
 
-func TestTofuFilesMaskOnlyTheirTwins(t *testing.T) {
+func TestTofuFilesMaskOnlyTheTfFilesOfTheSameName(t *testing.T) {
 	var files []string
 	for name := range strings.FieldsSeq("a.tf a.tofu a.tf.json b.tf.json b.tofu.json a_override.tf override.tofu z.tf .hidden.tf notes.txt dir.tf/x " +
 		"t.tftest.hcl tests/u.tftest.hcl tests/u.tofutest.hcl tests/ignored.tf") {

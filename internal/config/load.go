@@ -43,7 +43,7 @@ type Config []*View
 
 // View is the configuration as some releases read it.
 type View struct {
-	Readers release.Set
+	ReadBy release.Set
 	// Modules starts with the root.
 	Modules []*Module
 	// Tests is the root's test files, and SkippedTests those that these releases do not read.
@@ -59,7 +59,7 @@ type View struct {
 
 // For returns the view of one release.
 func (c Config) For(v release.Version) *View {
-	if c[0].Readers.Contains(v) {
+	if c[0].ReadBy.Contains(v) {
 		return c[0]
 	}
 	return c[len(c)-1] // The view that leaves .tofu files out.
@@ -113,15 +113,15 @@ func (l *Loader) Load(request Request) Config {
 	modern := l.view(request, installed, true)
 	isTofu := func(file *File) bool { return file.Tofu }
 	if !slices.ContainsFunc(modern.Tests, isTofu) && !slices.ContainsFunc(modern.Modules, func(m *Module) bool { return slices.ContainsFunc(m.Files, isTofu) }) {
-		modern.Readers = release.All()
+		modern.ReadBy = release.All()
 		return Config{modern}
 	}
-	modern.Readers = release.ReadsTofuFiles.Set()
-	if modern.Readers.Contains(request.Only) {
+	modern.ReadBy = release.ReadsTofuFiles.Set()
+	if modern.ReadBy.Contains(request.Only) {
 		return Config{modern}
 	}
 	legacy := l.view(request, installed, false)
-	legacy.Readers = release.All().Without(modern.Readers)
+	legacy.ReadBy = release.All().Without(modern.ReadBy)
 	return Config{modern, legacy}
 }
 

@@ -107,7 +107,7 @@ func (s search) downloader(needsOCI bool, roots []*project.Root) (string, error)
 	suits := func(v release.Version) bool {
 		return c.Settings.Require.Admits(v) && (!needsOCI || readsOCI.Contains(v))
 	}
-	if binary, found := c.NewestAtHand(suits); found {
+	if binary, found := c.NewestLocalBinary(suits); found {
 		return binary, nil
 	}
 	var newest release.Version

@@ -244,7 +244,7 @@ func markedAddress(contents string) string {
 		interpolations = append(interpolations, string(placeholder), new(blanker).blank(code[:n]))
 		contents = code[n:]
 	}
-	marked := strings.NewReplacer(interpolations...).Replace(redact.Marked(address.String()))
+	marked := strings.NewReplacer(interpolations...).Replace(redact.WithPlaceholders(address.String()))
 	if closed {
 		marked += `"`
 	}

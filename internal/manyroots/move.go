@@ -33,7 +33,7 @@ type move struct {
 
 // stay describes a root that is left alone. It fails only if it is interrupted.
 func stay(root *project.Root) (m *move, err error) {
-	m = &move{root: root.Meetable(), today: root.Today()}
+	m = &move{root: root.WithoutImpossibleConstraint(), today: root.Today()}
 	m.staysUnpinned = isOnTerraform(m.today)
 	m.from, err = releaseOf(m.root)
 	return m, err
@@ -86,7 +86,7 @@ func exists(c *catalog.Catalog, v release.Version) bool {
 	if c.IsRelease(v) {
 		return true
 	}
-	_, isInstalled := c.AtHand(v)
+	_, isInstalled := c.LocalBinary(v)
 	return isInstalled || c.Confirm(v) == nil && c.IsRelease(v)
 }
 
@@ -139,7 +139,7 @@ func (m *move) judge(failures []finding.Finding, d project.Decision) {
 	case !found.TerragruntAdmits(m.to):
 		constraint := found.Narrowing
 		if constraint.IsZero() {
-			constraint = found.Unmeetable
+			constraint = found.Impossible
 		}
 		m.obstacle = "the new version does not meet Terragrunt's constraint " + constraint.Text + " (" + constraint.Place + ")"
 	case unseen == "":
@@ -161,7 +161,7 @@ func (m *move) wish() release.Version {
 	switch {
 	case m.obstacle == "":
 		return m.to
-	case m.hasPin() || m.root.HasRecord() && !m.staysUnpinned:
+	case m.hasPin() || m.root.HasLastInit() && !m.staysUnpinned:
 		return m.from
 	}
 	return release.Version{}

@@ -31,7 +31,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 	if here.Pins.Stack != "" {
 		return p, fmt.Errorf("%s is generated, so a pin in it would not last\nPin its stack, in %s", nameOf(here.Dir), nameOf(here.Pins.Stack))
 	}
-	asked := here.Meetable()
+	asked := here.WithoutImpossibleConstraint()
 	if !version.IsZero() {
 		asked = asked.Pinned(version)
 	}

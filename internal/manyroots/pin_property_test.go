@@ -70,7 +70,7 @@ func outcomes(t *testing.T, dirs []string, withVerdicts bool) map[string]outcome
 	for _, dir := range dirs {
 		root, err := tree.OpenDir(filepath.FromSlash(dir))
 		testtools.Must(t, err)
-		choice, _ := root.Meetable().Choose(catalog.ToName)
+		choice, _ := root.WithoutImpossibleConstraint().Choose(catalog.ToName)
 		isBlocked := false
 		if withVerdicts {
 			d := root.Check(project.Question{})

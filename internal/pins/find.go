@@ -39,8 +39,8 @@ type Found struct {
 	Home string
 	// Narrowing is Terragrunt's terraform_version_constraint. It is not looked for above an exact pin.
 	Narrowing resolve.Pin
-	// Unmeetable is a constraint that no release meets, in place of Narrowing.
-	Unmeetable resolve.Pin
+	// Impossible is a constraint that no release meets, in place of Narrowing.
+	Impossible resolve.Pin
 	// Losers is the other pins in Pin's directory that disagree with it.
 	Losers []resolve.Pin
 	// Unfollowed is what might have been a pin or a constraint, and could not be worked out.
@@ -55,7 +55,7 @@ type Found struct {
 
 // TerragruntAdmits reports whether Terragrunt's constraint, if there is one, lets v run.
 func (f Found) TerragruntAdmits(v release.Version) bool {
-	return f.Narrowing.Admits(v) && (f.Unmeetable.IsZero() || f.Unit == "")
+	return f.Narrowing.Admits(v) && (f.Impossible.IsZero() || f.Unit == "")
 }
 
 // Remark is a sentence about a place, and the step that mends it.
@@ -132,7 +132,7 @@ func (f *Finder) FindGenerated(dir string, stacked Stacked) (Found, error) {
 		}
 	}
 	var unfollowed []Remark
-	if found.Narrowing, found.Unmeetable, unfollowed = readConstraint(setting); found.Pin.Exact.IsZero() && !isLost {
+	if found.Narrowing, found.Impossible, unfollowed = readConstraint(setting); found.Pin.Exact.IsZero() && !isLost {
 		found.Unfollowed = append(found.Unfollowed, unfollowed...)
 	}
 	return found, err
@@ -223,7 +223,7 @@ func lostCopy(dir string) Remark {
 }
 
 // readConstraint reads Terragrunt's constraint. A bad one is no error here: plain tofu would run, and Terragrunt reports it itself.
-func readConstraint(setting terragrunt.Setting) (narrowing, unmeetable resolve.Pin, unfollowed []Remark) {
+func readConstraint(setting terragrunt.Setting) (narrowing, impossible resolve.Pin, unfollowed []Remark) {
 	const fix = "Pin the release with tofuw pin, or write the constraint as a plain string in the unit"
 	text := strings.TrimSpace(setting.Text)
 	switch {
@@ -245,10 +245,10 @@ func readConstraint(setting terragrunt.Setting) (narrowing, unmeetable resolve.P
 		unfollowed = []Remark{{setting.Place, "terraform_version_constraint is not followed, because no OpenTofu release can meet it",
 			`Write a constraint such as "~> 1.12"`}}
 		if _, err := release.ParseConstraint(text); err == nil && !strings.Contains(text, "+") {
-			unmeetable = resolve.Pin{Text: text, Place: setting.Place.String(), File: setting.Place.File, Line: setting.Place.Line}
+			impossible = resolve.Pin{Text: text, Place: setting.Place.String(), File: setting.Place.File, Line: setting.Place.Line}
 		}
 	}
-	return narrowing, unmeetable, unfollowed
+	return narrowing, impossible, unfollowed
 }
 
 func (f *Finder) at(dir string) *directory {

@@ -26,7 +26,7 @@ type Question struct {
 // Check reports everything about one release, with no binary and no network. What any command would certainly fail on is an error.
 // If no release can be chosen, the decision has none, and its one finding says why.
 func (r *Root) Check(q Question) Decision {
-	r = r.Meetable()
+	r = r.WithoutImpossibleConstraint()
 	own, err := r.Choose(catalog.NoNetwork)
 	d := Decision{Root: r, Choice: own, Previous: r.previous(own.Version)}
 	if !q.Version.IsZero() {

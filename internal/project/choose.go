@@ -105,11 +105,11 @@ func WhoAsked(choice catalog.Choice, err error) error {
 func (r *Root) LocalBinary() (string, bool) {
 	c := r.tree.Catalog
 	if choice, err := r.Choose(catalog.NoDownload); err == nil {
-		if binary, found := c.AtHand(choice.Version); found {
+		if binary, found := c.LocalBinary(choice.Version); found {
 			return binary, true
 		}
 	}
-	return c.NewestAtHand(c.Settings.Require.Admits)
+	return c.NewestLocalBinary(c.Settings.Require.Admits)
 }
 
 // BestGuess names the release that the root most likely wants, whatever is wrong with its pins or the mirror.

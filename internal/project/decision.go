@@ -146,11 +146,11 @@ func (d Decision) notices() []string {
 	case choice.Exact():
 	case !d.isInit() && d.changesRelease() && d.Root.Pins.Pin.Admits(d.Previous):
 		notices = append(notices, fmt.Sprintf("using %s; the last init used %s", d.chosen(), d.Previous))
-	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.PassedOver == "":
+	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.IgnoredConstraint == "":
 		notices = append(notices, "using "+d.chosen()+"; run tofuw pin to use it on every machine")
 	}
-	if d.isInit() && choice.PassedOver != "" {
-		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.PassedOver))
+	if d.isInit() && choice.IgnoredConstraint != "" {
+		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.IgnoredConstraint))
 	}
 	return notices
 }

@@ -112,7 +112,7 @@ func (d Decision) copiedEntries(before lockfile.Entries) (copied lockfile.Entrie
 	}
 	for _, name := range d.shortNames() {
 		theirs := before.Find(lockfile.TerraformHost, name, false)
-		if theirs.Version != "" && theirs.Version == before.Find(lockfile.OpenTofuHost, name, d.Root.CarriesPins()).Version {
+		if theirs.Version != "" && theirs.Version == before.Find(lockfile.OpenTofuHost, name, d.Root.CopiesLockedVersions()).Version {
 			copied = append(copied, theirs)
 		}
 	}

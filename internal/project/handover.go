@@ -44,7 +44,7 @@ func (d Decision) Handover() Handover {
 	ruling.Notices = onDestroy.Notices
 	h := Handover{Ruling: ruling, Args: args, decision: d, AsChild: d.isInit() || r.Call.Command == cmdline.ProvidersLock}
 	h.Writes.Notes = d.notesBefore(clean)
-	if r.CarriesPins() && r.lock().NamesTerraform {
+	if r.CopiesLockedVersions() && r.lock().NamesTerraform {
 		h.Writes.Copies = &lockfile.CopyRequest{Dir: r.Dir, Usage: d.Usage()}
 	}
 	if h.AsChild && r.lock().NamesTerraform {
@@ -80,8 +80,8 @@ func (r *Root) initialisesNothing() bool {
 	return r.Call.Command == cmdline.Init && r.Call.File("from-module") == "" && r.HoldsNothing()
 }
 
-// CarriesPins reports whether the root's call gets the twins that its lock file lacks.
-func (r *Root) CarriesPins() bool {
+// CopiesLockedVersions reports whether the root's call gets the twins that its lock file lacks.
+func (r *Root) CopiesLockedVersions() bool {
 	s := r.tree.Catalog.Settings
-	return r.Call.RewritesPins() && !r.initialisesNothing() && s.Preflight != settings.Off && !s.Disabled(settings.LockCarry)
+	return r.Call.RewritesLockFile() && !r.initialisesNothing() && s.Preflight != settings.Off && !s.Disabled(settings.LockCarry)
 }

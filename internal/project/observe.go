@@ -49,7 +49,7 @@ func (d Decision) lockOutlook() *preflight.Rule {
 	switch {
 	case d.Root.Call.LockFileReadOnly():
 		return preflight.LockPinReadOnly
-	case d.Root.CarriesPins():
+	case d.Root.CopiesLockedVersions():
 		return preflight.LockPinCarried
 	case d.isInit():
 		return preflight.LockPinUpgraded

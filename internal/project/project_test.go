@@ -166,12 +166,12 @@ func TestADecisionLeavesItsRootAsItWas(t *testing.T) {
 			t.Errorf("the record counts in the choice: %+v, %v", d, err)
 		}
 	}
-	guard := func(root *Root) {
+	stateCheck := func(root *Root) {
 		if (Decision{Root: root, Choice: exactly(root.Pins.Pin.Exact)}).Handover().Stop == nil {
 			t.Error("the record does not count in the guard")
 		}
 	}
-	for _, order := range [][]func(*Root){{choose, guard}, {guard, choose}} {
+	for _, order := range [][]func(*Root){{choose, stateCheck}, {stateCheck, choose}} {
 		tree, call := treeFor(t, "apply")
 		root := tree.Open(call)
 		for _, ask := range order {

@@ -13,5 +13,5 @@ func (r *Root) Under(finder *pins.Finder) *Root {
 	return &other
 }
 
-// HasRecord reports whether the directory has a release of its own from an earlier init.
-func (r *Root) HasRecord() bool { return !r.lastInit.IsZero() }
+// HasLastInit reports whether the directory has a release of its own from an earlier init.
+func (r *Root) HasLastInit() bool { return !r.lastInit.IsZero() }

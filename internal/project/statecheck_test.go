@@ -86,7 +86,7 @@ func contents(t *testing.T) (text string) {
 
 // TestTheStateCheck runs in a directory that has run 1.12, where a state that cannot be checked is an error and a clean one is noted.
 func TestTheStateCheck(t *testing.T) {
-	const kept, unchecked, clean, passes = "kept", "unchecked", "checked=default;", ""
+	const protected, unchecked, clean, passes = "kept", "unchecked", "checked=default;", ""
 	old := withStateCheck(t)
 	remote := func(key string) []string { return []string{"main.tf", s3Backend, savedName, savedS3(key)} }
 	for _, c := range []struct {
@@ -95,7 +95,7 @@ func TestTheStateCheck(t *testing.T) {
 		want  string
 	}{
 		{"apply", nil, clean},
-		{"apply -json", []string{stateName, skipDestroyState}, kept},
+		{"apply -json", []string{stateName, skipDestroyState}, protected},
 		{"plan -out=p", []string{stateName, skipDestroyState}, passes},
 		{"-x apply", []string{stateName, skipDestroyState}, passes},
 		{"TOFUW_PREFLIGHT=off apply", []string{stateName, skipDestroyState}, passes},
@@ -105,48 +105,48 @@ func TestTheStateCheck(t *testing.T) {
 		{"apply", []string{".terraform/" + checkedFile, "default\n"}, passes},
 		// Other state says nothing of the directory's own.
 		{"apply -state=clean.plain", []string{stateName, skipDestroyState}, passes},
-		{"apply -state=marked.plain", nil, kept},
+		{"apply -state=marked.plain", nil, protected},
 		{"apply -state=marked.plain", remote("clean"), clean},
 		{"state rm -state=clean.plain a.b", remote("marked"), passes},
-		{"workspace new -state=marked.plain x", remote("clean"), kept},
-		{"state mv -state-out=marked.plain a b", nil, kept},
+		{"workspace new -state=marked.plain x", remote("clean"), protected},
+		{"state mv -state-out=marked.plain a b", nil, protected},
 		{"apply -state-out=marked.plain", nil, clean}, // It reads nothing from that file.
-		{"state push marked.plain", remote("clean"), kept},
+		{"state push marked.plain", remote("clean"), protected},
 		{"state push -", remote("clean"), unchecked},
-		{"state push -", remote("marked"), kept},
+		{"state push -", remote("marked"), protected},
 		{"apply p", append(remote("marked"), "p", savedPlan(t, "s3", "key", "clean")), passes},
 		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "clean")), clean},
-		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "marked")), kept},
+		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "marked")), protected},
 		{"STATE=clean apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "missing")), unchecked},
 		{"apply p", []string{stateName, skipDestroyState, "p", savedPlan(t, "local", "path", "clean.plain")}, passes},
-		{"apply p", []string{"p", savedPlan(t, "local", "path", "marked.plain")}, kept},
+		{"apply p", []string{"p", savedPlan(t, "local", "path", "marked.plain")}, protected},
 		// Only a reader can tell these.
-		{"apply", remote("marked"), kept},
+		{"apply", remote("marked"), protected},
 		{"apply", remote("missing"), unchecked},
-		{"STATE=marked apply", []string{"main.tf", s3Backend}, kept},
-		{"apply", []string{savedName, savedS3("marked")}, kept},
+		{"STATE=marked apply", []string{"main.tf", s3Backend}, protected},
+		{"apply", []string{savedName, savedS3("marked")}, protected},
 		{"TOFUW_CACHE_DIR= apply", remote("clean"), unchecked},
-		{"apply", []string{stateName, encryptedState, "terraform.plain", skipDestroyState}, kept},
+		{"apply", []string{stateName, encryptedState, "terraform.plain", skipDestroyState}, protected},
 		{"STATE=clean apply", []string{stateName, encryptedState}, clean},
 		{"STATE=clean apply -state=missing.tfstate", []string{"missing.tfstate", encryptedState}, unchecked},
 		{"state push missing.tfstate", append(remote("clean"), "missing.tfstate", encryptedState), unchecked},
 		{"state push clean.tfstate", append(remote("missing"), "clean.tfstate", encryptedState), unchecked},
 		// init is guarded if it may copy state.
 		{"init", remote("marked"), passes},
-		{"init -migrate-state", append(remote("clean"), "blue.plain", skipDestroyState), kept},
+		{"init -migrate-state", append(remote("clean"), "blue.plain", skipDestroyState), protected},
 		{"init -force-copy -backend=false", remote("marked"), passes},
-		{"init", []string{"main.tf", "terraform {\n  cloud {}\n}\n", savedName, savedS3("marked"), "blue.plain", "{}"}, kept},
-		{"init", []string{"main.tf", s3Backend, stateName, skipDestroyState, lockName, lockedNull}, kept},
+		{"init", []string{"main.tf", "terraform {\n  cloud {}\n}\n", savedName, savedS3("marked"), "blue.plain", "{}"}, protected},
+		{"init", []string{"main.tf", s3Backend, stateName, skipDestroyState, lockName, lockedNull}, protected},
 		{"init", []string{"main.tf", s3Backend, stateName, "{}", lockName, lockedNull}, "twins;"},
-		{"init -reconfigure", append(remote("clean"), stateName, skipDestroyState), kept},
-		{"init -force-copy", []string{"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "marked.plain"}}}`}, kept},
+		{"init -reconfigure", append(remote("clean"), stateName, skipDestroyState), protected},
+		{"init -force-copy", []string{"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "marked.plain"}}}`}, protected},
 	} {
 		enter(t, append([]string{"main.tf", "", "marked.plain", skipDestroyState, "clean.plain", "{}", ".terraform/" + lastInitFile, "1.12.6\n"}, c.files...)...)
 		before := contents(t)
 		h := decide(t, old+c.line).Handover()
 		got := spelled(h.Writes)
 		if h.Stop != nil {
-			got += map[bool]string{true: kept, false: unchecked}[h.Findings[0].Subject == "a.b"]
+			got += map[bool]string{true: protected, false: unchecked}[h.Findings[0].Subject == "a.b"]
 		}
 		if got != c.want || h.Stop == nil && len(h.Findings) > 0 || contents(t) != before {
 			t.Errorf("%s with %.60q: got %q, want %q; %s", c.line, c.files, got, c.want, rules(h.Findings))

@@ -10,8 +10,8 @@ import (
 	"tofuw/resolve"
 )
 
-// Meetable returns a unit with Terragrunt's constraint set aside if no release meets it, so that all else can still be judged.
-func (r *Root) Meetable() *Root {
+// WithoutImpossibleConstraint returns a unit with Terragrunt's constraint set aside if no release meets it, so that all else can still be judged.
+func (r *Root) WithoutImpossibleConstraint() *Root {
 	c, constraint := r.tree.Catalog, r.Pins.Narrowing
 	isMet := func() bool {
 		return slices.ContainsFunc(slices.Concat(c.Judgeable(), c.Installed()), constraint.Admits)
@@ -24,14 +24,14 @@ func (r *Root) Meetable() *Root {
 		return r
 	}
 	other := *r
-	other.Pins.Narrowing, other.Pins.Unmeetable = resolve.Pin{}, constraint
+	other.Pins.Narrowing, other.Pins.Impossible = resolve.Pin{}, constraint
 	return &other
 }
 
 // constraintObservations says why Terragrunt would refuse to run v.
 func (r *Root) constraintObservations(v release.Version) []preflight.Observation {
 	// Terragrunt never runs a directory that merely lies below one of its files.
-	if constraint := r.Meetable().Pins.Unmeetable; !constraint.IsZero() && r.Pins.Unit != "" {
+	if constraint := r.WithoutImpossibleConstraint().Pins.Impossible; !constraint.IsZero() && r.Pins.Unit != "" {
 		return []preflight.Observation{{Rule: preflight.UnitAdmitsNoRelease, Severity: finding.Error, Place: placeOf(constraint), Subject: constraint.Text}}
 	}
 	if constraint := r.Pins.Narrowing; !constraint.Admits(v) {

@@ -91,7 +91,7 @@ func TestAnEarlierListIsNotHeldAgainstALaterVersion(t *testing.T) {
 	}
 }
 
-func TestAMendedDirectoryCountsAtOnce(t *testing.T) {
+func TestAFixedDirectoryCountsAtOnce(t *testing.T) {
 	dir := t.TempDir()
 	testtools.Write(t, dir, "cli.tfrc", "provider_installation {\n  filesystem_mirror { path = \""+dir+"\" }\n}")
 	need := needOf(t, dir+"/cli.tfrc")

@@ -25,8 +25,8 @@ func Address(text string) string {
 	return a.scheme + a.location
 }
 
-// Marked is Address with Hidden in the place of what was left out, for quoting a line of code.
-func Marked(text string) string {
+// WithPlaceholders is Address with Hidden in the place of what was left out, for quoting a line of code.
+func WithPlaceholders(text string) string {
 	a, clean := parse(text)
 	if !clean {
 		if host := hostOf(text); host != Hidden {

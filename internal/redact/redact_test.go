@@ -70,7 +70,7 @@ func TestNoPartOfASecretSurvives(t *testing.T) {
 		text := testsources.WithSecrets(random, []string{"example.com", "gitlab", "127.0.0.1:1"}[random.IntN(3)])
 		parsed, err := url.Parse(strings.TrimPrefix(text, "git::"))
 		message, _ := Message(fmt.Sprintf("cannot get %q: '%v', %v", text, parsed, err), text)
-		if shown := fmt.Sprintln(Address(text), Marked(text), Revision(text), message); testsources.Leaks(shown) {
+		if shown := fmt.Sprintln(Address(text), WithPlaceholders(text), Revision(text), message); testsources.Leaks(shown) {
 			t.Fatalf("%s shows %s", text, shown)
 		}
 		if IsClean(text) {

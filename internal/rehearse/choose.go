@@ -128,7 +128,7 @@ func (c *Chooser) isLeaving(root *project.Root, today project.Today) bool {
 	if today.Program != project.OpenTofu || today.Evidence == project.ByPin || !c.catalog.IsRelease(today.Version) {
 		return false
 	}
-	next, err := root.Meetable().Choose(catalog.ToRun)
+	next, err := root.WithoutImpossibleConstraint().Choose(catalog.ToRun)
 	return err == nil && next.Version != today.Version
 }
 
@@ -212,7 +212,7 @@ func (c *Chooser) identify(ctx context.Context, path string, root *project.Root)
 
 // Release goes ahead in spite of a conflict with the root's constraints: the program's refusal is then the answer.
 func (c *Chooser) Release(root *project.Root) (Program, error) {
-	choice, err := root.Meetable().Choose(catalog.ToRun)
+	choice, err := root.WithoutImpossibleConstraint().Choose(catalog.ToRun)
 	if err != nil {
 		return Program{Product: openTofu}, err
 	}

@@ -82,7 +82,7 @@ func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arg
 	}
 	s = &subject{
 		env: standin.Without(root.Variables()), args: args, programs: programs, dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
-		carries: root.CarriesPins() && !args.upgrades(), vouched: r.options.StateExists,
+		carries: root.CopiesLockedVersions() && !args.upgrades(), vouched: r.options.StateExists,
 	}
 	s.module = safefile.Physical(root.Call.Dir)
 	s.start = s.module

@@ -81,8 +81,8 @@ func TestWhereAndWhatIsPulled(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPull(t, c.words)
 			c.change(&p)
-			if kept, err := p.SkipDestroy(); fmt.Sprint(kept, err != nil) != c.want || calls(t) != c.calls {
-				t.Errorf("got %q, %v after: %s", kept, err, calls(t))
+			if protected, err := p.SkipDestroy(); fmt.Sprint(protected, err != nil) != c.want || calls(t) != c.calls {
+				t.Errorf("got %q, %v after: %s", protected, err, calls(t))
 			}
 		})
 	}

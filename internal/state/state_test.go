@@ -14,14 +14,14 @@ import (
 )
 
 func TestTheStateIsFoundInWhatAPullPrints(t *testing.T) {
-	const marked = `{"resources": [{"instances": [{"skip_destroy": true}], "name": "b", "type": "a"}]}`
+	const protected = `{"resources": [{"instances": [{"skip_destroy": true}], "name": "b", "type": "a"}]}`
 	for name, test := range map[string]struct {
 		output string
 		want   []string
 		err    error
 	}{
-		"fields in any order": {marked, []string{"a.b"}, nil},
-		"after a warning":     {"\x1b[33m╷\x1b[0m\n│ Warning: {\n╵\n\x1b[0m" + marked, []string{"a.b"}, nil},
+		"fields in any order": {protected, []string{"a.b"}, nil},
+		"after a warning":     {"\x1b[33m╷\x1b[0m\n│ Warning: {\n╵\n\x1b[0m" + protected, []string{"a.b"}, nil},
 		"no state yet":        {"\n", nil, nil},
 		"an attribute":        {`{"resources": [{"instances": [{"attributes": {"skip_destroy": true}}]}]}`, nil, nil},
 		"nulls":               {`{"outputs": null, "resources": [{"instances": null}]}`, nil, nil},

@@ -124,8 +124,8 @@ func (m *team) must(line string) {
 	}
 }
 
-// onTwin does something in a twin of the repository, and puts everything back. The twin has the same path, by which Terragrunt goes.
-func (m *team) onTwin(do func()) {
+// onCopy does something in a twin of the repository, and puts everything back. The twin has the same path, by which Terragrunt goes.
+func (m *team) onCopy(do func()) {
 	m.must(`cp -Rp . "$TOP/original"`)
 	do()
 	testtools.Must(m, errors.Join(
@@ -160,13 +160,13 @@ func (m *team) rehearse(args string) row {
 
 // nextPlan is the plan that the team gets if it goes on as it is. args are for plan.
 func (m *team) nextPlan(args string) (plan string, err error) {
-	m.onTwin(func() { plan, err = m.plan(m.program, "", args) })
+	m.onCopy(func() { plan, err = m.plan(m.program, "", args) })
 	return plan, err
 }
 
 // switchedPlan is the plan that it gets by following docs/from-terraform.md.
 func (m *team) switchedPlan(args string) (plan string, err error) {
-	m.onTwin(func() {
+	m.onCopy(func() {
 		_, _ = m.try("tofuw migrate") // Whatever it leaves, init and plan meet.
 		m.must(`tofuw shim "$TOP/bin"`)
 		// Without the variable, a unit that migrate cannot move would stay on Terraform.

@@ -57,7 +57,7 @@ func judgeSeeds(t *testing.T, from string, seeds []uint64) {
 func (w *world) judge() string {
 	var got row
 	w.writes.Store(0)
-	w.onTwin(func() { got = w.rehearseAsTold() })
+	w.onCopy(func() { got = w.rehearseAsTold() })
 	if w.writes.Load() > 0 {
 		w.Error("the rehearsal wrote state")
 	}
