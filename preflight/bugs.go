@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"tofuw/internal/cmdline"
 	"tofuw/internal/release"
@@ -33,14 +34,21 @@ const (
 // bug is one row of bugs.tsv. Its cells stay text, since a command looks at very few of them.
 type bug struct {
 	id       string
-	releases release.Spec
+	releases release.Set
 	response response
 
 	commands, exposure, confirmed, source, what, workaround string
 }
 
-// bugs reads the table in place, which costs less than building anything from it.
-func bugs() iter.Seq[bug] { return bugsMentioning("") }
+// bugs is the whole table, for commands that judge many roots or releases.
+func bugs() iter.Seq[bug] { return slices.Values(parsedBugs()) }
+
+var parsedBugs = sync.OnceValue(func() []bug { return slices.Collect(bugsMentioning("")) })
+
+// blockingBugs is those that leave an exposed root no way to a plan.
+var blockingBugs = sync.OnceValue(func() []bug {
+	return slices.DeleteFunc(slices.Collect(bugs()), func(b bug) bool { return b.response != stop || !b.hitsEveryRun() })
+})
 
 // bugsMentioning passes over the rows that do not have the word, which spares a command most of the table.
 func bugsMentioning(word string) iter.Seq[bug] {
@@ -61,13 +69,13 @@ func parseBug(row string) bug {
 		return cell
 	}
 	return bug{
-		id: next(), releases: release.Spec(next()), response: response(next()), commands: next(), exposure: next(),
+		id: next(), releases: release.Spec(next()).Set(), response: response(next()), commands: next(), exposure: next(),
 		confirmed: next(), source: next(), what: next(), workaround: next(),
 	}
 }
 
 // fixed is the releases that do not have the bug.
-func (b bug) fixed() release.Set { return release.All().Without(b.releases.Set()) }
+func (b bug) fixed() release.Set { return release.All().Without(b.releases) }
 
 // fix names the first release after v that does not have the bug, and how to do without that.
 func (b bug) fix(v release.Version) string {

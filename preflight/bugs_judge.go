@@ -183,10 +183,7 @@ func (a *Analysis) checkBugs(v release.Version) (findings []finding.Finding) {
 func (a *Analysis) survivesBugs(v release.Version) (runs, testsRun bool) {
 	search := a.searchBugs(v, nil)
 	testsRun = true
-	for b := range bugsMentioning(string(stop)) {
-		if b.response != stop || !b.hitsEveryRun() {
-			continue
-		}
+	for _, b := range blockingBugs() {
 		if found := search.exposureTo(b); search.surelyFails(b, found) {
 			if found.module == nil || !found.module.ForTests {
 				return false, false
@@ -200,7 +197,7 @@ func (a *Analysis) survivesBugs(v release.Version) (runs, testsRun bool) {
 // notedBugs lists the bugs that join the note on support. The call may be nil.
 func (a *Analysis) notedBugs(v release.Version, call *cmdline.Call) (noted []bug) {
 	search := a.searchBugs(v, call)
-	for b := range bugsMentioning(string(note)) {
+	for b := range bugs() {
 		if b.response == note && search.exposureTo(b).certainty != absent {
 			noted = append(noted, b)
 		}

@@ -73,7 +73,7 @@ func TestTheBugsTableIsWellFormed(t *testing.T) {
 	}
 	keywords := []string{"always", "command", "backend", "argument", "set", "blank", "state"}
 	for b := range bugs() {
-		set := b.releases.Set()
+		set := b.releases
 		if !slices.IsSorted(set) || len(slices.Compact(slices.Clone(set))) != len(set) || b.source == "" || b.what == "" {
 			t.Errorf("%s: its releases are out of order or touch, or it lacks its source or text", b.id)
 		}
@@ -243,7 +243,7 @@ func bugsSection() string {
 		if b.id != previous {
 			what := cell(b.what)
 			source := strings.ReplaceAll(b.source, "#", "")
-			text += tableRow("`"+b.id+"`", b.releases.Set().String(), what, responses[b.response], b.confirmed, source)
+			text += tableRow("`"+b.id+"`", b.releases.String(), what, responses[b.response], b.confirmed, source)
 		}
 		previous = b.id
 	}

@@ -26,6 +26,8 @@ type directory struct {
 	here    *local
 	// hasEnvironments is the answer of mayHaveEnvironments, once that is known.
 	hasEnvironments *bool
+	// lacksForeignPin spares the roots below this directory a second search for another tool's pin.
+	lacksForeignPin bool
 }
 
 // local is what the pin files of one directory say.

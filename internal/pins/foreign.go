@@ -22,23 +22,34 @@ func (f *Finder) Foreign(dir string, stacked Stacked) (remarks []Remark) {
 		if here := f.pinsIn(d, start); here.err != nil || !here.pin.IsZero() {
 			return Declaration{File: d.path}
 		}
-		for _, kind := range foreignFiles {
-			for pattern := range strings.FieldsSeq(kind.patterns) {
-				for _, path := range d.below().glob(pattern) {
-					if place, isNamed := f.mentionOfOpenTofu(path); isNamed {
-						remarks = []Remark{{
-							Place: place,
-							Text:  "tofuw does not follow " + kind.tool + "'s pin of OpenTofu",
-							Fix:   "Run tofuw pin with the same version",
-						}}
-						return Declaration{File: path}
-					}
-				}
-			}
+		if remarks = f.foreignIn(d); remarks != nil {
+			return Declaration{File: d.path}
 		}
 		return Declaration{}
 	})
 	return remarks
+}
+
+// foreignIn names the first such pin in one directory.
+func (f *Finder) foreignIn(d *directory) []Remark {
+	if d.lacksForeignPin {
+		return nil
+	}
+	for _, kind := range foreignFiles {
+		for pattern := range strings.FieldsSeq(kind.patterns) {
+			for _, path := range d.below().glob(pattern) {
+				if place, isNamed := f.mentionOfOpenTofu(path); isNamed {
+					return []Remark{{
+						Place: place,
+						Text:  "tofuw does not follow " + kind.tool + "'s pin of OpenTofu",
+						Fix:   "Run tofuw pin with the same version",
+					}}
+				}
+			}
+		}
+	}
+	d.lacksForeignPin = true
+	return nil
 }
 
 // mentionOfOpenTofu finds the first line of a file that has the tool's name as a word, outside a comment.
