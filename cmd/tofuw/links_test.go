@@ -30,9 +30,10 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	docs, _ := filepath.Glob(filepath.Join(testtools.Top(), "docs", "*.md"))
 	readme := filepath.Join(testtools.Top(), "README.md")
+	contents := filepath.Join(testtools.Top(), "docs", "README.md")
 	for _, page := range docs {
-		if !strings.Contains(prose(t, readme), "](docs/"+filepath.Base(page)+")") {
-			t.Errorf("the README does not list %s", filepath.Base(page))
+		if page != contents && !strings.Contains(prose(t, contents), "]("+filepath.Base(page)+")") {
+			t.Errorf("docs/README.md does not list %s", filepath.Base(page))
 		}
 	}
 	relativeLink := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)

@@ -3,203 +3,204 @@
 package main
 
 import (
+	"bufio"
+	"flag"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/dev/testtools"
+	"tofuw/internal/dev/transcript"
 	"tofuw/internal/release"
-	"tofuw/lockfile"
 )
 
-const (
-	movingPage = "from-terraform.md"
-	// OpenTofu keeps the version of a hashicorp provider by itself, so every root has one from another namespace.
-	exampleModule = `
-terraform {
-  required_providers {
-    null = { source = "acme/null" }
-  }
-}
-resource "null_resource" "a" {}
-`
-	exampleMakefile = `
-plan apply:
-	terraform -chdir=infra/network init -reconfigure -backend-config=$(ENV).tfbackend
-	terraform -chdir=infra/network $@
-	terraform -chdir=infra/cluster init
-	terraform -chdir=infra/cluster workspace select -or-create $(ENV)
-	terraform -chdir=infra/cluster $@
-`
-	lockedVersion, newerVersion = "1.0.0", "2.0.0"
-)
+// This file plays the README and the guides as they are printed. manual_pages_test.go has what each page starts from.
 
-// exampleEstate is the repository that docs/from-terraform.md describes, with someone at a shell in it.
-type exampleEstate struct {
-	*user
-	store  *stateStore
-	mirror string
-	// files is the names and contents of what the team wrote, and played is the examples that have been run.
-	files, played []string
+var updateManual = flag.Bool("update", false, "rewrite the output that the README and the guides show")
+
+// neverPlayed is the commands that cannot run inside a test, each with the reason.
+var neverPlayed = map[string]string{
+	"scripts/test":        "it would run this test",
+	"scripts/demo":        "it writes to the checkout and may download; TestRealInitApplyDestroy runs its example",
+	"sudo install":        "it needs root and a group",
+	"pre-commit try-repo": "it needs pre-commit, which downloads Go modules",
+	"go build -C":         "it compiles the tflint plugin, as that module's own tests do",
 }
 
-// newExampleEstate has every environment applied by Terraform, and a newer version of each provider on offer since.
-func newExampleEstate(t *testing.T) *exampleEstate {
+// guides returns the README, and the pages that the contents list under Start and Guides.
+func guides(t *testing.T) []string {
 	t.Helper()
-	if newUser(t).shell("command -v make && command -v git").code != 0 {
-		testtools.Skip(t, "the test of the manual (it needs make and git)")
-	}
-	e := &exampleEstate{store: newStateStore(t), mirror: t.TempDir()}
-	backend := func(key string) string { return strings.Replace(s3Backend(e.store.URL, ""), `key = "state"`, key, 1) }
-	e.files = []string{
-		"Makefile", exampleMakefile, ".gitignore", ".terraform/\n.terragrunt-cache/\nstate*\n",
-		"infra/network/main.tf", exampleModule + backend("") + `resource "random_pet" "a" {}`,
-		"infra/cluster/main.tf", exampleModule + backend(`key = "cluster"`),
-		"infra/network/staging.tfbackend", `key = "network/staging"`, "infra/network/prod.tfbackend", `key = "network/prod"`,
-		"root.hcl", terragruntRoot, "module/main.tf", exampleModule, "live/dns/terragrunt.hcl", terragruntUnit, "live/app/terragrunt.hcl", terragruntUnit,
-	}
-	bin := t.TempDir()
-	for name, path := range map[string]string{"tofuw": fixture.tofuw, "terraform": testtools.Need(t, "terraform"), "terragrunt": testtools.Need(t, "terragrunt")} {
-		testtools.Must(t, os.Symlink(path, filepath.Join(bin, name)))
-	}
-	e.user = newRealUser(t, e.files...).withProviders(e.mirror).with("PATH="+bin+":/usr/bin:/bin",
-		"TG_NON_INTERACTIVE=true", "TG_NO_COLOR=true", "TF_CLI_ARGS_apply=-auto-approve")
-	e.offer(lockedVersion)
-	e.inShell("git init -q; git config user.name test; git config user.email test@example.com").exits(0)
-	e.apply()
-	e.commit()
-	e.inShell("git tag before-the-move").exits(0)
-	e.offer(newerVersion)
-	return e
-}
-
-// offer puts real providers in the mirror under both registries' names.
-func (e *exampleEstate) offer(version string) {
-	for _, host := range []string{lockfile.TerraformHost, lockfile.OpenTofuHost} {
-		for _, source := range []string{"acme/null", "hashicorp/random"} {
-			builds, _ := filepath.Glob(filepath.Join(testtools.Need(e.t, "providers"), host, "hashicorp", filepath.Base(source), "*", release.Host().String(), "terraform-provider-*"))
-			dir := filepath.Join(e.mirror, host, source, version, release.Host().String())
-			testtools.Must(e.t, os.MkdirAll(dir, 0o755))
-			testtools.Must(e.t, os.Symlink(builds[0], filepath.Join(dir, filepath.Base(builds[0]))))
+	pages := []string{"README.md"}
+	for section := range strings.SplitSeq(testtools.Read(t, testtools.Top(), "docs", "README.md"), "\n## ") {
+		if !strings.HasPrefix(section, "Start\n") && !strings.HasPrefix(section, "Guides\n") {
+			continue
+		}
+		for _, link := range regexp.MustCompile(`\]\(([\w-]+\.md)\)`).FindAllStringSubmatch(section, -1) {
+			pages = append(pages, "docs/"+link[1])
 		}
 	}
+	return pages
 }
 
-// does runs a script after what the earlier examples exported or defined, as one shell would, and ends the test if it fails.
-func (e *exampleEstate) does(script string, says ...string) outcome {
-	e.t.Helper()
-	lasting := regexp.MustCompile(`(?m)^ *export .*\n|^ *\w+\(\) \{\n(?s:.*?)\n *\}\n`).FindAllString(strings.Join(e.played, ""), -1)
-	result := e.inShell(strings.Join(lasting, "")+script).exits(0, says...)
-	if result.lacks(newerVersion); e.t.Failed() {
-		e.t.Fatalf("in:\n%s", script)
+func TestTheGuidesWorkAsPrinted(t *testing.T) {
+	t.Parallel()
+	pages := guides(t)
+	if len(pages) != len(followers) {
+		t.Errorf("the contents list %q, but %d pages are followed", pages, len(followers))
 	}
-	return result
-}
-
-// plays runs the example that holds a text, as it is printed.
-func (e *exampleEstate) plays(page, holding string, says ...string) {
-	e.t.Helper()
-	script := documentedScript(e.t, page, holding)
-	e.does(script, says...)
-	e.played = append(e.played, script)
-}
-
-func (e *exampleEstate) apply() {
-	e.does("make apply ENV=staging; make apply ENV=prod; terragrunt run --all --working-dir live apply")
-}
-
-func (e *exampleEstate) commit() { e.does("git add -A; git commit -qm step") }
-
-// plansAreClean checks every environment's plan, and that OpenTofu makes it in the given roots and in no other.
-func (e *exampleEstate) plansAreClean(moved ...string) {
-	e.t.Helper()
-	// Both programs say this only of a plan with no changes.
-	clean := func(output, prefix string) (programs []string) {
-		for _, match := range regexp.MustCompile(prefix+`(Terraform|OpenTofu) has compared your real infrastructure`).FindAllStringSubmatch(output, -1) {
-			programs = append(programs, match[1])
-		}
-		return programs
+	for _, page := range pages {
+		t.Run(strings.TrimSuffix(filepath.Base(page), ".md"), func(t *testing.T) {
+			t.Parallel()
+			follow, found := followers[page]
+			if !found {
+				t.Fatal("no test plays this page; add it to followers")
+			}
+			f := &follower{t: t, page: page, steps: transcript.Steps(testtools.Read(t, testtools.Top(), page))}
+			follow(f)
+			for _, step := range f.steps {
+				t.Errorf("%s:%d was not played: %s", page, step.Line, step.Script)
+			}
+		})
 	}
-	check := func(result outcome, prefix string, roots ...string) {
-		e.t.Helper()
-		var want []string
-		for _, root := range roots {
-			want = append(want, map[bool]string{false: "Terraform", true: "OpenTofu"}[slices.Contains(moved, root)])
-			if lock := testtools.Read(e.t, e.dir, root, lockfile.Name); !strings.Contains(lock, lockedVersion) || strings.Contains(lock, newerVersion) {
-				e.t.Fatalf("%s has the lock file:\n%s", root, lock)
+}
+
+// follower is someone who follows one page from top to bottom, in one shell.
+type follower struct {
+	t    *testing.T
+	page string
+	// steps is what is left of the page.
+	steps []transcript.Step
+
+	home, outputFile string
+	keyboard         io.Writer
+	exitCodes        *bufio.Scanner
+}
+
+// sitsDown starts the shell in the user's directory. Each name=tool pair is a real program on PATH.
+// tofuw is in ~/.local/bin, which comes first on PATH.
+func (f *follower) sitsDown(u *user, programs ...string) {
+	f.t.Helper()
+	f.home, f.outputFile = filepath.Dir(u.dir), filepath.Join(f.t.TempDir(), "output")
+	own, others := filepath.Join(f.home, ".local", "bin"), filepath.Join(f.home, "tools")
+	testtools.Must(f.t, os.MkdirAll(own, 0o755))
+	testtools.Must(f.t, os.MkdirAll(others, 0o755))
+	testtools.Must(f.t, os.Symlink(fixture.tofuw, filepath.Join(own, "tofuw")))
+	for _, pair := range programs {
+		name, tool, _ := strings.Cut(pair, "=")
+		testtools.Must(f.t, os.Symlink(testtools.Need(f.t, tool), filepath.Join(others, name)))
+	}
+	shell := u.with("HOME="+f.home, "PATH="+own+":"+others+":/usr/bin:/bin",
+		"TOFUW_CACHE_DIR="+filepath.Join(f.home, ".cache", "tofuw")).program("bash")
+	keyboard, err := shell.StdinPipe()
+	testtools.Must(f.t, err)
+	exitCodes, err := shell.StdoutPipe()
+	testtools.Must(f.t, err)
+	testtools.Must(f.t, shell.Start())
+	f.keyboard, f.exitCodes = keyboard, bufio.NewScanner(exitCodes)
+	f.t.Cleanup(func() {
+		_ = keyboard.Close()
+		_ = shell.Wait()
+	})
+}
+
+var colourCodes = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
+// types runs a script, and returns what it printed as it would be on any machine. A failure on any of its lines counts.
+func (f *follower) types(script string) outcome {
+	f.t.Helper()
+	_, err := fmt.Fprintf(f.keyboard, "failure=0; trap 'failure=$?' ERR; eval %s </dev/null >%s 2>&1; echo $failure\n",
+		cmdline.Quote(script), cmdline.Quote(f.outputFile))
+	testtools.Must(f.t, err)
+	if !f.exitCodes.Scan() {
+		f.t.Fatalf("the shell ended in: %s", script)
+	}
+	code, err := strconv.Atoi(f.exitCodes.Text())
+	testtools.Must(f.t, err)
+	physicalHome, err := filepath.EvalSymlinks(f.home)
+	testtools.Must(f.t, err)
+	anywhere := strings.NewReplacer(physicalHome, "/home/you", f.home, "/home/you", release.Host().String(), "linux_amd64")
+	printed := anywhere.Replace(colourCodes.ReplaceAllString(testtools.Read(f.t, f.outputFile), ""))
+	return outcome{t: f.t, code: code, stdout: printed}
+}
+
+// does runs a script that the page takes for granted, or that checks what the page says. It must succeed.
+func (f *follower) does(script string, says ...string) outcome {
+	f.t.Helper()
+	result := f.types(script)
+	if result.code != 0 {
+		f.t.Fatalf("%s\nexited %d:\n%s", script, result.code, result.stdout)
+	}
+	return result.exits(0, says...)
+}
+
+// playsUpTo plays the steps before the next one that holds a text.
+func (f *follower) playsUpTo(text string) {
+	f.t.Helper()
+	next := slices.IndexFunc(f.steps, func(step transcript.Step) bool { return strings.Contains(step.Script, text) })
+	if next < 0 {
+		f.t.Fatalf("the rest of %s lacks %q", f.page, text)
+	}
+	for range next {
+		f.playsNext()
+	}
+}
+
+// playsThrough is playsUpTo, and then plays that step too.
+func (f *follower) playsThrough(text string) {
+	f.t.Helper()
+	f.playsUpTo(text)
+	f.playsNext()
+}
+
+func (f *follower) playsTheRest() {
+	f.t.Helper()
+	for len(f.steps) > 0 {
+		f.playsNext()
+	}
+}
+
+func (f *follower) playsNext() {
+	f.t.Helper()
+	step := f.steps[0]
+	f.steps = f.steps[1:]
+	result := f.types(withoutNeverPlayed(step.Script))
+	f.t.Logf("$ %s\n%s", step.Script, result.stdout)
+	if hasFailed := result.code != 0; hasFailed != step.ShowsError() {
+		f.t.Fatalf("%s:%d exited %d", f.page, step.Line, result.code)
+	}
+	var printed []string
+	for line := range strings.Lines(strings.Trim(result.stdout, "\n")) {
+		printed = append(printed, strings.TrimRight(line, " \n"))
+	}
+	switch {
+	case step.Block == transcript.Shell && len(printed) > 0:
+		f.t.Errorf("%s:%d prints something, so show it in a console block", f.page, step.Line)
+	case step.Block != transcript.Console || step.Matches(printed):
+	case *updateManual:
+		// Clean-ups run last first, so no update moves the lines of one that is still to come.
+		f.t.Cleanup(func() {
+			testtools.Write(f.t, testtools.Top(), f.page, step.Update(testtools.Read(f.t, testtools.Top(), f.page), printed))
+		})
+	default:
+		f.t.Errorf("%s:%d shows other output; run go test ./cmd/tofuw -run Guides -update, and read the change", f.page, step.Line)
+	}
+}
+
+func withoutNeverPlayed(script string) string {
+	isNeverPlayed := func(line string) bool {
+		for command := range neverPlayed {
+			if strings.HasPrefix(line, command) {
+				return true
 			}
 		}
-		if got := clean(result.stdout, prefix); !slices.Equal(got, want) {
-			e.t.Fatalf("%q have clean plans by %q, want %q\n%s\n%s", roots, got, want, result.stdout, result.stderr)
-		}
+		return false
 	}
-	for _, env := range []string{"staging", "prod"} {
-		check(e.does("make plan ENV="+env), "", "infra/network", "infra/cluster")
-	}
-	units := e.does("terragrunt run --all --working-dir live plan")
-	for _, unit := range []string{"dns", "app"} {
-		check(units, unit+`\].*`, "live/"+unit)
-	}
-}
-
-// moves plays the steps that follow migrate, which write no state.
-func (e *exampleEstate) moves(rehearsed string, moved ...string) {
-	e.t.Helper()
-	before := e.store.history()
-	e.plays(movingPage, "tofuw rehearse", rehearsed)
-	e.plays(movingPage, "TF_CLI_ARGS_init")
-	e.commit()
-	e.plansAreClean(moved...)
-	if after := e.store.history(); after != before {
-		e.t.Errorf("the move sent %s", strings.TrimPrefix(after, before))
-	}
-}
-
-func TestTheManualMovesAnEstateAndTakesItBack(t *testing.T) {
-	t.Parallel()
-	e := newExampleEstate(t)
-	e.plays(movingPage, "shim -terraform")
-	e.plays("switching.md", "TG_TF_PATH")
-	e.plansAreClean()
-
-	e.plays(movingPage, "tofuw status")
-	e.moves("6 same", "infra/network", "live/dns")
-	e.plays(movingPage, "tofuw migrate\n")
-	e.moves("3 same. Left out 2 roots", "infra/network", "infra/cluster", "live/dns", "live/app")
-	e.apply()
-	for _, key := range []string{"network/staging", "network/prod", "env:/staging/cluster", "env:/prod/cluster"} {
-		if state := string(e.store.object("/bucket/" + key)); !strings.Contains(state, lockfile.OpenTofuHost) {
-			t.Fatalf("%s has nothing to go back from: %s", key, state)
-		}
-	}
-
-	e.plays(movingPage, "hand_back()")
-	e.plays(movingPage, "for env in")
-	e.plays(movingPage, "git checkout")
-	e.plays(movingPage, "TF_CLI_ARGS_init")
-	e.plansAreClean("infra/cluster", "live/dns", "live/app")
-
-	// The other two kinds of root go back together, so step 3 needs other paths than those printed.
-	e.plays(movingPage, "for workspace in")
-	e.plays(movingPage, "hand_back terragrunt")
-	e.commit()
-	e.does(`git checkout before-the-move -- infra/cluster/.terraform.lock.hcl live/dns/.terraform.lock.hcl
-		git rm '*.opentofu-version'
-		tofuw migrate -to 1.11.5 -exclude infra -exclude live/dns`)
-	e.plays(movingPage, "TF_CLI_ARGS_init")
-	e.plansAreClean("live/app")
-
-	for _, rest := range strings.Split(testtools.Read(t, testtools.Top(), "docs", movingPage), "```sh\n")[1:] {
-		if script, _, _ := strings.Cut(rest, "```"); !slices.Contains(e.played, script) {
-			t.Errorf("this example was not played:\n%s", script)
-		}
-	}
-	for pair := range slices.Chunk(e.files, 2) {
-		if got := testtools.Read(t, e.dir, pair[0]); got != pair[1] {
-			t.Errorf("%s is now:\n%s", pair[0], got)
-		}
-	}
+	return strings.Join(slices.DeleteFunc(strings.Split(script, "\n"), isNeverPlayed), "\n")
 }

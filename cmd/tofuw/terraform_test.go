@@ -139,7 +139,7 @@ func TestTerragruntMovesUnitByUnitUnderTheNameTerraform(t *testing.T) {
 	u := newTerragruntUser(t, "moved/terragrunt.hcl", terragruntUnit, "moved/.opentofu-version", "1.9.1",
 		"waiting/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = ">= 1.6"`, "module/.opentofu-version", "1.11.5")
 	u.inShell(`mkdir ~/bin; PATH=~/bin:$PATH; tofu shim -terraform ~/bin`).exits(0)
-	u.inShell("PATH=~/bin:$PATH\n" + documentedScript(t, "switching.md", "TG_TF_PATH") + "terragrunt run --all apply").exits(0).lacks("not followed")
+	u.inShell("PATH=~/bin:$PATH TG_TF_PATH=terraform TG_NO_AUTO_PROVIDER_CACHE_DIR=true terragrunt run --all apply").exits(0).lacks("not followed")
 	u.unitsRanOn(map[string]string{"moved": "1.9.1", "waiting": "1.15.5"})
 }
 

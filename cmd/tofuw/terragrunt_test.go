@@ -56,33 +56,6 @@ func (u *user) unitsRanOn(want map[string]string) {
 	}
 }
 
-// documentedScript returns the shell example in a page of the manual that holds a text.
-func documentedScript(t *testing.T, page, holding string) string {
-	t.Helper()
-	for _, rest := range strings.Split(testtools.Read(t, testtools.Top(), "docs", page), "```sh\n")[1:] {
-		if script, _, _ := strings.Cut(rest, "```"); strings.Contains(script, holding) {
-			return script
-		}
-	}
-	t.Fatalf("no example in %s holds %s", page, holding)
-	return ""
-}
-
-func TestTheDocumentedRunAllTakesUnitsOnDifferentReleases(t *testing.T) {
-	t.Parallel()
-	const shared = terragruntUnit + "terraform_version_constraint = read_terragrunt_config(find_in_parent_folders(\"env.hcl\")).locals.tofu\n"
-	u := newTerragruntUser(t,
-		"pinned/terragrunt.hcl", terragruntUnit, "pinned/.opentofu-version", "1.9.1",
-		"old/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = "~> 1.9.0"`,
-		"new/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = ">= 1.10"`,
-		"prod/env.hcl", `locals { tofu = "< 1.10" }`, "prod/app/terragrunt.hcl", shared,
-		"test/env.hcl", `locals { tofu = "> 1.10" }`, "test/app/terragrunt.hcl", shared,
-	)
-	// Units that Terragrunt checks at the same moment each get an answer of their own, which would hide a bad recipe.
-	u.with("TG_PARALLELISM=1").inShell(documentedScript(t, "terragrunt.md", "run --all")).exits(0).lacks("not followed")
-	u.unitsRanOn(map[string]string{"pinned": "1.9.1", "old": "1.9.1", "new": "1.11.5", "prod/app": "1.9.1", "test/app": "1.11.5"})
-}
-
 func TestTerragruntUnitsKeepTheirPinsWhereverTheyAreDownloadedTo(t *testing.T) {
 	t.Parallel()
 	const needsBase = "dependency \"base\" {\n  config_path  = \"../base\"\n  mock_outputs = {}\n}\n"
