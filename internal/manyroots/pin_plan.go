@@ -25,7 +25,7 @@ type Repinning struct {
 	// moves is the roots that were selected, and bystanders the others that the edits could reach.
 	moves, spared []*move
 	// captured is the roots that were to be left alone, and that a written pin reaches without changing their release.
-	captured []string
+	captured []*move
 	// holds is set if a root that cannot move is left on its version. Otherwise the new pin may break it.
 	holds bool
 	// unreached is the roots that keep a nearer pin, and onTerraform the selected ones that are left to Terraform.
@@ -81,7 +81,7 @@ type planner struct {
 	groups []*group
 	git    gitIgnores
 	// barred has the files that must not be written, each with a root that it would harm.
-	barred map[string]string
+	barred map[string]*move
 }
 
 // group is the roots that share a pin file within the tops, or those in one top that have no pin file there.
@@ -96,7 +96,7 @@ type group struct {
 
 // planPins works out the edits for the moves. It adds the obstacle of each root that they cannot move.
 func planPins(tree *project.Tree, dirs []string, moves []*move, excluded []*project.Root) (Repinning, error) {
-	p := planner{tree: tree, tops: outermost(dirs), spell: spelledAs(dirs[0]), moves: slices.Clone(moves), barred: map[string]string{}}
+	p := planner{tree: tree, tops: outermost(dirs), spell: spelledAs(dirs[0]), moves: slices.Clone(moves), barred: map[string]*move{}}
 	known, editable := slices.Clone(excluded), map[string]bool{}
 	for _, m := range moves {
 		if known = append(known, m.root); !m.wish().IsZero() && p.owns(m.root.Pins) {
@@ -174,7 +174,7 @@ func (p *planner) draft() (draft Repinning) {
 	var edited []func()
 	for _, g := range p.groups {
 		pin, next := g.found.Pin, g.next()
-		if pin.File == "" || next == pin.Exact || p.git.dirs[g.dir] || p.barred[safefile.Physical(pin.File)] != "" {
+		if pin.File == "" || next == pin.Exact || p.git.dirs[g.dir] || p.barred[safefile.Physical(pin.File)] != nil {
 			next = release.Version{}
 		}
 		if !next.IsZero() {
@@ -187,7 +187,7 @@ func (p *planner) draft() (draft Repinning) {
 		}
 		wishes, spared := g.wishes(next)
 		mayPin := func(dir string) bool {
-			return (pin.File == "" || dir != g.dir) && !p.git.dirs[dir] && p.barred[filepath.Join(dir, pins.VersionFile)] == ""
+			return (pin.File == "" || dir != g.dir) && !p.git.dirs[dir] && p.barred[filepath.Join(dir, pins.VersionFile)] == nil
 		}
 		files := placePins(g.dir, wishes, spared, mayPin)
 		if len(files) > mostLines && len(spared) > 0 {
@@ -276,7 +276,7 @@ func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err 
 			return false, fmt.Errorf("nothing was written, since that would change the release of %s through %s\nGive that root a pin file of its own",
 				nameOf(root.Dir), nameOf(cmp.Or(m.root.Pins.Pin.Place, root.Pins.Pin.Place)))
 		}
-		isSafe, p.barred[file] = false, cmp.Or(p.barred[file], nameOf(root.Dir))
+		isSafe, p.barred[file] = false, cmp.Or(p.barred[file], m)
 	}
 	return isSafe, nil
 }
@@ -286,7 +286,7 @@ func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 	for _, m := range p.moves {
 		root := m.root.Under(after)
 		if m.wish().IsZero() && isRepinned(m.root, root) {
-			draft.captured = append(draft.captured, nameOf(root.Dir))
+			draft.captured = append(draft.captured, m)
 		}
 		if m.obstacle == "" && !m.to.IsZero() && (root.Pins.Pin.Exact != m.to || !m.hasPin() && !isRepinned(m.root, root)) {
 			m.obstacle, m.unseen = p.whyUnpinned(m.root), ""
@@ -295,20 +295,27 @@ func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 	draft.warn(p.git.fault)
 }
 
+// mustStay names a root that is in the way of another's pin, and says what would help.
+func (m *move) mustStay() string {
+	if isOnTerraform(m.today) { // A pin of its own would move it too.
+		return nameOf(m.root.Dir) + ", which stays on Terraform. Move both at once"
+	}
+	return nameOf(m.root.Dir) + ", which must stay. Give that root a pin file of its own"
+}
+
 func (p *planner) whyUnpinned(root *project.Root) string {
-	const advice = ", which must stay. Give that root a pin file of its own"
 	found, place := root.Pins, placeOf(root)
 	below, sharer := p.barred[filepath.Join(place, pins.VersionFile)], p.barred[safefile.Physical(found.Pin.File)]
 	pinPlace := " (" + found.Pin.Place + ")"
 	switch {
 	case found.Stack != "" && !found.IsCopied && p.topOf(place) != "" && !p.git.dirs[place]:
 		return "all the units of its stack share one pin (" + nameOf(found.Stack) + "), and some of them cannot move"
-	case sharer != "" && (found.IsCopied || safefile.Physical(found.Home) == place):
-		return "its pin" + pinPlace + " also applies to " + sharer + advice
+	case sharer != nil && (found.IsCopied || safefile.Physical(found.Home) == place):
+		return "its pin" + pinPlace + " also applies to " + sharer.mustStay()
 	case found.IsCopied:
 		return "its pin" + pinPlace + " is in a template that was downloaded, or is outside the given directories"
-	case below != "":
-		return "a pin in its directory (" + nameOf(p.spell(place)) + ") would also move " + below + advice
+	case below != nil:
+		return "a pin in its directory (" + nameOf(p.spell(place)) + ") would also move " + below.mustStay()
 	case p.git.dirs[place]:
 		return "git ignores its directory, and a pin further up will not do. To pin it on this machine only, run tofuw pin there"
 	case p.topOf(place) == "":

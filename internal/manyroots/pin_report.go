@@ -98,14 +98,21 @@ func (w reporter) writeMoved(moves []*move) {
 		if isOnTerraform(same[0].today) {
 			to = "OpenTofu " + to
 		}
-		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].origin(), to, w.roots(same))
+		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].origin(), to, w.movedRoots(same))
 	}
 	first := where(moves, func(m *move) bool {
 		return !m.hasPin() && !m.wish().IsZero() && m.obstacle == "" && !m.changesRelease()
 	})
 	for _, same := range groupBy(first, (*move).wish) {
-		fmt.Fprintf(w, "OpenTofu %s is the first pin of %s: %s\n", same[0].to, finding.Plural(len(same), "root"), w.roots(same))
+		fmt.Fprintf(w, "OpenTofu %s is the first pin of %s: %s\n", same[0].to, finding.Plural(len(same), "root"), w.movedRoots(same))
 	}
+}
+
+// movedRoots leaves no name out if the program of any of the roots may change. A second run with -all could not
+// give the rest, since the roots have moved by then.
+func (w reporter) movedRoots(moves []*move) string {
+	w.all = w.all || slices.ContainsFunc(moves, func(m *move) bool { return !m.today.Pinned && m.today.Program != project.OpenTofu })
+	return w.roots(moves)
 }
 
 // Write says what the edits that were made mean: the old and the new release, what changes between them, and which roots stay behind.
@@ -191,7 +198,7 @@ func (p Repinning) writePinned(w reporter, made []Edit) {
 
 func (p Repinning) writeCaptured(w reporter) {
 	if len(p.captured) > 0 {
-		fmt.Fprintf(w, "These pins also apply to %s, with no change of version: %s\n", finding.Plural(len(p.captured), "other root"), w.names(p.captured))
+		fmt.Fprintf(w, "These pins also apply to %s, with no change of version: %s\n", finding.Plural(len(p.captured), "other root"), w.movedRoots(p.captured))
 	}
 }
 
