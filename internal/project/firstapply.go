@@ -20,7 +20,7 @@ import (
 // afterFirstApply is for a root that OpenTofu has not run yet, or that is to stay portable.
 func (r *Root) afterFirstApply(v release.Version, portable bool) []preflight.Observation {
 	today := r.Today()
-	hasMoved := today.Program == OpenTofu && today.Evidence != ByPin && today.Evidence != ByTofuFile
+	hasMoved := today.HasRunOpenTofu()
 	if hasMoved && !portable {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (r *Root) afterFirstApply(v release.Version, portable bool) []preflight.Obs
 // legacyProviders finds Terraform 0.12's provider addresses in the local state of every workspace.
 func (r *Root) legacyProviders(v release.Version, severity finding.Severity) []preflight.Observation {
 	var seen []preflight.Observation
-	for _, path := range state.LocalPaths(r.Call, &r.View(v).Backend) {
+	for _, path := range r.stateFiles()[r.View(v)] {
 		summary, _ := r.readState(path) // OpenTofu reports a state that cannot be read.
 		// Terraform 0.13 saves an old address under its own registry's host. OpenTofu cannot parse such a state at all.
 		needsTerraform := slices.ContainsFunc(summary.Providers, func(address string) bool {

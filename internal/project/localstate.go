@@ -12,6 +12,7 @@ import (
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
 	"tofuw/internal/release"
+	"tofuw/internal/safefile"
 	"tofuw/internal/state"
 	"tofuw/preflight"
 )
@@ -82,7 +83,16 @@ func (r *Root) everyWorkspaceFaults(v release.Version) []preflight.Observation {
 	if release.Forgets.Contains(v) {
 		return nil
 	}
-	return r.stateFaults(v, state.LocalPaths(r.Call, &r.View(v).Backend)...)
+	return r.stateFaults(v, r.stateFiles()[r.View(v)]...)
+}
+
+func (r *Root) findStateFiles() map[*config.View][]string {
+	isMissing := func(path string) bool { return !safefile.Exists(path) }
+	files := map[*config.View][]string{}
+	for _, view := range r.Config() {
+		files[view] = slices.DeleteFunc(state.LocalPaths(r.Call, &view.Backend), isMissing)
+	}
+	return files
 }
 
 // unparsableState is for a command that will certainly parse the workspace's state.

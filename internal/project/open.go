@@ -86,6 +86,8 @@ func (t *Tree) complete(r Root, lockDir string) *Root {
 		return preflight.Analyze(r.config(), t.getenv, t.Catalog.Settings.Disable)
 	})
 	r.lock = sync.OnceValue(func() lockfile.File { return lockfile.Read(t.memory.Table(), lockDir) })
+	r.today = sync.OnceValue(r.workOutToday)
+	r.stateFiles = sync.OnceValue(r.findStateFiles)
 	return &r
 }
 

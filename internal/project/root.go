@@ -41,6 +41,9 @@ type Root struct {
 	config   func() config.Config
 	analysis func() *preflight.Analysis
 	lock     func() lockfile.File
+	today    func() Today
+	// stateFiles has the local state files that exist, of every workspace. Each view can have its own backend.
+	stateFiles func() map[*config.View][]string
 }
 
 // Pinned returns the root as it would be under another pin. It is not for the root of a forwarded command.

@@ -61,7 +61,9 @@ func (t Today) HasRunOpenTofu() bool {
 
 // Today works out what runs the root, from files alone. It reads the local state, so the warm path of a command avoids it.
 // It describes the files as they are, whatever pin the root has been given since it was opened.
-func (r *Root) Today() Today {
+func (r *Root) Today() Today { return r.today() }
+
+func (r *Root) workOutToday() Today {
 	pin := r.tree.pins.DeclaredOpenTofu(r.Dir, r.stacked)
 	s := signs{isPinned: pin.IsShared()}
 	if s.isPinned {
