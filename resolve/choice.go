@@ -8,7 +8,7 @@ import (
 	"tofuw/internal/release"
 )
 
-// Strength is how hard a need holds. Needs apply in this order.
+// Strength is a need's priority. Needs apply in this order.
 type Strength uint8
 
 const (
@@ -23,7 +23,7 @@ const (
 	// Preference is the root's required_version in a .tf file. It may be meant for Terraform,
 	// so it counts only if a published release meets it and can run the root.
 	Preference
-	// Continuity keeps a directory on its side of a harmful change, until init -upgrade.
+	// Continuity stops a directory from crossing a harmful change between releases, until init -upgrade.
 	Continuity
 )
 
@@ -39,15 +39,16 @@ type Input struct {
 	Pin Pin
 	// Default, if it is set, gives the user's choice for wherever a project leaves room. It may have to read files.
 	Default func() Pin
-	// Narrowing is Terragrunt's constraint. It stands in for a missing pin, narrows within a pin, and yields to one that it contradicts.
+	// Narrowing is Terragrunt's constraint. With no pin, it acts as one. With a pin, both apply,
+	// unless they contradict each other, and then only the pin does.
 	Narrowing Pin
-	// Require narrows every choice, and yields to nothing.
+	// Require is TOFUW_REQUIRE. It limits every choice, and nothing overrules it.
 	Require Pin
 	Needs   []Need
-	// Plan wrote the saved plan PlanFile, if there is one.
+	// Plan is the release that wrote the saved plan PlanFile, if there is one.
 	Plan     release.Version
 	PlanFile string
-	// Releases is what can be had for this platform, oldest first. Final is set when asking the index would add nothing.
+	// Releases is what is available for this platform, oldest first. Final is set when asking the index would add nothing.
 	Releases []release.Version
 	Final    bool
 	// Installed is in the cache; OnPath is asked only if the choice gets that far.
@@ -60,7 +61,7 @@ type Input struct {
 	LastRan func() release.Version
 	// AnyWillDo is set for a command such as fmt, which an installed release can serve if the right one is out of reach.
 	AnyWillDo bool
-	// Init looks beyond the cache for the newest release; Upgrade also passes over the record.
+	// Init looks beyond the cache for the newest release; Upgrade also ignores LastInit.
 	Init, Upgrade bool
 
 	// overruled is a Narrowing that the pin has overruled.
@@ -108,7 +109,7 @@ type Choice struct {
 	// IgnoredConstraint says why the root's required_version was not followed, and what to do about it.
 	IgnoredConstraint string
 
-	// displaced is what ruled out the recorded release.
+	// displaced is what ruled out the version of the last init.
 	displaced Reason
 	// ceiling is what ruled out the newest release.
 	ceiling Reason
@@ -142,5 +143,5 @@ func (c Choice) Demands() string {
 	return text.String()
 }
 
-// Exact reports whether the choice had no freedom.
+// Exact reports whether an exact pin or a saved plan decided the release.
 func (c Choice) Exact() bool { return c.Basis == BySavedPlan || c.Basis == ByPin }

@@ -50,8 +50,8 @@ func (p Pin) Among(releases []release.Version) (release.Version, error) {
 }
 
 // ChooseLocal picks among the releases that need no download, for when there is no index.
-// It first holds to what the listed releases would allow; with relax, it then settles for any release at hand
-// that meets all that the first choice met. So an outage gives up only the wish for the newest.
+// It first makes the usual choice. If that release is not local and relax is set, it takes a local one that meets
+// every need that the first choice met. So an outage gives up only the preference for the newest release.
 func ChooseLocal(in Input, local []release.Version, relax bool) (Choice, bool) {
 	in.Final, in.Init, in.Installed, in.Releases = true, false, local, release.Sorted(in.Releases, local)
 	in = in.bound()

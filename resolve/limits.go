@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	// ErrNoRelease means that no release at hand meets the pin.
+	// ErrNoRelease means that no available release meets the pin.
 	ErrNoRelease = errors.New("no OpenTofu release")
 	// ErrNotAllowed means that a pin or a saved plan asks for a release outside Input.Require.
 	ErrNotAllowed = errors.New("is not allowed")
@@ -45,17 +45,18 @@ func (in Input) bound() Input {
 	return in
 }
 
-// firstTooNew applies a pin that stays some lines behind the newest. As with latest, the record holds until init -upgrade.
+// firstTooNew returns the first release that is ruled out by a pin that stays some minor versions behind the newest.
+// As with latest, the version of the last init stays allowed until init -upgrade.
 func (in Input) firstTooNew() release.Version {
-	line := release.First
+	newest := release.First
 	if stable := (Input{Releases: in.Releases}).candidates(); len(stable) > 0 {
-		line = stable[len(stable)-1]
+		newest = stable[len(stable)-1]
 	}
-	line = release.Version{Major: line.Major, Minor: max(line.Minor-in.Pin.minorsBehind, 0)}
-	if !in.Upgrade && release.Compare(in.LastInit, line) > 0 {
-		line = in.LastInit
+	allowed := release.Version{Major: newest.Major, Minor: max(newest.Minor-in.Pin.minorsBehind, 0)}
+	if !in.Upgrade && release.Compare(in.LastInit, allowed) > 0 {
+		allowed = in.LastInit
 	}
-	return release.Version{Major: line.Major, Minor: line.Minor + 1}
+	return release.Version{Major: allowed.Major, Minor: allowed.Minor + 1}
 }
 
 // contradicted reports whether the pin leaves Narrowing no release.

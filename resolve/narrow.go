@@ -16,7 +16,7 @@ type chooser struct {
 	// left is the candidates still in the running; allowed is what the needs applied so far admit.
 	left    []release.Version
 	allowed release.Set
-	// outgrown is the release that required_version holds the directory on, although that cannot run it any more.
+	// outgrown is the release that required_version keeps the directory on, although it cannot run the new code.
 	outgrown release.Version
 }
 
@@ -235,7 +235,7 @@ func (c *chooser) fromDefault() (Choice, bool) {
 	return c.settle(v, ByDefault, reason), true
 }
 
-// fromList settles on a release that a newer list might better.
+// fromList settles on a release from the list. A newer index might change the answer, so it may ask for one.
 func (c *chooser) fromList(v release.Version, basis Basis, text string) Choice {
 	c.WantsIndex = c.WantsIndex || c.Init || !slices.Contains(c.Installed, v)
 	return c.settle(v, basis, Reason{Text: text})

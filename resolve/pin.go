@@ -31,7 +31,7 @@ type Pin struct {
 
 	excluded release.Set
 	pattern  *regexp.Regexp
-	// minorsBehind becomes excluded once the newest line is known.
+	// minorsBehind becomes excluded once the newest minor version is known.
 	minorsBehind int
 }
 
@@ -46,7 +46,8 @@ func (p Pin) Admits(v release.Version) bool {
 	return !p.excluded.Contains(v) && (p.pattern == nil || p.pattern.MatchString(v.String()))
 }
 
-// OrNewest returns the pin as a version that is typed means it: the newest that it admits, unless it wishes for another.
+// OrNewest gives a pin the meaning that it has on the command line: the newest release that it admits,
+// unless it asks for the oldest.
 func (p Pin) OrNewest() Pin {
 	if p.Wish == Any {
 		p.Wish = Newest
@@ -54,20 +55,21 @@ func (p Pin) OrNewest() Pin {
 	return p
 }
 
-// MinorVersionsBehind is the pin that stays so many minor lines behind the newest.
-func MinorVersionsBehind(lines int, text, place string) Pin {
-	return Pin{Text: text, Place: place, Wish: Newest, minorsBehind: lines}
+// MinorVersionsBehind is the pin that stays so many minor versions behind the newest.
+func MinorVersionsBehind(count int, text, place string) Pin {
+	return Pin{Text: text, Place: place, Wish: Newest, minorsBehind: count}
 }
 
-// ParsePin reads an exact version, a line, a constraint or a keyword. The place may be a file and line, a variable or a flag.
+// ParsePin reads an exact version, a minor version, a constraint or a keyword.
+// The place may be a file and line, a variable or a flag.
 func ParsePin(text, place string) (Pin, error) {
 	pin := Pin{Text: strings.TrimSpace(text), Place: place}
 	keyword, expression, hasExpression := strings.Cut(pin.Text, ":")
 	if exact, err := release.Parse(pin.Text); err == nil {
 		return pin.exactly(exact)
 	}
-	if line, ok := release.ParseMinorVersion(pin.Text); ok {
-		pin.Wish, pin.excluded = Newest, release.All().Without(line)
+	if minor, ok := release.ParseMinorVersion(pin.Text); ok {
+		pin.Wish, pin.excluded = Newest, release.All().Without(minor)
 		return pin, nil
 	}
 	switch {

@@ -23,7 +23,8 @@ func (c *chooser) publishedWithin(allowed release.Set) []release.Version {
 	return slices.DeleteFunc(published, func(v release.Version) bool { return !c.fits(v) })
 }
 
-// unmet holds the directory on its release if required_version binds there, and otherwise ignores required_version.
+// unmet handles a required_version that no usable release meets. If the directory has already run a release that
+// meets it, the directory stays there and gets a conflict. Otherwise required_version is ignored.
 func (c *chooser) unmet(preferences []Need) {
 	allowed := release.All()
 	for _, preference := range preferences {

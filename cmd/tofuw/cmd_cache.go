@@ -41,7 +41,7 @@ type cachedModule struct {
 	LastUsed string `json:"last_used"`
 }
 
-// cacheReport adds the modules' size to bytes, which counts all else.
+// cacheReport builds the report. bytes is the size of everything but the modules, which it adds.
 func (a *app) cacheReport(entries []cache.Entry, modules []cache.Module, bytes int64) cacheReport {
 	report := cacheReport{Dir: a.catalog.Cache.Dir, Releases: []cachedRelease{}, Modules: []cachedModule{}, Bytes: bytes}
 	for _, entry := range entries {

@@ -125,9 +125,13 @@ func (r *doctorReport) examineTerraform(dir string) {
 		}
 		return
 	}
-	if next, err := onpath.PassOn(nil, os.Environ()); hasMoved {
+	if hasMoved {
 		r.TerraformRuns = "OpenTofu"
-	} else if r.TerraformRuns = next.Path; err != nil {
+		return
+	}
+	next, err := onpath.PassOn(nil, os.Environ())
+	r.TerraformRuns = next.Path
+	if err != nil {
 		r.Advice = append(r.Advice, "terraform fails here, because there is no pin and "+finding.Sentences(err))
 	}
 }
@@ -142,7 +146,8 @@ func (r *doctorReport) problem(err error) {
 	}
 }
 
-// examineSource tries the mirror. One that was set and cannot be read is a faulty setting; a mirror that only lacks an index is not.
+// examineSource tries the mirror. A TOFUW_MIRROR that cannot be reached is a problem.
+// One that only lacks an index gets advice, since exact pins still work.
 func (r *doctorReport) examineSource(c *catalog.Catalog) {
 	var err error
 	if r.Source, err = c.Source(); err != nil || c.Settings.Offline {
@@ -171,7 +176,7 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 		r.Pin = pin.Text + " (" + pin.Place + ")"
 	}
 	r.Today = root.Today()
-	choice, _ := root.Choose(catalog.NoDownload) // Foresee has the fault.
+	choice, _ := root.Choose(catalog.NoDownload) // Foresee reports the error below.
 	for _, warning := range root.ChoiceWarnings(choice.Version) {
 		r.Advice = append(r.Advice, warning.Place.String()+": "+warning.Message())
 	}
@@ -187,7 +192,8 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	}
 }
 
-// examineDefault names the default. One that cannot be read is a problem only where a choice comes as far as it.
+// examineDefault names the default. One that cannot be read gets only advice here,
+// because a root with a pin never uses it.
 func (r *doctorReport) examineDefault(c *catalog.Catalog) {
 	pin, err := c.Default()
 	r.DefaultVersion, r.DefaultPlace = pin.Text, pin.Place

@@ -43,9 +43,10 @@ func definePreflight(flags *flag.FlagSet) action {
 	const failOnUsage = "with the `value` support, also exit 1 if a release is out of support or lacks a security fix,\n" +
 		"or if tofuw cannot rule that out"
 	flags.Func("fail-on", failOnUsage, func(value string) error {
-		if c.bar.Support = value == "support"; !c.bar.Support && value != "" {
+		if value != "support" && value != "" {
 			return errors.New("the only value is support")
 		}
+		c.bar.Support = value == "support"
 		return nil
 	})
 	flags.BoolVar(&c.portable, "portable", false, "also report what Terraform refuses in the files that it reads")

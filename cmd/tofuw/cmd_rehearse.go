@@ -108,7 +108,8 @@ func (c *rehearseFlags) rehearse(a *app) (outcome report.Report, err error) {
 	})
 }
 
-// standIn serves a call that a rehearsal has led to tofuw in place of another program. tofuw's own commands stay what they are.
+// standIn answers a call that was meant for another program, such as terraform, and that a rehearsal has redirected
+// to tofuw. It leaves tofuw's own commands to run as usual.
 func standIn(args []string) (result exec.Result, served bool) {
 	process, found := standin.Find(os.Args[0], os.Environ())
 	if !found {

@@ -51,7 +51,8 @@ func defineShim(flags *flag.FlagSet) action {
 		}
 		names := []string{"tofu"}
 		if *withTerraform {
-			// It comes first because it is the likelier to be taken, and tofu alone could move Terragrunt's units.
+			// The name terraform is the more likely to exist already. Trying it first means that a failure does not
+			// leave only the tofu link, which could move Terragrunt's units to OpenTofu.
 			names = []string{"terraform", "tofu"}
 		}
 		for _, name := range names {

@@ -22,7 +22,7 @@ func defineStatus(flags *flag.FlagSet) action {
 	version := flags.String("opentofu-version", "", "the `release` to check against, such as 1.12 (default: what resolve picks for each root)")
 	return func(a *app, dir string, operands []string) error {
 		if *version == everyMinorVersion {
-			*version = "" // The table has every line anyway.
+			*version = "" // The table has every minor version anyway.
 		}
 		if err := a.prepareFetch(&selection); err != nil {
 			return err

@@ -227,7 +227,7 @@ func (a *app) overview() {
 	fmt.Print("\nRun tofuw help COMMAND for one of these.\n")
 	if binary, found := a.installedBinary(); found {
 		fmt.Println()
-		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()}) // The overview stands by itself.
+		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()}) // If it fails, tofuw's part is enough.
 	}
 }
 

@@ -32,8 +32,8 @@ type pair struct {
 	counts map[string]int
 }
 
-// TestTofuwAgreesWithThePlainBinary plays seeded sequences of commands, edits and pin changes on both twins. Exit codes, files and
-// state must agree, except that tofuw stops what would fail or lose a mark, and adds -suppress-forget-errors.
+// TestTofuwAgreesWithThePlainBinary plays seeded sequences of commands, edits and pin changes in both directories. Exit codes, files and
+// state must agree, except that tofuw stops what would fail or lose skip_destroy, and adds -suppress-forget-errors.
 func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 	t.Parallel()
 	seeds, steps := 3, 16
@@ -102,7 +102,7 @@ func (w *pair) step() {
 	case n < 2:
 		w.write(".opentofu-version", w.pick(append(slices.Sorted(maps.Keys(w.binaries)), "1.11", ">= 1.9", "< 1.12")...))
 	case n < 3 && w.binaries["1.12.6"] != "":
-		// The story that the guard is for: a resource is kept, its block goes, and the pin is rolled back.
+		// What the state check is for: a resource gets destroy = false, its block goes, and the pin is rolled back.
 		w.write(".opentofu-version", "1.12.6")
 		w.write("extra.tf", destroyFalse)
 		w.both("apply -auto-approve")
@@ -158,7 +158,7 @@ func (w *pair) both(line string) {
 	case losesProtection && !stopped:
 		w.Errorf("%s ran on %s, on state with the mark:\n%s", line, v, got.stderr)
 	case losesProtection:
-		w.counts["guarded"]++
+		w.counts["stopped by the state check"]++
 	default:
 		// What tofuw stopped must fail on the plain binary too, and so leave it as it was.
 		want := w.piped(w.plain, w.plain.program(w.binaries[v.String()], args...))
@@ -180,7 +180,7 @@ func (w *pair) state(u *user) string {
 	if w.store != nil {
 		data = w.store.object(map[*user]string{w.wrapped: "/wrapped", w.plain: "/plain"}[u])
 	} else if strings.Contains(string(data), "encrypted_data") {
-		// The newest release at hand decrypts it, away from the configuration.
+		// The newest installed release decrypts it, away from the configuration.
 		apart := *u
 		apart.dir = w.TempDir()
 		testtools.Write(w, apart.dir, "terraform.tfstate", string(data), "encryption.tf", testtools.Read(w, u.dir, "encryption.tf"))

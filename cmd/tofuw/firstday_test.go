@@ -76,11 +76,11 @@ func withOtherBytes(t *testing.T, source string, files ...string) (*user, testre
 
 func TestRealWayOutOfAChecksumFailureKeepsTheVersion(t *testing.T) {
 	t.Parallel()
-	for _, how := range []string{"carried by init", "already in the file", "from a mirror"} {
+	for _, how := range []string{"copied by init", "already in the file", "from a mirror"} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()
 			u, both := withOtherBytes(t, "acme/widget")
-			if how != "carried by init" {
+			if how != "copied by init" {
 				u.with("TOFUW_OFFLINE=1").run("migrate").exits(0, "Copied 1 locked version")
 			}
 			if how == "from a mirror" {
@@ -88,7 +88,7 @@ func TestRealWayOutOfAChecksumFailureKeepsTheVersion(t *testing.T) {
 				both.Configure("provider_installation {\n  filesystem_mirror { path = \"" + widgetMirror(t, lockfile.OpenTofuHost) + "\" }\n}\n")
 			}
 			failure := u.run("init").exits(1, "checksum", "may be the cause: acme/widget 1.0.0")
-			if offered := strings.Contains(failure.stderr, "lock-carry"); offered != (how == "carried by init") {
+			if offered := strings.Contains(failure.stderr, "lock-carry"); offered != (how == "copied by init") {
 				t.Errorf("whether it offers to carry nothing is %t", offered)
 			}
 			u.follows(failure, "lock-file-carried-pin").exits(0)

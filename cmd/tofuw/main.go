@@ -1,5 +1,5 @@
-// Command tofuw stands where tofu stood. It picks the OpenTofu release that can run the
-// configuration, installs it verified, says what that release will refuse, and hands over to it.
+// Command tofuw is a drop-in replacement for tofu. It picks the OpenTofu release that can run the configuration,
+// installs it with its signature verified, reports what that release will refuse, and runs it.
 //
 // This package has the flags, the printing and the hand-over. What to do is decided in internal/project.
 package main

@@ -82,8 +82,8 @@ func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary str
 	return a.carryOut(tree, *after.Again, binary)
 }
 
-// commit makes a decision's writes. None that fails stops the command: the data directory
-// may be read-only, and a lock file that tofuw cannot write, OpenTofu cannot rewrite either.
+// commit makes a decision's writes. A failed write does not stop the command. The data directory may be
+// read-only, and if tofuw cannot write the lock file, OpenTofu cannot drop its locked versions either.
 func (a *app) commit(writes project.Writes) (copies lockfile.Copies) {
 	for _, note := range writes.Notes {
 		if err := note.Write(); err != nil {
@@ -112,7 +112,7 @@ func (a *app) start(how func(exec.Command) (exec.Result, error), decision projec
 	command := exec.Command{Path: binary, Args: args, Env: decision.Root.Variables()}
 	result, err := how(command)
 	if errors.Is(err, fs.ErrNotExist) {
-		// cache prune came between the look and the start.
+		// A cache prune removed the binary after it was found, so get it again.
 		if command.Path, err = a.catalog.Binary(decision.Choice.Version); err == nil {
 			result, err = how(command)
 		}

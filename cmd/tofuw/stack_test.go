@@ -12,7 +12,7 @@ import (
 	"tofuw/internal/dev/testtools"
 )
 
-// verdictsOf runs status, and returns a line for each root: its directory, release, verdict and oldest line.
+// verdictsOf runs status, and returns a line for each root: its directory, release, verdict and oldest minor version.
 func (u *user) verdictsOf(args ...string) string {
 	u.t.Helper()
 	var report struct {

@@ -1,5 +1,5 @@
-// Package catalog knows which OpenTofu releases can be had, and gets one. Releases come from the index,
-// the built-in list, the cache and PATH. The package prints nothing: what takes time is told to an Observer.
+// Package catalog knows which OpenTofu releases are available, and gets one. Releases come from the index,
+// the built-in list, the cache and PATH. The package prints nothing, and reports slow work to an Observer.
 package catalog
 
 import (

@@ -12,11 +12,11 @@ import (
 	"tofuw/resolve"
 )
 
-// Access is how far a choice may go for the list of releases.
+// Access says whether a choice may use the network to get the list of releases.
 type Access uint8
 
 const (
-	// ToRun asks for the index when the choice depends on it. If it cannot be had, only an installed release will do.
+	// ToRun asks for the index when the choice depends on it. If that fails, only an installed release will do.
 	ToRun Access = iota
 	// ToName is ToRun for a choice that will only be named, and so may fall back to the built-in list.
 	ToName
@@ -26,18 +26,18 @@ const (
 	NoDownload
 )
 
-// Choice is a release, and how well founded the list was that it came from.
+// Choice is a release, and how reliable the list was that it was picked from.
 type Choice struct {
 	resolve.Choice
-	// Guessed is set if only the built-in list was at hand, and an index might give another answer.
+	// Guessed is set if only the built-in list was available, and an index might give another answer.
 	Guessed bool
-	// IndexFault is why the index could not be had, if it was asked for.
+	// IndexFault is why the index could not be fetched, if it was asked for.
 	IndexFault error
 }
 
 // Choose completes the input with the releases and the user's settings.
 func (c *Catalog) Choose(in resolve.Input, access Access) (Choice, error) {
-	// A default that cannot be read stops only a choice that comes as far as the default.
+	// A default that cannot be read is an error only if the choice needs the default.
 	var defaultFault error
 	in.Require = c.Settings.Require
 	in.Default = func() (pin resolve.Pin) {
@@ -59,7 +59,7 @@ func (c *Catalog) Default() (resolve.Pin, error) {
 	return c.Settings.GlobalVersion()
 }
 
-// choose turns to the index only if what is known leaves a doubt.
+// choose fetches the index only if it could change the answer.
 func (c *Catalog) choose(in resolve.Input, access Access) (Choice, error) {
 	if !in.Exact().IsZero() && in.Plan.IsZero() {
 		choice, err := resolve.Choose(in)
@@ -97,7 +97,7 @@ func (c *Catalog) Installed() []release.Version {
 	return *installed
 }
 
-// knownWith is Known and the releases at hand, which are nearly always among those.
+// knownWith is Known plus the given local releases, which it nearly always has already.
 func (c *Catalog) knownWith(local ...release.Version) []release.Version {
 	known := c.index.known()
 	if slices.ContainsFunc(local, func(v release.Version) bool { return !v.IsZero() && !slices.Contains(known, v) }) {
@@ -118,7 +118,7 @@ func (c *Catalog) chooseFinally(in resolve.Input) (Choice, error) {
 }
 
 func (c *Catalog) chooseLocal(in resolve.Input, access Access, fault error) (Choice, error) {
-	// Only init may settle for less than the newest release because of a passing fault.
+	// Only init may settle for less than the newest release when the index cannot be fetched.
 	local, found := resolve.ChooseLocal(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || in.AnyWillDo || fault == nil)
 	if found {
 		return Choice{Choice: local, IndexFault: fault}, nil
@@ -146,7 +146,7 @@ func (c *Catalog) Among(pin resolve.Pin, releases []release.Version) (release.Ve
 	return choice.Version, err
 }
 
-// Caveat says what the reader of a choice should know about the list that it came from. It is empty if there is nothing.
+// Caveat warns that the choice was made without an index. It is empty if there was one.
 func (c Choice) Caveat() string {
 	switch {
 	case c.IndexFault != nil:

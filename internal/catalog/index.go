@@ -97,7 +97,7 @@ func (c *Catalog) runnable() []release.Version {
 	return release.Runnable().Filter(listed)
 }
 
-// Judgeable lists the releases that can be judged, whether or not they can be had.
+// Judgeable lists the releases that a root can be checked against, even those that the mirror lacks.
 func (c *Catalog) Judgeable() []release.Version { return release.Sorted(release.BuiltIn(), c.Known()) }
 
 // IsRelease reports whether v is known to exist, without asking.
@@ -105,7 +105,7 @@ func (c *Catalog) IsRelease(v release.Version) bool {
 	return release.Known(v) || slices.Contains(c.index.listed(), v)
 }
 
-// Confirm catches a mistyped version before it is committed. Without an index, it gives the benefit of the doubt.
+// Confirm catches a mistyped version before it is committed. Without an index, it accepts any version.
 func (c *Catalog) Confirm(v release.Version) error {
 	if _, found := c.LocalBinary(v); found || c.Settings.Offline || c.IsRelease(v) {
 		return nil

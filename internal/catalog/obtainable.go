@@ -11,7 +11,8 @@ import (
 	"tofuw/internal/release"
 )
 
-// Obtainable returns what would keep a command from getting a release. It tries all of an installation but the archive.
+// Obtainable returns what would keep a command from getting a release. It tries every step of an installation
+// except the download of the archive.
 func (c *Catalog) Obtainable(v release.Version) error {
 	if _, found := c.LocalBinary(v); found || c.Settings.Offline {
 		_, err := c.Binary(v)

@@ -68,7 +68,7 @@ type Call struct {
 	Command, Spelled Command
 	Flags            []Flag
 	Operands         []string
-	// Garbled is set when OpenTofu will reject the line before it looks at any file.
+	// Garbled is set when OpenTofu will reject the command line before it looks at any file.
 	Garbled bool
 	// Rest is the typed arguments after the global options.
 	Rest []string
@@ -83,7 +83,7 @@ type word struct{ text, origin string }
 func Parse(args []string, getenv func(string) string) Call {
 	call := Call{Args: args, Dir: "."}
 	call.Rest = call.globalOptions(args)
-	// An unset variable in a script gives an empty word, which OpenTofu passes over on its way to the command.
+	// An unset variable in a script gives an empty word, which OpenTofu skips on its way to the command.
 	for len(call.Rest) > 0 && call.Rest[0] == "" {
 		call.Rest = call.Rest[1:]
 	}

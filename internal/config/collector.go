@@ -28,7 +28,7 @@ func tuneCollector() {
 // collectAt sets the collector's pace, and sets it again after each collection, by how much is then live.
 func collectAt(percent uint64) {
 	debug.SetGCPercent(int(percent))
-	// The next collection finds this object dead.
+	// Nothing refers to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*int), func(percent uint64) {
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)

@@ -297,7 +297,8 @@ func (w *walk) includeTemplates() {
 	}
 }
 
-// boundTemplates reads the templates. Each call of one has all its sightings judged again, so their product needs a bound.
+// boundTemplates reads the templates. Every call of a template checks all of its sightings again,
+// so the number of calls times the number of sightings is limited.
 func (w *walk) boundTemplates() {
 	w.read()
 	room := maxRepeats

@@ -118,13 +118,13 @@ func (m *manifest) record(key string) (manifestEntry, bool) {
 	return manifestEntry{}, false
 }
 
-// serves reports whether the record, taken for a download of the source with that id, is up to date for a call.
+// serves reports whether an installed module, whose source has that id, is still the one that a call asks for.
 func (r manifestEntry) serves(call Call, id Pattern, installing bool) bool {
 	switch sourceKnown := call.Source != computed && call.Source != needsLocals; {
 	case sourceKnown && call.Source != id:
 		return false
 	case !sourceKnown || call.Version == string(computed):
-		// Only OpenTofu knows what the variables make of the call, and only an install acts on it.
+		// Only OpenTofu can evaluate this call, and the result matters only when it installs modules.
 		return !installing
 	case call.Version == "" || strings.TrimLeft(call.Version, "=v ") == r.Version:
 		return true

@@ -179,7 +179,7 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 		var obstacle string
 		call, obstacle = w.workOut(parent, call)
 		if obstacle != "" {
-			// An init has had the values, so what it downloaded is the best that can be known.
+			// The last init knew the variables' values, so its download is the best guess.
 			record, found := w.installed.record(key)
 			if found && (record.serves(call, record.id, false) || record.serves(call, record.openTofuID, false)) {
 				return w.recorded(parent, record, address)

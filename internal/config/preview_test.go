@@ -11,7 +11,7 @@ import (
 	"tofuw/internal/finding"
 )
 
-// shelf is a store whose packages lie in the project's directory.
+// shelf is a module cache whose packages lie in the project's directory.
 type shelf map[Package]CachedPackage
 
 func (s shelf) Find(p Package) CachedPackage { return s[p] }

@@ -184,7 +184,7 @@ func expandShorthand(address string) (short shorthand, ok bool) {
 		return onGitHub(address)
 	case strings.HasPrefix(server, "git@") && server != "git@" && repository != "":
 		return overSSH(server[len("git@"):], repository)
-	case strings.HasPrefix(address, "bitbucket.org/"): // OpenTofu asks the host whether it is git's, as all now are.
+	case strings.HasPrefix(address, "bitbucket.org/"): // OpenTofu asks the host which kind of repository it is. Today they are all git.
 		return gitOverHTTPS(address)
 	case strings.Contains(address, ".googleapis.com/"):
 		parts := strings.Split(address, "/")

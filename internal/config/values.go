@@ -11,7 +11,7 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// values is the patterns that one file gives to names: local.x, var.x, local.x.key, and module.x.source and .version.
+// values is what one file sets these names to, as patterns: local.x, var.x, local.x.key, and module.x.source and .version.
 // Any of them may be a secret, so they are read when they are needed, and never remembered.
 type values map[string]Pattern
 

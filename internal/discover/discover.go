@@ -27,9 +27,9 @@ type Selection struct {
 	Exclude []string
 	// WorkDir is the directory that -chdir names, if any.
 	WorkDir string
-	// InitFlags is passed on to the init that is being imagined.
+	// InitFlags is the flags of the init that the roots are checked for, such as -backend-config.
 	InitFlags []string
-	// Fetch allows requests: remote modules are put in the store, and providers are looked up.
+	// Fetch allows requests: remote modules are put in the module cache, and providers are looked up.
 	Fetch bool
 	// FetchShortfall says why -fetch was withdrawn, or could not refresh the index.
 	FetchShortfall string

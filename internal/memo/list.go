@@ -13,7 +13,7 @@ const listing = "/"
 // List returns the names in a directory, sorted, with a slash after those of directories. One that cannot be read has none.
 //
 // The answer is remembered only on file systems that are known to change a directory's stamp with its entries.
-// A new listing is saved with the next other answer, and not for its own sake: OpenTofu changes the root's on most runs.
+// A new listing alone does not make the table worth saving, since OpenTofu changes the root's directory on most runs.
 func (t *Table) List(dir string) []string {
 	const separator, longest = "\x00", 64 << 10
 	key := Key{dir, listing}

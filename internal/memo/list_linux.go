@@ -4,7 +4,7 @@ import "golang.org/x/sys/unix"
 
 func stampOfDirectory(path string) (stamp, error) { return stampOfType(path, unix.S_IFDIR) }
 
-// stampsDirectories leaves out network, FUSE and overlay file systems, where entries can change behind the stamp's back.
+// stampsDirectories leaves out network, FUSE and overlay file systems, where entries can change while the stamp does not.
 func stampsDirectories(dir string) bool {
 	var info unix.Statfs_t
 	if unix.Statfs(dir, &info) != nil {

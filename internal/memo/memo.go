@@ -2,7 +2,7 @@
 //
 // A file counts as unchanged when its size, inode, modification time and change time are. When
 // any of them differs, or the file was too fresh for its times to prove anything, its contents
-// are compared by hash. Doubt costs time, never correctness.
+// are compared by hash. So an uncertain case is slower, but never wrong.
 //
 // An answer that holds a URL with credentials or a query is never saved, and is worked out again in each run.
 package memo

@@ -21,7 +21,7 @@ const (
 	maxDepth = 32
 )
 
-// trail is the way that one call has come.
+// trail lists the scripts and shims that one call of terraform has been through.
 type trail struct {
 	// depth counts every tofuw above this one that has passed a call on. Those of other calls count too.
 	depth int
@@ -31,7 +31,7 @@ type trail struct {
 // PassOn returns the command that hands a call of terraform to the next Terraform on PATH.
 //
 // A team's script, or a shim that has no version to run, may look on PATH itself and come back to tofuw. It is then
-// passed over, whatever it has added. A provisioner that runs terraform makes another call, and gets the script again.
+// skipped, whatever it has added. A provisioner that runs terraform makes another call, and gets the script again.
 func PassOn(args []string, variables environ.Variables) (exec.Command, error) {
 	t := readTrail(variables.Get(trailVariable))
 	if t.depth >= maxDepth {
@@ -43,7 +43,7 @@ func PassOn(args []string, variables environ.Variables) (exec.Command, error) {
 		return exec.Command{}, ErrNoTerraform
 	}
 	command := exec.Command{Path: next.path, Args: args, Env: variables.Without(trailVariable + "=")}
-	if !next.isTerraformItself() { // That never leads back, so it gets the user's variables alone.
+	if !next.isTerraformItself() { // Terraform itself never calls back, so it needs no trail.
 		fields := append([]string{strconv.Itoa(t.depth + 1), strconv.Itoa(os.Getpid()), next.path}, t.tried...)
 		command.Env = append(command.Env, trailVariable+"="+strings.Join(fields, string(filepath.ListSeparator)))
 	}

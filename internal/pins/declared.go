@@ -26,7 +26,7 @@ type Declaration struct {
 func (d Declaration) IsShared() bool { return d.File != "" && !d.IsPersonal }
 
 // DeclaredOpenTofu returns the pin file of dir, whatever a variable or the program's name says.
-// A pin that cannot be read still counts, since Terraform must not get the root by a slip.
+// A pin that cannot be read still counts, so that a typing mistake cannot hand the root to Terraform.
 func (f *Finder) DeclaredOpenTofu(dir string, stacked Stacked) Declaration {
 	return f.declared(dir, stacked, func(d *directory, start string) Declaration {
 		here := f.pinsIn(d, start)

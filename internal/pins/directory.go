@@ -80,7 +80,7 @@ func (d *directory) first(names []string) (string, bool) {
 
 // pinsIn reads the three kinds of pin file, for a search that began in start. The first that names OpenTofu wins.
 func (f *Finder) pinsIn(d *directory, start string) *local {
-	// Where the search began counts only through mise's settings.
+	// The answer depends on start only through mise's settings, so it is reused while those are the same.
 	settings := f.miseSettings(d, start)
 	if d.here != nil && d.here.settings == settings {
 		return d.here
@@ -90,7 +90,7 @@ func (f *Finder) pinsIn(d *directory, start string) *local {
 		d.here.add(f.readPin(own, d.path))
 	}
 	for _, paths := range [][]string{f.miseFiles(d, settings), f.toolVersionsFiles(d, settings)} {
-		// Files of one kind override one another on purpose, so only the first that speaks counts.
+		// Files of one kind override one another on purpose, so only the first that names OpenTofu counts.
 		for _, path := range paths {
 			if d.here.add(f.readPin(path, d.path)) {
 				break

@@ -31,7 +31,7 @@ type Finder struct {
 	lastRead *document
 }
 
-// Found is what a directory's surroundings say about its release.
+// Found is the pin and the Terragrunt constraint that apply in a directory.
 type Found struct {
 	// Pin is the pin in force, or the zero pin. Beside an error it may still have the File that is at fault, for Edit.
 	Pin resolve.Pin
@@ -41,7 +41,7 @@ type Found struct {
 	Narrowing resolve.Pin
 	// Impossible is a constraint that no release meets, in place of Narrowing.
 	Impossible resolve.Pin
-	// Losers is the other pins in Pin's directory that disagree with it.
+	// Losers is the other pins in Pin's directory that disagree with it, and are ignored.
 	Losers []resolve.Pin
 	// Unfollowed is what might have been a pin or a constraint, and could not be worked out.
 	Unfollowed []Remark
@@ -58,7 +58,7 @@ func (f Found) TerragruntAdmits(v release.Version) bool {
 	return f.Narrowing.Admits(v) && (f.Impossible.IsZero() || f.Unit == "")
 }
 
-// Remark is a sentence about a place, and the step that mends it.
+// Remark is a sentence about a place, and the step that fixes it.
 type Remark struct {
 	Place     finding.Place
 	Text, Fix string
@@ -138,7 +138,7 @@ func (f *Finder) FindGenerated(dir string, stacked Stacked) (Found, error) {
 	return found, err
 }
 
-// findPin looks at what is given, then in the templates, and then at and above start.
+// findPin looks at the variables and the program's name, then in the templates, and then at and above start.
 func (f *Finder) findPin(found *Found, templates []string, start string) (err error) {
 	if found.Pin, err = f.givenPin(start); err != nil || !found.Pin.IsZero() {
 		return err
@@ -190,7 +190,7 @@ var Variables = []string{"TOFUW_VERSION", "TOFUENV_TOFU_VERSION", miseVariable}
 
 const miseVariable = "MISE_OPENTOFU_VERSION"
 
-// givenPin is the pin in a variable or in the program's name. mise's variable yields to the name, which says more.
+// givenPin is the pin in a variable or in the program's name. The name comes before mise's variable.
 func (f *Finder) givenPin(start string) (resolve.Pin, error) {
 	for _, variable := range Variables {
 		if text := f.Getenv(variable); variable != miseVariable && strings.TrimSpace(text) != "" {

@@ -22,7 +22,7 @@ type manager struct {
 }
 
 // Global returns the global version of tenv, tofuenv, mise or asdf, or the zero pin.
-// If several have one, the manager that PATH reaches first has its way.
+// If several have one, the manager that PATH reaches first wins.
 func Global(getenv func(string) string) (resolve.Pin, error) {
 	f := &Finder{Getenv: getenv}
 	managers := []manager{f.tenv(), f.tofuenv(), f.mise(), f.asdf()}

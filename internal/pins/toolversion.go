@@ -30,7 +30,7 @@ func parseToolVersion(text, place string) (resolve.Pin, error) {
 	case isTemplate(text), kind == "ref", kind == "tag", kind == "branch", kind == "rev", kind == "path":
 		return resolve.Pin{}, cannotFollow(place, text)
 	case text == systemPin:
-		return resolve.Pin{Text: text, Place: place}, nil // Anything, so the tofu on PATH has its turn.
+		return resolve.Pin{Text: text, Place: place}, nil // It admits any release, so the tofu on PATH is used.
 	case scope == "prefix", scope == "latest" && numbers(rest) != nil:
 		plain = strings.TrimSuffix(rest, ".")
 	case isSub && rest == "latest":
@@ -67,7 +67,7 @@ func numbers(text string) (list []int) {
 	return list
 }
 
-// subtract keeps as many places as the amount has, as mise does: 0.1 from 1.11.5 is the line 1.10.
+// subtract keeps as many places as the amount has, as mise does: 0.1 from 1.11.5 is 1.10.
 // It is empty if a place would go below zero.
 func subtract(version, amount []int) string {
 	var places []string

@@ -14,7 +14,7 @@ import (
 // Outcome is how a command that ran as a child ended.
 type Outcome struct {
 	Failed, Interrupted bool
-	// CopiesRemoved is set if the lock file is as it was before it got its twins.
+	// CopiesRemoved is set if the lock file is as it was before the copied entries were added.
 	CopiesRemoved bool
 }
 
@@ -54,7 +54,7 @@ func (h Handover) Aftermath(outcome Outcome) Aftermath {
 	return after
 }
 
-// withDownloadedModules opens the root again, held on the release that has just run.
+// withDownloadedModules opens the root again, and keeps it on the release that has just run if it can.
 func (d Decision) withDownloadedModules() *Root {
 	r, request := d.Root, d.Root.request
 	request.Installing, request.Replacing = false, false
@@ -72,7 +72,7 @@ func (d Decision) reconsidered(outcome Outcome) (after Aftermath) {
 		needed := fmt.Sprintf("OpenTofu %s (%s)", choice.Version, choice.Cause())
 		input, singleUse := r.Call.SingleUseInput(r.Variables())
 		switch {
-		case !outcome.Failed || r.Call.File("from-module") != "": // That one needs an empty directory.
+		case !outcome.Failed || r.Call.File("from-module") != "": // -from-module cannot be run twice.
 			after.Notices = []string{"the downloaded modules need " + needed + "; run init again to use it"}
 		case singleUse:
 			after.Notices = []string{fmt.Sprintf("the downloaded modules need %s, but %s can be read only once. "+
@@ -90,8 +90,8 @@ func (d Decision) reconsidered(outcome Outcome) (after Aftermath) {
 	return after
 }
 
-// reachedProviders reports whether a failed command may have got as far as the providers, so that a carried pin can be the cause.
-// Otherwise the advice to upgrade would drop the pins for nothing.
+// reachedProviders reports whether a failed command may have got as far as installing providers. Only then can a
+// copied entry be the cause. Otherwise the advice to upgrade would drop the locked versions for nothing.
 func (d Decision) reachedProviders() bool {
 	r := d.Root
 	view := r.View(d.Choice.Version)

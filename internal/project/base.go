@@ -13,7 +13,7 @@ import (
 
 // Base is another checkout of the same repository, such as the base of a pull request.
 type Base struct {
-	// top is the other checkout, and here the directory of ours that it is a copy of. Both are absolute, with no links.
+	// top is the other checkout. here is the directory in this checkout that corresponds to it. Both are absolute, with no links.
 	top, here string
 	// tree follows no pin in a variable, since a variable says nothing of what was committed there.
 	tree *Tree
@@ -50,11 +50,12 @@ func (b *Base) Of(root *Root) (*Root, error) {
 	if pin := root.Pins.Pin; !pin.IsZero() && pin.File == "" && before.Pins.Pin.IsZero() && before.PinFault == nil && before.Today().Program != Terraform {
 		return nil, fmt.Errorf("%s pins it here, and no file pins it in the base, so its release there is not known", pin.Place)
 	}
-	// A fresh checkout has no record. Without ours, a root that is pinned to a line would seem to move to an older patch.
+	// A fresh checkout has never run init, so it borrows this one's version of the last init.
+	// Otherwise a root that is pinned to a minor version would seem to move to an older patch.
 	if before.stayOn.IsZero() {
-		stayOn := *before
-		stayOn.stayOn = root.stayOn
-		before = &stayOn
+		adjusted := *before
+		adjusted.stayOn = root.stayOn
+		before = &adjusted
 	}
 	return before, nil
 }
@@ -80,19 +81,19 @@ func (b *Base) counterpart(root *Root) (*Root, error) {
 	return nil, ErrNewRoot
 }
 
-// there is where a directory of ours lies in the base.
+// there returns the base's directory that corresponds to one in this checkout.
 func (b *Base) there(dir string) (string, bool) {
 	way, err := filepath.Rel(b.here, safefile.Physical(dir))
 	return filepath.Join(b.top, way), err == nil && filepath.IsLocal(way)
 }
 
-// Change is a root that does not have the release that it has in the base, or may not.
+// Change is a root whose release differs, or may differ, from the one that it has in the base.
 type Change struct {
 	Root *Root
 	// Before is the same root in the base, and From its release there. From is zero if Terraform runs it there.
 	Before *Root
 	From   release.Version
-	// Unknown says why there is nothing to go from: ErrNewRoot, or why no release can be chosen there.
+	// Unknown says why From is not known: ErrNewRoot, or why no release can be chosen in the base.
 	Unknown error
 }
 

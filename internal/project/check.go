@@ -54,7 +54,7 @@ func (r *Root) Check(q Question) Decision {
 	return d
 }
 
-// pinError stands at the pin's file if there is one, so that all the roots under that pin share one finding.
+// pinError is placed at the pin's file if there is one, so that all the roots under that pin share one finding.
 func (r *Root) pinError(rule *preflight.Rule, err error) preflight.Observation {
 	place := finding.Place{File: r.Dir}
 	if pin := r.Pin(); pin.File != "" {
@@ -82,13 +82,13 @@ func exactly(v release.Version) catalog.Choice {
 	return catalog.Choice{Choice: resolve.Choice{Version: v, Basis: resolve.ByPin, Reasons: []resolve.Reason{{Text: "asked for"}}}}
 }
 
-// CheckOn is Check for a release that is chosen already. Changes are counted from the record if from is zero.
+// CheckOn is Check for a release that is chosen already. If from is zero, changes count from the last init.
 func (r *Root) CheckOn(v, from release.Version) Decision {
 	d := Decision{Root: r, Choice: exactly(v), Previous: cmp.Or(from, r.previous(v))}
 	return d.checked(false)
 }
 
-// checked returns the decision with all that there is to say of its release.
+// checked returns the decision with every finding about its release.
 func (d Decision) checked(portable bool) Decision {
 	r, v := d.Root, d.Choice.Version
 	findings := slices.Concat(r.analysis().Check(d.target()), r.Faults(v))
@@ -125,7 +125,7 @@ func (r *Root) Faults(v release.Version) []finding.Finding {
 	return faults
 }
 
-// RunsOn reports whether nothing certain stands against a release, and whether nothing stands against the root's tests either.
+// RunsOn reports whether the root has no known incompatibility with a release, and whether its tests have none either.
 func (r *Root) RunsOn(v release.Version) (runs, testsRun bool) {
 	runs, testsRun = r.analysis().RunsOn(v)
 	runs = runs && r.Pins.TerragruntAdmits(v)
@@ -166,7 +166,8 @@ func placeOf(pin resolve.Pin) finding.Place {
 	return place
 }
 
-// ChoiceWarnings names what may have had a say in the choice of release, and could not: files that cannot be read, and pins that are not followed.
+// ChoiceWarnings names what might have changed the choice of release, and was left out of it:
+// files that cannot be read, and pins that are not followed.
 func (r *Root) ChoiceWarnings(v release.Version) []finding.Finding {
 	warnings := r.analysis().Faults(v)
 	for i := range warnings {

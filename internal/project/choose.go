@@ -71,7 +71,7 @@ func (r *Root) needs() []resolve.Need {
 	return slices.DeleteFunc(needs, func(need resolve.Need) bool { return r.noPreference && need.Strength == resolve.Preference })
 }
 
-// needOf is what a fault in local state asks of a release.
+// needOf turns something in local state that a release mishandles into a need for a release that handles it.
 func needOf(fault preflight.Observation) resolve.Need {
 	first, _, _ := strings.Cut(fault.Subject, ", ")
 	if fault.Rule == preflight.KeptInState {
@@ -82,7 +82,8 @@ func needOf(fault preflight.Observation) resolve.Need {
 
 func (r *Root) disabled(rule *preflight.Rule) bool { return r.tree.Catalog.Settings.Disabled(rule.ID) }
 
-// previous is the release that the directory last ran on. A record that names no release means that nothing moves.
+// previous is the release that the directory last ran on. It is zero if the saved version is not a known
+// release, so that no move is reported.
 func (r *Root) previous(chosen release.Version) release.Version {
 	if r.lastInit.IsZero() || r.lastInit == chosen || r.tree.Catalog.IsRelease(r.lastInit) {
 		return r.lastInit
@@ -90,7 +91,7 @@ func (r *Root) previous(chosen release.Version) release.Version {
 	return release.Version{}
 }
 
-// WhoAsked adds to a failure to get the chosen release what asked for that release.
+// WhoAsked extends an error about a missing release with the pin or the constraint that asked for it.
 func WhoAsked(choice catalog.Choice, err error) error {
 	if errors.Is(err, download.ErrNotFound) || errors.Is(err, catalog.ErrOffline) {
 		if choice.Exact() {

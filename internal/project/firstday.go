@@ -63,7 +63,8 @@ func (d Decision) providersNeedingInit() []string {
 	})
 }
 
-// initMissing is for a command that will miss those providers. Any that opens the backend wants all that the lock file has for OpenTofu.
+// initMissing warns a command that will fail for lack of those providers. Even one that only opens the backend
+// needs every provider that the lock file has under OpenTofu's registry.
 func (d Decision) initMissing() []preflight.Observation {
 	r := d.Root
 	missing := slices.DeleteFunc(d.providersNeedingInit(), func(name string) bool {
@@ -105,7 +106,8 @@ func (d Decision) stateNamesTerraform() []preflight.Observation {
 	return []preflight.Observation{o}
 }
 
-// copiedEntries is Terraform's entries that have a twin while the command runs, whoever appended it. The lock file had those entries before.
+// copiedEntries lists Terraform's entries that have a copy under OpenTofu's registry while the command runs,
+// whether this command or an earlier one added it. before is the lock file as the command found it.
 func (d Decision) copiedEntries(before lockfile.Entries) (copied lockfile.Entries) {
 	if len(before) == 0 {
 		return nil
@@ -124,20 +126,20 @@ func providerOf(entry lockfile.Entry) string {
 	return name
 }
 
-// copiedEntryFailed names the carried pins that a failed command did not install, and the ways out that can work.
+// copiedEntryFailed names the copied entries that a failed command did not install, and what to do about them.
 func (d Decision) copiedEntryFailed(copied lockfile.Entries, copiesRemoved bool) []preflight.Observation {
 	r := d.Root
-	var pins, hashed []string
+	var missing, hashed []string
 	for _, entry := range copied {
 		if name := providerOf(entry); !r.hasInstalled(lockfile.OpenTofuHost, name, entry.Version, r.tree.Catalog.Cache.Platform.String()) {
-			if pins = append(pins, name+" "+entry.Version); d.isInit() && entry.Hashes != "" && lockfile.SharesHashes(name) {
+			if missing = append(missing, name+" "+entry.Version); d.isInit() && entry.Hashes != "" && lockfile.SharesHashes(name) {
 				hashed = append(hashed, name)
 			}
 		}
 	}
 	var ways []string
 	if len(hashed) > 0 {
-		// It adds the registry's hashes to the twin, and so keeps the version, which init -upgrade would not.
+		// It adds the registry's hashes to the copied entry, and so keeps the version, which init -upgrade would not.
 		ways = append(ways, "If the error above is about a checksum, OpenTofu's registry has a different package for that version. "+
 			"To accept it, run "+
 			r.spell(slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(hashed[0]), hashed)...)+", and then init again.")
@@ -145,13 +147,13 @@ func (d Decision) copiedEntryFailed(copied lockfile.Entries, copiesRemoved bool)
 	if !r.Call.Upgrades() {
 		ways = append(ways, "If that version is not available, "+r.spell("init", "-upgrade")+" takes the newest of every provider.")
 	}
-	if len(pins) == 0 || len(ways) == 0 || !d.reachedProviders() {
+	if len(missing) == 0 || len(ways) == 0 || !d.reachedProviders() {
 		return nil
 	}
 	if copiesRemoved {
 		ways = append(ways, lockfile.Name+" is unchanged. To copy no locked versions, set TOFUW_DISABLE="+settings.LockCarry+".")
 	}
-	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(pins, 5))
+	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(missing, 5))
 	o.Fix = strings.Join(ways, " ")
 	return []preflight.Observation{o}
 }
@@ -173,7 +175,7 @@ func (r *Root) mirrorFlag(name string) []string {
 	return nil
 }
 
-// platformsLost is about a successful init that left a carried pin with hashes for fewer platforms than Terraform's entry had.
+// platformsLost is about a successful init that left a copied entry with hashes for fewer platforms than Terraform's entry had.
 func (d Decision) platformsLost(copied lockfile.Entries) []preflight.Observation {
 	r := d.Root
 	var names []string

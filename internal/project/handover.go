@@ -8,20 +8,21 @@ import (
 	"tofuw/lockfile"
 )
 
-// Writes is the changes on disk that go with a ruling. This package makes none: the driver does, once nothing has stopped the command.
+// Writes is the changes on disk that go with a ruling. This package writes nothing.
+// The caller does, once nothing has stopped the command.
 type Writes struct {
 	// Notes are tofuw's files in the data directory, in the order in which to write them.
 	Notes []Note
-	// Copies is set if the lock file is to hold its missing twins while the command runs.
+	// Copies is set if the lock file needs copied entries while the command runs.
 	Copies *lockfile.CopyRequest
 }
 
-// Handover is the last word before OpenTofu starts. One that stops the command has nothing but its ruling.
+// Handover is the final decision before OpenTofu starts. If it stops the command, only its Ruling is set.
 type Handover struct {
 	Ruling
 	Writes Writes
 	Args   []string
-	// AsChild is set if work follows the command, which Aftermath gives.
+	// AsChild is set if tofuw has to wait for the command, and then call Aftermath.
 	AsChild bool
 
 	decision Decision
@@ -56,8 +57,8 @@ func (d Decision) Handover() Handover {
 	return h
 }
 
-// adopts reports whether the release becomes that of a directory which was initialised without tofuw.
-// It is the first release that reaches the backend, unless that one cannot.
+// adopts reports whether to save this release as the version of the last init, in a directory that was initialised
+// without tofuw. The first command that uses the backend does so, unless it will fail until init is run again.
 func (d Decision) adopts() bool {
 	r := d.Root
 	return r.lastInit.IsZero() && r.Call.UsesBackend() && !r.Call.Garbled && (r.isInitialised() || d.needsNoInit()) &&
@@ -80,7 +81,7 @@ func (r *Root) initialisesNothing() bool {
 	return r.Call.Command == cmdline.Init && r.Call.File("from-module") == "" && r.HoldsNothing()
 }
 
-// CopiesLockedVersions reports whether the root's call gets the twins that its lock file lacks.
+// CopiesLockedVersions reports whether tofuw adds the missing copied entries to the lock file for this call.
 func (r *Root) CopiesLockedVersions() bool {
 	s := r.tree.Catalog.Settings
 	return r.Call.RewritesLockFile() && !r.initialisesNothing() && s.Preflight != settings.Off && !s.Disabled(settings.LockCarry)

@@ -12,14 +12,14 @@ import (
 
 // These two files are in OpenTofu's data directory. Writing them is best effort, since it may be read-only.
 const (
-	// lastInitFile holds the directory's release, and a line end.
+	// lastInitFile holds the version of the last init, and a line end.
 	lastInitFile = "tofuw-release"
 	// checkedFile exists once OpenTofu 1.12 or later has run here, unless recordFile already shows that.
 	// Its lines are the workspaces in which the state check has found no skip_destroy since.
 	checkedFile = "tofuw-checked"
 )
 
-// readLastInit returns the directory's release. A damaged or foreign record gives none.
+// readLastInit returns the version of the last init. It is zero if the file is damaged or names no OpenTofu version.
 func readLastInit(dataDir string) release.Version {
 	const longest = 64
 	text, _ := safefile.Read(filepath.Join(dataDir, lastInitFile), longest)
@@ -76,7 +76,8 @@ func (d Decision) notesBefore(clean bool) (notes []Note) {
 	return notes
 }
 
-// notesAfterInit records the release of a successful init. What was found clean says nothing of another backend, if init has moved to one.
+// notesAfterInit saves the version of a successful init. If init has moved to another backend, it also forgets
+// which workspaces passed the state check, since that was another state.
 func (d Decision) notesAfterInit(succeeded, moved bool) (notes []Note) {
 	r, v := d.Root, d.Choice.Version
 	checked, exists := r.checkedWorkspaces()

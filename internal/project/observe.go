@@ -18,11 +18,11 @@ func warning(rule *preflight.Rule, place finding.Place, subject string) prefligh
 	return preflight.Observation{Rule: rule, Severity: finding.Warning, Place: place, Subject: subject}
 }
 
-// commandObservations is what one command should know of the things around the module files.
+// commandObservations checks what is outside the module files: the lock file, the saved backend, state and pins.
 func (d Decision) commandObservations() []preflight.Observation {
 	call := d.Root.Call
 	var seen []preflight.Observation
-	// providers lock is the repair, so it is told nothing.
+	// providers lock repairs the lock file, so it gets no warning about it.
 	if !d.Root.initialisesNothing() && (d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call)) {
 		seen = d.lockedVersionsAtRisk(d.lockOutlook())
 	}
@@ -44,7 +44,7 @@ func (d Decision) commandObservations() []preflight.Observation {
 	return seen
 }
 
-// lockOutlook is the row that says what this command is about to do with Terraform's pins.
+// lockOutlook picks the rule that says what this command will do with the versions that Terraform locked.
 func (d Decision) lockOutlook() *preflight.Rule {
 	switch {
 	case d.Root.Call.LockFileReadOnly():

@@ -158,17 +158,18 @@ func TestOnlyAFileOfTheSameNameStandsInForSkippedEncryption(t *testing.T) {
 	}
 }
 
-// TestADecisionLeavesItsRootAsItWas asks a root in two orders. Its record names no known release, which a choice ignores and the guard must not.
+// TestADecisionLeavesItsRootAsItWas asks a root in two orders. Its last init names no known release,
+// which a choice ignores and the state check must not.
 func TestADecisionLeavesItsRootAsItWas(t *testing.T) {
 	enter(t, "main.tf", s3Backend, ".opentofu-version", "1.11.5", ".terraform/"+lastInitFile, "1.19.0\n")
 	choose := func(root *Root) {
 		if d, err := root.Decide(); err != nil || d.Stop != nil || !d.Previous.IsZero() {
-			t.Errorf("the record counts in the choice: %+v, %v", d, err)
+			t.Errorf("the last init counts in the choice: %+v, %v", d, err)
 		}
 	}
 	stateCheck := func(root *Root) {
 		if (Decision{Root: root, Choice: exactly(root.Pins.Pin.Exact)}).Handover().Stop == nil {
-			t.Error("the record does not count in the guard")
+			t.Error("the last init does not count in the state check")
 		}
 	}
 	for _, order := range [][]func(*Root){{choose, stateCheck}, {stateCheck, choose}} {

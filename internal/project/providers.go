@@ -64,7 +64,7 @@ func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, 
 	return needs, firsts, unaddressed
 }
 
-// judgeProviders goes by the answers so far. Lookups that failed for one reason give one observation.
+// judgeProviders uses the lookups made so far, and makes none. Lookups that failed for one reason give one observation.
 // unasked is set if the root needs a provider for which there is no answer.
 func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) {
 	view := d.Root.View(d.Choice.Version)
@@ -72,7 +72,7 @@ func (d Decision) judgeProviders() (seen []preflight.Observation, unasked bool) 
 		return nil, installsProviders(view)
 	}
 	needs, firsts, unaddressed := d.Root.providerNeeds(view)
-	if !d.Root.tree.lookups().Asked() { // As with any lookup that fails, only the run that asks says so.
+	if !d.Root.tree.lookups().Asked() { // Only a run with -fetch reports what cannot be looked up.
 		unasked, unaddressed = len(unaddressed) > 0, nil
 	}
 	for _, use := range unaddressed {

@@ -68,7 +68,7 @@ func spelled(w Writes) (text string) {
 		text += fmt.Sprintf("%s=%s;", strings.TrimPrefix(filepath.Base(note.Path), "tofuw-"), strings.Join(strings.Fields(note.Text), ","))
 	}
 	if w.Copies != nil {
-		text += "twins;"
+		text += "copies;"
 	}
 	return text
 }
@@ -86,7 +86,7 @@ func contents(t *testing.T) (text string) {
 
 // TestTheStateCheck runs in a directory that has run 1.12, where a state that cannot be checked is an error and a clean one is noted.
 func TestTheStateCheck(t *testing.T) {
-	const protected, unchecked, clean, passes = "kept", "unchecked", "checked=default;", ""
+	const protected, unchecked, clean, passes = "protected", "unchecked", "checked=default;", ""
 	old := withStateCheck(t)
 	remote := func(key string) []string { return []string{"main.tf", s3Backend, savedName, savedS3(key)} }
 	for _, c := range []struct {
@@ -105,43 +105,43 @@ func TestTheStateCheck(t *testing.T) {
 		{"apply", []string{".terraform/" + checkedFile, "default\n"}, passes},
 		// Other state says nothing of the directory's own.
 		{"apply -state=clean.plain", []string{stateName, skipDestroyState}, passes},
-		{"apply -state=marked.plain", nil, protected},
-		{"apply -state=marked.plain", remote("clean"), clean},
-		{"state rm -state=clean.plain a.b", remote("marked"), passes},
-		{"workspace new -state=marked.plain x", remote("clean"), protected},
-		{"state mv -state-out=marked.plain a b", nil, protected},
-		{"apply -state-out=marked.plain", nil, clean}, // It reads nothing from that file.
-		{"state push marked.plain", remote("clean"), protected},
+		{"apply -state=protected.plain", nil, protected},
+		{"apply -state=protected.plain", remote("clean"), clean},
+		{"state rm -state=clean.plain a.b", remote("protected"), passes},
+		{"workspace new -state=protected.plain x", remote("clean"), protected},
+		{"state mv -state-out=protected.plain a b", nil, protected},
+		{"apply -state-out=protected.plain", nil, clean}, // It reads nothing from that file.
+		{"state push protected.plain", remote("clean"), protected},
 		{"state push -", remote("clean"), unchecked},
-		{"state push -", remote("marked"), protected},
-		{"apply p", append(remote("marked"), "p", savedPlan(t, "s3", "key", "clean")), passes},
+		{"state push -", remote("protected"), protected},
+		{"apply p", append(remote("protected"), "p", savedPlan(t, "s3", "key", "clean")), passes},
 		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "clean")), clean},
-		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "marked")), protected},
+		{"apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "protected")), protected},
 		{"STATE=clean apply p", append(remote("clean"), "p", savedPlan(t, "s3", "key", "missing")), unchecked},
 		{"apply p", []string{stateName, skipDestroyState, "p", savedPlan(t, "local", "path", "clean.plain")}, passes},
-		{"apply p", []string{"p", savedPlan(t, "local", "path", "marked.plain")}, protected},
-		// Only a reader can tell these.
-		{"apply", remote("marked"), protected},
+		{"apply p", []string{"p", savedPlan(t, "local", "path", "protected.plain")}, protected},
+		// Only OpenTofu 1.12 can tell these.
+		{"apply", remote("protected"), protected},
 		{"apply", remote("missing"), unchecked},
-		{"STATE=marked apply", []string{"main.tf", s3Backend}, protected},
-		{"apply", []string{savedName, savedS3("marked")}, protected},
+		{"STATE=protected apply", []string{"main.tf", s3Backend}, protected},
+		{"apply", []string{savedName, savedS3("protected")}, protected},
 		{"TOFUW_CACHE_DIR= apply", remote("clean"), unchecked},
 		{"apply", []string{stateName, encryptedState, "terraform.plain", skipDestroyState}, protected},
 		{"STATE=clean apply", []string{stateName, encryptedState}, clean},
 		{"STATE=clean apply -state=missing.tfstate", []string{"missing.tfstate", encryptedState}, unchecked},
 		{"state push missing.tfstate", append(remote("clean"), "missing.tfstate", encryptedState), unchecked},
 		{"state push clean.tfstate", append(remote("missing"), "clean.tfstate", encryptedState), unchecked},
-		// init is guarded if it may copy state.
-		{"init", remote("marked"), passes},
+		// init gets the state check if it may copy state.
+		{"init", remote("protected"), passes},
 		{"init -migrate-state", append(remote("clean"), "blue.plain", skipDestroyState), protected},
-		{"init -force-copy -backend=false", remote("marked"), passes},
-		{"init", []string{"main.tf", "terraform {\n  cloud {}\n}\n", savedName, savedS3("marked"), "blue.plain", "{}"}, protected},
+		{"init -force-copy -backend=false", remote("protected"), passes},
+		{"init", []string{"main.tf", "terraform {\n  cloud {}\n}\n", savedName, savedS3("protected"), "blue.plain", "{}"}, protected},
 		{"init", []string{"main.tf", s3Backend, stateName, skipDestroyState, lockName, lockedNull}, protected},
-		{"init", []string{"main.tf", s3Backend, stateName, "{}", lockName, lockedNull}, "twins;"},
+		{"init", []string{"main.tf", s3Backend, stateName, "{}", lockName, lockedNull}, "copies;"},
 		{"init -reconfigure", append(remote("clean"), stateName, skipDestroyState), protected},
-		{"init -force-copy", []string{"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "marked.plain"}}}`}, protected},
+		{"init -force-copy", []string{"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "protected.plain"}}}`}, protected},
 	} {
-		enter(t, append([]string{"main.tf", "", "marked.plain", skipDestroyState, "clean.plain", "{}", ".terraform/" + lastInitFile, "1.12.6\n"}, c.files...)...)
+		enter(t, append([]string{"main.tf", "", "protected.plain", skipDestroyState, "clean.plain", "{}", ".terraform/" + lastInitFile, "1.12.6\n"}, c.files...)...)
 		before := contents(t)
 		h := decide(t, old+c.line).Handover()
 		got := spelled(h.Writes)
@@ -178,7 +178,7 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 	for _, c := range []struct{ lastInit, checked, version, line, want string }{
 		{none, none, "1.11.5", "plan", "release=1.11.5;"},
 		{none, none, "1.11.5", "validate", ""},
-		{none, none, "1.11.5", "apply -state=marked", ""}, // It is stopped.
+		{none, none, "1.11.5", "apply -state=protected", ""}, // It is stopped.
 		{none, none, "1.12.6", "apply", "release=1.12.6;"},
 		{"1.11.5", none, "1.9.1", "apply", ""},
 		{"1.11.5", none, "1.12.6", "plan", ""},
@@ -197,7 +197,7 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 		{"1.11.5", none, "1.11.5", "MOVES=1 init", ""},
 		{none, none, "1.11.5", "providers lock", ""},
 	} {
-		enter(t, "main.tf", `resource "null_resource" "a" {}`, ".terraform/environment", "default", "marked", skipDestroyState)
+		enter(t, "main.tf", `resource "null_resource" "a" {}`, ".terraform/environment", "default", "protected", skipDestroyState)
 		for name, text := range map[string]string{lastInitFile: c.lastInit, checkedFile: c.checked} {
 			if text != none {
 				testtools.Write(t, ".terraform", name, text)
@@ -220,7 +220,7 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 
 // TestOneRootInTwoEnvironments opens both from one tree before it asks either, in a process whose own variables say something else.
 func TestOneRootInTwoEnvironments(t *testing.T) {
-	enter(t, "main.tf", s3Backend, "marked.plain", skipDestroyState, "blue.plain", "{}", "prod/"+lastInitFile, "1.9.1\n", "dev/"+lastInitFile, "1.12.0\n")
+	enter(t, "main.tf", s3Backend, "protected.plain", skipDestroyState, "blue.plain", "{}", "prod/"+lastInitFile, "1.9.1\n", "dev/"+lastInitFile, "1.12.0\n")
 	tree, call := treeFor(t, withStateCheck(t)+"apply")
 	for _, name := range []string{"TOFUW_VERSION", "TF_WORKSPACE", "TF_DATA_DIR", "TF_ENCRYPTION", "STATE"} {
 		t.Setenv(name, "1.6.3")
@@ -229,7 +229,7 @@ func TestOneRootInTwoEnvironments(t *testing.T) {
 		return tree.In(Environment{Variables: environ.Variables(pairs)}).Open(call)
 	}
 	for root, want := range map[*Root]string{
-		open("TOFUW_VERSION=1.9.1", "TF_DATA_DIR=prod", "STATE=marked"):     "1.9.1 after 1.9.1 in default: error skip-destroy;",
+		open("TOFUW_VERSION=1.9.1", "TF_DATA_DIR=prod", "STATE=protected"):  "1.9.1 after 1.9.1 in default: error skip-destroy;",
 		open("TOFUW_VERSION=1.6.3", "TF_DATA_DIR=dev", "TF_WORKSPACE=blue"): "1.6.3 after 1.12.0 in blue: checked=blue;",
 	} {
 		d, err := root.Decide()

@@ -10,7 +10,8 @@ import (
 	"tofuw/resolve"
 )
 
-// WithoutImpossibleConstraint returns a unit with Terragrunt's constraint set aside if no release meets it, so that all else can still be judged.
+// WithoutImpossibleConstraint drops a unit's Terragrunt constraint if no release meets it,
+// so that everything else can still be checked.
 func (r *Root) WithoutImpossibleConstraint() *Root {
 	c, constraint := r.tree.Catalog, r.Pins.Narrowing
 	isMet := func() bool {
@@ -19,7 +20,7 @@ func (r *Root) WithoutImpossibleConstraint() *Root {
 	if constraint.IsZero() || r.Pins.Unit == "" || isMet() {
 		return r
 	}
-	// This reads the index of a mirror that is a directory.
+	// If the mirror is a directory, this reads its index, which may list more releases.
 	if _, _ = c.Resolve(resolve.Pin{}, catalog.NoNetwork); isMet() {
 		return r
 	}

@@ -15,23 +15,23 @@ const (
 	ParsesEphemeralChecks Spec = "1.11+"
 	// IgnoresTerraformVersion is the releases that ignore required_version in .tf files.
 	IgnoresTerraformVersion Spec = "1.12+"
-	// Forgets is the releases that honour destroy = false and the skip_destroy mark in state.
+	// Forgets is the releases that honour destroy = false and skip_destroy in the state.
 	Forgets Spec = "1.12+"
-	// Unmeasured is the lines that are newer than the rules.
+	// Unmeasured is the minor versions that are newer than the rules.
 	Unmeasured Spec = "1.14+"
 )
 
-// ByMinorVersion splits sorted versions into the stable releases of each line.
+// ByMinorVersion splits sorted versions into the stable releases of each minor version.
 func ByMinorVersion(versions []Version) [][]Version {
-	var lines [][]Version
+	var minors [][]Version
 	for _, v := range versions {
-		switch last := len(lines) - 1; {
+		switch last := len(minors) - 1; {
 		case !v.Stable():
-		case last >= 0 && lines[last][0].nextMinorVersion() == v.nextMinorVersion():
-			lines[last] = append(lines[last], v)
+		case last >= 0 && minors[last][0].nextMinorVersion() == v.nextMinorVersion():
+			minors[last] = append(minors[last], v)
 		default:
-			lines = append(lines, []Version{v})
+			minors = append(minors, []Version{v})
 		}
 	}
-	return lines
+	return minors
 }

@@ -20,7 +20,7 @@ func All() Set { return Set{0} }
 func Since(v Version) Set { return Set{v.key()} }
 
 // Spec spells a Set in tables: ranges joined by commas, each "1.11+", "1.8", or "1.6-1.9".
-// A two-part number stands for its whole line.
+// A two-part number stands for a whole minor version.
 type Spec string
 
 // The two ends of the scale.
@@ -61,7 +61,7 @@ func (spec Spec) bounds(text string) (from, to uint64) {
 // Contains reports whether the spec holds v.
 func (spec Spec) Contains(v Version) bool { return spec.Set().Contains(v) }
 
-// ParseMinorVersion reads a minor line such as "1.10" as the set of its releases.
+// ParseMinorVersion reads a minor version such as "1.10" as the set of its releases.
 func ParseMinorVersion(text string) (Set, bool) {
 	text = strings.TrimPrefix(text, "v")
 	if _, count := segments(text); count != 2 {
@@ -80,7 +80,7 @@ func ParseConstraint(text string) (Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%.60q is not a version constraint", text)
 	}
-	// The answer can only change at a version that the constraint names, or just past its patch, line or major.
+	// The answer can only change at a version that the constraint names, or just past its patch, minor or major.
 	points := []uint64{0}
 	for _, constraint := range constraints {
 		if constraint.Prerelease() {

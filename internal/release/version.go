@@ -56,7 +56,7 @@ func (v Version) String() string {
 	return text
 }
 
-// MinorVersion is the minor line, such as "1.12".
+// MinorVersion is the first two numbers, such as "1.12".
 func (v Version) MinorVersion() string { return strconv.Itoa(v.Major) + "." + strconv.Itoa(v.Minor) }
 
 // IsZero reports whether v names no release.

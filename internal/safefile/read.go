@@ -12,7 +12,7 @@ import (
 var (
 	// ErrNotRegular is the answer for a directory, pipe or device.
 	ErrNotRegular = errors.New("not a regular file")
-	// ErrTooLarge is the answer for a file past the reader's limit.
+	// ErrTooLarge is the answer for a file past the caller's limit.
 	ErrTooLarge = errors.New("file too large")
 )
 

@@ -39,7 +39,7 @@ func TestTheStateIsFoundInWhatAPullPrints(t *testing.T) {
 	}
 }
 
-// TestSkipDestroyCountsWhereverItStands puts marks on random instances of random resources.
+// TestSkipDestroyCountsWhereverItStands sets skip_destroy on random instances of random resources.
 func TestSkipDestroyCountsWhereverItStands(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {

@@ -148,7 +148,7 @@ func (g *gauge) code(top *level) {
 		g.nameParts = 0
 		g.push(level{kind: inBrackets, closer: ')'})
 	case '}', ']', ')':
-		if c == top.closer { // hcl goes on nesting after the wrong one.
+		if c == top.closer { // After a mismatched bracket, hcl goes on nesting.
 			g.pop()
 		}
 	case ',', '\n':

@@ -49,7 +49,7 @@ func (r *Reader) CopyAt(dir string) (Copy, bool) {
 			if i+1 == len(steps) || !isDigest(steps[i+1]) || steps[i+1] == digest(upTo(i)) {
 				return beside, true
 			}
-			// People also give this name to a directory that all units share. Or the checkout has moved.
+			// The parent is not always the unit: all units may share one cache directory, or the checkout may have moved.
 			unit := r.unitWith(steps[i+1], upTo(i+1))
 			if _, isUnit := r.UnitFile(upTo(i)); unit != "" || !isUnit {
 				beside.Unit = unit

@@ -25,7 +25,8 @@ func (r *Reader) ToldToRun(unit string, args []string) string {
 	return cmdline.ProgramName(told)
 }
 
-// binary is the unit's terraform_binary. The caller has been started as tofu, so one that cannot be worked out must be that.
+// binary is the unit's terraform_binary. If it cannot be evaluated, it must be tofu,
+// since that is the name that Terragrunt started tofuw under.
 func (c *config) binary() string {
 	const name = "terraform_binary"
 	if c.file.err == nil && c.plainlyLacks(name) {

@@ -127,7 +127,7 @@ func replace(args []string) (cty.Value, error) {
 	return stdlib.RegexReplace(cty.StringVal(text), cty.StringVal(old[1:len(old)-1]), cty.StringVal(replacement))
 }
 
-// paidFirst guards a function that can do far more work in one call than its arguments have cost.
+// paidFirst charges the budget before a call, for a function whose work can far exceed the size of its arguments.
 func (b *budget) paidFirst(f function.Function, cost func(args []cty.Value) int) function.Function {
 	return onValues(1, func(args []cty.Value) (cty.Value, error) {
 		all, marks := cty.TupleVal(args).UnmarkDeep()

@@ -104,7 +104,7 @@ func TestAStacksUnitsAreThoseThatTerragruntGenerates(t *testing.T) {
 	}
 }
 
-// The real Terragrunt at hand is older than these blocks.
+// The Terragrunt that the tests run is older than these blocks.
 func TestAStackAddsToItsTemplates(t *testing.T) {
 	t.Chdir(layOut(t, "root.hcl", "", "catalog/web/terragrunt.hcl", webTemplate+generateBlock("a", `"a = 1"`, ""), "catalog/web/version", "own",
 		"catalog/pair/"+StackFile, stackBlock("unit", "a", "../web", "values = { ref = 1 }\n"+keepsItsPlace+" = true")+stackBlock("unit", "b", "gone", ""),

@@ -22,7 +22,7 @@ func (b *bench) aws() {
 	terraform, haveTerraform := testtools.Find("terraform")
 	account, err := testaws.Start(home)
 	if errors.Is(err, testaws.ErrMissing) || !haveTerraform || b.newTofu == "" {
-		fmt.Println("\nRehearsal with the aws provider: not measured; give -reader, and run scripts/tools terraform aws.")
+		fmt.Println("\nRehearsal with the aws provider: not measured; give -state-check-tofu, and run scripts/tools terraform aws.")
 		return
 	}
 	check(err)

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// fetch times the module store: filling it, against tofu get in every root, and reading it.
+// fetch times the module cache: filling it, against tofu get in every root, and reading it.
 func (b *bench) fetch() {
 	if b.realTofu == "" {
 		fmt.Println("\nRemote modules: not measured; name a real binary with -tofu.")

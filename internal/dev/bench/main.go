@@ -43,10 +43,11 @@ func main() {
 	flag.StringVar(&b.tenv, "tenv", "", "`directory` that holds tenv and its tofu proxy")
 	flag.StringVar(&b.tflint, "tflint", "", "`path` of tflint")
 	flag.StringVar(&b.realTofu, "tofu", "", "`path` of a real OpenTofu, to time an install")
-	flag.StringVar(&b.newTofu, "reader", "", "`path` of a real OpenTofu 1.12 or later, to time the guard")
+	flag.StringVar(&b.newTofu, "state-check-tofu", "", "`path` of a real OpenTofu 1.12 or later, to time the state check")
 	flag.Func("tree", "a root module's `directory`, for warm runs; repeatable (default: a generated one)", appendTo(&b.trees))
 	flag.Func("monorepo", "a repository's `directory`, for cold runs; repeatable (default: a generated one)", appendTo(&b.monorepos))
-	only := flag.String("only", "", "run one `section`: warm, shim, cold, scale, large, estate, fetch, guard, rehearse, waiting, aws, rehearsals, install or commands")
+	only := flag.String("only", "", "run one `section`: warm, shim, cold, scale, large, many-roots, fetch, state-check, "+
+		"rehearse, waiting, aws, rehearsals, install or commands")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -88,8 +89,8 @@ func (b *bench) run(only string) (err error) {
 		name string
 		run  func()
 	}{
-		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"estate", b.manyRoots}, {"fetch", b.fetch},
-		{"guard", b.stateCheck}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
+		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"many-roots", b.manyRoots}, {"fetch", b.fetch},
+		{"state-check", b.stateCheck}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
 	} {
 		if only == "" || only == section.name {
 			section.run()

@@ -124,7 +124,7 @@ func (m *team) must(line string) {
 	}
 }
 
-// onCopy does something in a twin of the repository, and puts everything back. The twin has the same path, by which Terragrunt goes.
+// onCopy does something in a copy of the repository, and puts everything back. The copy has the same path, by which Terragrunt goes.
 func (m *team) onCopy(do func()) {
 	m.must(`cp -Rp . "$TOP/original"`)
 	do()

@@ -136,7 +136,7 @@ func (s scenario) constructs() (before, after, afterForOpenTofu string) {
 	case "check": // Only releases from 1.10 take a negative index.
 		return before, before + "check \"it\" {\n  assert {\n    condition = can(element([path.root], -1))\n    error_message = \"No.\"\n  }\n}\n", ""
 	case "unknown function":
-		if s.migrated { // migrate mends this one, which is why the manual has it come first.
+		if s.migrated { // migrate fixes this one, which is why the manual has it come first.
 			return before, data("it", "convert(2, number)"), ""
 		}
 		return before, data("it", "convert([2], list(string))"), ""

@@ -24,7 +24,7 @@ func TestTheWindowsBuild(t *testing.T) {
 	m := boot(t)
 	for name, test := range map[string]func(*testing.T, *machine){
 		"install": install, "company mirror": companyMirror, "hand-over": handOver, "pin": pin, "on PATH": onPath,
-		"shim": shim, "prune": prune, "colour": colour, "guard": guard, "status": status, "rehearse": rehearse, "rehearsal interrupted": rehearsalInterrupted,
+		"shim": shim, "prune": prune, "colour": colour, "state check": stateCheck, "status": status, "rehearse": rehearse, "rehearsal interrupted": rehearsalInterrupted,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, m) })
 	}
@@ -81,20 +81,20 @@ func pin(t *testing.T, m *machine) {
 	u.run(`resolve live\net`, 0, "1.6.2")
 }
 
-func guard(t *testing.T, m *machine) {
-	const marked = `{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "a", "resources": [{"mode": "managed", "type": "terraform_data",
+func stateCheck(t *testing.T, m *machine) {
+	const protected = `{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "a", "resources": [{"mode": "managed", "type": "terraform_data",
 		"name": "db", "instances": [{"schema_version": 0, "attributes": {}, "skip_destroy": true}]}]}`
 	u, elsewhere := m.newUser(t, ".opentofu-version", "1.11", "main.tf", "locals {}\n", "sub/main.tf", "locals {}\n"), t.TempDir()
-	testtools.Write(t, elsewhere, "marked", marked, "clean", strings.Replace(marked, `, "skip_destroy": true`, "", 1))
+	testtools.Write(t, elsewhere, "protected", protected, "clean", strings.Replace(protected, `, "skip_destroy": true`, "", 1))
 	relative, err := filepath.Rel(u.dir, elsewhere)
 	testtools.Must(t, err)
 	rooted := strings.TrimPrefix(onDrive(elsewhere), "Z:")
 	for _, dir := range []string{onDrive(elsewhere), rooted, elsewhere, relative, "Z:" + relative} {
-		u.run("destroy -state="+dir+`\marked`, 1, "skip_destroy", "terraform_data.db")
+		u.run("destroy -state="+dir+`\protected`, 1, "skip_destroy", "terraform_data.db")
 		u.run("destroy -state="+dir+`\clean`, 0, "ran 1.11.5")
 	}
-	u.run("-chdir=sub destroy -state="+rooted+`\marked`, 1, "terraform_data.db")
-	testtools.Write(t, u.dir, "sub/terraform.tfstate", marked)
+	u.run("-chdir=sub destroy -state="+rooted+`\protected`, 1, "terraform_data.db")
+	testtools.Write(t, u.dir, "sub/terraform.tfstate", protected)
 	u.run("-chdir="+strings.TrimPrefix(onDrive(u.dir), "Z:")+`\sub destroy`, 1, "terraform_data.db")
 }
 
