@@ -40,7 +40,8 @@ func TestRecallNeedsTheSameSalt(t *testing.T) {
 func TestTheStoredLayoutStillOpens(t *testing.T) {
 	c := Cache{Dir: t.TempDir(), Platform: release.Platform{OS: "linux", Arch: "arm64"}}
 	// The time differs from the receipt's, as after a copy, so the CRC decides.
-	testtools.Write(t, c.Dir, "releases/linux_arm64/1.9.1/tofu", "hello", "releases/linux_arm64/1.9.1/receipt", "5 1700000000 3610a686\n")
+	testtools.Write(t, c.Dir, "releases/linux_arm64/1.9.1/tofu", "hello",
+		"releases/linux_arm64/1.9.1/receipt", "5 1700000000 3610a686\n")
 	v := release.Version{Major: 1, Minor: 9, Patch: 1}
 	testtools.Must(t, os.Chmod(c.binaryPath(v), 0o755))
 	_, err := c.Install(context.Background(), v, func(context.Context, *os.File) error { return os.ErrInvalid })

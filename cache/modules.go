@@ -202,7 +202,8 @@ func (c Cache) PruneModules(cutoff time.Time) (removed []Module, err error) {
 		}
 		// It is renamed first, so that an interrupted prune cannot leave half a package in use.
 		leaving := c.modulesPath(partials, "pruned-"+filepath.Base(module.Path))
-		moveErr := errors.Join(os.RemoveAll(leaving), os.MkdirAll(c.modulesPath(partials), privateDirMode), os.Rename(module.Path, leaving))
+		moveErr := errors.Join(os.RemoveAll(leaving),
+			os.MkdirAll(c.modulesPath(partials), privateDirMode), os.Rename(module.Path, leaving))
 		if moveErr == nil {
 			removed = append(removed, module)
 		} else if !errors.Is(moveErr, fs.ErrNotExist) {
@@ -219,7 +220,8 @@ func (c Cache) PruneModules(cutoff time.Time) (removed []Module, err error) {
 	}
 	for _, key := range c.namesIn(answers) {
 		answer, _ := c.readAnswer(key)
-		if answer.Package == "" && answer.Asked.Before(cutoff) || answer.Package != "" && !safefile.IsDir(c.modulesPath(packages, answer.Package)) {
+		if answer.Package == "" && answer.Asked.Before(cutoff) ||
+			answer.Package != "" && !safefile.IsDir(c.modulesPath(packages, answer.Package)) {
 			err = errors.Join(err, os.RemoveAll(c.modulesPath(answers, key)))
 		}
 	}

@@ -29,7 +29,8 @@ func TestAFullDiskOrAKillLeavesNoHalfOfAPackage(t *testing.T) {
 		testtools.Write(t, dir, "half.tf", "")
 		return "a", syscall.ENOSPC
 	})
-	if lock.Unlock(); !errors.Is(err, syscall.ENOSPC) || len(c.Modules())+len(c.namesIn(partials)) > 0 {
+	lock.Unlock()
+	if !errors.Is(err, syscall.ENOSPC) || len(c.Modules())+len(c.namesIn(partials)) > 0 {
 		t.Errorf("a full disk gives %v, and leaves %v %v", err, c.Modules(), c.namesIn(partials))
 	}
 

@@ -92,7 +92,8 @@ func supervise(child *osexec.Cmd, meanwhile func()) (Result, error) {
 // ErrInterrupted means that a signal ended the work.
 var ErrInterrupted = errors.New("interrupted")
 
-// Interruptible returns a context that SIGTERM ends, and any of the other signals. One of those that is ignored, as under nohup, stays so.
+// Interruptible returns a context that SIGTERM ends, and any of the other signals.
+// One of those that is ignored, as under nohup, stays so.
 func Interruptible(ctx context.Context, others ...os.Signal) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, append(slices.DeleteFunc(slices.Clone(others), signal.Ignored), syscall.SIGTERM)...)
 }

@@ -45,7 +45,9 @@ func startWitness() *witness {
 	if err != nil {
 		return nil
 	}
-	w := &witness{process: &osexec.Cmd{Path: path, Args: []string{witnessName}, Env: []string{}, Stdout: reporter}, reports: reports}
+	w := &witness{
+		process: &osexec.Cmd{Path: path, Args: []string{witnessName}, Env: []string{}, Stdout: reporter}, reports: reports,
+	}
 	w.seen = map[syscall.Signal]bool{}
 	Isolate(w.process)
 	w.orders, err = w.process.StdinPipe()

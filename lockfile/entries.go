@@ -47,7 +47,8 @@ func (e *Entries) code(c *wire.Coder) {
 	})
 }
 
-// ReadEntries loads those of dir's lock file. Few commands need them, so they are remembered apart from the File, which has the faults.
+// ReadEntries loads those of dir's lock file.
+// Few commands need them, so they are remembered apart from the File, which has the faults.
 func ReadEntries(table *memo.Table, dir string) (entries Entries) {
 	path := filepath.Join(dir, Name)
 	answer, _ := table.Answer(memo.Key{Path: path, Question: "entries"}, func(contents io.Reader, size int64) (string, error) {
@@ -92,7 +93,8 @@ func parseEntries(source []byte) (entries Entries) {
 				starts = append(starts, HashStart(hash))
 			}
 		}
-		entries = append(entries, Entry{locked.Address, locked.Version, strings.Join(starts, " "), finding.Place{Span: locked.span}})
+		entries = append(entries,
+			Entry{locked.Address, locked.Version, strings.Join(starts, " "), finding.Place{Span: locked.span}})
 	}
 	return entries
 }

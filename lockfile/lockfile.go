@@ -95,7 +95,10 @@ func Read(table *memo.Table, dir string) File {
 }
 
 func parse(source []byte) File {
-	f := File{NamesTerraform: bytes.Contains(source, []byte(TerraformHost)), NamesOpenTofu: bytes.Contains(source, []byte(OpenTofuHost))}
+	f := File{
+		NamesTerraform: bytes.Contains(source, []byte(TerraformHost)),
+		NamesOpenTofu:  bytes.Contains(source, []byte(OpenTofuHost)),
+	}
 	if !f.NamesTerraform {
 		return f
 	}
@@ -115,7 +118,10 @@ func parse(source []byte) File {
 				openTofus[provider] = version
 			case host == TerraformHost && version != "" && isProviderName(provider) && !seen[provider]:
 				seen[provider] = true
-				terraforms = append(terraforms, Mismatch{Provider: provider, Version: version, Span: piece.Span(entry.DefRange()), arguments: argumentsToCopy(provider, entry)})
+				terraforms = append(terraforms, Mismatch{
+					Provider: provider, Version: version, Span: piece.Span(entry.DefRange()),
+					arguments: argumentsToCopy(provider, entry),
+				})
 			}
 		}
 	}
@@ -130,7 +136,8 @@ func parse(source []byte) File {
 	return f
 }
 
-// SharesHashes reports whether both registries serve the same packages of a provider. OpenTofu builds the hashicorp ones itself.
+// SharesHashes reports whether both registries serve the same packages of a provider.
+// OpenTofu builds the hashicorp ones itself.
 func SharesHashes(provider string) bool { return !strings.HasPrefix(provider, "hashicorp/") }
 
 func argumentsToCopy(provider string, entry *hclsyntax.Block) []int {

@@ -35,7 +35,8 @@ func finish(t *testing.T, copies Copies, failed bool) bool {
 func TestCopyingKeepsAFileAsItWasSaved(t *testing.T) {
 	const clean = "# header\n" + widget
 	for name, saved := range map[string]string{
-		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "comment at the end": clean + "# end", "repeated": clean + clean,
+		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean,
+		"comment at the end": clean + "# end", "repeated": clean + clean,
 	} {
 		dir := t.TempDir()
 		testtools.Write(t, dir, Name, saved)
@@ -56,7 +57,9 @@ func TestCopyingKeepsAFileAsItWasSaved(t *testing.T) {
 
 func TestACopiedEntryCountsWhereverItStands(t *testing.T) {
 	rival := strings.Replace(copiedEntry, "1.2.0", "2.0.0", 1)
-	for text, mismatches := range map[string]int{copiedEntry + widget: 0, widget + copiedEntry: 0, rival + widget: 1, widget + rival: 1} {
+	for text, mismatches := range map[string]int{
+		copiedEntry + widget: 0, widget + copiedEntry: 0, rival + widget: 1, widget + rival: 1,
+	} {
 		dir := t.TempDir()
 		testtools.Write(t, dir, Name, text)
 		_, added, err := MissingCopies(dir, Usage{})
@@ -88,7 +91,8 @@ func TestNoCopiedEntryIsLeftInTheTargetOfALink(t *testing.T) {
 			testtools.Write(t, filepath.Dir(link), Name, copiedEntry)
 		}
 		finish(t, copies, failed)
-		if want := map[bool]string{true: widget, false: copiedEntry}[failed]; testtools.Read(t, top, "shared/lock.hcl") != widget || testtools.Read(t, link) != want {
+		want := map[bool]string{true: widget, false: copiedEntry}[failed]
+		if testtools.Read(t, top, "shared/lock.hcl") != widget || testtools.Read(t, link) != want {
 			t.Errorf("failed %t: the target is\n%s", failed, testtools.Read(t, top, "shared/lock.hcl"))
 		}
 	}
@@ -113,8 +117,10 @@ func TestUsageFollowsEverySpelling(t *testing.T) {
 		module "child" { source = "./child" }`,
 		"child/main.tf", "terraform {\n  required_providers {\n    b = { source = \"acme/both\" }\n  }\n}\n")
 	usage := UsageOf(config.NewLoader(preflight.Scan, memo.Open("")).Load(config.Request{Dir: dir, DataDir: dir, TestDir: dir})[0])
-	short, spelled := strings.Join(slices.Sorted(maps.Keys(usage.Short)), " "), strings.Join(slices.Sorted(maps.Keys(usage.Spelled)), " ")
-	if short != "acme/both acme/ours hashicorp/aws hashicorp/google-beta hashicorp/legacy hashicorp/tls" || spelled != "acme/both hashicorp/null" {
+	short, spelled := strings.Join(slices.Sorted(maps.Keys(usage.Short)),
+		" "), strings.Join(slices.Sorted(maps.Keys(usage.Spelled)), " ")
+	if short != "acme/both acme/ours hashicorp/aws hashicorp/google-beta hashicorp/legacy hashicorp/tls" ||
+		spelled != "acme/both hashicorp/null" {
 		t.Errorf("short: %s; spelled out: %s", short, spelled)
 	}
 }

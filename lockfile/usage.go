@@ -37,7 +37,8 @@ func (u Usage) add(source string) {
 	}
 }
 
-// AtRisk reports whether OpenTofu would lose the locked version. It would not if every source of the provider spells out Terraform's registry.
+// AtRisk reports whether OpenTofu would lose the locked version.
+// It would not if every source of the provider spells out Terraform's registry.
 func (u Usage) AtRisk(m Mismatch) bool { return u.Short[m.Provider] || !u.Spelled[m.Provider] }
 
 // FailsReadOnly reports whether init -lockfile=readonly certainly fails for the mismatch, by having to add or drop an entry.

@@ -54,7 +54,8 @@ type Input struct {
 	// Installed is in the cache; OnPath is asked only if the choice gets that far.
 	Installed []release.Version
 	OnPath    func() release.Version
-	// OnlyForStateCheck, if it is set, reports whether an installed release came for the state check. It is taken only if no other fits.
+	// OnlyForStateCheck, if it is set, reports whether an installed release came for the state check.
+	// It is taken only if no other fits.
 	OnlyForStateCheck func(release.Version) bool
 	LastInit          release.Version
 	// LastRan, if it is set, gives the release that has really run the directory: by its last init, or else by its state.

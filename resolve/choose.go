@@ -10,12 +10,14 @@ import (
 // Choose picks a release. It fails only if there is nothing even to guess.
 func Choose(in Input) (Choice, error) {
 	in = in.bound()
-	planIsOpenTofus := !in.Plan.IsZero() && (release.Known(in.Plan) || in.Plan == in.Pin.Exact || slices.Contains(in.Releases, in.Plan))
+	planIsOpenTofus := !in.Plan.IsZero() &&
+		(release.Known(in.Plan) || in.Plan == in.Pin.Exact || slices.Contains(in.Releases, in.Plan))
 	switch {
 	case planIsOpenTofus && !in.allows(in.Plan):
 		return Choice{}, in.refusal(fmt.Sprintf("%s: OpenTofu %s, which this plan needs,", in.PlanFile, in.Plan), "Plan again")
 	case planIsOpenTofus && !in.Pin.Admits(in.Plan):
-		return Choice{}, fmt.Errorf("%s was written by OpenTofu %s, and only that release can use it, but %s pins %s\nPlan again, or set TOFUW_VERSION=%s",
+		return Choice{}, fmt.Errorf("%s was written by OpenTofu %s, and only that release can use it, but %s pins %s\n"+
+			"Plan again, or set TOFUW_VERSION=%s",
 			in.PlanFile, in.Plan, in.Pin.Place, in.Pin.Text, in.Plan)
 	case planIsOpenTofus:
 		return Choice{}.settle(in.Plan, BySavedPlan, Reason{in.PlanFile, "the release that wrote this plan"}), nil
@@ -24,7 +26,8 @@ func Choose(in Input) (Choice, error) {
 	}
 
 	c := &chooser{Input: in, allowed: release.All()}
-	if c.left = in.candidates(); len(c.left) == 0 {
+	c.left = in.candidates()
+	if len(c.left) == 0 {
 		if !in.Final && in.Pin.Exact.IsZero() {
 			return Choice{WantsIndex: true}, nil
 		}
@@ -78,12 +81,15 @@ func ChooseLocal(in Input, local []release.Version, relax bool) (Choice, bool) {
 		in.Needs = slices.DeleteFunc(slices.Clone(in.Needs), func(need Need) bool { return need.Strength == Preference })
 	}
 	relaxed, err := Choose(in)
-	return relaxed, relax && err == nil && relaxed.Conflict == nil && in.admits(relaxed.Version) && slices.Contains(local, relaxed.Version)
+	return relaxed, relax && err == nil && relaxed.Conflict == nil &&
+		in.admits(relaxed.Version) && slices.Contains(local, relaxed.Version)
 }
 
 // runs reports whether nothing but a preference stands against v.
 func (in Input) runs(v release.Version) bool {
-	return in.admits(v) && !slices.ContainsFunc(in.Needs, func(need Need) bool { return need.Strength < Preference && !need.Allowed.Contains(v) })
+	return in.admits(v) && !slices.ContainsFunc(in.Needs, func(need Need) bool {
+		return need.Strength < Preference && !need.Allowed.Contains(v)
+	})
 }
 
 // belowLastInit reports whether v would turn init -upgrade into a step down.

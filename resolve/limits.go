@@ -95,7 +95,9 @@ func (in Input) candidates() []release.Version {
 	if exact {
 		listed = []release.Version{in.Pin.Exact}
 	}
-	return slices.DeleteFunc(slices.Clone(listed), func(v release.Version) bool { return !exact && !v.Stable() || !in.admits(v) })
+	return slices.DeleteFunc(slices.Clone(listed), func(v release.Version) bool {
+		return !exact && !v.Stable() || !in.admits(v)
+	})
 }
 
 // noCandidate says which of the limits left nothing.
@@ -126,7 +128,8 @@ func Summarise(releases []release.Version) string {
 	for first := 0; first < len(releases); first++ {
 		item := releases[first].String()
 		last := first
-		for len(releases) > mostInFull && last+1 < len(releases) && releases[last+1].MinorVersion() == releases[first].MinorVersion() {
+		for len(releases) > mostInFull && last+1 < len(releases) &&
+			releases[last+1].MinorVersion() == releases[first].MinorVersion() {
 			last++
 		}
 		if last > first {

@@ -120,7 +120,8 @@ type limit struct {
 // limits lists those that are set.
 func (c *chooser) limits() []limit {
 	return slices.DeleteFunc([]limit{
-		{c.Pin, "the pin", "pinned to"}, {c.Narrowing, "Terragrunt's constraint", "narrowed to"}, {c.Require, "the requirement", "limited to"},
+		{c.Pin, "the pin", "pinned to"}, {c.Narrowing, "Terragrunt's constraint", "narrowed to"},
+		{c.Require, "the requirement", "limited to"},
 	}, limit.IsZero)
 }
 
@@ -139,7 +140,9 @@ func (c *chooser) explainLimits() {
 		}
 	}
 	if !c.overruled.IsZero() {
-		reasons = append(reasons, Reason{c.overruled.Place, "Terragrunt's constraint " + c.overruled.Text + " is ignored, because the pin contradicts it"})
+		reasons = append(reasons, Reason{
+			c.overruled.Place, "Terragrunt's constraint " + c.overruled.Text + " is ignored, because the pin contradicts it",
+		})
 	}
 	c.Reasons = append(reasons, c.Reasons...)
 }
@@ -178,7 +181,10 @@ func (c *chooser) pick() Choice {
 			return c.settle(v, ByState, Reason{Text: "the release that last wrote this directory's state"})
 		}
 	}
-	if cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool { return !c.fits(v) || c.belowLastInit(v) }); !c.Init && len(cached) > 0 {
+	cached := slices.DeleteFunc(slices.Clone(c.Installed), func(v release.Version) bool {
+		return !c.fits(v) || c.belowLastInit(v)
+	})
+	if !c.Init && len(cached) > 0 {
 		return c.settle(c.newestOf(cached), ByCache, Reason{Text: "the newest installed release that fits"})
 	}
 	return c.fromList(c.left[len(c.left)-1], ByNewest, "the newest release that fits")
@@ -221,7 +227,10 @@ func (c *chooser) fromDefault() (Choice, bool) {
 		return Choice{}, false
 	}
 	v := matching[len(matching)-1]
-	if cached := slices.DeleteFunc(slices.Clone(matching), func(v release.Version) bool { return !slices.Contains(c.Installed, v) }); !c.Init && len(cached) > 0 {
+	cached := slices.DeleteFunc(slices.Clone(matching), func(v release.Version) bool {
+		return !slices.Contains(c.Installed, v)
+	})
+	if !c.Init && len(cached) > 0 {
 		matching, v = cached, c.newestOf(cached)
 	}
 	if wanted.Wish == Oldest {

@@ -78,11 +78,13 @@ func ParsePin(text, place string) (Pin, error) {
 	case pin.Text == "min-required":
 		pin.Wish = Oldest
 	case hasExpression && (keyword == "latest" || keyword == "min"):
-		if pin.Wish = Newest; keyword == "min" {
+		pin.Wish = Newest
+		if keyword == "min" {
 			pin.Wish = Oldest
 		}
 		var err error
-		if pin.pattern, err = regexp.Compile(expression); err != nil {
+		pin.pattern, err = regexp.Compile(expression)
+		if err != nil {
 			return Pin{}, fmt.Errorf("%s: the regular expression does not compile: %w", place, err)
 		}
 	case strings.Contains(pin.Text, "+"):
@@ -123,7 +125,8 @@ func ParseConstraintPin(text, place string) (Pin, error) {
 
 func (p Pin) exactly(v release.Version) (Pin, error) {
 	if !release.Since(release.First).Contains(v) {
-		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nUse that or a later one", p.Place, v, release.First)
+		return Pin{}, fmt.Errorf("%s: there is no OpenTofu %s; the first release is %s\nUse that or a later one",
+			p.Place, v, release.First)
 	}
 	p.Exact = v
 	return p, nil

@@ -40,7 +40,8 @@ func (c *chooser) unmet(preferences []Need) {
 	if ran, need, binds := c.binding(allowed); binds {
 		c.outgrown = ran
 		c.Conflict = fmt.Errorf("%w:\n  %s: %s, which this directory meets with OpenTofu %s\n  %s: %s, which %s cannot run\n"+
-			"Change one of them, or choose a release with tofuw pin", ErrOutgrown, first.Place, first.What, ran, need.Place, need.What, ran)
+			"Change one of them, or choose a release with tofuw pin", ErrOutgrown,
+			first.Place, first.What, ran, need.Place, need.What, ran)
 		return
 	}
 	if c.Pin.IsZero() {

@@ -22,7 +22,9 @@ func randomInput(t *testing.T, random *rand.Rand) Input {
 		if random.IntN(2) == 0 {
 			return Pin{}
 		}
-		pin, err := ParsePin([]string{one().String(), one().MinorVersion(), constraint(), "latest", "min-required"}[random.IntN(5)], "pin")
+		pin, err := ParsePin([]string{
+			one().String(), one().MinorVersion(), constraint(), "latest", "min-required",
+		}[random.IntN(5)], "pin")
 		testtools.Must(t, err)
 		return pin
 	}
@@ -36,7 +38,8 @@ func randomInput(t *testing.T, random *rand.Rand) Input {
 	}
 	onPath, fallback := sometimes(), pin()
 	in := Input{
-		Pin: pin(), Default: func() Pin { return fallback }, Releases: release.Sorted(all, []release.Version{{Major: 1, Minor: 14, Prerelease: "rc1"}}), Final: true,
+		Pin: pin(), Default: func() Pin { return fallback },
+		Releases: release.Sorted(all, []release.Version{{Major: 1, Minor: 14, Prerelease: "rc1"}}), Final: true,
 		Installed: release.Sorted([]release.Version{sometimes(), sometimes()}), OnPath: func() release.Version { return onPath },
 		Narrowing: limit("terragrunt.hcl:1"), Require: limit("TOFUW_REQUIRE"),
 		LastInit: sometimes(), Init: random.IntN(2) == 0, Upgrade: random.IntN(4) == 0,
@@ -44,7 +47,9 @@ func randomInput(t *testing.T, random *rand.Rand) Input {
 	for i := range random.IntN(5) {
 		allowed, err := release.ParseConstraint(constraint())
 		testtools.Must(t, err)
-		in.Needs = append(in.Needs, Need{Strength: Constraint + Strength(random.IntN(4)), Allowed: allowed, Place: fmt.Sprint("main.tofu:", i), What: "a need"})
+		in.Needs = append(in.Needs, Need{
+			Strength: Constraint + Strength(random.IntN(4)), Allowed: allowed, Place: fmt.Sprint("main.tofu:", i), What: "a need",
+		})
 	}
 	return in
 }
@@ -64,7 +69,9 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 		in := randomInput(t, random)
 		pinned := pinned(in)
 		meets := func(v release.Version, upTo Strength) bool {
-			return pinned(v) && in.Require.Admits(v) && !slices.ContainsFunc(in.Needs, func(n Need) bool { return n.Strength <= upTo && !n.Allowed.Contains(v) })
+			return pinned(v) && in.Require.Admits(v) && !slices.ContainsFunc(in.Needs, func(n Need) bool {
+				return n.Strength <= upTo && !n.Allowed.Contains(v)
+			})
 		}
 		possible := func(upTo Strength) bool {
 			return slices.ContainsFunc(in.Releases, func(v release.Version) bool { return meets(v, upTo) })
@@ -73,7 +80,8 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 		if fits := err == nil && choice.Conflict == nil; fits != possible(Constraint) {
 			t.Fatalf("round %d: %+v gives %+v, %v", round, in, choice, err)
 		}
-		refused := (!in.Pin.IsZero() || !in.Narrowing.IsZero()) && slices.ContainsFunc(in.Releases, pinned) && !possible(ReadsEveryFile)
+		refused := (!in.Pin.IsZero() || !in.Narrowing.IsZero()) &&
+			slices.ContainsFunc(in.Releases, pinned) && !possible(ReadsEveryFile)
 		if errors.Is(err, ErrNotAllowed) != refused {
 			t.Fatalf("round %d: %+v gives %v", round, in, err)
 		}
@@ -82,7 +90,8 @@ func TestChoicesMeetEveryConstraintInAnyOrder(t *testing.T) {
 				t.Fatalf("round %d: %v fails a need of strength %d: %+v", round, choice.Version, strength, in)
 			}
 		}
-		if !in.Upgrade && in.Pin.Wish != Oldest && !in.LastInit.IsZero() && meets(in.LastInit, Continuity) && choice.Version != in.LastInit {
+		if !in.Upgrade && in.Pin.Wish != Oldest && !in.LastInit.IsZero() &&
+			meets(in.LastInit, Continuity) && choice.Version != in.LastInit {
 			t.Fatalf("round %d: moved to %v for no reason: %+v", round, choice.Version, in)
 		}
 		if exact := in.Exact(); err == nil && !exact.IsZero() && choice.Version != exact {
@@ -130,7 +139,10 @@ func TestLimits(t *testing.T) {
 		{pin: "1.9", narrowing: "< 1.9.2", require: ">= 1.9.3", want: "narrowed to < 1.9.2 at unit:1, is not allowed"},
 		{pin: "1.12.0-rc1", require: ">= 1.12", want: "is not allowed"},
 		{pin: "1.12.0-rc1", require: ">= 1.11", want: "1.12.0-rc1"},
-		{plan: "1.9.1", require: ">= 1.10", want: "saved.plan: OpenTofu 1.9.1, which this plan needs, is not allowed by TOFUW_REQUIRE"},
+		{
+			plan: "1.9.1", require: ">= 1.10",
+			want: "saved.plan: OpenTofu 1.9.1, which this plan needs, is not allowed by TOFUW_REQUIRE",
+		},
 		{require: ">= 9", want: "TOFUW_REQUIRE: no OpenTofu release matches >= 9"},
 	} {
 		choice, err := Choose(Input{

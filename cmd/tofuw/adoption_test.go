@@ -47,7 +47,8 @@ func habits() []habit {
 		return managed(u, "tofu", "tofu-1.9.1", filepath.Join(installs, "version"), installs)
 	}
 	tfenv := func(u *user, home string) []string {
-		return managed(u, "terraform", "terraform-1.5.7", filepath.Join(u.dir, ".terraform-version"), filepath.Join(home, ".tfenv", "versions"))
+		return managed(u, "terraform", "terraform-1.5.7", filepath.Join(u.dir, ".terraform-version"),
+			filepath.Join(home, ".tfenv", "versions"))
 	}
 	mise := func(u *user, home string) []string {
 		data := filepath.Join(home, ".local", "share", "mise")
@@ -120,7 +121,8 @@ func TestAdoptingTofuwMovesNothing(t *testing.T) {
 	t.Parallel()
 	var starts []startingPoint
 	for _, h := range habits() {
-		starts = append(starts, startingPoint{h, false, false}, startingPoint{h, false, true}, startingPoint{h, true, false}, startingPoint{h, true, true})
+		starts = append(starts, startingPoint{h, false, false}, startingPoint{h, false, true},
+			startingPoint{h, true, false}, startingPoint{h, true, true})
 	}
 	adoptions := []adoption{{false, false}, {false, true}, {true, false}, {true, true}}
 	random := rand.New(rand.NewPCG(27, 1))
@@ -144,7 +146,8 @@ func TestAdoptingTofuwMovesNothing(t *testing.T) {
 func (m startingPoint) play(t *testing.T, adoptions []adoption) {
 	home, snapshot := t.TempDir(), t.TempDir()
 	u := newRealUser(t).withProviders(testtools.Need(t, "providers")).
-		with("HOME="+home, "MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/", "TG_NON_INTERACTIVE=true", "TERRAGRUNT_NON_INTERACTIVE=true")
+		with("HOME="+home, "MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/",
+			"TG_NON_INTERACTIVE=true", "TERRAGRUNT_NON_INTERACTIVE=true")
 	state := m.writeRoot(u)
 	path := m.install(u, home)
 

@@ -45,10 +45,12 @@ type cachedModule struct {
 func (a *app) cacheReport(entries []cache.Entry, modules []cache.Module, bytes int64) cacheReport {
 	report := cacheReport{Dir: a.catalog.Cache.Dir, Releases: []cachedRelease{}, Modules: []cachedModule{}, Bytes: bytes}
 	for _, entry := range entries {
-		report.Releases = append(report.Releases, cachedRelease{entry.Version.String(), entry.Path, entry.Size, entry.LastUsed.Format(time.DateOnly)})
+		report.Releases = append(report.Releases,
+			cachedRelease{entry.Version.String(), entry.Path, entry.Size, entry.LastUsed.Format(time.DateOnly)})
 	}
 	for _, module := range modules {
-		report.Modules = append(report.Modules, cachedModule{module.Source, module.Version, module.Path, module.Size, module.LastUsed.Format(time.DateOnly)})
+		report.Modules = append(report.Modules,
+			cachedModule{module.Source, module.Version, module.Path, module.Size, module.LastUsed.Format(time.DateOnly)})
 		report.Bytes += module.Size
 	}
 	return report
@@ -118,7 +120,8 @@ func (a *app) installedAmong(operands []string) ([]release.Version, error) {
 		}
 		matches := slices.DeleteFunc(a.catalog.Cache.Installed(), func(v release.Version) bool { return !pin.Admits(v) })
 		if len(matches) == 0 {
-			return nil, fmt.Errorf("OpenTofu %s is not installed, so nothing was removed\nRun tofuw cache list to see the installed releases", pin.Text)
+			return nil, fmt.Errorf("OpenTofu %s is not installed, so nothing was removed\n"+
+				"Run tofuw cache list to see the installed releases", pin.Text)
 		}
 		named = append(named, matches...)
 	}

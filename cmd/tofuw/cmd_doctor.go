@@ -72,7 +72,8 @@ func (a *app) examine(dir string) doctorReport {
 	s := a.catalog.Settings
 	r := doctorReport{
 		Version: version, Platform: a.catalog.Cache.Platform.String(), Require: s.Require.Text, HasToken: s.MirrorToken != "",
-		SigningKey: cmp.Or(s.SigningKey, "built in"), Offline: s.Offline, Preflight: string(s.Preflight), Disabled: append([]string{}, s.Disable...),
+		SigningKey: cmp.Or(s.SigningKey, "built in"), Offline: s.Offline,
+		Preflight: string(s.Preflight), Disabled: append([]string{}, s.Disable...),
 		Cache: a.cacheContents(), Problems: []string{}, Advice: []string{},
 	}
 	r.Path, _ = ownPath()
@@ -101,7 +102,8 @@ func (a *app) examine(dir string) doctorReport {
 }
 
 func (r *doctorReport) examineTofu() {
-	switch r.FirstTofu, r.FirstIsTofuw = firstOnPath("tofu"); {
+	r.FirstTofu, r.FirstIsTofuw = firstOnPath("tofu")
+	switch {
 	case r.FirstTofu == "":
 		r.Advice = append(r.Advice, "PATH has no tofu, so Terragrunt and editors will not find tofuw; "+
 			"run tofuw shim DIR, with a directory that is on PATH")
@@ -118,10 +120,12 @@ func (r *doctorReport) examineTerraform(dir string) {
 	if advice, applies := terragruntAdvice(); applies {
 		r.Advice = append(r.Advice, advice)
 	}
-	if r.FirstTerraform, r.TerraformIsTofuw = firstOnPath("terraform"); !r.TerraformIsTofuw {
+	r.FirstTerraform, r.TerraformIsTofuw = firstOnPath("terraform")
+	if !r.TerraformIsTofuw {
 		if r.FirstTerraform != "" && hasMoved {
-			r.Advice = append(r.Advice, "this directory has an OpenTofu pin, but scripts that call terraform get "+r.FirstTerraform+
-				"; run tofuw shim -terraform with a directory that comes before it on PATH")
+			r.Advice = append(r.Advice,
+				"this directory has an OpenTofu pin, but scripts that call terraform get "+r.FirstTerraform+
+					"; run tofuw shim -terraform with a directory that comes before it on PATH")
 		}
 		return
 	}
@@ -150,7 +154,8 @@ func (r *doctorReport) problem(err error) {
 // One that only lacks an index gets advice, since exact pins still work.
 func (r *doctorReport) examineSource(c *catalog.Catalog) {
 	var err error
-	if r.Source, err = c.Source(); err != nil || c.Settings.Offline {
+	r.Source, err = c.Source()
+	if err != nil || c.Settings.Offline {
 		return
 	}
 	r.SourceAnswer = "no index"

@@ -58,7 +58,8 @@ func defineMigrate(flags *flag.FlagSet) action {
 		made, writeErr := migration.Apply()
 		// What is left is read from the files as they now are. No edit changes what there is to fetch.
 		tree, c.Fetch = tree.Afresh(), false
-		if roots, err = everyRoot(tree, c.Selection); err != nil {
+		roots, err = everyRoot(tree, c.Selection)
+		if err != nil {
 			return cmp.Or(writeErr, err)
 		}
 		after := manyroots.Survey(tree, roots.Selected, project.Question{})

@@ -31,9 +31,11 @@ type preflightFlags struct {
 
 func definePreflight(flags *flag.FlagSet) action {
 	c := &preflightFlags{format: formatFlag(flags, finding.Formats)}
-	flags.StringVar(&c.version, "opentofu-version", "", "the `release` to check against: 1.11.5, 1.11, latest or min-required,\n"+
-		"or all for a table of minor versions (default: what resolve picks)")
-	flags.StringVar(&c.from, "from", "", "report what has changed since this `release` (default: the one that each root runs now)")
+	flags.StringVar(&c.version, "opentofu-version", "",
+		"the `release` to check against: 1.11.5, 1.11, latest or min-required,\n"+
+			"or all for a table of minor versions (default: what resolve picks)")
+	flags.StringVar(&c.from, "from", "",
+		"report what has changed since this `release` (default: the one that each root runs now)")
 	flags.StringVar(&c.base, "base", "", "the `directory` of another checkout, such as a pull request's base;\n"+
 		"only the roots whose release differs from the one there are checked")
 	flags.BoolVar(&c.all, "all", false, "list every place and root, instead of a summary")
@@ -52,7 +54,8 @@ func definePreflight(flags *flag.FlagSet) action {
 	flags.BoolVar(&c.portable, "portable", false, "also report what Terraform refuses in the files that it reads")
 	flags.BoolVar(&c.fix, "fix", false, "apply the automatic fixes, then report what is left")
 	flags.BoolVar(&c.showDiff, "diff", false, "print the automatic fixes as a patch instead of the report, and change nothing")
-	flags.BoolVar(&c.unsafe, "unsafe-fixes", false, "with -fix or -diff, include the fixes that can change what the configuration does")
+	flags.BoolVar(&c.unsafe, "unsafe-fixes", false,
+		"with -fix or -diff, include the fixes that can change what the configuration does")
 	excludeFlag(flags, &c.Selection)
 	fetchFlag(flags, &c.Selection)
 	initFlag := func(name, usage string) {
@@ -90,7 +93,8 @@ func (c *preflightFlags) question(a *app) (q project.Question, err error) {
 	case c.base != "" && (c.from != "" || c.version != ""):
 		return q, usageError{"-base cannot be combined with -from or -opentofu-version: the two checkouts give both releases"}
 	case c.version != everyMinorVersion:
-		if q.Version, err = a.versionToCheck(c.version, "-opentofu-version"); err != nil {
+		q.Version, err = a.versionToCheck(c.version, "-opentofu-version")
+		if err != nil {
 			return q, err
 		}
 	}
@@ -168,7 +172,8 @@ func (c *preflightFlags) run(a *app, dir string, question project.Question, base
 func (c *preflightFlags) report(tree *project.Tree, dir string, question project.Question) (report *finding.Report, err error) {
 	var base *project.Base
 	if c.base != "" {
-		if base, err = tree.OpenBase(cmdline.Within(dir, c.base), dir, c.Dirs[0]); err != nil {
+		base, err = tree.OpenBase(cmdline.Within(dir, c.base), dir, c.Dirs[0])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,8 @@ type rehearseFlags struct {
 
 func defineRehearse(flags *flag.FlagSet) action {
 	c := &rehearseFlags{}
-	flags.StringVar(&c.options.Move.From, "from", "", "the old `program`: terraform, a path or a release\n(default: what runs the root today)")
+	flags.StringVar(&c.options.Move.From, "from", "",
+		"the old `program`: terraform, a path or a release\n(default: what runs the root today)")
 	flags.StringVar(&c.options.Move.To, "to", "", "the new `release`, or the word resolved for the one that resolve picks\n"+
 		"(default: resolved, or the newest that can run the root if resolved is what runs it today)")
 	flags.StringVar(&c.options.Move.Base, "base", "", "the `directory` of another checkout, such as a pull request's base;\n"+
@@ -37,7 +38,8 @@ func defineRehearse(flags *flag.FlagSet) action {
 		return nil
 	})
 	flags.BoolVar(&c.selection.Recursive, "recursive", false, "rehearse every root module and Terragrunt unit below DIR")
-	flags.IntVar(&c.options.Parallel, "parallel", 0, "how many roots to rehearse at a time (default: what the cores and the memory allow)")
+	flags.IntVar(&c.options.Parallel, "parallel", 0,
+		"how many roots to rehearse at a time (default: what the cores and the memory allow)")
 	flags.BoolVar(&c.options.StateExists, "state-exists", false, "confirm that each root has state in the default workspace;\n"+
 		"if one has none, the gcs, azurerm and kubernetes backends create it")
 	flags.BoolVar(&c.options.AllowEmpty, "allow-empty", false, "count two plans of an empty state as the same")
@@ -78,7 +80,8 @@ func (c *rehearseFlags) check(flags *flag.FlagSet, operands []string) error {
 		return usageError{"-parallel must be at least 1"}
 	case len(c.commands) == 0:
 		return c.options.Check(os.Environ())
-	case len(operands)+len(c.options.PlanArgs)+len(c.options.BackendConfig)+len(c.selection.Exclude) > 0 || c.selection.Recursive:
+	case len(operands)+len(c.options.PlanArgs)+len(c.options.BackendConfig)+len(c.selection.Exclude) > 0 ||
+		c.selection.Recursive:
 		return usageError{"with -run, the command chooses the directories, the backends and the arguments of plan\n" +
 			"Put the whole command in quotes"}
 	}
@@ -89,7 +92,8 @@ func (c *rehearseFlags) rehearse(a *app) (outcome report.Report, err error) {
 	ctx, stop := rehearse.Interruptible()
 	defer stop()
 	defer func() {
-		if a.ProgressEnds(); ctx.Err() != nil {
+		a.ProgressEnds()
+		if ctx.Err() != nil {
 			err = exec.ErrInterrupted
 		}
 	}()
@@ -123,7 +127,9 @@ func standIn(args []string) (result exec.Result, served bool) {
 	if process.Set.Role == standin.ForScript {
 		answer = script.Answer
 	}
-	result, err := answer(process, args, func(env project.Environment) *project.Tree { return project.NewTree(a.catalog, ".", env) })
+	result, err := answer(process, args, func(env project.Environment) *project.Tree {
+		return project.NewTree(a.catalog, ".", env)
+	})
 	if err != nil {
 		printLines("error: " + err.Error())
 		result = exec.Result{Code: 1}

@@ -51,7 +51,8 @@ func defineResolve(flags *flag.FlagSet) action {
 		today := root.Today()
 		if *asJSON {
 			report := resolveReport{
-				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons, Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(warnings),
+				Version: choice.Version.String(), Basis: choice.Basis, Reasons: choice.Reasons,
+				Guessed: choice.Guessed, Unchecked: unchecked, Findings: finding.ToJSON(warnings),
 				Today: today,
 			}
 			if path, found := a.catalog.LocalBinary(choice.Version); found {

@@ -39,7 +39,8 @@ func terragruntAdvice() (advice string, applies bool) {
 }
 
 func defineShim(flags *flag.FlagSet) action {
-	withTerraform := flags.Bool("terraform", false, "also link terraform, which then runs OpenTofu where there is a pin, and Terraform elsewhere")
+	withTerraform := flags.Bool("terraform", false,
+		"also link terraform, which then runs OpenTofu where there is a pin, and Terraform elsewhere")
 	return func(a *app, dir string, operands []string) error {
 		self, err := ownPath()
 		if err := cmp.Or(atMost(1, operands), err); err != nil {

@@ -19,7 +19,8 @@ func defineStatus(flags *flag.FlagSet) action {
 	format := formatFlag(flags, manyroots.StatusFormats)
 	all := flags.Bool("all", false, "list every root, instead of groups")
 	reports := flags.String("rehearsals", "", "a `directory` of JSON reports from tofuw rehearse, to show beside each root")
-	version := flags.String("opentofu-version", "", "the `release` to check against, such as 1.12 (default: what resolve picks for each root)")
+	version := flags.String("opentofu-version", "",
+		"the `release` to check against, such as 1.12 (default: what resolve picks for each root)")
 	return func(a *app, dir string, operands []string) error {
 		if *version == everyMinorVersion {
 			*version = "" // The table has every minor version anyway.
@@ -35,7 +36,8 @@ func defineStatus(flags *flag.FlagSet) action {
 		tree := a.tree(selection.Dirs[0])
 		var rehearsals *manyroots.Rehearsals
 		if *reports != "" {
-			if rehearsals, err = manyroots.ReadRehearsals(cmdline.Within(dir, *reports), tree.PlaceInCheckout()); err != nil {
+			rehearsals, err = manyroots.ReadRehearsals(cmdline.Within(dir, *reports), tree.PlaceInCheckout())
+			if err != nil {
 				return err
 			}
 		}

@@ -211,9 +211,11 @@ func (c command) help(flags *flag.FlagSet) {
 	fmt.Printf("\nExample:\n  %s\n", c.example)
 }
 
-// asksForOverview reports whether tofuw was started alone, or with only -help. Plain help is OpenTofu's, except under the name tofuw.
+// asksForOverview reports whether tofuw was started alone, or with only -help.
+// Plain help is OpenTofu's, except under the name tofuw.
 func asksForOverview(call *cmdline.Call) bool {
-	return len(call.Args) == 0 && call.Command == "" || len(call.Args) == 1 && call.Command == cmdline.Help && (call.Args[0] != "help" || startedAsTofuw())
+	return len(call.Args) == 0 && call.Command == "" ||
+		len(call.Args) == 1 && call.Command == cmdline.Help && (call.Args[0] != "help" || startedAsTofuw())
 }
 
 func (a *app) overview() {
@@ -227,7 +229,8 @@ func (a *app) overview() {
 	fmt.Print("\nRun tofuw help COMMAND for one of these.\n")
 	if binary, found := a.installedBinary(); found {
 		fmt.Println()
-		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()}) // If it fails, tofuw's part is enough.
+		// If it fails, tofuw's part is enough.
+		_, _ = exec.Supervise(exec.Command{Path: binary, Args: []string{"-help"}, Env: os.Environ()})
 	}
 }
 

@@ -37,7 +37,8 @@ func startupFiles(home, self string, names []string) []startupFile {
 	}
 }
 
-// registerCompletion does what OpenTofu's flag does, but for tofuw. If the flag were forwarded, it would tie completion to one cached binary.
+// registerCompletion does what OpenTofu's flag does, but for tofuw.
+// If the flag were forwarded, it would tie completion to one cached binary.
 func registerCompletion(install bool) error {
 	home, err := os.UserHomeDir()
 	if err != nil {

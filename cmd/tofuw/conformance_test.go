@@ -24,8 +24,10 @@ var undetected = []string{"test-override-configured-attribute", "yamldecode-merg
 // onlyWarned is the refusals that depend on values, so that tofuw warns and forwards.
 var onlyWarned = []string{
 	"function--for-each-without-instances", "function--replace-triggered-by", "provider-terraform-registry-show",
-	"issensitive-function--try-last-argument", "issensitive-unknown-count", "logical-short-circuit", "logical-short-circuit--validation",
-	"merge-null-object", "test-directory-tfvars", "test-run-variables-file-reference", "test-run-variables-file-reference--module-default",
+	"issensitive-function--try-last-argument", "issensitive-unknown-count",
+	"logical-short-circuit", "logical-short-circuit--validation",
+	"merge-null-object", "test-directory-tfvars", "test-run-variables-file-reference",
+	"test-run-variables-file-reference--module-default",
 	"test-variables-sibling", "tofu-file", "output-sensitive-attribute",
 	"function-unknown", "function-unknown--core", // These are certain, but OpenTofu's own error suggests the right name.
 }
@@ -108,7 +110,9 @@ func TestGateAgreesWithRealBinaries(t *testing.T) {
 					break
 				}
 				stopped := finding.Count(findings, finding.Error) > 0
-				reported = reported || slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity > finding.Note && pointsAt(c, f) })
+				reported = reported || slices.ContainsFunc(findings, func(f finding.Finding) bool {
+					return f.Severity > finding.Note && pointsAt(c, f)
+				})
 				if conformance.StepName(step) == result.Step {
 					missed, forwarded = missed || !reported, forwarded || !stopped
 					count("refusals", true)
@@ -144,7 +148,9 @@ func TestPortableAgreesWithTerraform(t *testing.T) {
 		terraform, _ := results.Nearest("terraform-1.16.0-rc2")
 		previous, _ := results.Nearest("terraform-1.15.5")
 		// -portable speaks for every command, so a case that runs only some cannot contradict it.
-		narrowed := slices.ContainsFunc(slices.Concat(c.Steps...), func(arg string) bool { return arg == "-backend=false" || arg == "get" })
+		narrowed := slices.ContainsFunc(slices.Concat(c.Steps...), func(arg string) bool {
+			return arg == "-backend=false" || arg == "get"
+		})
 		if c.At == "command-line" || narrowed {
 			return
 		}
@@ -153,7 +159,8 @@ func TestPortableAgreesWithTerraform(t *testing.T) {
 		if terraform.Step == "" && finding.Count(findings, finding.Error) > 0 {
 			t.Errorf("Terraform accepts it, but: %+v", findings)
 		}
-		if refusal := cmp.Or(terraform.Error, previous.Error); refusal != "" && (len(findings) == 0) != slices.Contains(notPortable, c.Name) {
+		refusal := cmp.Or(terraform.Error, previous.Error)
+		if refusal != "" && (len(findings) == 0) != slices.Contains(notPortable, c.Name) {
 			t.Errorf("Terraform refuses it (%s), and there are %d findings", refusal, len(findings))
 		}
 	})
@@ -198,7 +205,8 @@ func realPlayers(t *testing.T, names ...string) []conformance.Player {
 func TestRecordHoldsOnRealBinaries(t *testing.T) {
 	players, n := realPlayers(t, "tofu-1.9.1", "tofu-1.11.5", "terraform"), 0
 	eachCase(t, func(t *testing.T, c conformance.Case, results conformance.Record) {
-		if n++; n%5 != 0 || c.AcceptedIf != "" {
+		n++
+		if n%5 != 0 || c.AcceptedIf != "" {
 			return
 		}
 		t.Parallel()
@@ -223,7 +231,8 @@ func TestFixesGetPastRealBinaries(t *testing.T) {
 	eachCase(t, func(t *testing.T, c conformance.Case, results conformance.Record) {
 		for _, player := range players {
 			// On 1.6 a removed block is refused whatever it holds.
-			if before, _ := results.Nearest(player.Binary); !c.Fixable || before.Step == "" || strings.Contains(c.Name, "removed") && player.Binary.Version().Minor == 6 {
+			before, _ := results.Nearest(player.Binary)
+			if !c.Fixable || before.Step == "" || strings.Contains(c.Name, "removed") && player.Binary.Version().Minor == 6 {
 				continue
 			}
 			u := newUser(t).with(c.Env...)

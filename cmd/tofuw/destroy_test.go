@@ -103,7 +103,10 @@ func newDestroyWorld(c destroyCase) *destroyWorld {
 	w := &destroyWorld{}
 	w.main.WriteString("variable \"one\" { default = 1 }\nmodule \"m\" {\nsource = \"./child\"\ncount = 1\n}\n")
 	w.addSubject("base", "absent", "plain", false, true)
-	shapes := []string{"plain", "count lowered", "count added", "count unknown", "key dropped", "overridden", "in a module", "moved", "removed", "dependent"}
+	shapes := []string{
+		"plain", "count lowered", "count added", "count unknown", "key dropped",
+		"overridden", "in a module", "moved", "removed", "dependent",
+	}
 	for _, setting := range []string{"false", "true", "absent", "deleted"} {
 		for _, skipDestroy := range []bool{true, false} {
 			shape, named := shapes[random.IntN(len(shapes))], random.IntN(2) == 0
@@ -139,7 +142,8 @@ func (c destroyCase) play(t *testing.T) {
 	w := newDestroyWorld(c)
 	u := newRealUser(t, "main.tf", w.main.String(), "override.tf", w.override.String(), "child/main.tf", w.child.String()).with112()
 	u = u.with("TOFUW_VERSION=1.12.6")
-	state := `{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "x", "resources": [` + strings.Join(w.resources, ",") + "]}"
+	state := `{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "x", "resources": [` +
+		strings.Join(w.resources, ",") + "]}"
 	if c.remote {
 		store := newStateStore(t)
 		store.objects["/state"] = []byte(state)
@@ -168,17 +172,20 @@ func (c destroyCase) play(t *testing.T) {
 		planned = destroyed
 	}
 	var survivors []string
-	for _, match := range regexp.MustCompile(`# (\S+) will be removed from the OpenTofu state`).FindAllStringSubmatch(planned.stdout, -1) {
+	for _, match := range regexp.MustCompile(`# (\S+) will be removed from the OpenTofu state`).
+		FindAllStringSubmatch(planned.stdout, -1) {
 		survivors = append(survivors, match[1])
 		if strings.Contains(destroyed.stdout, "\n"+match[1]+": Destroying") {
 			t.Errorf("%s was destroyed after all", match[1])
 		}
 	}
 
-	certain, possible := namedAfter("leaves them in place: ", destroyed.stderr), namedAfter("and leave them in place: ", destroyed.stderr)
+	certain, possible := namedAfter("leaves them in place: ",
+		destroyed.stderr), namedAfter("and leave them in place: ", destroyed.stderr)
 	t.Logf("%d instances, %d survivors, %d certain, %d possible", len(w.resources), len(survivors), len(certain), len(possible))
 	survivors = slices.DeleteFunc(survivors, func(address string) bool { return slices.Contains(possible, address) })
-	if slices.Sort(survivors); !slices.Equal(certain, survivors) {
+	slices.Sort(survivors)
+	if !slices.Equal(certain, survivors) {
 		t.Errorf("named %v, but %v survive\n%s\n%s", certain, survivors, w.main.String(), destroyed.stderr)
 	}
 	for _, address := range possible {
@@ -202,11 +209,13 @@ func TestRealDestroyNoticeWithWorkspacesAndEncryption(t *testing.T) {
 	t.Parallel()
 	const plans = "state { method = method.aes_gcm.m }\nplan { method = method.aes_gcm.m }"
 	keys := strings.Replace(encryptedState, "state { method = method.aes_gcm.m }", plans, 1) + `variable "phrase" {}`
-	u := newRealUser(t, "keys.tf", keys, "main.tf", destroyFalseResource).with112().with("TOFUW_VERSION=1.12.6", "TF_VAR_phrase=sixteen-or-more-characters")
+	u := newRealUser(t, "keys.tf", keys, "main.tf", destroyFalseResource).with112().
+		with("TOFUW_VERSION=1.12.6", "TF_VAR_phrase=sixteen-or-more-characters")
 	u.run("workspace", "new", "blue").exits(0)
 	u.run("apply", "-auto-approve").exits(0, "1 added")
 	u.with("TF_WORKSPACE=default").run("destroy", "-auto-approve").exits(0).silently()
 	testtools.Write(t, u.dir, "main.tf", "")
 	u.run("plan", "-destroy", "-out=saved").exits(0)
-	u.run("apply", "saved").exits(0, "1 forgotten", "if this plan is a destroy, it may forget these resources, and leave them in place: terraform_data.kept")
+	u.run("apply", "saved").exits(0, "1 forgotten",
+		"if this plan is a destroy, it may forget these resources, and leave them in place: terraform_data.kept")
 }

@@ -32,8 +32,9 @@ type pair struct {
 	counts map[string]int
 }
 
-// TestTofuwAgreesWithThePlainBinary plays seeded sequences of commands, edits and pin changes in both directories. Exit codes, files and
-// state must agree, except that tofuw stops what would fail or lose skip_destroy, and adds -suppress-forget-errors.
+// TestTofuwAgreesWithThePlainBinary plays seeded sequences of commands, edits and pin changes in both
+// directories. Exit codes, files and state must agree, except that tofuw stops what would fail or lose skip_destroy,
+// and adds -suppress-forget-errors.
 func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 	t.Parallel()
 	seeds, steps := 3, 16
@@ -48,7 +49,8 @@ func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 			for step := 0; step < steps && !t.Failed(); step++ {
 				w.step()
 			}
-			if t.Log("outcomes:", w.counts); w.counts["succeeded"] < 2 {
+			t.Log("outcomes:", w.counts)
+			if w.counts["succeeded"] < 2 {
 				t.Error("next to nothing ran, so the sequence shows nothing")
 			}
 		})
@@ -97,7 +99,8 @@ func (w *pair) write(name, text string) {
 func (w *pair) pick(options ...string) string { return options[w.random.IntN(len(options))] }
 
 func (w *pair) step() {
-	const destroyFalse = "resource \"local_file\" \"kept\" {\n  filename = \"made-kept\"\n  content = \"x\"\n  lifecycle { destroy = false }\n}\n"
+	const destroyFalse = "resource \"local_file\" \"kept\" {\n  filename = \"made-kept\"\n" +
+		"  content = \"x\"\n  lifecycle { destroy = false }\n}\n"
 	switch n := w.random.IntN(20); {
 	case n < 2:
 		w.write(".opentofu-version", w.pick(append(slices.Sorted(maps.Keys(w.binaries)), "1.11", ">= 1.9", "< 1.12")...))
@@ -114,11 +117,14 @@ func (w *pair) step() {
 	case n < 7:
 		w.both(w.pick("init", "init -upgrade", "init -reconfigure", `"" init`))
 	case n < 14:
-		w.both(w.pick("apply -auto-approve", `"" apply -auto-approve`, "apply -auto-approve -state=", "apply -auto-approve -json", "destroy -auto-approve", "refresh",
+		w.both(w.pick("apply -auto-approve", `"" apply -auto-approve`, "apply -auto-approve -state=",
+			"apply -auto-approve -json", "destroy -auto-approve", "refresh",
 			"plan -detailed-exitcode") + w.pick("", " -var-file=names.tfvars", " -var-file=/dev/fd/3", " -var-file=/dev/stdin"))
 	default:
-		w.both(w.pick("state rm terraform_data.a", "state mv terraform_data.a terraform_data.z", "state rm -dry-run terraform_data.b", "taint terraform_data.b",
-			"untaint terraform_data.b", "import terraform_data.a x", "state list", "validate", "output -json", `apply -auto-approve ""`, "state rm local_file.kept"))
+		w.both(w.pick("state rm terraform_data.a", "state mv terraform_data.a terraform_data.z",
+			"state rm -dry-run terraform_data.b", "taint terraform_data.b",
+			"untaint terraform_data.b", "import terraform_data.a x", "state list", "validate",
+			"output -json", `apply -auto-approve ""`, "state rm local_file.kept"))
 	}
 }
 
@@ -162,7 +168,8 @@ func (w *pair) both(line string) {
 	default:
 		// What tofuw stopped must fail on the plain binary too, and so leave it as it was.
 		want := w.piped(w.plain, w.plain.program(w.binaries[v.String()], args...))
-		if w.counts[map[bool]string{true: "succeeded", false: "failed"}[got.code == 0]]++; stopped {
+		w.counts[map[bool]string{true: "succeeded", false: "failed"}[got.code == 0]]++
+		if stopped {
 			w.counts["stopped"]++
 		}
 		if got.code != want.code {
@@ -184,7 +191,8 @@ func (w *pair) state(u *user) string {
 		apart := *u
 		apart.dir = w.TempDir()
 		testtools.Write(w, apart.dir, "terraform.tfstate", string(data), "encryption.tf", testtools.Read(w, u.dir, "encryption.tf"))
-		data = []byte(apart.capture(apart.program(cmp.Or(w.binaries["1.12.6"], w.binaries["1.11.5"]), "state", "pull")).exits(0).stdout)
+		data = []byte(apart.capture(apart.program(cmp.Or(w.binaries["1.12.6"], w.binaries["1.11.5"]), "state", "pull")).
+			exits(0).stdout)
 	}
 	var state struct {
 		Version   string `json:"terraform_version"`

@@ -127,7 +127,8 @@ func TestAFullDiskLeavesNothingHalfWritten(t *testing.T) {
 	mirror, err := testmirror.New(t.TempDir())
 	testtools.Must(t, err)
 	testtools.Must(t, mirror.Publish("1.12.6", append(stub("1.12.6"), bytes.Repeat([]byte("#"), 1<<20)...)))
-	u := newUser(t).with("TOFUW_VERSION=1.12.6", "TOFUW_MIRROR="+mirror.Dir, "TOFUW_SIGNING_KEY="+mirror.KeyFile, "TOFUW="+fixture.tofuw, "TOFUW_CACHE_DIR=cache")
+	u := newUser(t).with("TOFUW_VERSION=1.12.6", "TOFUW_MIRROR="+mirror.Dir,
+		"TOFUW_SIGNING_KEY="+mirror.KeyFile, "TOFUW="+fixture.tofuw, "TOFUW_CACHE_DIR=cache")
 	u.capture(u.program("unshare", "--mount", "sh", "-c", `
 		mount -t tmpfs -o size=256k tmpfs "$PWD" && cd "$PWD" || exit 99
 		printf 'output "a" {\n  value = convert(1, string)\n}\n' >main.tf
@@ -170,7 +171,9 @@ func TestProxyAndCertificateVariables(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0) // The first handshake is meant to fail.
 	server.StartTLS()
 	defer server.Close()
-	u := newUser(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))).with("TOFUW_MIRROR=" + server.URL)
+	u := newUser(t,
+		"ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))).
+		with("TOFUW_MIRROR=" + server.URL)
 	u.run("plan").exits(1, "certificate")
 	if _, err := os.Stat("/etc/ssl/certs"); err == nil { // macOS ignores the variable.
 		u.with("SSL_CERT_FILE=ca.pem").run("plan").exits(0, "ran 1.13.1")
@@ -243,7 +246,8 @@ func killAtRandom(t *testing.T, prepare func() *exec.Cmd, check func()) {
 		testtools.Must(t, command.Start())
 		time.Sleep(time.Duration(random.Int64N(int64(whole))))
 		_ = command.Process.Kill()
-		if _ = command.Wait(); command.ProcessState.ExitCode() < 0 {
+		_ = command.Wait()
+		if command.ProcessState.ExitCode() < 0 {
 			killed++
 		} else {
 			whole = whole * 9 / 10
@@ -302,7 +306,8 @@ func TestKilledDuringAFix(t *testing.T) {
 func TestKilledDuringTheLockFileAppend(t *testing.T) {
 	t.Parallel()
 	const name = ".terraform.lock.hcl"
-	old := "provider \"registry.terraform.io/acme/widget\" {\n  version = \"1.2.0\"\n  hashes = [\n" + strings.Repeat("    \"h1:x\",\n", 500) + "  ]\n}\n"
+	old := "provider \"registry.terraform.io/acme/widget\" {\n  version = \"1.2.0\"\n  hashes = [\n" +
+		strings.Repeat("    \"h1:x\",\n", 500) + "  ]\n}\n"
 	withCopy := old + "\n" + strings.Replace(old, "terraform.io", "opentofu.org", 1)
 	u := newUser(t, "main.tf", plainResource).with("TOFUW_VERSION=1.12.6")
 	u.run("install").exits(0)
@@ -313,7 +318,8 @@ func TestKilledDuringTheLockFileAppend(t *testing.T) {
 		if got := testtools.Read(t, u.dir, name); got != old && got != withCopy {
 			t.Fatalf("the file is neither old nor new: %q", got)
 		}
-		if u.run("init").exits(0); testtools.Read(t, u.dir, name) != withCopy {
+		u.run("init").exits(0)
+		if testtools.Read(t, u.dir, name) != withCopy {
 			t.Fatal("the next init did not end with one twin")
 		}
 	})

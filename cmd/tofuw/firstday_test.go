@@ -43,7 +43,8 @@ func (u *user) withCommands(names ...string) *user {
 
 func TestRealFirstPlanAndShowAfterTerraform(t *testing.T) {
 	t.Parallel()
-	u := newRealUser(t, "my root/main.tf", `resource "null_resource" "a" {}`).withProviders(testtools.Need(t, "providers")).withCommands("terraform")
+	u := newRealUser(t, "my root/main.tf", `resource "null_resource" "a" {}`).
+		withProviders(testtools.Need(t, "providers")).withCommands("terraform")
 	u.shell("cd 'my root' && terraform init && terraform apply -auto-approve").exits(0)
 	tofu := func(line string) outcome {
 		return u.with("TF_CLI_ARGS_apply=-auto-approve").shell("tofu '-chdir=my root' " + line)
@@ -57,7 +58,8 @@ func TestRealFirstPlanAndShowAfterTerraform(t *testing.T) {
 
 	u.with("TOFUW_VERSION=1.9.1").run("-chdir=my root", "show").exits(0).silently()
 	tofu("state show null_resource.a").exits(0).silently()
-	u.with("TF_CLI_ARGS_apply=-auto-approve").follows(tofu("show").exits(1, "Failed to load plugin schemas"), "state-terraform-registry").exits(0)
+	u.with("TF_CLI_ARGS_apply=-auto-approve").
+		follows(tofu("show").exits(1, "Failed to load plugin schemas"), "state-terraform-registry").exits(0)
 	tofu("show").exits(0).silently()
 }
 
@@ -67,9 +69,13 @@ func withOtherBytes(t *testing.T, source string, files ...string) (*user, testre
 	both := testregistry.Start(t)
 	both.Terraform.Provider(testregistry.Provider{Source: source, Version: "1.0.0"})
 	for _, version := range []string{"1.0.0", "2.0.0"} {
-		both.OpenTofu.Provider(testregistry.Provider{Source: source, Version: version, Build: "other", Platforms: []string{release.Host().String(), "linux_amd64", "darwin_arm64"}})
+		both.OpenTofu.Provider(testregistry.Provider{
+			Source: source, Version: version, Build: "other",
+			Platforms: []string{release.Host().String(), "linux_amd64", "darwin_arm64"},
+		})
 	}
-	u := newRealUser(t, append(files, "main.tf", needsWidget(source, ">= 1.0.0"), ".opentofu-version", "1.11.5")...).with("TF_CLI_CONFIG_FILE=" + both.Config).withCommands()
+	u := newRealUser(t, append(files, "main.tf", needsWidget(source, ">= 1.0.0"), ".opentofu-version", "1.11.5")...).
+		with("TF_CLI_CONFIG_FILE=" + both.Config).withCommands()
 	u.terraform("providers", "lock", "-platform="+release.Host().String(), "-platform=plan9_arm").exits(0)
 	return u, both
 }
@@ -85,7 +91,8 @@ func TestRealWayOutOfAChecksumFailureKeepsTheVersion(t *testing.T) {
 			}
 			if how == "from a mirror" {
 				both.OpenTofu.Fail("/", 500)
-				both.Configure("provider_installation {\n  filesystem_mirror { path = \"" + widgetMirror(t, lockfile.OpenTofuHost) + "\" }\n}\n")
+				both.Configure("provider_installation {\n  filesystem_mirror { path = \"" +
+					widgetMirror(t, lockfile.OpenTofuHost) + "\" }\n}\n")
 			}
 			failure := u.run("init").exits(1, "checksum", "may be the cause: acme/widget 1.0.0")
 			if offered := strings.Contains(failure.stderr, "lock-carry"); offered != (how == "copied by init") {
@@ -102,7 +109,8 @@ func TestRealWayOutOfAMissingVersion(t *testing.T) {
 	t.Parallel()
 	u, both := withOtherBytes(t, "hashicorp/widget")
 	mirror := widgetMirror(t)
-	testtools.Write(t, filepath.Join(mirror, lockfile.OpenTofuHost, "hashicorp/widget/2.0.0", release.Host().String()), "terraform-provider-widget", "")
+	testtools.Write(t, filepath.Join(mirror, lockfile.OpenTofuHost, "hashicorp/widget/2.0.0", release.Host().String()),
+		"terraform-provider-widget", "")
 	both.Configure("provider_installation {\n  filesystem_mirror { path = \"" + mirror + "\" }\n}\n")
 	u.follows(u.run("init").exits(1), "lock-file-carried-pin").exits(0, "hashicorp/widget v2.0.0")
 }
@@ -111,7 +119,8 @@ func TestRealLostPlatformsAreNamedAndRestored(t *testing.T) {
 	t.Parallel()
 	u, _ := withOtherBytes(t, "hashicorp/widget")
 	u.follows(u.run("init").exits(0), "lock-file-platforms").exits(0)
-	if u.stillPinned(); strings.Count(testtools.Read(t, u.dir, lockfile.Name), "h1:") < 2 {
+	u.stillPinned()
+	if strings.Count(testtools.Read(t, u.dir, lockfile.Name), "h1:") < 2 {
 		t.Errorf("the lock file is:\n%s", testtools.Read(t, u.dir, lockfile.Name))
 	}
 	u.run("init").exits(0).lacks("lock-file-platforms")
@@ -145,8 +154,10 @@ func TestRealStateWithAnEphemeralCondition(t *testing.T) {
 	u.run("apply", "-auto-approve").exits(0)
 	testtools.Must(t, os.Remove(filepath.Join(u.dir, "secret.tf")))
 	old := u.with("TOFUW_VERSION=1.9.1")
-	for _, line := range []string{"init", "init -backend=false", "plan", "apply", "destroy", "refresh", "import terraform_data.a x", "taint terraform_data.a",
-		"untaint terraform_data.a", "show", "state list", "state show terraform_data.a", "state mv terraform_data.a terraform_data.b", "state rm terraform_data.a"} {
+	for _, line := range []string{"init", "init -backend=false", "plan", "apply",
+		"destroy", "refresh", "import terraform_data.a x", "taint terraform_data.a",
+		"untaint terraform_data.a", "show", "state list", "state show terraform_data.a",
+		"state mv terraform_data.a terraform_data.b", "state rm terraform_data.a"} {
 		old.run(strings.Fields(line)...).exits(1, "[state-ephemeral]", "was not run")
 		u.capture(u.program(testtools.Need(t, "tofu-1.9.1"), strings.Fields(line)...)).exits(1, "Invalid address")
 	}

@@ -37,7 +37,8 @@ func (v *formatValue) choices() string {
 }
 
 func (v *formatValue) Set(text string) error {
-	if v.format = finding.Format(text); !slices.Contains(v.formats, v.format) {
+	v.format = finding.Format(text)
+	if !slices.Contains(v.formats, v.format) {
 		return fmt.Errorf("it is not one of %s", v.choices())
 	}
 	return nil
@@ -52,7 +53,9 @@ func mannerOf(flags *flag.FlagSet) manner {
 		return ""
 	}
 	format := finding.Format(value("format"))
-	return manner{silent: value("json") == "true" || format != "" && format != finding.AsText, plain: value("no-color") == "true"}
+	return manner{
+		silent: value("json") == "true" || format != "" && format != finding.AsText, plain: value("no-color") == "true",
+	}
 }
 
 // excludeFlag declares -exclude. An empty value, as a pipeline's unset input gives, leaves out nothing.
@@ -68,7 +71,8 @@ func excludeFlag(flags *flag.FlagSet, selection *discover.Selection) {
 
 // fetchFlag declares -fetch. A command that has it passes its selection through prepareFetch.
 func fetchFlag(flags *flag.FlagSet, selection *discover.Selection) {
-	flags.BoolVar(&selection.Fetch, "fetch", false, "download missing remote modules, look up providers and refresh the release index")
+	flags.BoolVar(&selection.Fetch, "fetch", false,
+		"download missing remote modules, look up providers and refresh the release index")
 }
 
 // prepareFetch refreshes the index for -fetch. It withdraws the flag if TOFUW_OFFLINE is set, since no flag may break

@@ -9,7 +9,8 @@ import (
 	"tofuw/internal/project"
 )
 
-// logLine has the form of the lines that OpenTofu prints with -json, so that a caller which merges stderr and stdout can parse it.
+// logLine has the form of the lines that OpenTofu prints with -json, so that a caller which merges
+// stderr and stdout can parse it.
 type logLine struct {
 	Level      string         `json:"@level"`
 	Message    string         `json:"@message"`
@@ -25,7 +26,8 @@ type logDiagnostic struct {
 	Detail   string `json:"detail"`
 }
 
-// tellAsJSON gives a -json call the notices and warnings about its state, which it must not miss. Other calls get them from tell.
+// tellAsJSON gives a -json call the notices and warnings about its state, which it must not miss.
+// Other calls get them from tell.
 func (p *printer) tellAsJSON(ruling project.Ruling) {
 	if !p.asJSON {
 		return

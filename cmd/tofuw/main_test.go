@@ -53,7 +53,8 @@ func TestMain(m *testing.M) {
 }
 
 func setUp() (stop func(), err error) {
-	if fixture.dir, err = os.MkdirTemp("", "fixture"); err != nil {
+	fixture.dir, err = os.MkdirTemp("", "fixture")
+	if err != nil {
 		return nil, err
 	}
 	fixture.tofuw = filepath.Join(fixture.dir, "bin", "tofuw")
@@ -62,7 +63,8 @@ func setUp() (stop func(), err error) {
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)
 	}
-	if fixture.mirror, err = testmirror.New(filepath.Join(fixture.dir, "mirror")); err != nil {
+	fixture.mirror, err = testmirror.New(filepath.Join(fixture.dir, "mirror"))
+	if err != nil {
 		return nil, err
 	}
 	for version := range strings.FieldsSeq(stubReleases) {
@@ -88,7 +90,8 @@ func newUser(t *testing.T, files ...string) *user {
 	home := t.TempDir()
 	u := &user{t: t, dir: filepath.Join(home, "project"), cache: filepath.Join(home, "cache")}
 	u.env = []string{
-		"PATH=/usr/bin:/bin", "HOME=" + home, noRegistry, "TOFUW_CACHE_DIR=" + u.cache, "TOFUW_MIRROR=" + fixture.url, "TOFUW_SIGNING_KEY=" + fixture.mirror.KeyFile,
+		"PATH=/usr/bin:/bin", "HOME=" + home, noRegistry, "TOFUW_CACHE_DIR=" + u.cache,
+		"TOFUW_MIRROR=" + fixture.url, "TOFUW_SIGNING_KEY=" + fixture.mirror.KeyFile,
 	}
 	testtools.Must(t, os.Mkdir(u.dir, 0o755))
 	testtools.Write(t, u.dir, files...)

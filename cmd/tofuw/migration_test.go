@@ -19,14 +19,16 @@ func widgetMirror(t *testing.T, hosts ...string) string {
 	mirror := t.TempDir()
 	for _, host := range hosts {
 		for _, version := range []string{"1.0.0", "2.0.0"} {
-			testtools.Write(t, filepath.Join(mirror, host, "acme", "widget", version, release.Host().String()), "terraform-provider-widget", version)
+			testtools.Write(t, filepath.Join(mirror, host, "acme", "widget", version, release.Host().String()),
+				"terraform-provider-widget", version)
 		}
 	}
 	return mirror
 }
 
 func needsWidget(source, constraint string) string {
-	return "terraform {\n  required_providers {\n    widget = { source = \"" + source + "\", version = \"" + constraint + "\" }\n  }\n}\n"
+	return "terraform {\n  required_providers {\n    widget = { source = \"" +
+		source + "\", version = \"" + constraint + "\" }\n  }\n}\n"
 }
 
 func (u *user) terraform(args ...string) outcome {
@@ -36,7 +38,8 @@ func (u *user) terraform(args ...string) outcome {
 // lockedByTerraform is a user whose lock file pins the widget at 1.0.0, although 2.0.0 would do.
 func lockedByTerraform(t *testing.T) *user {
 	t.Helper()
-	u := newRealUser(t, "main.tf", needsWidget("acme/widget", "1.0.0")).withProviders(widgetMirror(t, lockfile.TerraformHost, lockfile.OpenTofuHost))
+	u := newRealUser(t, "main.tf", needsWidget("acme/widget", "1.0.0")).
+		withProviders(widgetMirror(t, lockfile.TerraformHost, lockfile.OpenTofuHost))
 	u.terraform("init").exits(0)
 	testtools.Write(t, u.dir, "main.tf", needsWidget("acme/widget", ">= 1.0.0"))
 	testtools.Must(t, os.RemoveAll(filepath.Join(u.dir, ".terraform")))
@@ -66,7 +69,8 @@ func TestRealMigrateServesBothPrograms(t *testing.T) {
 func TestRealAProviderSpelledBothWaysKeepsItsPin(t *testing.T) {
 	t.Parallel()
 	u := lockedByTerraform(t)
-	testtools.Write(t, u.dir, "calls.tf", `module "child" { source = "./child" }`, "child/main.tf", needsWidget("registry.terraform.io/acme/widget", ">= 1.0.0"))
+	testtools.Write(t, u.dir, "calls.tf", `module "child" { source = "./child" }`,
+		"child/main.tf", needsWidget("registry.terraform.io/acme/widget", ">= 1.0.0"))
 	u.run("init").exits(0)
 	u.stillPinned()
 }
@@ -79,14 +83,16 @@ func TestRealALinkedLockFileKeepsNoCopiedEntry(t *testing.T) {
 	testtools.Must(t, os.Rename(link, shared))
 	testtools.Must(t, os.Symlink(shared, link))
 	u.run("init").exits(0)
-	if u.stillPinned(); testtools.Read(t, shared) != before {
+	u.stillPinned()
+	if testtools.Read(t, shared) != before {
 		t.Errorf("the link's target is now:\n%s", testtools.Read(t, shared))
 	}
 }
 
 func TestRealBackendThatTerraformSaved(t *testing.T) {
 	t.Parallel()
-	u := newRealUser(t, "main.tf", `resource "null_resource" "a" {}`, "backend.tf", s3Backend(newStateStore(t).URL, "")).withProviders(testtools.Need(t, "providers"))
+	u := newRealUser(t, "main.tf", `resource "null_resource" "a" {}`, "backend.tf", s3Backend(newStateStore(t).URL, "")).
+		withProviders(testtools.Need(t, "providers"))
 	u.terraform("init").exits(0)
 	u.terraform("apply", "-auto-approve").exits(0, "1 added")
 

@@ -41,7 +41,8 @@ func newFetchingUser(t *testing.T, files ...string) (*user, testregistry.Registr
 func (u *user) moduleRepository(files ...string) string {
 	dir := u.t.TempDir()
 	testtools.Write(u.t, dir, files...)
-	git := u.program("/bin/sh", "-c", "git init -q . && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm first && git tag v1")
+	git := u.program("/bin/sh", "-c",
+		"git init -q . && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm first && git tag v1")
 	git.Dir = dir
 	u.capture(git).exits(0)
 	return dir
@@ -76,14 +77,16 @@ func TestUnreadCodeIsUncheckedUntilItIsFetched(t *testing.T) {
 	files := func() string { return u.capture(u.program("/usr/bin/find", ".")).stdout }
 	before := files()
 
-	u.run("status", "-json").standsAt("remote unchecked, unit unchecked, vendored unchecked").exits(0, "tofuw status -fetch", "vendored/vendor/db")
+	u.run("status", "-json").standsAt("remote unchecked, unit unchecked, vendored unchecked").
+		exits(0, "tofuw status -fetch", "vendored/vendor/db")
 	u.with("TOFUW_DISABLE=advisory-git").run("preflight", "-strict", "-recursive").exits(0)
 	u.run("status", "-json", "-fetch").standsAt("remote ready 1.11, unit ready 1.11, vendored unchecked")
 	if files() != before {
 		t.Error("status wrote in the tree")
 	}
 	// The finding names the package and the call, and quotes the stored file.
-	u.run("preflight", "-opentofu-version", "1.9.1", "remote").exits(1, repository+"@v1/main.tf:2", "ephemeral = true", "In module.shed").lacks(u.cache)
+	u.run("preflight", "-opentofu-version", "1.9.1", "remote").exits(1,
+		repository+"@v1/main.tf:2", "ephemeral = true", "In module.shed").lacks(u.cache)
 	u.with("TOFUW_VERSION=1.9.1", "TOFUW_LOG=debug").run("-chdir=remote", "validate").exits(0, "1 modules")
 
 	u.run("pin", "-recursive", "1.9.1")
@@ -102,11 +105,15 @@ func TestAPackageIsFetchedOnceAndInitAgreesWithTheVerdicts(t *testing.T) {
 		"unit/terragrunt.hcl", `terraform { source = "tfr:///acme/shed/any//sub?version=1.0.0" }`,
 		"lost/main.tf", moduleCall("acme/shed/any", "2.0.0"), "none/main.tf", moduleCall("acme/none/any", ""))
 	inner := u.moduleRepository("main.tf", `output "n" { value = convert("1", number) }`)
-	registries.OpenTofu.Module("acme/shed/any", "1.0.0", "main.tf", moduleCall("git::file://"+inner+"?ref=v1", ""), "sub/main.tf", ephemeralVariable)
+	registries.OpenTofu.Module("acme/shed/any",
+		"1.0.0", "main.tf", moduleCall("git::file://"+inner+"?ref=v1", ""), "sub/main.tf", ephemeralVariable)
 	const want = "exact blocked 1.13, lost blocked, none blocked, range ready 1.11, unit ready 1.11"
 
-	u.run("status", "-json", "-fetch").standsAt(want).exits(0, "convert", `has no version of acme/shed/any that meets \"2.0.0\"`, "has no module acme/none/any")
-	downloads := slices.DeleteFunc(registries.OpenTofu.Requests(), func(r testregistry.Request) bool { return !strings.HasSuffix(r.Path, "/download") })
+	u.run("status", "-json", "-fetch").standsAt(want).exits(0, "convert",
+		`has no version of acme/shed/any that meets \"2.0.0\"`, "has no module acme/none/any")
+	downloads := slices.DeleteFunc(registries.OpenTofu.Requests(), func(r testregistry.Request) bool {
+		return !strings.HasSuffix(r.Path, "/download")
+	})
 	if len(downloads) != 1 {
 		t.Errorf("downloads: %v", downloads)
 	}
@@ -126,7 +133,8 @@ func TestARootIsReadyOnlyIfGetCanInstallItsModules(t *testing.T) {
 	t.Parallel()
 	u, registries := newFetchingUser(t)
 	lib := t.TempDir()
-	testtools.Write(t, lib, "leaf/main.tf", "", "sibling/main.tf", moduleCall("../leaf", ""), "home/main.tf", moduleCall("../../../own", ""),
+	testtools.Write(t, lib, "leaf/main.tf", "", "sibling/main.tf", moduleCall("../leaf", ""),
+		"home/main.tf", moduleCall("../../../own", ""),
 		"deep/main.tf", moduleCall("./inner", ""), "deep/inner/main.tf", moduleCall("../../leaf", ""))
 	registries.OpenTofu.Module("acme/shed/any", "1.0.0", "main.tf", moduleCall("acme/shed/any", "~> 1.0"))
 	for _, c := range []struct{ name, source, verdict, says string }{
@@ -159,7 +167,8 @@ func TestTerraformsDownloadIsReadUntilThereIsABetterOne(t *testing.T) {
 
 func TestAFindingInAGeneratedFileIsPlacedInItsBlockAndNotFixed(t *testing.T) {
 	t.Parallel()
-	const unit = "generate \"a\" {\n  path      = \"a.tf\"\n  if_exists = \"overwrite\"\n  contents  = <<-EOF\n    output \"n\" {\n      value = convert(\"1\", number)\n    }\n  EOF\n}\n"
+	const unit = "generate \"a\" {\n  path      = \"a.tf\"\n  if_exists = \"overwrite\"\n" +
+		"  contents  = <<-EOF\n    output \"n\" {\n      value = convert(\"1\", number)\n    }\n  EOF\n}\n"
 	u := newUser(t, ".opentofu-version", "1.12.6\n", "terragrunt.hcl", unit, "a.tf", "broken {")
 	u.run("preflight", "-fix", "-unsafe-fixes").exits(1, "terragrunt.hcl:6", "convert").lacks("a.tf")
 	if testtools.Read(t, u.dir, "terragrunt.hcl") != unit {
@@ -186,7 +195,8 @@ func TestAKilledFetchLeavesNothingThatCounts(t *testing.T) {
 		fetch := u.command("status", "-fetch")
 		testtools.Must(t, fetch.Start())
 		<-started
-		if testtools.Must(t, fetch.Process.Signal(signal)); fetch.Wait() == nil {
+		testtools.Must(t, fetch.Process.Signal(signal))
+		if fetch.Wait() == nil {
 			t.Errorf("it succeeds after %v", signal)
 		}
 		u.run("status", "-json").standsAt(". unchecked").exits(0, "module-not-fetched")

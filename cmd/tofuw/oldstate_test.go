@@ -19,8 +19,10 @@ func TestRealStateOfTerraform012IsRepairedAsAdvised(t *testing.T) {
 	const state = `{"version": 4, "terraform_version": "0.12.31", "serial": 1, "lineage": "a", "resources": [
 		{"mode": "managed", "type": "null_resource", "name": "a", "provider": %s, "instances": [{"attributes": {"id": "1"}}]}]}`
 	for _, address := range []string{"provider.null", `provider["registry.terraform.io/-/null"]`} {
-		u := newRealUser(t, "main.tf", `resource "null_resource" "a" {}`, "terraform.tfstate", fmt.Sprintf(state, strconv.Quote(address)))
-		u = u.withProviders(testtools.Need(t, "providers")).withCommands("terraform").with("TF_CLI_ARGS_state_replace_provider=-auto-approve")
+		u := newRealUser(t, "main.tf", `resource "null_resource" "a" {}`,
+			"terraform.tfstate", fmt.Sprintf(state, strconv.Quote(address)))
+		u = u.withProviders(testtools.Need(t, "providers")).withCommands("terraform").
+			with("TF_CLI_ARGS_state_replace_provider=-auto-approve")
 		u.run("preflight").exits(1, "[state-legacy-provider]", "-/null hashicorp/null")
 		u.follows(u.run("init").exits(1), "state-legacy-provider").exits(0)
 		u.run("init").exits(0).lacks("state-legacy-provider")

@@ -115,7 +115,8 @@ func (p *printer) show(findings []finding.Finding) {
 			if f.Severity != severity {
 				continue
 			}
-			if shown[f.Rule]++; shown[f.Rule] > mostPerRule && !f.Brief {
+			shown[f.Rule]++
+			if shown[f.Rule] > mostPerRule && !f.Brief {
 				left++
 			} else {
 				text.Write(os.Stderr, &f)

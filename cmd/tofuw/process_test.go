@@ -55,7 +55,8 @@ func TestStreamsAndStatusAreOpenTofus(t *testing.T) {
 	t.Parallel()
 	for _, command := range []string{"console", "init"} {
 		for _, code := range []int{0, 1, 2, 11} {
-			u := newUser(t, "main.tf", plainResource).with("TOFUW_VERSION=1.13.1", `STUB_DOES=cat; printf '[%s]' "$@"; exit `+strconv.Itoa(code))
+			u := newUser(t, "main.tf", plainResource).
+				with("TOFUW_VERSION=1.13.1", `STUB_DOES=cat; printf '[%s]' "$@"; exit `+strconv.Itoa(code))
 			run := u.command(command, "-var", `a=b  'c' "d" $e *`, "-var=é=", "")
 			run.Stdin, run.SysProcAttr = strings.NewReader("2+3\n"), &syscall.SysProcAttr{Setsid: true}
 			u.capture(run).exits(code, "2+3\n["+command+`][-var][a=b  'c' "d" $e *][-var=é=][]`).lacks("tofuw: error")
@@ -87,7 +88,8 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 				command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 				startAndAwaitStub(t, command)
 				testtools.Must(t, syscall.Kill(sign*command.Process.Pid, signal))
-				if _ = command.Wait(); command.ProcessState.ExitCode() != 41 {
+				_ = command.Wait()
+				if command.ProcessState.ExitCode() != 41 {
 					t.Errorf("%s, %v to the %s: %v, want exit 41", name, signal, target, command.ProcessState)
 				}
 			}
@@ -98,7 +100,8 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 func TestAChildThatDiesOfASignalTakesTofuwAlong(t *testing.T) {
 	t.Parallel()
 	command := newUser(t).with(`STUB_DOES=kill -TERM $$`).command("init")
-	if _ = command.Run(); command.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
+	_ = command.Run()
+	if command.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
 		t.Errorf("tofuw ended with %v", command.ProcessState)
 	}
 }
@@ -184,7 +187,8 @@ func TestInitInATerminal(t *testing.T) {
 			term.awaitThenType("up ", "")
 			testtools.Must(t, command.Process.Signal(os.Interrupt))
 		}
-		if _ = command.Wait(); command.ProcessState.ExitCode() != 41 {
+		_ = command.Wait()
+		if command.ProcessState.ExitCode() != 41 {
 			t.Errorf("%s: %v, want exit 41", interrupt, command.ProcessState)
 		}
 	}
@@ -206,7 +210,8 @@ func TestProgressAndColourNeedATerminal(t *testing.T) {
 		term := startInTerminal(t, command)
 		term.awaitThenType("ran 1.12.6", "")
 		testtools.Must(t, command.Wait())
-		if progress, colour := strings.Contains(term.text(), "[#"), strings.Contains(term.text(), "\x1b["); progress != test.progress || colour != test.colour {
+		progress, colour := strings.Contains(term.text(), "[#"), strings.Contains(term.text(), "\x1b[")
+		if progress != test.progress || colour != test.colour {
 			t.Errorf("%+v: progress %t, colour %t", test, progress, colour)
 		}
 	}
@@ -222,7 +227,8 @@ func TestAsAContainersEntrypoint(t *testing.T) {
 	u.run("install").exits(0)
 	const enter = `for d in "$PWD" "$TOFUW_CACHE_DIR"; do mount --bind "$d" "$d" && mount -o remount,bind,ro "$d" || exit 99; done; cd "$PWD"; unset HOME; exec "$@"`
 	inContainer := func(u *user, args ...string) *exec.Cmd {
-		return u.program("unshare", append([]string{"--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", enter, "sh", fixture.tofuw}, args...)...)
+		return u.program("unshare",
+			append([]string{"--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", enter, "sh", fixture.tofuw}, args...)...)
 	}
 	u.capture(inContainer(u.with(`STUB_DOES=echo "pid $$"; ! touch written 2>/dev/null`), "plan")).exits(0, "pid 1\n").silently()
 	u.capture(inContainer(u, "init")).exits(0, "ran 1.13.1").lacks("warning", "error")
@@ -234,7 +240,8 @@ func TestAsAContainersEntrypoint(t *testing.T) {
 		children := testtools.Read(t, fmt.Sprintf("/proc/%d/task/%[1]d/children", command.Process.Pid))
 		first, _ := strconv.Atoi(strings.TrimSpace(children))
 		testtools.Must(t, syscall.Kill(first, syscall.SIGTERM))
-		if _ = command.Wait(); command.ProcessState.ExitCode() != 41 {
+		_ = command.Wait()
+		if command.ProcessState.ExitCode() != 41 {
 			t.Errorf("%s: %v, want exit 41", name, command.ProcessState)
 		}
 	}

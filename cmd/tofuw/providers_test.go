@@ -23,7 +23,8 @@ import (
 
 type published = testregistry.Provider
 
-// supply is a user, and every kind of place that providers come from. The CLI configuration selects only the two registries until told otherwise.
+// supply is a user, and every kind of place that providers come from.
+// The CLI configuration selects only the two registries until told otherwise.
 type supply struct {
 	*user
 	testregistry.Registries
@@ -48,14 +49,17 @@ func (s *supply) write(files ...string) { testtools.Write(s.t, s.dir, files...) 
 // installs writes a provider_installation block. In a method, DIR, NETWORK and OCI stand for the argument that locates that mirror.
 func (s *supply) installs(methods ...string) {
 	testtools.Must(s.t, os.MkdirAll(s.mirror(), 0o755))
-	s.Configure("provider_installation {\n" + strings.NewReplacer("DIR", `path = "`+s.mirror()+"\"\n", "NETWORK", `url = "`+s.private.URL+"/mirror/\"\n",
-		"OCI", `repository_template = "`+s.private.Host+"/${namespace}/${type}\"\ninclude = [\"registry.opentofu.org/*/*\"]\n").Replace(strings.Join(methods, "\n")) + "\n}\n")
+	s.Configure("provider_installation {\n" +
+		strings.NewReplacer("DIR", `path = "`+s.mirror()+"\"\n", "NETWORK", `url = "`+s.private.URL+"/mirror/\"\n",
+			"OCI", `repository_template = "`+s.private.Host+
+				"/${namespace}/${type}\"\ninclude = [\"registry.opentofu.org/*/*\"]\n").Replace(strings.Join(methods, "\n")) + "\n}\n")
 }
 
 func (s *supply) mirror() string { return filepath.Join(s.home, "mirror") }
 
 func requiresProvider(source, versions string) string {
-	return fmt.Sprintf("terraform {\n  required_providers {\n    null = { source = %q, version = %q }\n  }\n}\n", source, cmp.Or(versions, ">= 0.1.0"))
+	return fmt.Sprintf("terraform {\n  required_providers {\n    null = { source = %q, version = %q }\n  }\n}\n",
+		source, cmp.Or(versions, ">= 0.1.0"))
 }
 
 // locks writes a lock entry. Each kind of hash is "h1" or "zh", for this platform, or either with "@plan9_arm".
@@ -85,7 +89,8 @@ type providerRow struct {
 func (r providerRow) reported() (rules, words string) {
 	for _, f := range r.Findings {
 		if preflight.IsAboutProviders(f.Rule) {
-			rules, words = strings.TrimSpace(rules+" "+strings.TrimPrefix(f.Rule, "provider-")), fmt.Sprintln(words, f.Severity, f.Message, f.Fix)
+			rules, words = strings.TrimSpace(rules+" "+strings.TrimPrefix(f.Rule, "provider-")), fmt.Sprintln(words,
+				f.Severity, f.Message, f.Fix)
 		}
 	}
 	return rules, words
@@ -118,10 +123,13 @@ func (s *supply) besideInit(version string) (rules, words string) {
 	}
 	init := s.with("TOFUW_OFFLINE=1").run("init", "-no-color")
 	cause := map[string]string{
-		"missing": "Failed to query|Failed to resolve", "version-missing": "no longer available|no available releases", "lock-outdated": "does not match configured",
-		"platform-missing": "does not have a package|not compatible|Incompatible", "signature": "signature|signed", "hashes": "any of the checksums",
+		"missing":         "Failed to query|Failed to resolve",
+		"version-missing": "no longer available|no available releases", "lock-outdated": "does not match configured",
+		"platform-missing": "does not have a package|not compatible|Incompatible",
+		"signature":        "signature|signed", "hashes": "any of the checksums",
 	}[rules]
-	if (init.code == 0) != (rules == "") && rules != "hashes-unknown" || !regexp.MustCompile(cause).MatchString(strings.Join(strings.Fields(init.stderr), " ")) {
+	if (init.code == 0) != (rules == "") && rules != "hashes-unknown" ||
+		!regexp.MustCompile(cause).MatchString(strings.Join(strings.Fields(init.stderr), " ")) {
 		s.t.Errorf("on %s, tofuw reports %q, and init exits %d\n%s%s%s", version, rules, init.code, words, init.stdout, init.stderr)
 	}
 	return rules, words
@@ -166,7 +174,10 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.write("main.tf", requiresProvider("Registry.Terraform.io/ACME/null", ""))
 			lockedByTerraform(s, everyHash...)
 		}},
-		{"version", "version-missing", "are 0.9.0 and 1.2.0", "", func(s *supply) { has(s, at("0.8.0"), at("0.9.0"), at("1.2.0"), at("2.0.0")); lockedByTerraform(s) }},
+		{"version", "version-missing", "are 0.9.0 and 1.2.0", "", func(s *supply) {
+			has(s, at("0.8.0"), at("0.9.0"), at("1.2.0"), at("2.0.0"))
+			lockedByTerraform(s)
+		}},
 		{"upgrade", "", "", "", func(s *supply) { has(s, at("2.0.0")); lockedByTerraform(s); s.set("TF_CLI_ARGS_init=-upgrade") }},
 		{"constraints of all modules", "version-missing", `meets ">= 0.1.0, ~> 1.1"`, "", func(s *supply) {
 			has(s, one, at("1.1.0-rc1"), at("2.0.0"))
@@ -176,7 +187,10 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			has(s, one)
 			s.write("main.tf", requiresProvider("other/null", "9.0.0"), "override.tf", requiresProvider("acme/null", ""))
 		}},
-		{"version in a provider block", "version-missing", "is 1.0.0", "", func(s *supply) { has(s, one); s.write("p.tf", `provider "null" { version = "2.0.0" }`) }},
+		{"version in a provider block", "version-missing", "is 1.0.0", "", func(s *supply) {
+			has(s, one)
+			s.write("p.tf", `provider "null" { version = "2.0.0" }`)
+		}},
 		{"outdated lock", "lock-outdated", "1.0.0", "", func(s *supply) {
 			has(s, one, at("2.0.0"))
 			lockedByTerraform(s)
@@ -191,26 +205,43 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.OpenTofu.Module("acme/shed/any", "1.0.0", "main.tf", requiresProvider("acme/null", "> 1.0"))
 			s.write("call.tf", `module "m" { source = "acme/shed/any" }`)
 		}},
-		{"implied by an import", "missing", "hashicorp/other", "", func(s *supply) { has(s, one); s.write("i.tf", "import {\n  to = other_thing.a\n  id = \"a\"\n}") }},
+		{"implied by an import", "missing", "hashicorp/other", "", func(s *supply) {
+			has(s, one)
+			s.write("i.tf", "import {\n  to = other_thing.a\n  id = \"a\"\n}")
+		}},
 		{"implied by a check", "missing", "hashicorp/other", "", func(s *supply) {
 			has(s, one)
-			s.write("c.tf", "check \"c\" {\n  data \"other_thing\" \"a\" {}\n  assert {\n    condition = data.other_thing.a.ok\n    error_message = \"no\"\n  }\n}")
+			s.write("c.tf", "check \"c\" {\n  data \"other_thing\" \"a\" {}\n  assert {\n"+
+				"    condition = data.other_thing.a.ok\n    error_message = \"no\"\n  }\n}")
 		}},
-		{"implied by a test", "missing", "hashicorp/other", "", func(s *supply) { has(s, one); s.write("a.tftest.hcl", `provider "other" {}`) }},
+		{"implied by a test", "missing", "hashicorp/other", "", func(s *supply) {
+			has(s, one)
+			s.write("a.tftest.hcl", `provider "other" {}`)
+		}},
 		{"not implied", "", "", "", func(s *supply) {
 			has(s, one)
-			s.write("main.tf", strings.Replace(requiresProvider("acme/null", ""), "null =", "mine =", 1), "a.tf", "resource \"other_thing\" \"a\" { provider = mine }\n"+plainResource+`data "terraform_remote_state" "a" {}`,
+			s.write("main.tf", strings.Replace(requiresProvider("acme/null", ""), "null =", "mine =", 1),
+				"a.tf", "resource \"other_thing\" \"a\" { provider = mine }\n"+plainResource+`data "terraform_remote_state" "a" {}`,
 				"b.tf.json", `{"resource": {"another_thing": {"b": {"provider": "mine"}}}}`)
 		}},
 		{"platform", "platform-missing", "is 0.5.0", "", func(s *supply) { has(s, at("0.5.0"), elsewhere) }},
 		{"protocol", "platform-missing", "protocol", "", func(s *supply) { has(s, vary(func(p *published) { p.Protocol = "4.0" })) }},
 		{"stranger's key", "signature", "does not verify", "", func(s *supply) { has(s, keyed(testregistry.StrangersKey)) }},
 		{"no key", "", "", "", func(s *supply) { has(s, keyed(testregistry.NoKey)) }},
-		{"no key, enforced", "signature", "no key", "", func(s *supply) { has(s, keyed(testregistry.NoKey)); s.set("OPENTOFU_ENFORCE_GPG_VALIDATION=true") }},
+		{"no key, enforced", "signature", "no key", "", func(s *supply) {
+			has(s, keyed(testregistry.NoKey))
+			s.set("OPENTOFU_ENFORCE_GPG_VALIDATION=true")
+		}},
 		{"no key, elsewhere", "signature", "no key", "", func(s *supply) { private(s, keyed(testregistry.NoKey)) }},
 		{"expired key", "", "", "", func(s *supply) { has(s, keyed(testregistry.ExpiredKey)) }},
-		{"expired key, enforced", "signature", "expired", "", func(s *supply) { has(s, keyed(testregistry.ExpiredKey)); s.set("OPENTOFU_ENFORCE_GPG_EXPIRATION=true") }},
-		{"other bytes", "hashes", "providers lock acme/null", "", func(s *supply) { has(s, rebuilt); lockedByTerraform(s, everyHash...) }},
+		{"expired key, enforced", "signature", "expired", "", func(s *supply) {
+			has(s, keyed(testregistry.ExpiredKey))
+			s.set("OPENTOFU_ENFORCE_GPG_EXPIRATION=true")
+		}},
+		{"other bytes", "hashes", "providers lock acme/null", "", func(s *supply) {
+			has(s, rebuilt)
+			lockedByTerraform(s, everyHash...)
+		}},
 		{"other bytes of HashiCorp's", "", "", "", func(s *supply) {
 			has(s, published{Source: "hashicorp/null", Version: "1.0.0", Build: "other"})
 			s.write("main.tf", `resource "null_resource" "a" {}`)
@@ -218,9 +249,16 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		}},
 		{"another platform's hash", "hashes", "", "", func(s *supply) { has(s, one); lockedByTerraform(s, "zh@plan9_arm") }},
 		{"only h1", "hashes-unknown", "note", "", func(s *supply) { has(s, one); lockedByTerraform(s, "h1", "zh@plan9_arm") }},
-		{"no address", "unchecked", "not a valid provider address", "", func(s *supply) { s.write("main.tf", requiresProvider("a/b/c/d", "")) }},
-		{"not built in", "unchecked", "not a valid provider address", "", func(s *supply) { s.write("main.tf", requiresProvider("terraform.io/builtin/null", "")) }},
-		{"no constraint", "unchecked", "not a valid version constraint", "", func(s *supply) { has(s, one); s.write("main.tf", requiresProvider("acme/null", "latest")) }},
+		{"no address", "unchecked", "not a valid provider address", "", func(s *supply) {
+			s.write("main.tf", requiresProvider("a/b/c/d", ""))
+		}},
+		{"not built in", "unchecked", "not a valid provider address", "", func(s *supply) {
+			s.write("main.tf", requiresProvider("terraform.io/builtin/null", ""))
+		}},
+		{"no constraint", "unchecked", "not a valid version constraint", "", func(s *supply) {
+			has(s, one)
+			s.write("main.tf", requiresProvider("acme/null", "latest"))
+		}},
 		{"server fault", "unchecked", "500", "", func(s *supply) { has(s, one); s.OpenTofu.Fail("/download/", 500) }},
 		{"lost checksums", "unchecked", "checksums", "", func(s *supply) { has(s, one); s.OpenTofu.Fail("/sums.sig", 404) }},
 		{"no token", "unchecked", "no credentials", "", func(s *supply) { has(s, one); s.OpenTofu.Demand("secret") }},
@@ -233,7 +271,8 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			private(s, one)
 			s.private.Demand("secret")
 			s.set("TF_CLI_CONFIG_FILE=", "XDG_CONFIG_HOME="+s.home)
-			testtools.Write(s.t, s.home, "opentofu/credentials.tfrc.json", `{"credentials": {"`+s.private.Host+`": {"token": "secret"}}}`)
+			testtools.Write(s.t, s.home,
+				"opentofu/credentials.tfrc.json", `{"credentials": {"`+s.private.Host+`": {"token": "secret"}}}`)
 		}},
 		{"credentials helper", "", "", "", func(s *supply) {
 			private(s, one)
@@ -263,15 +302,23 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.private.InDirectory(s.mirror(), rebuilt, false)
 			lockedByTerraform(s, "zh")
 		}},
-		{"patterns name Terraform's host", "missing", "no method", "", func(s *supply) { has(s, one); s.installs(`direct { include = ["registry.terraform.io/*/*"] }`) }},
-		{"dev_overrides", "missing", "warning", "", func(s *supply) { s.installs(`dev_overrides { "acme/null" = "/" }`, "direct {}") }},
+		{"patterns name Terraform's host", "missing", "no method", "", func(s *supply) {
+			has(s, one)
+			s.installs(`direct { include = ["registry.terraform.io/*/*"] }`)
+		}},
+		{"dev_overrides", "missing", "warning", "", func(s *supply) {
+			s.installs(`dev_overrides { "acme/null" = "/" }`, "direct {}")
+		}},
 		{"network mirror with a token", "", "", "", func(s *supply) {
 			s.private.InNetworkMirror(one)
 			s.private.Demand("secret")
 			s.installs("network_mirror { NETWORK }\n}\ncredentials \"" + s.private.Host + "\" {\ntoken = \"secret\"")
 			lockedByTerraform(s, everyHash...)
 		}},
-		{"network mirror ends the search", "unchecked", "list for 1.0.0", "", func(s *supply) { has(s, one); s.installs("network_mirror { NETWORK }", "direct {}") }},
+		{"network mirror ends the search", "unchecked", "list for 1.0.0", "", func(s *supply) {
+			has(s, one)
+			s.installs("network_mirror { NETWORK }", "direct {}")
+		}},
 		{"OCI mirror with a login", "", "", "1.11.5", func(s *supply) {
 			s.private.InOCIMirror(one)
 			s.private.Demand("secret")
@@ -284,7 +331,10 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 			s.installs("oci_mirror { OCI }")
 			lockedByTerraform(s, everyHash...)
 		}},
-		{"OCI mirror before 1.10", "missing", "1.10", "1.9.1", func(s *supply) { s.private.InOCIMirror(one); s.installs("oci_mirror { OCI }") }},
+		{"OCI mirror before 1.10", "missing", "1.10", "1.9.1", func(s *supply) {
+			s.private.InOCIMirror(one)
+			s.installs("oci_mirror { OCI }")
+		}},
 		{"plugin cache spares the package", "", "", "", func(s *supply) {
 			has(s, keyed(testregistry.StrangersKey))
 			cached(s)
@@ -336,7 +386,9 @@ func TestRealInitAgreesWithLookupsInRandomSupplies(t *testing.T) {
 			}
 			for _, publish := range []func(published){
 				func(p published) { s.OpenTofu.Provider(p) }, s.private.InNetworkMirror, s.private.InOCIMirror,
-				func(p published) { s.private.InDirectory(s.mirror(), p, packed) }, func(p published) { s.private.InDirectory(cache, p, false) },
+				func(p published) {
+					s.private.InDirectory(s.mirror(), p, packed)
+				}, func(p published) { s.private.InDirectory(cache, p, false) },
 			} {
 				for _, v := range versions {
 					p := published{Source: source, Version: v, Build: pick(builds...), Key: testregistry.Key(max(0, random.IntN(8)-4))}
@@ -348,10 +400,13 @@ func TestRealInitAgreesWithLookupsInRandomSupplies(t *testing.T) {
 					}
 				}
 			}
-			kinds := []string{"direct { %s }", "filesystem_mirror { DIR %s }", "network_mirror { NETWORK %s }", "oci_mirror { OCI %.0s }"}
+			kinds := []string{
+				"direct { %s }", "filesystem_mirror { DIR %s }", "network_mirror { NETWORK %s }", "oci_mirror { OCI %.0s }",
+			}
 			var methods []string
 			for _, i := range random.Perm(len(kinds))[:random.IntN(3)] {
-				methods = append(methods, fmt.Sprintf(kinds[i], pick("", `include = ["acme/*"]`, `exclude = ["*/*/*"]`, `exclude = ["registry.terraform.io/*/*"]`)))
+				methods = append(methods, fmt.Sprintf(kinds[i],
+					pick("", `include = ["acme/*"]`, `exclude = ["*/*/*"]`, `exclude = ["registry.terraform.io/*/*"]`)))
 			}
 			if methods != nil {
 				s.installs(methods...)
@@ -364,9 +419,11 @@ func TestRealInitAgreesWithLookupsInRandomSupplies(t *testing.T) {
 			if host := pick(lockfile.TerraformHost, lockfile.OpenTofuHost, "", ""); host != "" {
 				locked := pick(versions...)
 				own, called = pick(locked, own), pick("", called)
-				s.locks(".", host, published{Source: source, Version: locked}, strings.Fields(pick("h1 zh zh@plan9_arm", "", "h1", "zh", "h1@plan9_arm zh zh@plan9_arm"))...)
+				s.locks(".", host, published{Source: source, Version: locked},
+					strings.Fields(pick("h1 zh zh@plan9_arm", "", "h1", "zh", "h1@plan9_arm zh zh@plan9_arm"))...)
 			}
-			s.write("main.tf", requiresProvider(source, own)+`module "m" { source = "./m" }`, "m/main.tf", requiresProvider(source, called))
+			s.write("main.tf", requiresProvider(source, own)+`module "m" { source = "./m" }`,
+				"m/main.tf", requiresProvider(source, called))
 			rules, _ := s.besideInit(version)
 			t.Logf("reported: %q", rules)
 		})
@@ -395,7 +452,8 @@ func TestProviderQuestionsAreAskedOnceAndRememberedWithoutSecrets(t *testing.T) 
 	verdicts("blocked ready", 5, "-fetch")
 	verdicts("blocked ready", 0)
 	blobs, _ := filepath.Glob(filepath.Join(s.cache, "results", "*"))
-	if len(blobs) == 0 || slices.ContainsFunc(blobs, func(blob string) bool { return strings.Contains(testtools.Read(t, blob), "secret") }) {
+	if len(blobs) == 0 ||
+		slices.ContainsFunc(blobs, func(blob string) bool { return strings.Contains(testtools.Read(t, blob), "secret") }) {
 		t.Errorf("the token is in one of %v", blobs)
 	}
 
@@ -412,13 +470,16 @@ func TestAUnitsGeneratedFileDecidesWhichProviderIsLookedUp(t *testing.T) {
 	t.Parallel()
 	s := newSupply(t)
 	unit := func(contents string) string {
-		return "terraform { source = \"../module\" }\ngenerate \"v\" {\n  path = \"v.tf\"\n  if_exists = \"overwrite\"\n  contents = " + contents + "\n}"
+		return "terraform { source = \"../module\" }\ngenerate \"v\" {\n  path = \"v.tf\"\n" +
+			"  if_exists = \"overwrite\"\n  contents = " + contents + "\n}"
 	}
 	s.write("module/main.tf", `resource "null_resource" "a" {}`,
-		"declared/terragrunt.hcl", unit("<<END\n"+requiresProvider("acme/null", "")+"END"), "unknown/terragrunt.hcl", unit(`run_cmd("false")`),
+		"declared/terragrunt.hcl", unit("<<END\n"+requiresProvider("acme/null", "")+"END"),
+		"unknown/terragrunt.hcl", unit(`run_cmd("false")`),
 		"unnamed/terragrunt.hcl", unit("<<END\n"+requiresProvider(`${run_cmd("false")}`, "")+"END"))
 	rows := s.status("-fetch")
-	if _, words := rows[0].reported(); !strings.Contains(words, "provider acme/null") || strings.Contains(words, "hashicorp") || len(rows[0].RunsOn) > 0 {
+	_, words := rows[0].reported()
+	if !strings.Contains(words, "provider acme/null") || strings.Contains(words, "hashicorp") || len(rows[0].RunsOn) > 0 {
 		t.Errorf("got %+v", rows[0])
 	}
 	for _, row := range rows[1:] {
@@ -436,7 +497,8 @@ func TestTheLockFileOfAUnitsSourceCountsUnlessTheUnitHasOne(t *testing.T) {
 	s.write(".module/main.tf", requiresProvider("acme/null", ""), ".module/.terraform.lock.hcl", fmt.Sprintf(lock, "0.9.0"),
 		"bare/terragrunt.hcl", unit, "locked/terragrunt.hcl", unit, "locked/.terraform.lock.hcl", fmt.Sprintf(lock, "1.0.0"))
 	rows := s.status("-fetch")
-	if _, words := rows[0].reported(); rows[0].Verdict != "blocked" || !strings.Contains(words, "acme/null 0.9.0") || rows[1].Verdict == "blocked" {
+	_, words := rows[0].reported()
+	if rows[0].Verdict != "blocked" || !strings.Contains(words, "acme/null 0.9.0") || rows[1].Verdict == "blocked" {
 		t.Errorf("got %+v", rows)
 	}
 }
@@ -451,7 +513,8 @@ func TestAFailedProviderLookupHoldsNothingUp(t *testing.T) {
 	s.write(".opentofu-version", "1.9.1")
 	s.OpenTofu.Fail("/", 503)
 	row := s.status("-fetch")[0]
-	if rules, words := row.reported(); rules != "unchecked" || row.Verdict != "unchecked" || len(row.RunsOn) == 0 || !strings.Contains(words, "503") {
+	rules, words := row.reported()
+	if rules != "unchecked" || row.Verdict != "unchecked" || len(row.RunsOn) == 0 || !strings.Contains(words, "503") {
 		t.Errorf("got %+v", row)
 	}
 	if requests := len(s.OpenTofu.Requests()); requests > 32 {

@@ -102,7 +102,8 @@ func TestRealProviderPinsSurviveTheMoveFromTerraform(t *testing.T) {
 			for _, version := range []string{"1.0.0", "2.0.0"} {
 				// As in the real registries, only hashicorp's packages differ between the two.
 				contents := version + strings.Repeat(host, strings.Count(provider, "hashicorp"))
-				testtools.Write(t, filepath.Join(providers, host, provider, version, release.Host().String()), "terraform-provider-"+filepath.Base(provider), contents)
+				testtools.Write(t, filepath.Join(providers, host, provider, version, release.Host().String()),
+					"terraform-provider-"+filepath.Base(provider), contents)
 			}
 		}
 	}
@@ -118,7 +119,8 @@ func TestRealProviderPinsSurviveTheMoveFromTerraform(t *testing.T) {
 	for _, version := range []string{"1.9.1", "1.11.5"} {
 		u := newRealUser(t, "main.tf", config(">= 1.0.0"), lock, written).withProviders(providers).with("TOFUW_VERSION=" + version)
 		u.run("init").exits(0, "acme/widget 1.0.0", "hashicorp/gadget 1.0.0")
-		if got := testtools.Read(t, u.dir, lock); strings.Contains(got, "2.0.0") || strings.Count(got, `provider "registry.opentofu.org`) != 2 {
+		got := testtools.Read(t, u.dir, lock)
+		if strings.Contains(got, "2.0.0") || strings.Count(got, `provider "registry.opentofu.org`) != 2 {
 			t.Errorf("%s left:\n%s", version, got)
 		}
 
@@ -127,7 +129,8 @@ func TestRealProviderPinsSurviveTheMoveFromTerraform(t *testing.T) {
 		u.with("TOFUW_DISABLE=lock-carry").run("init").exits(0, "acme/widget v2.0.0")
 
 		testtools.Write(t, u.dir, lock, written, "main.tf", config(">= 2.0.0"))
-		if u.run("init").exits(1, "init -upgrade"); testtools.Read(t, u.dir, lock) != written {
+		u.run("init").exits(1, "init -upgrade")
+		if testtools.Read(t, u.dir, lock) != written {
 			t.Errorf("%s: the failed init changed the file", version)
 		}
 	}
@@ -179,7 +182,8 @@ func TestRealStateCheckReadsEncryptedState(t *testing.T) {
 	t.Parallel()
 	const phrase = "-var=phrase=sixteen-or-more-characters"
 	// The missing settings file makes 1.12 print a warning on stdout, ahead of the state.
-	u := newRealUser(t, "encryption.tf", encryptedState+`variable "phrase" {}`, "main.tf", destroyFalseResource).with112().with("TF_CLI_CONFIG_FILE=missing")
+	u := newRealUser(t, "encryption.tf", encryptedState+`variable "phrase" {}`, "main.tf", destroyFalseResource).with112().
+		with("TF_CLI_CONFIG_FILE=missing")
 	u.run("init", phrase).exits(0)
 	u.run("apply", "-auto-approve", phrase).exits(0)
 	testtools.Write(t, u.dir, "main.tf", "")
@@ -189,7 +193,8 @@ func TestRealStateCheckReadsEncryptedState(t *testing.T) {
 func TestRealStateCheckReadsRemoteState(t *testing.T) {
 	t.Parallel()
 	store := t.TempDir()
-	testtools.Write(t, store, "state", `{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "x", "outputs": {}, "resources": [
+	testtools.Write(t, store, "state",
+		`{"version": 4, "terraform_version": "1.12.6", "serial": 1, "lineage": "x", "outputs": {}, "resources": [
 		{"mode": "managed", "type": "terraform_data", "name": "kept", "provider": "provider[\"terraform.io/builtin/terraform\"]",
 		 "instances": [{"schema_version": 0, "attributes": {"id": "1"}, "skip_destroy": true}]}]}`)
 	url, _ := serve(t, store, nil)
@@ -198,7 +203,8 @@ func TestRealStateCheckReadsRemoteState(t *testing.T) {
 	u.run("init", "-backend-config=address="+url+"/state", "-backend-config=username=${a}%{b}").exits(0)
 	u.run("state", "pull").exits(0, `"kept"`).lacks("skip_destroy") // Which is why 1.9.1 cannot be asked.
 	scratch := t.TempDir()
-	u.with("TMPDIR="+scratch).run("apply", "-auto-approve").exits(1, "destroy = false in the state: terraform_data.kept").lacks("Destroying")
+	u.with("TMPDIR="+scratch).run("apply", "-auto-approve").exits(1, "destroy = false in the state: terraform_data.kept").
+		lacks("Destroying")
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
@@ -209,7 +215,8 @@ func TestRealStateCheckReadsRemoteState(t *testing.T) {
 
 func TestCallersThatMergeStderrGetPureJSON(t *testing.T) {
 	t.Parallel()
-	u := newRealUser(t, "main.tf", requires19+plainResource+"removed {\n  from = terraform_data.old\n}\n", ".terraform-version", "1.5.7")
+	u := newRealUser(t, "main.tf", requires19+plainResource+"removed {\n  from = terraform_data.old\n}\n",
+		".terraform-version", "1.5.7")
 	for _, line := range []string{"version -json", "validate -json", "plan -out=saved >/dev/null && tofu show -json saved"} {
 		got := u.capture(u.with(onPathAsTofu(t)).program("sh", "-c", "tofu "+line+" 2>&1")).exits(0)
 		if !json.Valid([]byte(got.stdout)) {
@@ -243,7 +250,8 @@ func TestTofuExecAsEditorsUseIt(t *testing.T) {
 	testtools.Must(t, tofu.Apply(ctx, tfexec.DirOrPlan("saved")))
 	state, err := tofu.Show(ctx)
 	testtools.Must(t, err)
-	if version.String() != "1.9.1" || !validation.Valid || !changes || len(plan.ResourceChanges) != 1 || len(state.Values.RootModule.Resources) != 1 {
+	if version.String() != "1.9.1" || !validation.Valid || !changes ||
+		len(plan.ResourceChanges) != 1 || len(state.Values.RootModule.Resources) != 1 {
 		t.Errorf("version %v, validation %+v, plan %+v, state %+v", version, validation, plan, state)
 	}
 
@@ -280,7 +288,8 @@ func TestTofudlAndTofuwReadEachOthersMirrors(t *testing.T) {
 
 	storage, err := tofudl.NewFilesystemStorage(filepath.Join(u.dir, "theirs"))
 	testtools.Must(t, err)
-	theirs, err := tofudl.NewMirror(tofudl.MirrorConfig{GPGKey: key, APICacheTimeout: -1, ArtifactCacheTimeout: -1}, storage, downloader)
+	theirs, err := tofudl.NewMirror(tofudl.MirrorConfig{GPGKey: key, APICacheTimeout: -1, ArtifactCacheTimeout: -1},
+		storage, downloader)
 	testtools.Must(t, err)
 	testtools.Must(t, theirs.PreWarm(ctx, -1, nil))
 	served, _ := serve(t, "", func(w http.ResponseWriter, r *http.Request) bool { theirs.ServeHTTP(w, r); return true })

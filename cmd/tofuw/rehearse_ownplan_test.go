@@ -33,7 +33,8 @@ func TestRunGivesTheCommandTheOutputThatItAlwaysGets(t *testing.T) {
 				m.run("rehearse", "-from", path, "-to", "resolved", "-run", fmt.Sprintf(line, "terraform", "rehearsed"))
 				timeless := func(name string) string {
 					// A plain plan takes a lock, and says so if that is slow.
-					return regexp.MustCompile(`"@timestamp":"[^"]*"|.* state lock\. .*\n`).ReplaceAllString(testtools.Read(t, m.dir, name), "")
+					return regexp.MustCompile(`"@timestamp":"[^"]*"|.* state lock\. .*\n`).
+						ReplaceAllString(testtools.Read(t, m.dir, name), "")
 				}
 				if got, want := timeless("rehearsed"), timeless("plain"); got != want {
 					t.Errorf("%s printed:\n%s\nand not:\n%s", call, got, want)

@@ -31,11 +31,15 @@ func newRehearser(t *testing.T, files ...string) rehearser {
 	temp, err := os.MkdirTemp("", "") // Short enough for a provider's socket.
 	testtools.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(temp) })
-	return rehearser{newUser(t, files...).withProviders(testtools.Need(t, "providers")).with("PATH="+bin+":/usr/bin:/bin", "TMPDIR="+temp), temp}
+	return rehearser{
+		newUser(t, files...).withProviders(testtools.Need(t, "providers")).with("PATH="+bin+":/usr/bin:/bin", "TMPDIR="+temp), temp,
+	}
 }
 
 func (r rehearser) rehearsal(args ...string) *exec.Cmd {
-	return r.command(append([]string{"rehearse", "-allow-empty", "-from", testtools.Need(r.t, "tofu-1.9.1"), "-to", "1.11.5"}, args...)...)
+	return r.command(append([]string{
+		"rehearse", "-allow-empty", "-from", testtools.Need(r.t, "tofu-1.9.1"), "-to", "1.11.5",
+	}, args...)...)
 }
 
 // leftovers lists the private files, and the processes that were started with TMPDIR in them or at them.
@@ -99,7 +103,8 @@ func TestRealRehearsalLeavesNothingAfterASignal(t *testing.T) {
 			})
 			defer writer.Close()
 			testtools.Must(t, send(command.Process.Pid))
-			if _ = command.Wait(); name == "Ctrl-C" && command.ProcessState.ExitCode() != 2 {
+			_ = command.Wait()
+			if name == "Ctrl-C" && command.ProcessState.ExitCode() != 2 {
 				t.Errorf("%v", command.ProcessState)
 			}
 			eventually(t, "the private folder and the programs to go", func() bool { return len(r.leftovers()) == 0 })

@@ -14,7 +14,8 @@ import (
 func TestMigrateAndPinFetchWhatTheyJudge(t *testing.T) {
 	t.Parallel()
 	packages := t.TempDir()
-	testtools.Write(t, packages, "net.zip", string(testmirror.Zip(testmirror.Member{Name: "main.tf", Contents: []byte(ephemeralVariable)})))
+	testtools.Write(t, packages,
+		"net.zip", string(testmirror.Zip(testmirror.Member{Name: "main.tf", Contents: []byte(ephemeralVariable)})))
 	url, requests := serve(t, packages, nil)
 	repository := func() *user {
 		u, _ := newFetchingUser(t, "net/main.tf", moduleCall(url+"/net.zip", ""), "gone/main.tf", moduleCall(url+"/gone.zip", ""))

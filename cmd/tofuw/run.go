@@ -70,13 +70,16 @@ func (a *app) carryOut(tree *project.Tree, decision project.Decision, binary str
 
 	result, err := a.start(exec.Supervise, decision, binary, handover.Args)
 	failed := err != nil || result.Code != 0
-	after := handover.Aftermath(project.Outcome{Failed: failed, Interrupted: result.Interrupted, CopiesRemoved: a.removeCopies(copies, failed)})
+	after := handover.Aftermath(project.Outcome{
+		Failed: failed, Interrupted: result.Interrupted, CopiesRemoved: a.removeCopies(copies, failed),
+	})
 	_ = a.tell(after.Ruling)
 	a.commit(after.Writes)
 	if after.Again == nil || err != nil {
 		return result, err
 	}
-	if binary, err = a.catalog.Binary(after.Again.Choice.Version); err != nil {
+	binary, err = a.catalog.Binary(after.Again.Choice.Version)
+	if err != nil {
 		return result, project.WhoAsked(after.Again.Choice, err)
 	}
 	return a.carryOut(tree, *after.Again, binary)
@@ -92,7 +95,8 @@ func (a *app) commit(writes project.Writes) (copies lockfile.Copies) {
 	}
 	if writes.Copies != nil {
 		var err error
-		if copies, err = writes.Copies.Copy(); err != nil {
+		copies, err = writes.Copies.Copy()
+		if err != nil {
 			a.warn(fmt.Sprintf("the locked provider versions were not copied for OpenTofu: %v", err))
 		}
 	}
@@ -107,13 +111,16 @@ func (a *app) removeCopies(copies lockfile.Copies, failed bool) bool {
 	return restored && err == nil
 }
 
-func (a *app) start(how func(exec.Command) (exec.Result, error), decision project.Decision, binary string, args []string) (exec.Result, error) {
+func (a *app) start(
+	how func(exec.Command) (exec.Result, error), decision project.Decision, binary string, args []string,
+) (exec.Result, error) {
 	a.Debugf("handing over to %s", binary)
 	command := exec.Command{Path: binary, Args: args, Env: decision.Root.Variables()}
 	result, err := how(command)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A cache prune removed the binary after it was found, so get it again.
-		if command.Path, err = a.catalog.Binary(decision.Choice.Version); err == nil {
+		command.Path, err = a.catalog.Binary(decision.Choice.Version)
+		if err == nil {
 			result, err = how(command)
 		}
 	}

@@ -21,8 +21,10 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"),
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "PATH="+filepath.Dir(fixture.tofuw)+":/usr/bin:/bin", "HOME="+filepath.Join(env.WorkDir, ".home"),
-				"TOFUW_CACHE_DIR="+filepath.Join(env.WorkDir, ".cache"), "TOFUW_MIRROR="+fixture.url, "TOFUW_SIGNING_KEY="+fixture.mirror.KeyFile,
+			env.Vars = append(env.Vars, "PATH="+filepath.Dir(fixture.tofuw)+":/usr/bin:/bin",
+				"HOME="+filepath.Join(env.WorkDir, ".home"),
+				"TOFUW_CACHE_DIR="+filepath.Join(env.WorkDir, ".cache"),
+				"TOFUW_MIRROR="+fixture.url, "TOFUW_SIGNING_KEY="+fixture.mirror.KeyFile,
 				"TOFUW="+fixture.tofuw, "MIRROR_DIR="+fixture.mirror.Dir, noRegistry)
 			return nil
 		},

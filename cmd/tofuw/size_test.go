@@ -27,10 +27,13 @@ func TestMemoryFollowsTheLargestBlock(t *testing.T) {
 	const size = 10_000_000
 	const last, lastInJSON = "variable \"x\" { ephemeral = true }\n", `"variable": {"x": {"ephemeral": true}}}`
 	for name, source := range map[string]string{
-		"blocks.tf":      repeated(size, "resource \"terraform_data\" \"r%d\" {\n  input = { name = \"some name\", tags = { a = var.x } }\n}\n") + last,
-		"locals.tf":      "locals {\n" + repeated(size, "  value%d = { name = \"some name\", ports = [80, 443] }\n") + "}\n" + last,
-		"blocks.tf.json": `{"resource": {"terraform_data": {` + repeated(size, `"r%d": {"input": {"name": "some name", "tags": {"a": "${var.x}"}}},`) + `"z": {}}},` + lastInJSON,
-		"locals.tf.json": `{"locals": {` + repeated(size, `"value%d": {"name": "some name", "ports": [80, 443]},`) + `"z": 1},` + lastInJSON,
+		"blocks.tf": repeated(size,
+			"resource \"terraform_data\" \"r%d\" {\n  input = { name = \"some name\", tags = { a = var.x } }\n}\n") + last,
+		"locals.tf": "locals {\n" + repeated(size, "  value%d = { name = \"some name\", ports = [80, 443] }\n") + "}\n" + last,
+		"blocks.tf.json": `{"resource": {"terraform_data": {` +
+			repeated(size, `"r%d": {"input": {"name": "some name", "tags": {"a": "${var.x}"}}},`) + `"z": {}}},` + lastInJSON,
+		"locals.tf.json": `{"locals": {` +
+			repeated(size, `"value%d": {"name": "some name", "ports": [80, 443]},`) + `"z": 1},` + lastInJSON,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -53,13 +56,23 @@ func TestNoInputExhaustsMemory(t *testing.T) {
 		says  string
 	}{
 		"dense blocks just within the limit": {files: several("%d.tf", "output \"a\" {\n  value = "+list(149_000)+"\n}\n")},
-		"a dense block past it":              {[]string{"main.tf", "output \"a\" {\n  value = " + list(5_000_000) + "\n}\n"}, "tokens"},
-		"a test file":                        {[]string{"main.tf", "", "tests/big.tftest.hcl", "variables {\n  x = " + list(2_000_000) + "\n}\n"}, "tokens"},
-		"a file that is too large":           {[]string{"main.tf", strings.Repeat(" ", 33<<20)}, "larger than 32 MiB"},
-		"sightings":                          {several("%d.tf", repeated(1<<20, "output \"o%d\" { value = base64gzip(1) }\n")), "too large for tofuw"},
+		"a dense block past it": {[]string{
+			"main.tf", "output \"a\" {\n  value = " + list(5_000_000) + "\n}\n",
+		}, "tokens"},
+		"a test file": {[]string{
+			"main.tf", "", "tests/big.tftest.hcl", "variables {\n  x = " + list(2_000_000) + "\n}\n",
+		}, "tokens"},
+		"a file that is too large": {[]string{"main.tf", strings.Repeat(" ", 33<<20)}, "larger than 32 MiB"},
+		"sightings": {several("%d.tf", repeated(1<<20,
+			"output \"o%d\" { value = base64gzip(1) }\n")), "too large for tofuw"},
 		"templates": {files: append(several("%d.tpl", strings.Repeat("${base64gzip(1)} $\n", 20_000)),
 			"main.tf", repeated(50_000, "output \"o%d\" { value = [templatefile(\"0.tpl\", {}), templatefile(\"3.tpl\", {})] }\n"))},
-		"a manifest": {files: []string{"main.tf", "module \"m\" { source = \"a/b/c\" }\n", ".terraform/modules/modules.json", `{"Modules": [` + strings.Repeat("{},", 5_000_000) + "{}]}"}},
+		"a manifest": {
+			files: []string{
+				"main.tf", "module \"m\" { source = \"a/b/c\" }\n",
+				".terraform/modules/modules.json", `{"Modules": [` + strings.Repeat("{},", 5_000_000) + "{}]}",
+			},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -71,9 +84,11 @@ func TestNoInputExhaustsMemory(t *testing.T) {
 func TestAReportOfManyFindingsFitsInMemory(t *testing.T) {
 	var files []string
 	for i := range 2000 {
-		files = append(files, fmt.Sprintf("%d/%d.tf", i/50, i), repeated(3000, fmt.Sprintf("output \"o%d_%%d\" { value = convert(1, string) }\n", i)))
+		files = append(files, fmt.Sprintf("%d/%d.tf", i/50, i),
+			repeated(3000, fmt.Sprintf("output \"o%d_%%d\" { value = convert(1, string) }\n", i)))
 	}
-	newUser(t, files...).within(512, "preflight -recursive -opentofu-version all -format sarif >/dev/null").exits(2, "too large for tofuw")
+	newUser(t, files...).within(512, "preflight -recursive -opentofu-version all -format sarif >/dev/null").
+		exits(2, "too large for tofuw")
 }
 
 func TestConstraintsCountBesideABlockThatIsSkipped(t *testing.T) {

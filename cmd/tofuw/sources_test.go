@@ -28,7 +28,8 @@ func TestADeletedBranchIsAFindingInEveryFormat(t *testing.T) {
 	}
 	git("branch", "feature")
 	source := "git::file://" + repository + "?ref=feature"
-	testtools.Write(t, u.dir, "root/main.tf", moduleCall(source, ""), "unit/terragrunt.hcl", fmt.Sprintf("terraform { source = %q }", source))
+	testtools.Write(t, u.dir, "root/main.tf", moduleCall(source, ""),
+		"unit/terragrunt.hcl", fmt.Sprintf("terraform { source = %q }", source))
 	u.run("status", "-json", "-fetch").standsAt("root ready 1.11, unit ready 1.11")
 
 	git("branch", "-D", "feature")
@@ -87,7 +88,8 @@ func layOutAtRandom(t *testing.T, random *rand.Rand, mirror, name string) string
 	}
 	version := pick("1.0.0", "1.1.0", "1.0", "v1.0.0", "2.0.0-RC1", "0.0.0", "3.0.0")
 	platform := pick(here, "plan9_arm", strings.ToUpper(here), here+"_v2", "linux")
-	program := pick("terraform-provider-"+name+"_v1", "terraform-provider-"+name, "terraform-provider-"+name+"x", "bin/terraform-provider-"+name)
+	program := pick("terraform-provider-"+name+"_v1", "terraform-provider-"+name,
+		"terraform-provider-"+name+"x", "bin/terraform-provider-"+name)
 	staged := filepath.Join(t.TempDir(), "package")
 	if random.IntN(2) == 0 {
 		parts = append(parts, version, platform)
@@ -141,7 +143,8 @@ func TestRealInitAgreesWithLookupsInRandomFilesystemMirrors(t *testing.T) {
 			rules, words := row.reported()
 			init := s.capture(s.program(testtools.Need(t, "tofu-"+version), "-chdir="+row.Dir, "init", "-no-color"))
 			if (init.code == 0) != (rules == "") {
-				t.Errorf("seed %d on %s, %s %q: tofuw reports %q, and init exits %d\n%s", seed, version, pattern, layouts[i], words, init.code, init.stderr)
+				t.Errorf("seed %d on %s, %s %q: tofuw reports %q, and init exits %d\n%s",
+					seed, version, pattern, layouts[i], words, init.code, init.stderr)
 			}
 			if init.code == 0 {
 				succeeded++
@@ -156,7 +159,8 @@ func TestAMirrorWithTheVendorsCapitalsStrandsNoProvider(t *testing.T) {
 	s := newSupply(t)
 	s.installs("filesystem_mirror { DIR }")
 	lay := func(host, namespace string) {
-		testtools.Write(t, s.mirror(), filepath.Join(host, namespace, "null/1.0.0", release.Host().String(), "terraform-provider-null"), "")
+		testtools.Write(t, s.mirror(),
+			filepath.Join(host, namespace, "null/1.0.0", release.Host().String(), "terraform-provider-null"), "")
 	}
 	s.write("main.tf", requiresProvider("DataDog/null", ""))
 	lay("registry.terraform.io", "DataDog")
@@ -171,7 +175,8 @@ func TestAMirrorWithTheVendorsCapitalsStrandsNoProvider(t *testing.T) {
 func TestWithNoOpenTofuToFetchWithAnOldCopyIsNotReady(t *testing.T) {
 	t.Parallel()
 	u, _ := newFetchingUser(t, "local/main.tf", plainResource)
-	testtools.Write(t, u.dir, "remote/main.tf", moduleCall("git::file://"+u.moduleRepository("main.tf", ephemeralVariable)+"?ref=v1", ""))
+	testtools.Write(t, u.dir,
+		"remote/main.tf", moduleCall("git::file://"+u.moduleRepository("main.tf", ephemeralVariable)+"?ref=v1", ""))
 	u.run("status", "-json", "-fetch").standsAt("local ready 1.6, remote ready 1.11")
 	u.ageModuleCache()
 	u.with("PATH=/usr/bin:/bin", "TOFUW_MIRROR="+t.TempDir()).run("status", "-json", "-fetch").

@@ -24,7 +24,8 @@ func (u *user) verdictsOf(args ...string) string {
 	testtools.Must(u.t, json.Unmarshal([]byte(u.run(append([]string{"status", "-json"}, args...)...).exits(0).stdout), &report))
 	var lines []string
 	for _, root := range report.Roots {
-		lines = append(lines, strings.Join(append([]string{root.Dir, root.Release, root.Verdict}, root.RunsOn[:min(1, len(root.RunsOn))]...), " "))
+		lines = append(lines,
+			strings.Join(append([]string{root.Dir, root.Release, root.Verdict}, root.RunsOn[:min(1, len(root.RunsOn))]...), " "))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -33,8 +34,10 @@ func TestAStacksUnitsAreListedAndFollowAnUpgrade(t *testing.T) {
 	t.Parallel()
 	const web = "live/prod/.terragrunt-stack/web"
 	u := newUser(t, ".opentofu-version", "1.11.14", "modules/m/main.tf", plainResource,
-		"catalog/web/terragrunt.hcl", `terraform { source = "${get_repo_root()}/modules//${values.module}" }`, "catalog/web/extra.tf", "",
-		"live/prod/terragrunt.stack.hcl", "unit \"web\" {\n  source = \"../../catalog/web\"\n  path = \"web\"\n  values = { module = \"m\" }\n}\n",
+		"catalog/web/terragrunt.hcl", `terraform { source = "${get_repo_root()}/modules//${values.module}" }`,
+		"catalog/web/extra.tf", "",
+		"live/prod/terragrunt.stack.hcl", "unit \"web\" {\n  source = \"../../catalog/web\"\n"+
+			"  path = \"web\"\n  values = { module = \"m\" }\n}\n",
 	).withPath(dirWith(t, "terragrunt", testtools.Need(t, "terragrunt")))
 	const generate = "terragrunt --working-dir live stack generate"
 	expect := func(when, want string) {
@@ -73,11 +76,15 @@ func TestWhatAUnitGeneratesIsJudged(t *testing.T) {
 	}
 	const id = "${get_aws_account_id()}"
 	u := newUser(t, ".opentofu-version", "1.12.6",
-		"unknown/main.tf", plainResource, "unknown/terragrunt.hcl", generating("terraform {\n  required_version = \""+id+"\"\n  backend \"s3\" {\n    bucket = \"a-"+id+
+		"unknown/main.tf", plainResource, "unknown/terragrunt.hcl",
+		generating("terraform {\n  required_version = \""+id+"\"\n  backend \"s3\" {\n    bucket = \"a-"+id+
 			"\"\n    region = \""+id+"\"\n    encrypt = "+id+"\n  }\n}\nvariable \"a\" {\n  default = ["+id+"]\n}"),
-		"hidden/main.tf", plainResource, "hidden/terragrunt.hcl", generating(`%{ if get_env("STAGE") == "prod" }`+"\nlocals {}\n%{ endif }"),
-		"newer/main.tf", plainResource, "newer/terragrunt.hcl", generating("variable \"a\" {\n  default = \""+id+"\"\n  ephemeral = true\n}"),
-		"flags/main.tf", "terraform {\n  backend \"s3\" {}\n}\n", "flags/terragrunt.hcl", "remote_state {\n  backend = \"s3\"\n  config = {\n    use_lockfile = true\n  }\n}\n",
+		"hidden/main.tf", plainResource,
+		"hidden/terragrunt.hcl", generating(`%{ if get_env("STAGE") == "prod" }`+"\nlocals {}\n%{ endif }"),
+		"newer/main.tf", plainResource,
+		"newer/terragrunt.hcl", generating("variable \"a\" {\n  default = \""+id+"\"\n  ephemeral = true\n}"),
+		"flags/main.tf", "terraform {\n  backend \"s3\" {}\n}\n",
+		"flags/terragrunt.hcl", "remote_state {\n  backend = \"s3\"\n  config = {\n    use_lockfile = true\n  }\n}\n",
 	)
 	const want = "flags 1.12.6 ready 1.10\nhidden 1.12.6 unchecked\nnewer 1.12.6 ready 1.11\nunknown 1.12.6 ready 1.6"
 	if got := u.verdictsOf(); got != want {

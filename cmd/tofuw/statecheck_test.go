@@ -80,7 +80,8 @@ func (s *stateStore) history() string {
 }
 
 func httpBackend(url string) string {
-	return fmt.Sprintf("terraform {\n  backend \"http\" {\n    address = %q\n    lock_address = %[1]q\n    unlock_address = %[1]q\n  }\n}\n", url)
+	return fmt.Sprintf("terraform {\n  backend \"http\" {\n    address = %q\n"+
+		"    lock_address = %[1]q\n    unlock_address = %[1]q\n  }\n}\n", url)
 }
 
 func s3Backend(url, more string) string {
@@ -115,7 +116,8 @@ const encryptedState = `terraform {
 	}
 	`
 
-// startPostgres returns a connection string, and a function that shows every row with the transaction that last wrote it, and every table and index.
+// startPostgres returns a connection string, and a function that shows every row with the transaction that last wrote
+// it, and every table and index.
 func startPostgres(t *testing.T) (string, func() string) {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
@@ -150,11 +152,13 @@ func startPostgres(t *testing.T) (string, func() string) {
 	connection := fmt.Sprintf("postgres://tofu@127.0.0.1:%d/postgres?sslmode=disable", port)
 	return connection, func() string {
 		return run("psql", connection, "-c", "select xmin, name, md5(data) from terraform_remote_state.states order by name",
-			"-c", "select relname from pg_class where oid > 16383 order by 1", "-c", "select last_value from public.global_states_id_seq")
+			"-c", "select relname from pg_class where oid > 16383 order by 1",
+			"-c", "select last_value from public.global_states_id_seq")
 	}
 }
 
-// TestRealStateCheckChangesNothing rolls a pin back on each backend. The state check must find skip_destroy in every way of getting there, and only read.
+// TestRealStateCheckChangesNothing rolls a pin back on each backend.
+// The state check must find skip_destroy in every way of getting there, and only read.
 func TestRealStateCheckChangesNothing(t *testing.T) {
 	t.Parallel()
 	for _, backend := range []string{"http", "s3", "pg"} {
@@ -179,7 +183,9 @@ func TestRealStateCheckChangesNothing(t *testing.T) {
 			u.run("init").exits(0)
 
 			before := history()
-			for _, line := range []string{"apply -auto-approve", "refresh", "state rm terraform_data.a", "taint terraform_data.a", "init -migrate-state"} {
+			for _, line := range []string{
+				"apply -auto-approve", "refresh", "state rm terraform_data.a", "taint terraform_data.a", "init -migrate-state",
+			} {
 				u.run(strings.Fields(line)...).exits(1, "destroy = false in the state: terraform_data.kept")
 			}
 			if backend != "http" {
@@ -216,7 +222,9 @@ func TestRealStateCheckSeesEveryWorkspaceThatInitWouldCopy(t *testing.T) {
 func TestRealSavedPlanIsCheckedAgainstItsOwnBackend(t *testing.T) {
 	t.Parallel()
 	store := newStateStore(t)
-	for backend, setting := range map[string]string{"http": "-backend-config=address=" + store.URL + "/", "local": "-backend-config=path="} {
+	for backend, setting := range map[string]string{
+		"http": "-backend-config=address=" + store.URL + "/", "local": "-backend-config=path=",
+	} {
 		u := newRealUser(t, "main.tf", destroyFalseResource, "backend.tf", "terraform {\n  backend \""+backend+"\" {}\n}\n").with112()
 		u.run("init", setting+"prod").exits(0)
 		u.run("apply", "-auto-approve").exits(0)
@@ -252,7 +260,8 @@ func TestRealInitIsStoppedOnlyIfLocalStateMoves(t *testing.T) {
 		}
 	}
 	u.run("workspace", "new", "green").exits(0)
-	u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", "$TOFUW state push - <terraform.tfstate")).exits(1, "destroy = false in the state")
+	u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", "$TOFUW state push - <terraform.tfstate")).
+		exits(1, "destroy = false in the state")
 }
 
 // TestRealStateCheckHasTheKeys covers the ways in which the pull cannot get at encrypted state from the user's directory.
@@ -267,10 +276,18 @@ func TestRealStateCheckHasTheKeys(t *testing.T) {
 		keys, after []string
 		command     string
 	}{
-		"a constraint that shuts it out": {after: []string{"v.tofu", `terraform { required_version = "~> 1.11.0" }`}, command: "apply -auto-approve"},
-		"keys in JSON":                   {keys: []string{"keys.tf.json", asJSON}, command: "apply -auto-approve -state=./elsewhere/../terraform.tfstate"},
-		"a copy to a new backend":        {after: []string{"backend.tf", httpBackend(store.URL + "/state")}, command: "init -force-copy"},
-		"a key in a file": {keys: []string{"keys.tf", strings.Replace(encryptedState, "var.phrase", `file("a.auto.tfvars")`, 1) + `variable "phrase" {}`},
+		"a constraint that shuts it out": {
+			after: []string{"v.tofu", `terraform { required_version = "~> 1.11.0" }`}, command: "apply -auto-approve",
+		},
+		"keys in JSON": {
+			keys: []string{"keys.tf.json", asJSON}, command: "apply -auto-approve -state=./elsewhere/../terraform.tfstate",
+		},
+		"a copy to a new backend": {
+			after: []string{"backend.tf", httpBackend(store.URL + "/state")}, command: "init -force-copy",
+		},
+		"a key in a file": {keys: []string{
+			"keys.tf", strings.Replace(encryptedState, "var.phrase", `file("a.auto.tfvars")`, 1) + `variable "phrase" {}`,
+		},
 			command: "apply -auto-approve"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -283,7 +300,8 @@ func TestRealStateCheckHasTheKeys(t *testing.T) {
 			u.run("apply", "-auto-approve").exits(0)
 			testtools.Must(t, os.RemoveAll(filepath.Join(u.dir, ".terraform")))
 			testtools.Write(t, u.dir, append(c.after, "main.tf", `resource "terraform_data" "kept" {}`)...)
-			u.with("TOFUW_VERSION=1.11.5").run(strings.Fields(c.command)...).exits(1, "destroy = false in the state: terraform_data.kept")
+			u.with("TOFUW_VERSION=1.11.5").run(strings.Fields(c.command)...).
+				exits(1, "destroy = false in the state: terraform_data.kept")
 		})
 	}
 }
@@ -292,7 +310,8 @@ func TestRealStateCheckHasTheKeys(t *testing.T) {
 func TestRealStateCheckLeavesPipesAlone(t *testing.T) {
 	t.Parallel()
 	const phrase, names = "sixteen-or-more-characters", `names = ["a"]`
-	u := newRealUser(t, "a.tfvars", names, "encryption.tf", strings.Replace(encryptedState, "var.phrase", strconv.Quote(phrase), 1), "main.tf", `variable "names" { default = [] }
+	u := newRealUser(t, "a.tfvars", names, "encryption.tf", strings.Replace(encryptedState,
+		"var.phrase", strconv.Quote(phrase), 1), "main.tf", `variable "names" { default = [] }
 		resource "terraform_data" "a" { for_each = toset(var.names) }`).with112().with("TOFUW_VERSION=1.11.5")
 	shell := func(script string) outcome {
 		return u.capture(u.with("TOFUW="+fixture.tofuw).program("bash", "-c", script))
@@ -301,7 +320,8 @@ func TestRealStateCheckLeavesPipesAlone(t *testing.T) {
 	shell(`$TOFUW apply -auto-approve -var-file=<(echo '`+names+`')`).exits(0, "0 destroyed").silently()
 	shell(`echo '`+names+`' | $TOFUW apply -auto-approve -var-file=/dev/stdin`).exits(0, "0 destroyed").silently()
 	shell(`TF_CLI_ARGS_apply=-var-file=/dev/fd/7 $TOFUW apply -auto-approve 7< <(echo '`+names+`')`).exits(0, "0 destroyed").silently()
-	shell(`mkfifo ../named; echo '`+names+`' >../named & $TOFUW apply -auto-approve -var-file=../named`).exits(0, "0 destroyed").silently()
+	shell(`mkfifo ../named; echo '`+names+`' >../named & $TOFUW apply -auto-approve -var-file=../named`).
+		exits(0, "0 destroyed").silently()
 }
 
 // watchPipe makes a named pipe, and fails the test if anything opens it for reading.
@@ -327,12 +347,14 @@ func watchPipe(t *testing.T, path string) {
 	})
 }
 
-// TestRealStateCheckWorksBesidePipes has a fresh checkout of a state with skip_destroy, where a state check that gave up would let the command through.
+// TestRealStateCheckWorksBesidePipes has a fresh checkout of a state with skip_destroy, where a state check that gave
+// up would let the command through.
 func TestRealStateCheckWorksBesidePipes(t *testing.T) {
 	t.Parallel()
 	const phrase = `"sixteen-or-more-characters"`
 	backend := s3Backend(newStateStore(t).URL, "")
-	first := newRealUser(t, "main.tf", destroyFalseResource, "backend.tf", backend, "keys.tf", strings.Replace(encryptedState, "var.phrase", phrase, 1)).with112()
+	first := newRealUser(t, "main.tf", destroyFalseResource, "backend.tf", backend,
+		"keys.tf", strings.Replace(encryptedState, "var.phrase", phrase, 1)).with112()
 	first.run("init").exits(0)
 	first.run("apply", "-auto-approve").exits(0, "1 added")
 	for name, c := range map[string]struct {
@@ -340,15 +362,22 @@ func TestRealStateCheckWorksBesidePipes(t *testing.T) {
 		pipes, env, flags []string
 		key, more, want   string
 	}{
-		"in variables": {pipes: []string{"a", "b"}, env: []string{"PREVIEW=HOME/a", "LIST=x:../b", "TF_CLI_CONFIG_FILE=HOME/a", "AWS_CONFIG_FILE=HOME/b"}},
+		"in variables": {
+			pipes: []string{"a", "b"},
+			env:   []string{"PREVIEW=HOME/a", "LIST=x:../b", "TF_CLI_CONFIG_FILE=HOME/a", "AWS_CONFIG_FILE=HOME/b"},
+		},
 		"in the home directory": {pipes: []string{".aws/credentials", ".aws/config", ".pgpass", ".tofurc", ".terraform.d/team.tfrc"},
 			env: []string{"TF_CLI_CONFIG_FILE="}},
 		"as the file of tokens": {pipes: []string{".terraform.d/credentials.tfrc.json"}},
 		"in the directory": {pipes: []string{"project/terraform.tfvars", "project/log", "a"}, flags: []string{"-var=log=HOME/a"},
 			more: "variable \"log\" {}\nlocals { log = file(\"log\") }"},
-		"beside a key in a file": {pipes: []string{"project/log", "project/prod.tfvars"}, key: `file("key")`, more: `output "log" { value = file("log") }`},
-		"as the key":             {pipes: []string{"a"}, key: `file("../a")`, want: "could use up the pipe ../a"},
-		"as a variable's key":    {pipes: []string{"a"}, key: `file(var.key)`, more: `variable "key" { default = "~/a" }`, want: "could use up the pipe"},
+		"beside a key in a file": {
+			pipes: []string{"project/log", "project/prod.tfvars"}, key: `file("key")`, more: `output "log" { value = file("log") }`,
+		},
+		"as the key": {pipes: []string{"a"}, key: `file("../a")`, want: "could use up the pipe ../a"},
+		"as a variable's key": {
+			pipes: []string{"a"}, key: `file(var.key)`, more: `variable "key" { default = "~/a" }`, want: "could use up the pipe",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -364,8 +393,10 @@ func TestRealStateCheckWorksBesidePipes(t *testing.T) {
 				return strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "HOME", home))
 			}
 			// Under strict, a state that is not checked stops the command too, so nothing but the pull runs.
-			u = u.with(spell(c.env)...).with("HOME="+home, "TOFUW_VERSION=1.11.5", "TOFUW_PREFLIGHT=strict", "AWS_EC2_METADATA_DISABLED=true")
-			u.run(append([]string{"apply", "-auto-approve", "-json"}, spell(c.flags)...)...).exits(1, cmp.Or(c.want, "destroy = false in the state: terraform_data.kept"))
+			u = u.with(spell(c.env)...).with("HOME="+home,
+				"TOFUW_VERSION=1.11.5", "TOFUW_PREFLIGHT=strict", "AWS_EC2_METADATA_DISABLED=true")
+			u.run(append([]string{"apply", "-auto-approve", "-json"}, spell(c.flags)...)...).
+				exits(1, cmp.Or(c.want, "destroy = false in the state: terraform_data.kept"))
 		})
 	}
 }
@@ -378,11 +409,14 @@ func TestRealEncryptionIsNeverIgnored(t *testing.T) {
 	}
 	dir := t.TempDir()
 	testtools.Must(t, os.Symlink(binary, filepath.Join(dir, "tofu")))
-	settings := strings.NewReplacer("terraform {\n\t  encryption {", "", "\t  }\n\t}", "", "var.phrase", `"sixteen-or-more-characters"`).Replace(encryptedState)
-	u := newRealUser(t, "main.tf", `resource "terraform_data" "a" { input = "hunter2" }`).with("PATH="+dir+":/usr/bin:/bin", "TF_ENCRYPTION="+settings)
+	settings := strings.NewReplacer("terraform {\n\t  encryption {", "", "\t  }\n\t}",
+		"", "var.phrase", `"sixteen-or-more-characters"`).Replace(encryptedState)
+	u := newRealUser(t, "main.tf", `resource "terraform_data" "a" { input = "hunter2" }`).
+		with("PATH="+dir+":/usr/bin:/bin", "TF_ENCRYPTION="+settings)
 	u.with("TOFUW_VERSION=1.6.3").run("apply", "-auto-approve").exits(1, "ignores TF_ENCRYPTION")
 	u.run("apply", "-auto-approve").exits(0, "1 added") // Not on the 1.6 that PATH offers.
-	if state := testtools.Read(t, u.dir, "terraform.tfstate"); strings.Contains(state, "hunter2") || !strings.Contains(state, "encrypted_data") {
+	state := testtools.Read(t, u.dir, "terraform.tfstate")
+	if strings.Contains(state, "hunter2") || !strings.Contains(state, "encrypted_data") {
 		t.Errorf("the state is %s", state)
 	}
 }

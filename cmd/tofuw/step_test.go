@@ -21,7 +21,8 @@ import (
 func openStep(step []string) *project.Root {
 	s, _ := settings.Read(os.Getenv)
 	s.CacheDir = ""
-	return project.NewTree(catalog.New(s, catalog.Unobserved{}), ".", project.Environment{Variables: os.Environ()}).Open(cmdline.Parse(step, os.Getenv))
+	return project.NewTree(catalog.New(s, catalog.Unobserved{}), ".", project.Environment{Variables: os.Environ()}).
+		Open(cmdline.Parse(step, os.Getenv))
 }
 
 // gateStep returns what a command in the working directory is told when it is pinned to v.

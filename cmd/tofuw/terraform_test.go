@@ -41,7 +41,8 @@ const stubTerraform = `echo "Terraform ran $*"`
 func TestOnlyAPinFileMovesARootUnderTheNameTerraform(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "moved/.opentofu-version", "1.9.1", "moved/sub/main.tf", "", "mise/mise.toml", "[tools]\nopentofu = \"1.11.5\"\n",
-		"bad/.opentofu-version", "nonsense", "waiting/main.tofu", "not { code", "waiting/.terraform-version", "1.5.7", "waiting/mise.toml", "[tools\n",
+		"bad/.opentofu-version", "nonsense", "waiting/main.tofu", "not { code",
+		"waiting/.terraform-version", "1.5.7", "waiting/mise.toml", "[tools\n",
 		"unit/terragrunt.hcl", `terraform_version_constraint = "1.9.1"`, "../.tool-versions", "opentofu 1.9.1\nterraform 1.5.7\n")
 	u = u.withPath(u.shimmed(), dirWith(t, "terraform", stubTerraform))
 	for script, want := range map[string]string{
@@ -79,13 +80,17 @@ func TestPassingOnNeverLoops(t *testing.T) {
 		code int
 		want string
 	}{
-		"another tofuw":           {[]string{link, other, link, behind}, 0, "Terraform ran plan\n"},
-		"a script that goes back": {[]string{link, dirWith(t, "terraform", back), dirWith(t, "terraform", back), behind}, 0, "script\nscript\nTerraform ran plan\n"},
-		"a script that is first":  {[]string{dirWith(t, "terraform", back), link, behind}, 0, "script\nTerraform ran plan\n"},
-		"no Terraform":            {[]string{link, other, dirWith(t, "terraform", back)}, 1, "Install Terraform to go on using it here, or run tofuw migrate"},
-		"a call that grows":       {[]string{link, dirWith(t, "terraform", back+" more"), behind}, 0, "script\nTerraform ran plan more\n"},
+		"another tofuw": {[]string{link, other, link, behind}, 0, "Terraform ran plan\n"},
+		"a script that goes back": {[]string{link, dirWith(t, "terraform", back), dirWith(t, "terraform", back), behind},
+			0, "script\nscript\nTerraform ran plan\n"},
+		"a script that is first": {[]string{dirWith(t, "terraform", back), link, behind}, 0, "script\nTerraform ran plan\n"},
+		"no Terraform": {[]string{link, other, dirWith(t, "terraform", back)},
+			1, "Install Terraform to go on using it here, or run tofuw migrate"},
+		"a call that grows": {[]string{link, dirWith(t, "terraform", back+" more"), behind},
+			0, "script\nTerraform ran plan more\n"},
 	} {
-		if o := u.withPath(test.path...).inShell("terraform plan").exits(test.code, test.want); test.code == 0 && o.stdout != test.want {
+		o := u.withPath(test.path...).inShell("terraform plan").exits(test.code, test.want)
+		if test.code == 0 && o.stdout != test.want {
 			t.Errorf("%s: got %q", name, o.stdout)
 		}
 	}
@@ -95,7 +100,8 @@ func TestPassingOnNeverLoops(t *testing.T) {
 
 func TestTheRealTerraformCannotTellThatTofuwCameFirst(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, "main.tf", "resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" {\n    command = \"env >env; echo $PPID >pid\"\n  }\n}\n")
+	u := newUser(t, "main.tf", "resource \"terraform_data\" \"a\" {\n"+
+		"  provisioner \"local-exec\" {\n    command = \"env >env; echo $PPID >pid\"\n  }\n}\n")
 	link := u.shimmed()
 	behind := dirWith(t, "terraform", testtools.Need(t, "terraform"))
 	u = u.withPath(link, behind)
@@ -117,14 +123,16 @@ func TestTheRealTerraformCannotTellThatTofuwCameFirst(t *testing.T) {
 
 func TestTheRealTerraformIsReachedBehindMise(t *testing.T) {
 	t.Parallel()
-	const callsAgain = "resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" {\n    command = \"$LINK/terraform version\"\n  }\n}\n"
+	const callsAgain = "resource \"terraform_data\" \"a\" {\n" +
+		"  provisioner \"local-exec\" {\n    command = \"$LINK/terraform version\"\n  }\n}\n"
 	terraform, data := testtools.Need(t, "terraform"), t.TempDir()
 	shims, installed := filepath.Join(data, "shims"), filepath.Join(data, "installs", "terraform", "1.15.5")
 	for dir, program := range map[string]string{shims: testtools.Need(t, "mise"), installed: terraform} {
 		testtools.Must(t, os.MkdirAll(dir, 0o755))
 		testtools.Must(t, os.Symlink(program, filepath.Join(dir, "terraform")))
 	}
-	u := newUser(t, "managed/mise.toml", "[tools]\nterraform = \"1.15.5\"\n", "managed/main.tf", callsAgain, "plain/main.tf", callsAgain)
+	u := newUser(t, "managed/mise.toml", "[tools]\nterraform = \"1.15.5\"\n",
+		"managed/main.tf", callsAgain, "plain/main.tf", callsAgain)
 	link, behind := u.shimmed(), dirWith(t, "terraform", terraform)
 	u = u.with("MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/", "MISE_DATA_DIR="+data, "LINK="+link)
 	u.withPath(link, shims).inShell("cd managed; terraform apply -auto-approve").exits(0, "Terraform v", "1 added")
@@ -139,7 +147,8 @@ func TestTerragruntMovesUnitByUnitUnderTheNameTerraform(t *testing.T) {
 	u := newTerragruntUser(t, "moved/terragrunt.hcl", terragruntUnit, "moved/.opentofu-version", "1.9.1",
 		"waiting/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = ">= 1.6"`, "module/.opentofu-version", "1.11.5")
 	u.inShell(`mkdir ~/bin; PATH=~/bin:$PATH; tofu shim -terraform ~/bin`).exits(0)
-	u.inShell("PATH=~/bin:$PATH TG_TF_PATH=terraform TG_NO_AUTO_PROVIDER_CACHE_DIR=true terragrunt run --all apply").exits(0).lacks("not followed")
+	u.inShell("PATH=~/bin:$PATH TG_TF_PATH=terraform TG_NO_AUTO_PROVIDER_CACHE_DIR=true terragrunt run --all apply").
+		exits(0).lacks("not followed")
 	u.unitsRanOn(map[string]string{"moved": "1.9.1", "waiting": "1.15.5"})
 }
 
@@ -149,6 +158,7 @@ func TestALostWorkingCopyThatRanOpenTofuIsNotGivenToTerraform(t *testing.T) {
 	u := newUser(t, copied+"/.terragrunt-source-version", "")
 	u = u.withPath(u.shimmed(), dirWith(t, "terraform", stubTerraform))
 	u.inShell("cd "+copied+"; terraform plan").exits(0, "Terraform ran").silently()
-	testtools.Write(t, u.dir, copied+"/.terraform.lock.hcl", "provider \"registry.opentofu.org/hashicorp/null\" {\n  version = \"3.2.4\"\n}\n")
+	testtools.Write(t, u.dir, copied+"/.terraform.lock.hcl",
+		"provider \"registry.opentofu.org/hashicorp/null\" {\n  version = \"3.2.4\"\n}\n")
 	u.inShell("cd "+copied+"; terraform plan").exits(1, "TG_WORKING_DIR").lacks("Terraform ran")
 }

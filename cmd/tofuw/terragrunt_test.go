@@ -33,7 +33,9 @@ const terragruntUnit = "include \"root\" {\n  path = find_in_parent_folders(\"ro
 func newTerragruntUser(t *testing.T, files ...string) *user {
 	t.Helper()
 	bin := t.TempDir()
-	for name, path := range map[string]string{"tofu": fixture.tofuw, "terragrunt": testtools.Need(t, "terragrunt"), "terraform": testtools.Need(t, "terraform")} {
+	for name, path := range map[string]string{
+		"tofu": fixture.tofuw, "terragrunt": testtools.Need(t, "terragrunt"), "terraform": testtools.Need(t, "terraform"),
+	} {
 		testtools.Must(t, os.Symlink(path, filepath.Join(bin, name)))
 	}
 	files = append(files, "root.hcl", terragruntRoot, "module/main.tf", plainResource)
@@ -59,7 +61,8 @@ func (u *user) unitsRanOn(want map[string]string) {
 func TestTerragruntUnitsKeepTheirPinsWhereverTheyAreDownloadedTo(t *testing.T) {
 	t.Parallel()
 	const needsBase = "dependency \"base\" {\n  config_path  = \"../base\"\n  mock_outputs = {}\n}\n"
-	base := newTerragruntUser(t, ".opentofu-version", "1.9.1", "live/base/terragrunt.hcl", terragruntUnit, "live/app/terragrunt.hcl", terragruntUnit+needsBase,
+	base := newTerragruntUser(t, ".opentofu-version", "1.9.1", "live/base/terragrunt.hcl", terragruntUnit,
+		"live/app/terragrunt.hcl", terragruntUnit+needsBase,
 		"live/own/terragrunt.hcl", terragruntUnit+`download_dir = get_env("OUTSIDE")`)
 	scripts := map[string]string{
 		"live/base live/app": `cd live; TG_DOWNLOAD_DIR=$OUTSIDE/.terragrunt-cache terragrunt run --all --queue-exclude-dir own apply`,
@@ -103,7 +106,8 @@ func TestTerragruntNeverFallsBackToTerraform(t *testing.T) {
 
 func TestStatusJudgesAUnitByItsDownload(t *testing.T) {
 	t.Parallel()
-	u := newTerragruntUser(t, "unit/terragrunt.hcl", `terraform { source = "git::..//module?ref=v1" }`, "unit/.opentofu-version", "1.9.1")
+	u := newTerragruntUser(t, "unit/terragrunt.hcl", `terraform { source = "git::..//module?ref=v1" }`,
+		"unit/.opentofu-version", "1.9.1")
 	u.inShell(`git init -q; git add module; git -c user.name=test -c user.email=test@example.com commit -qm module; git tag v1`).exits(0)
 	u.run("status", "-format", "json", "unit").exits(0, "has not been fetched")
 	u.inShell("cd unit; terragrunt init").exits(0)

@@ -22,8 +22,10 @@ func TestATeamsScriptThatCallsTheNextTerraformRunsOnce(t *testing.T) {
 		`echo "$($next version)"; $next "$@"`:    "Terraform ran version\nTerraform ran plan\n",
 	} {
 		// The count ends a loop.
-		script := "echo script; export ROUNDS=x$ROUNDS; [ ${#ROUNDS} -lt 3 ] || exit 99\nnext=" + filepath.Join(link, "terraform") + "\n" + call
-		if got := u.withPath(link, dirWith(t, "terraform", script), behind).inShell("terraform plan").exits(0).stdout; got != "script\n"+want {
+		script := "echo script; export ROUNDS=x$ROUNDS; [ ${#ROUNDS} -lt 3 ] || exit 99\nnext=" +
+			filepath.Join(link, "terraform") + "\n" + call
+		got := u.withPath(link, dirWith(t, "terraform", script), behind).inShell("terraform plan").exits(0).stdout
+		if got != "script\n"+want {
 			t.Errorf("%s: got %q", call, got)
 		}
 	}
@@ -31,7 +33,8 @@ func TestATeamsScriptThatCallsTheNextTerraformRunsOnce(t *testing.T) {
 
 func TestAProvisionersCallGoesThroughTheShimAgain(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, "main.tf", "resource \"terraform_data\" \"a\" {\n  provisioner \"local-exec\" {\n    command = \"terraform version\"\n  }\n}\n")
+	u := newUser(t, "main.tf", "resource \"terraform_data\" \"a\" {\n"+
+		"  provisioner \"local-exec\" {\n    command = \"terraform version\"\n  }\n}\n")
 	shim := dirWith(t, "terraform", "exec "+testtools.Need(t, "terraform-1.5.7")+` "$@"`)
 	u.withPath(u.shimmed(), shim, dirWith(t, "terraform", stubTerraform)).inShell("terraform apply -auto-approve").
 		exits(0, "Terraform v1.5.7").lacks("Terraform ran")
@@ -76,21 +79,27 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 		"a variable that 0.67 ignores": {call: "TG_TF_PATH=terraform tofu plan", isTerraforms: true},
 
 		"asked for by a variable": {files: []string{lockFile, theirs}, call: "TERRAGRUNT_TFPATH=tofu tofu plan"},
-		"asked for by the unit":   {files: []string{lockFile, theirs, "root.hcl", `terraform_binary = "tofu"`, "unit/terragrunt.hcl", terragruntUnit}},
-		"asked for by a flag":     {files: []string{lockFile, theirs}, flags: "--tf-path /bin/tofu"},
+		"asked for by the unit": {
+			files: []string{lockFile, theirs, "root.hcl", `terraform_binary = "tofu"`, "unit/terragrunt.hcl", terragruntUnit},
+		},
+		"asked for by a flag": {files: []string{lockFile, theirs}, flags: "--tf-path /bin/tofu"},
 
 		"the version, above the units": {files: []string{lockFile, theirs}, call: "cd ..; tofu -version", isTerraforms: true},
 		"the same, on OpenTofu":        {files: []string{lockFile, ours}, call: "cd ..; tofu -version", hasLink: true},
 		"a working copy": {
-			files: []string{lockFile, theirs, inCopy + ".terraform.lock.hcl", theirs}, call: "cd ../" + inCopy + "; tofu init", isTerraforms: true,
+			files: []string{lockFile, theirs, inCopy + ".terraform.lock.hcl", theirs},
+			call:  "cd ../" + inCopy + "; tofu init", isTerraforms: true,
 		},
-		"a module author's lock file": {files: []string{inCopy + ".terraform.lock.hcl", theirs}, call: "cd ../" + inCopy + "; tofu init"},
+		"a module author's lock file": {
+			files: []string{inCopy + ".terraform.lock.hcl", theirs}, call: "cd ../" + inCopy + "; tofu init",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := os.Stat("/proc/self/cmdline"); err != nil && test.flags != "" {
 				t.Skip("only Linux shows Terragrunt's flags")
 			}
-			u := newUser(t, append([]string{"unit/terragrunt.hcl", "", "unit/main.tf", `resource "null_resource" "a" {}`}, test.files...)...)
+			u := newUser(t,
+				append([]string{"unit/terragrunt.hcl", "", "unit/main.tf", `resource "null_resource" "a" {}`}, test.files...)...)
 			path := []string{dirWith(t, "tofu", fixture.tofuw), dirWith(t, "terraform", stubTerraform)}
 			if test.hasLink {
 				path[0] = u.shimmed()
@@ -105,7 +114,8 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 			}
 			// The last word keeps the shell from becoming the program that it calls.
 			args := append([]string{"-ec", "cd unit; " + call + "; :", "terragrunt"}, strings.Fields(test.flags)...)
-			if got := u.capture(u.program(terragrunt, args...)).exits(0, "ran "); strings.HasPrefix(got.stdout, "Terraform") != test.isTerraforms {
+			got := u.capture(u.program(terragrunt, args...)).exits(0, "ran ")
+			if strings.HasPrefix(got.stdout, "Terraform") != test.isTerraforms {
 				t.Errorf("got %+v", got)
 			}
 		})
@@ -113,7 +123,8 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 
 	// Someone who types tofu has asked for it.
 	u := newUser(t, "terragrunt.hcl", "", ".terraform-version", "1.5.7")
-	u.withPath(u.shimmed(), dirWith(t, "terraform", stubTerraform)).inShell("tofu plan; :").exits(0, "ran 1.13.1").lacks("Terraform ran")
+	u.withPath(u.shimmed(), dirWith(t, "terraform", stubTerraform)).inShell("tofu plan; :").exits(0, "ran 1.13.1").
+		lacks("Terraform ran")
 }
 
 func TestRealTerragruntsKeepAUnitOnTerraformUntilItHasAPin(t *testing.T) {
@@ -125,7 +136,8 @@ func TestRealTerragruntsKeepAUnitOnTerraformUntilItHasAPin(t *testing.T) {
 	for _, terragrunt := range played {
 		u := newRealUser(t, "root.hcl", terragruntRoot, "module/main.tf", plainResource, "moved/terragrunt.hcl", terragruntUnit,
 			"moved/.opentofu-version", "1.9.1", "waiting/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = "= 1.5.7"`)
-		u = u.withPath(u.shimmed(), dirWith(t, "terragrunt", testtools.Need(t, terragrunt)), dirWith(t, "terraform", testtools.Need(t, "terraform-1.5.7")))
+		u = u.withPath(u.shimmed(), dirWith(t, "terragrunt", testtools.Need(t, terragrunt)),
+			dirWith(t, "terraform", testtools.Need(t, "terraform-1.5.7")))
 		command := "terragrunt run --all --non-interactive apply"
 		if terragrunt == terragrunts[0] {
 			command = "terragrunt run-all apply --terragrunt-non-interactive"

@@ -31,5 +31,6 @@ func (a *app) mistypedCommand(call cmdline.Call) error {
 	if words[0] == "uninstall" {
 		return fmt.Errorf("there is no command %q\nTo remove a release, run tofuw cache prune VERSION", words[0])
 	}
-	return fmt.Errorf("there is no command %q. Did you mean %s?\nRun tofuw -help for the list", words[0], strings.Join(meant, " or "))
+	return fmt.Errorf("there is no command %q. Did you mean %s?\nRun tofuw -help for the list",
+		words[0], strings.Join(meant, " or "))
 }

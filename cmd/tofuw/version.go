@@ -21,7 +21,8 @@ func startedAsTofuw() bool {
 
 // introduce adds tofuw's own version to OpenTofu's, but only for a person: programs parse the answer, stderr included.
 func introduce(call cmdline.Call) {
-	if call.Command == cmdline.Version && !call.Has("json") && startedAsTofuw() && console.IsTerminal(os.Stderr) && console.IsTerminal(os.Stdout) {
+	if call.Command == cmdline.Version && !call.Has("json") && startedAsTofuw() &&
+		console.IsTerminal(os.Stderr) && console.IsTerminal(os.Stdout) {
 		fmt.Fprintf(os.Stderr, "tofuw %s, which here runs\n", version)
 	}
 }

@@ -131,25 +131,30 @@ func (c *Catalog) online(ctx context.Context, work func(context.Context, *downlo
 	defer c.Observer.ProgressEnds()
 	ctx, stop := exec.Interruptible(ctx, os.Interrupt)
 	defer stop()
-	if err = work(ctx, source); ctx.Err() != nil {
+	err = work(ctx, source)
+	if ctx.Err() != nil {
 		return exec.ErrInterrupted
 	}
 	return err
 }
 
 // Mirror copies the release that a pin means into dir, verified, and returns it with its archives' paths.
-func (c *Catalog) Mirror(dir string, pin resolve.Pin, platforms []release.Platform) (v release.Version, archives []string, err error) {
+func (c *Catalog) Mirror(
+	dir string, pin resolve.Pin, platforms []release.Platform,
+) (v release.Version, archives []string, err error) {
 	if c.Settings.Offline {
 		return v, nil, errors.New("filling a mirror needs downloads, and TOFUW_OFFLINE is set\nUnset it")
 	}
 	err = c.online(context.Background(), func(ctx context.Context, source *download.Source) error {
 		var listed []release.Version
 		if pin.Exact.IsZero() {
-			if listed, err = source.Releases(ctx, platforms...); err != nil {
+			listed, err = source.Releases(ctx, platforms...)
+			if err != nil {
 				return err
 			}
 		}
-		if v, err = c.Among(pin, listed); err == nil {
+		v, err = c.Among(pin, listed)
+		if err == nil {
 			archives, err = source.Mirror(ctx, dir, v, platforms)
 		}
 		return err

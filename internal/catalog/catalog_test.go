@@ -35,13 +35,15 @@ func TestWhatEachAccessSettlesForWithoutAnIndex(t *testing.T) {
 	testtools.Must(t, os.Remove(filepath.Join(s.Mirror, "api.json")))
 	needs112 := resolve.Input{Init: true, Needs: []resolve.Need{{Strength: resolve.Constraint, Allowed: release.Spec("1.12").Set()}}}
 
-	if choice, err := New(s, Unobserved{}).Choose(resolve.Input{Init: true}, ToRun); err != nil || choice.Version.String() != "1.9.1" || choice.IndexFault == nil {
+	if choice, err := New(s, Unobserved{}).Choose(resolve.Input{Init: true}, ToRun); err != nil ||
+		choice.Version.String() != "1.9.1" || choice.IndexFault == nil {
 		t.Errorf("init does not settle for what is installed: %+v, %v", choice, err)
 	}
 	if _, err := New(s, Unobserved{}).Choose(needs112, ToRun); err == nil || !strings.Contains(err.Error(), "exact") {
 		t.Errorf("a release is guessed to be run, or the way out is missing: %v", err)
 	}
-	if choice, err := New(s, Unobserved{}).Choose(needs112, ToName); err != nil || choice.Version.String() != "1.12.15" || !choice.Guessed {
+	if choice, err := New(s, Unobserved{}).Choose(needs112, ToName); err != nil ||
+		choice.Version.String() != "1.12.15" || !choice.Guessed {
 		t.Errorf("no guess is named: %+v, %v", choice, err)
 	}
 }
@@ -49,7 +51,8 @@ func TestWhatEachAccessSettlesForWithoutAnIndex(t *testing.T) {
 func TestACheckWithoutNetworkAgreesWithResolve(t *testing.T) {
 	s := mirrored(t, "1.9.1", "1.11.5")
 	for _, access := range []Access{NoNetwork, ToName} {
-		if choice, err := New(s, Unobserved{}).Choose(resolve.Input{Init: true}, access); err != nil || choice.Version.String() != "1.11.5" || choice.Guessed {
+		if choice, err := New(s, Unobserved{}).Choose(resolve.Input{Init: true}, access); err != nil ||
+			choice.Version.String() != "1.11.5" || choice.Guessed {
 			t.Errorf("access %d: %+v, %v", access, choice, err)
 		}
 	}

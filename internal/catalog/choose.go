@@ -73,7 +73,8 @@ func (c *Catalog) choose(in resolve.Input, access Access) (Choice, error) {
 	}
 
 	choice, err := resolve.Choose(in)
-	if err != nil || !choice.WantsIndex || choice.Conflict == nil && slices.Contains(in.Installed, choice.Version) && c.indexIsFresh() {
+	if err != nil || !choice.WantsIndex ||
+		choice.Conflict == nil && slices.Contains(in.Installed, choice.Version) && c.indexIsFresh() {
 		return Choice{Choice: choice}, err
 	}
 	if access != NoNetwork || c.mirrorIsLocal() {
@@ -119,7 +120,8 @@ func (c *Catalog) chooseFinally(in resolve.Input) (Choice, error) {
 
 func (c *Catalog) chooseLocal(in resolve.Input, access Access, fault error) (Choice, error) {
 	// Only init may settle for less than the newest release when the index cannot be fetched.
-	local, found := resolve.ChooseLocal(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}), in.Init || in.AnyWillDo || fault == nil)
+	local, found := resolve.ChooseLocal(in, release.Sorted(in.Installed, []release.Version{in.OnPath()}),
+		in.Init || in.AnyWillDo || fault == nil)
 	if found {
 		return Choice{Choice: local, IndexFault: fault}, nil
 	}
@@ -129,7 +131,8 @@ func (c *Catalog) chooseLocal(in resolve.Input, access Access, fault error) (Cho
 		if err == nil {
 			missing = fmt.Sprintf("this needs OpenTofu %s (%s), which is not installed", choice.Version, choice.Cause())
 		}
-		return choice, fmt.Errorf("%s, and the release index is not available: %w%s\n%s", missing, fault, choice.Demands(), download.NetworkAdvice)
+		return choice, fmt.Errorf("%s, and the release index is not available: %w%s\n%s",
+			missing, fault, choice.Demands(), download.NetworkAdvice)
 	}
 	choice.IndexFault = fault
 	return choice, err
@@ -142,7 +145,9 @@ func (c *Catalog) Resolve(pin resolve.Pin, access Access) (Choice, error) {
 
 // Among is Resolve for a given list.
 func (c *Catalog) Among(pin resolve.Pin, releases []release.Version) (release.Version, error) {
-	choice, err := resolve.Choose(resolve.Input{Pin: pin.OrNewest(), Require: c.Settings.Require, Releases: releases, Final: true, Init: true})
+	choice, err := resolve.Choose(resolve.Input{
+		Pin: pin.OrNewest(), Require: c.Settings.Require, Releases: releases, Final: true, Init: true,
+	})
 	return choice.Version, err
 }
 

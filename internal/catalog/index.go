@@ -114,7 +114,8 @@ func (c *Catalog) Confirm(v release.Version) error {
 	case errors.Is(err, exec.ErrInterrupted):
 		return err
 	case err == nil && !c.IsRelease(v):
-		return fmt.Errorf("OpenTofu %s: %w in the index\nCheck the version; tofuw list shows the releases", v, download.ErrNotFound)
+		return fmt.Errorf("OpenTofu %s: %w in the index\nCheck the version; tofuw list shows the releases",
+			v, download.ErrNotFound)
 	}
 	return nil
 }

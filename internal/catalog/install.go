@@ -85,7 +85,8 @@ var ErrOffline = errors.New("TOFUW_OFFLINE is set")
 
 func (c *Catalog) install(ctx context.Context, v release.Version, why purpose) (path string, err error) {
 	if c.Settings.Offline {
-		return "", fmt.Errorf("OpenTofu %s is not installed, and %w\nRun tofuw install %s where the mirror can be reached", v, ErrOffline, v)
+		return "", fmt.Errorf("OpenTofu %s is not installed, and %w\n"+
+			"Run tofuw install %s where the mirror can be reached", v, ErrOffline, v)
 	}
 	defer c.installed.Store(nil)
 	err = c.online(ctx, func(ctx context.Context, source *download.Source) (err error) {

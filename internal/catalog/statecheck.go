@@ -96,7 +96,9 @@ func (c *Catalog) MirrorForStateCheck(dir string, platforms []release.Platform) 
 }
 
 // obtainForStateCheck calls obtain with the newest patch of the first minor version that will do.
-func (c *Catalog) obtainForStateCheck(platforms []release.Platform, obtain func(release.Version) error) (release.Version, error) {
+func (c *Catalog) obtainForStateCheck(
+	platforms []release.Platform, obtain func(release.Version) error,
+) (release.Version, error) {
 	// An exact release needs no index, so even a proxy that has none serves it.
 	first, _ := release.Forgets.Set().Next(release.First)
 	if newest := release.NewestPatch(first, nil); c.checksState(newest) {

@@ -70,7 +70,8 @@ type Method struct {
 	// Location is a mirror's directory, URL or repository template.
 	Location         string
 	Include, Exclude []string
-	// Implied is set for a directory that OpenTofu looks in by itself. It asks no registry for a provider that one of those holds.
+	// Implied is set for a directory that OpenTofu looks in by itself.
+	// It asks no registry for a provider that one of those holds.
 	Implied bool
 	NamedAt finding.Place
 }
@@ -217,7 +218,8 @@ func (c *Config) Methods(call *cmdline.Call) []Method {
 	var methods []Method
 	for _, flag := range call.Flags {
 		if flag.Name == "plugin-dir" && flag.Value != "" {
-			methods = append(methods, Method{Kind: FilesystemMirror, Location: flag.Value, NamedAt: finding.Place{File: flag.Origin}})
+			methods = append(methods,
+				Method{Kind: FilesystemMirror, Location: flag.Value, NamedAt: finding.Place{File: flag.Origin}})
 		}
 	}
 	if len(methods) == 0 {

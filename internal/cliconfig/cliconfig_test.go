@@ -25,7 +25,8 @@ func TestFilesAreThoseThatOpenTofuReads(t *testing.T) {
 		{"", ".terraformrc", ".terraformrc"},
 		{"", ".terraformrc .tofurc", ".tofurc"},
 		{"", ".config/opentofu/tofurc .config/opentofu/a.tfrc", ".tofurc"},
-		{"", ".terraform.d/b.tfrc .terraform.d/credentials.tfrc.json .terraform.d/c.json", ".tofurc .terraform.d/b.tfrc .terraform.d/credentials.tfrc.json"},
+		{"", ".terraform.d/b.tfrc .terraform.d/credentials.tfrc.json .terraform.d/c.json",
+			".tofurc .terraform.d/b.tfrc .terraform.d/credentials.tfrc.json"},
 		{"XDG_CONFIG_HOME=~/x", "x/opentofu/tofurc x/opentofu/a.tfrc", "x/opentofu/tofurc x/opentofu/a.tfrc"},
 		{"XDG_CONFIG_HOME=~/x", "x/opentofu/tofurc x/opentofu/a.tfrc .terraformrc .terraform.d/other", ".terraformrc"},
 		{"TERRAFORM_CONFIG=~/old", ".tofurc .terraform.d/b.tfrc", "old"},
@@ -42,7 +43,8 @@ func TestFilesAreThoseThatOpenTofuReads(t *testing.T) {
 }
 
 func TestMethods(t *testing.T) {
-	const mirrors = "provider_installation {\r\n  dev_overrides {\r\n    \"acme/a\" = \"/dev\"\r\n  }\r\n  # A comment.\r\n  filesystem_mirror { path = \"m\" }\r\n  network_mirror { url = \"https://m\" }\r\n  direct {}\r\n}\r\n"
+	const mirrors = "provider_installation {\r\n  dev_overrides {\r\n    \"acme/a\" = \"/dev\"\r\n  }\r\n  # A comment.\r\n" +
+		"  filesystem_mirror { path = \"m\" }\r\n  network_mirror { url = \"https://m\" }\r\n  direct {}\r\n}\r\n"
 	for _, c := range []struct {
 		flag, want string
 		files      []string
@@ -50,9 +52,11 @@ func TestMethods(t *testing.T) {
 		{"", "direct", nil},
 		{"", "filesystem_mirror ~/root/terraform.d/plugins filesystem_mirror ~/.terraform.d/plugins filesystem_mirror ~/.local/share/terraform/plugins direct",
 			[]string{"root/terraform.d/plugins/a", "", ".terraform.d/plugins/a", "", ".local/share/terraform/plugins/a", ""}},
-		{"", "filesystem_mirror ~/root/m network_mirror https://m direct", []string{".terraform.d/a.tfrc", mirrors, ".terraform.d/plugins/a", ""}},
+		{"", "filesystem_mirror ~/root/m network_mirror https://m direct",
+			[]string{".terraform.d/a.tfrc", mirrors, ".terraform.d/plugins/a", ""}},
 		{"-plugin-dir=p", "filesystem_mirror ~/root/p", []string{".tofurc", mirrors}},
-		{"", "filesystem_mirror /m direct", []string{".tofurc", `{"provider_installation": {"filesystem_mirror": [{"path": "/m"}], "direct": [{}]}}`}},
+		{"", "filesystem_mirror /m direct",
+			[]string{".tofurc", `{"provider_installation": {"filesystem_mirror": [{"path": "/m"}], "direct": [{}]}}`}},
 		{"", "", []string{".tofurc", "provider_installation {}"}},
 	} {
 		dir, variables := home(t, "", c.files...)
@@ -78,7 +82,9 @@ func TestAFaultHasItsPlaceAndNoSecret(t *testing.T) {
 		`credentials "a" { secret = 99999999999999999999999 }`: ".tofurc",
 	} {
 		dir, variables := home(t, "", ".tofurc", text)
-		if fault := Load(variables).Fault; fault == nil || !strings.Contains(fault.Error(), place) || strings.Contains(strings.ReplaceAll(fault.Error(), dir, ""), "secret") {
+		fault := Load(variables).Fault
+		if fault == nil || !strings.Contains(fault.Error(), place) ||
+			strings.Contains(strings.ReplaceAll(fault.Error(), dir, ""), "secret") {
 			t.Errorf("%q: %v", text, fault)
 		}
 	}
@@ -90,10 +96,13 @@ func TestTokens(t *testing.T) {
 		".tofurc", "credentials \"my-host.example\" { token = \"no\" }\ncredentials \"Block.example:443\" { token = \"block\" }\n"+
 			"credentials \"file.example\" { token = \"no\" }\ncredentials_helper \"vault\" { args = [\"helper\"] }",
 		".terraform.d/credentials.tfrc.json", `{"credentials": {"file.example": {"token": "file"}}}`,
-		helper+"1.9.0", "#!/bin/sh\nexit 1", helper+"1.10.0", "#!/bin/sh\n[ $3 != broken.example ] || { echo secret; echo secret >&2; exit 1; }\necho \"{\\\"token\\\": \\\"$*\\\"}\"")
+		helper+"1.9.0", "#!/bin/sh\nexit 1", helper+"1.10.0",
+		"#!/bin/sh\n[ $3 != broken.example ] || { echo secret; echo secret >&2; exit 1; }\necho \"{\\\"token\\\": \\\"$*\\\"}\"")
 	testtools.Must(t, os.Chmod(filepath.Join(dir, helper+"1.10.0"), 0o755))
 	config := Load(variables)
-	for host, want := range map[string]string{"my-host.example": "variable", "block.example": "block", "file.example": "file", "other.example": "helper get other.example"} {
+	for host, want := range map[string]string{
+		"my-host.example": "variable", "block.example": "block", "file.example": "file", "other.example": "helper get other.example",
+	} {
 		if got, err := config.Token(t.Context(), host); got != want || err != nil {
 			t.Errorf("%s: got %q, %v", host, got, err)
 		}
@@ -106,11 +115,14 @@ func TestTokens(t *testing.T) {
 func TestTheLoginForTheLongestPrefixWins(t *testing.T) {
 	dir, variables := home(t, "",
 		".tofurc", "oci_credentials \"a.example\" {\n  username = \"block\"\n  password = \"p\"\n}",
-		".docker/config.json", `{"auths": {"a.example": {"auth": "ZmlsZTpw"}, "a.example/deep": {"auth": "ZmlsZTpw"}}, "credsStore": "store"}`,
+		".docker/config.json",
+		`{"auths": {"a.example": {"auth": "ZmlsZTpw"}, "a.example/deep": {"auth": "ZmlsZTpw"}}, "credsStore": "store"}`,
 		"docker-credential-store", "#!/bin/sh\nread -r url; echo \"{\\\"Username\\\": \\\"$url\\\", \\\"Secret\\\": \\\"p\\\"}\"")
 	testtools.Must(t, os.Chmod(filepath.Join(dir, "docker-credential-store"), 0o755))
 	t.Setenv("PATH", dir)
-	for pair := range slices.Chunk([]string{"a.example/deeper", "block", "a.example/deep/x", "file", "b.example/x", "https://b.example"}, 2) {
+	for pair := range slices.Chunk([]string{
+		"a.example/deeper", "block", "a.example/deep/x", "file", "b.example/x", "https://b.example",
+	}, 2) {
 		if got, err := Load(variables).Login(t.Context(), pair[0]); got != (Login{Username: pair[1], Password: "p"}) || err != nil {
 			t.Errorf("%s: got %v, %v", pair[0], got, err)
 		}

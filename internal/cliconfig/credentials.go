@@ -19,11 +19,13 @@ import (
 	"tofuw/internal/safefile"
 )
 
-// Token returns the bearer token for a host, or "": that of a TF_TOKEN_ variable, else of a credentials block, else of the helper.
+// Token returns the bearer token for a host, or "": that of a TF_TOKEN_ variable, else of a credentials
+// block, else of the helper.
 func (c *Config) Token(ctx context.Context, host string) (string, error) {
 	for _, pair := range slices.Backward(c.Variables) {
 		name, token, _ := strings.Cut(pair, "=")
-		if name, found := strings.CutPrefix(name, "TF_TOKEN_"); found && Hostname(strings.NewReplacer("__", "-", "_", ".").Replace(name)) == host {
+		if name, found := strings.CutPrefix(name, "TF_TOKEN_"); found &&
+			Hostname(strings.NewReplacer("__", "-", "_", ".").Replace(name)) == host {
 			return token, nil
 		}
 	}

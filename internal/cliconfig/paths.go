@@ -69,14 +69,16 @@ func dataDirs(getenv func(string) string) []string {
 	return dirs
 }
 
-// impliedDirs lists the directories of the user and of the system that OpenTofu takes providers from if it is not told where to.
+// impliedDirs lists the directories of the user and of the system that OpenTofu takes providers from
+// if it is not told where to.
 func impliedDirs(getenv func(string) string) []string {
 	dirs, home := dataDirs(getenv), homeOf(getenv)
 	switch runtime.GOOS {
 	case "windows":
 		dirs = append(dirs, filepath.Join(home, "HashiCorp", "Terraform"))
 	case "darwin":
-		dirs = append(dirs, filepath.Join(home, "Library/Application Support/io.terraform"), "/Library/Application Support/io.terraform")
+		dirs = append(dirs, filepath.Join(home, "Library/Application Support/io.terraform"),
+			"/Library/Application Support/io.terraform")
 	default:
 		shared := filepath.SplitList(cmp.Or(getenv("XDG_DATA_DIRS"), "/usr/local/share:/usr/share"))
 		for _, dir := range slices.Insert(shared, 0, cmp.Or(getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share"))) {
@@ -97,7 +99,8 @@ func containerFiles(getenv func(string) string) []string {
 		first = getenv("XDG_RUNTIME_DIR")
 	}
 	return slices.DeleteFunc([]string{
-		filepath.Join(first, "containers", "auth.json"), filepath.Join(cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "containers", "auth.json"),
+		filepath.Join(first, "containers", "auth.json"),
+		filepath.Join(cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "containers", "auth.json"),
 		filepath.Join(home, ".docker", "config.json"),
 	}, func(path string) bool { return !filepath.IsAbs(path) })
 }

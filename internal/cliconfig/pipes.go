@@ -9,7 +9,8 @@ import (
 	"tofuw/internal/environ"
 )
 
-// WithoutPipes returns variables under which OpenTofu opens no named pipe for its CLI configuration. Secret managers make those.
+// WithoutPipes returns variables under which OpenTofu opens no named pipe for its CLI configuration.
+// Secret managers make those.
 func WithoutPipes(env environ.Variables) environ.Variables {
 	if slices.ContainsFunc(Files(env.Get), cmdline.IsNamedPipe) {
 		env = env.Set("TF_CLI_CONFIG_FILE", os.DevNull)

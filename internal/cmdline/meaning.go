@@ -63,7 +63,8 @@ func (c *Call) WritesState() bool {
 // UsesBackend reports whether the call opens the directory's state, to read it or to write it.
 func (c *Call) UsesBackend() bool {
 	group, _, _ := strings.Cut(string(c.Command), " ")
-	return c.WritesState() || slices.Contains([]Command{Plan, Show, Output, ForceUnlock, "console", "graph", "state", "workspace"}, Command(group))
+	return c.WritesState() ||
+		slices.Contains([]Command{Plan, Show, Output, ForceUnlock, "console", "graph", "state", "workspace"}, Command(group))
 }
 
 // ParsesState reports whether the call fails if the workspace's state cannot be parsed. It is false where that is not certain.

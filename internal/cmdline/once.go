@@ -11,10 +11,13 @@ import (
 
 // isDescriptor reports whether a path names a file that the process has inherited, as <(...) and /dev/stdin do.
 func isDescriptor(path string) bool {
-	return slices.ContainsFunc([]string{"/dev/stdin", "/dev/fd/", "/proc/self/fd/"}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+	return slices.ContainsFunc([]string{"/dev/stdin", "/dev/fd/", "/proc/self/fd/"}, func(prefix string) bool {
+		return strings.HasPrefix(path, prefix)
+	})
 }
 
-// ReadsOnce reports whether a second reading of path would find it empty, or out of reach: a pipe, a device or an inherited file.
+// ReadsOnce reports whether a second reading of path would find it empty, or out of reach: a pipe, a
+// device or an inherited file.
 // It opens nothing.
 func ReadsOnce(path string) bool {
 	info, err := os.Stat(path)
@@ -31,7 +34,8 @@ func IsNamedPipe(path string) bool {
 	return err == nil && info.Mode()&os.ModeNamedPipe != 0 && !isDescriptor(path)
 }
 
-// NamesPipe reports whether a variable's value is the path of a pipe, or a list with one. OpenTofu opens some paths before -chdir, and some after.
+// NamesPipe reports whether a variable's value is the path of a pipe, or a list with one.
+// OpenTofu opens some paths before -chdir, and some after.
 func (c *Call) NamesPipe(value string) bool {
 	return slices.ContainsFunc(append(filepath.SplitList(value), value), func(path string) bool {
 		return isDescriptor(path) || IsNamedPipe(path) || IsNamedPipe(c.Path(path))

@@ -43,7 +43,8 @@ func TestParse(t *testing.T) {
 		for _, flag := range call.Flags {
 			flags = append(flags, flag.Name+"="+flag.Value)
 		}
-		if got := fmt.Sprintf("%s|%s|%s|%s", call.Dir, call.Command, strings.Join(flags, " "), strings.Join(call.Operands, " ")); got != test.want {
+		got := fmt.Sprintf("%s|%s|%s|%s", call.Dir, call.Command, strings.Join(flags, " "), strings.Join(call.Operands, " "))
+		if got != test.want {
 			t.Errorf("%q %q: got %q, want %q", test.line, test.env, got, test.want)
 		}
 	}
@@ -51,7 +52,8 @@ func TestParse(t *testing.T) {
 
 func TestSilent(t *testing.T) {
 	for line, want := range map[string]bool{
-		"plan -json": true, "plan -json=false": false, "plan -json-into=f": false, "plan -var -json": false, "state pull": true, "state list": false,
+		"plan -json": true, "plan -json=false": false, "plan -json-into=f": false,
+		"plan -var -json": false, "state pull": true, "state list": false,
 		"output": true, "-version": true, "fmt": true, "init -help": true,
 	} {
 		if call := parse(line); call.Silent() != want {
@@ -92,7 +94,8 @@ func FuzzParse(f *testing.F) {
 		}
 		if longer, added := call.WithFlag("added"); added && call.Applies() {
 			after := Parse(longer, getenv)
-			if after.Command != call.Command || after.Dir != call.Dir || !slices.Equal(after.Operands, call.Operands) || !after.Is("added", true) {
+			if after.Command != call.Command || after.Dir != call.Dir ||
+				!slices.Equal(after.Operands, call.Operands) || !after.Is("added", true) {
 				t.Fatalf("%q reads as %+v, and %q as %+v", args, call, longer, after)
 			}
 		}

@@ -105,7 +105,8 @@ func (l *Loader) backend(root *Folder, request Request) Backend {
 		case flag.Value == "":
 			backend.Settings = backend.Settings[:fromBlock]
 		case isPair:
-			backend.Settings = append(backend.Settings, settingOf(strings.TrimSpace(name), value, finding.Place{File: flag.Origin}))
+			backend.Settings = append(backend.Settings,
+				settingOf(strings.TrimSpace(name), value, finding.Place{File: flag.Origin}))
 		default:
 			file := l.file(cmdline.Within(request.Dir, flag.Value), BackendFile)
 			l.read()

@@ -75,7 +75,8 @@ func (e *extractor) block(block *hclsyntax.Block) {
 		name.state(Ephemeral, syntax.Argument(block, "ephemeral"), isTrue)
 		name.state(Const, syntax.Argument(block, "const"), isTrue)
 		name.state(DefaultsToNull, syntax.Argument(block, "default"), syntax.IsNull)
-		name.state(ObjectTyped, syntax.Argument(block, "type"), func(expr hclsyntax.Expression) bool { return callsFunction(expr, "object") })
+		name.state(ObjectTyped, syntax.Argument(block, "type"),
+			func(expr hclsyntax.Expression) bool { return callsFunction(expr, "object") })
 		e.declare(name)
 		e.values.note(name.Text, syntax.Argument(block, "default"))
 	case "locals":
@@ -118,7 +119,10 @@ func InstancesOf(block *hclsyntax.Block) string {
 
 // instances declares a resource or a module call. An override can add count or for_each to it, but not take them away.
 func (e *extractor) instances(block *hclsyntax.Block) Name {
-	return Name{Text: InstancesOf(block), Traits: trait(Truthy, e.kind != OverrideFile && !Optional(block)), stated: trait(Truthy, counted(block))}
+	return Name{
+		Text: InstancesOf(block), Traits: trait(Truthy, e.kind != OverrideFile && !Optional(block)),
+		stated: trait(Truthy, counted(block)),
+	}
 }
 
 func localTraits(expr hclsyntax.Expression) Traits {
@@ -142,7 +146,8 @@ func (e *extractor) run(block *hclsyntax.Block) {
 func (e *extractor) call(name string, block *hclsyntax.Block) {
 	version := syntax.Argument(block, "version")
 	call := Call{
-		Name: name, Source: PatternOf(syntax.Argument(block, "source")), SetsVersion: version != nil, Span: e.Span(e.LabelledHeader(block)),
+		Name: name, Source: PatternOf(syntax.Argument(block, "source")),
+		SetsVersion: version != nil, Span: e.Span(e.LabelledHeader(block)),
 		Optional: counted(block) || e.kind != OverrideFile && Optional(block), // OpenTofu ignores enabled in an override.
 	}
 	if version != nil && !syntax.IsNull(version) {
@@ -177,7 +182,8 @@ func (e *extractor) terraform(block *hclsyntax.Block) {
 		}
 	}
 	for _, backend := range syntax.Blocks(block.Body, "backend") {
-		e.Backends = append(e.Backends, BackendBlock{syntax.Label(backend), e.Span(e.LabelledHeader(backend)), e.settings(backend.Body)})
+		e.Backends = append(e.Backends,
+			BackendBlock{syntax.Label(backend), e.Span(e.LabelledHeader(backend)), e.settings(backend.Body)})
 	}
 	for _, cloud := range syntax.Blocks(block.Body, "cloud") {
 		e.Backends = append(e.Backends, BackendBlock{Cloud, e.Span(e.Header(cloud)), e.settings(cloud.Body)})
@@ -193,7 +199,8 @@ func (e *extractor) constraint(attribute *hclsyntax.Attribute, language bool) {
 	switch {
 	case isText:
 		var err error
-		if constraint.Allowed, err = release.ParseConstraint(text); err != nil {
+		constraint.Allowed, err = release.ParseConstraint(text)
+		if err != nil {
 			constraint.Invalid = err.Error()
 		} else {
 			constraint.Text = text

@@ -81,7 +81,8 @@ func (p *project) paths(files []*File) string {
 func (p *project) modules(view *View) string {
 	var words []string
 	for _, module := range view.Modules[1:] {
-		words = append(words, strings.TrimSuffix(module.Address, ".")+"="+p.relative(module.Dir)+map[bool]string{true: "?"}[module.Optional])
+		words = append(words,
+			strings.TrimSuffix(module.Address, ".")+"="+p.relative(module.Dir)+map[bool]string{true: "?"}[module.Optional])
 	}
 	return strings.Join(append(words, view.UnseenModules()...), " ")
 }
@@ -106,19 +107,24 @@ func TestTofuFilesMaskOnlyTheTfFilesOfTheSameName(t *testing.T) {
 	p := newProject(t, files...)
 	loaded := p.load()
 	modern, legacy := loaded.For(release.Version{Major: 1, Minor: 8}), loaded.For(release.Version{Major: 1, Minor: 7})
-	same(t, "from 1.8", p.paths(modern.Files()), "a.tf.json a.tofu b.tofu.json z.tf a_override.tf override.tofu t.tftest.hcl tests/u.tofutest.hcl")
+	same(t, "from 1.8", p.paths(modern.Files()),
+		"a.tf.json a.tofu b.tofu.json z.tf a_override.tf override.tofu t.tftest.hcl tests/u.tofutest.hcl")
 	same(t, "before", p.paths(legacy.Files()), "a.tf a.tf.json b.tf.json z.tf a_override.tf t.tftest.hcl tests/u.tftest.hcl")
-	same(t, "skipped", p.paths(slices.Concat(legacy.Root().Skipped, legacy.SkippedTests)), "a.tofu b.tofu.json override.tofu tests/u.tofutest.hcl")
+	same(t, "skipped", p.paths(slices.Concat(legacy.Root().Skipped, legacy.SkippedTests)),
+		"a.tofu b.tofu.json override.tofu tests/u.tofutest.hcl")
 	same(t, "views without .tofu files", len(newProject(t, "a.tf", "").load()), 1)
 }
 
 func TestCallsAreFollowed(t *testing.T) {
 	p := newProject(t,
-		"main.tf", call("plain", "./a")+call("counted", `.\\b`, "count = 0")+call("local", "./${local.dir}")+call("variable", "./${var.dir}")+
+		"main.tf", call("plain", "./a")+call("counted", `.\\b`, "count = 0")+
+			call("local", "./${local.dir}")+call("variable", "./${var.dir}")+
 			call("missing", "./nowhere")+call("remote", "a/b/c")+call("cycle", "${local.loop}")+call("moved", "./nowhere"),
 		"values.tf", "locals {\n  dir = \"${local.name}\"\n  name = \"nowhere\"\n  loop = \"./${local.loop}\"\n}\n",
-		"override.tf", "locals { name = \"c\" }\n"+call("moved", "./d")+"module \"plain\" {\n  lifecycle { enabled = false }\n}\nmodule \"local\" { for_each = {} }\n",
-		"a/main.tf", call("again", "../a"), "b/main.tf", call("inner", "../e"), "c/main.tf", "", "d/main.tf", "", "e/main.tf", "", "f/main.tf", "",
+		"override.tf", "locals { name = \"c\" }\n"+call("moved", "./d")+
+			"module \"plain\" {\n  lifecycle { enabled = false }\n}\nmodule \"local\" { for_each = {} }\n",
+		"a/main.tf", call("again", "../a"), "b/main.tf", call("inner", "../e"),
+		"c/main.tf", "", "d/main.tf", "", "e/main.tf", "", "f/main.tf", "",
 		"x.tftest.hcl", "run \"r\" {\n  module {\n    source = \"./f\"\n  }\n}\n")
 	want := "module.plain=a module.counted=b? module.local=c? module.moved=d module.counted.module.inner=e? module.r=f " +
 		"module.variable module.missing module.remote module.cycle"
@@ -133,7 +139,8 @@ func TestCallsAreFollowed(t *testing.T) {
 func TestTemplatesInLocalsParseTheirFileOnceMore(t *testing.T) {
 	var source strings.Builder
 	for i := range 50 {
-		fmt.Fprintf(&source, "locals { p%d = \"${path.module}/t%d.tpl\" }\noutput \"o%[1]d\" { value = templatefile(local.p%[1]d, {}) }\n", i, i%2)
+		fmt.Fprintf(&source,
+			"locals { p%d = \"${path.module}/t%d.tpl\" }\noutput \"o%[1]d\" { value = templatefile(local.p%[1]d, {}) }\n", i, i%2)
 	}
 	p := newProject(t, "main.tf", call("m", "./m"), "m/main.tf", source.String(), "m/t0.tpl", "0", "m/t1.tpl", "1")
 	templates := p.load()[0].Modules[1].Templates
@@ -148,11 +155,14 @@ func TestNothingSecretIsRemembered(t *testing.T) {
 		"main.tf", call("a", withPassword)+call("b", "git::https://u:${local.password}@example.com/x.git?ref=${local.ref}")+
 			call("c", "https://example.com/m.zip?private_token=SECRET3&v=${var.r}")+call("d", "${local.whole}")+
 			"output \"o\" { value = templatefile(\"${var.base}/SECRET4\", {}) }\n",
-		"values.tf", "locals {\n  password = \"SECRET1\"\n  ref = \"SECRET2\"\n  whole = \"git@example.com:x.git?sshkey=SECRET5\"\n  unused = \"SECRET6\"\n}\n",
-		"odd.tf", "terraform {\n  required_version = \"https://u:SECRET7@example.com\"\n}\n"+call("e", "a/b/c", `version = "x?token=SECRET8"`),
+		"values.tf", "locals {\n  password = \"SECRET1\"\n  ref = \"SECRET2\"\n"+
+			"  whole = \"git@example.com:x.git?sshkey=SECRET5\"\n  unused = \"SECRET6\"\n}\n",
+		"odd.tf", "terraform {\n  required_version = \"https://u:SECRET7@example.com\"\n}\n"+
+			call("e", "a/b/c", `version = "x?token=SECRET8"`),
 		"broken.tf", "locals { a = \"%{ SECRET9 }\" }\n", "broken.tf.json", `{"locals": {"a": SECRETA}}`,
 		"backend.tf", "terraform {\n  backend \"http\" {\n    address = \"https://u:SECRETB@example.com\"\n  }\n}\n",
-		".terraform/modules/modules.json", manifestOf("a", withPassword, "", "b", withPassword, ""), ".terraform/modules/a/main.tf", "", ".terraform/modules/b/main.tf", "")
+		".terraform/modules/modules.json", manifestOf("a", withPassword, "", "b", withPassword, ""),
+		".terraform/modules/a/main.tf", "", ".terraform/modules/b/main.tf", "")
 	for range 2 {
 		view := p.load()[0]
 		same(t, "modules", p.modules(view), "module.a=.terraform/modules/a module.b=.terraform/modules/b module.c module.d module.e")
@@ -166,12 +176,15 @@ func TestNothingSecretIsRemembered(t *testing.T) {
 
 func TestRoots(t *testing.T) {
 	p := newProject(t,
-		"live/a/main.tf", call("m", "../../modules/m")+call("h", "../../.hidden"), "live/b/main.tf", call("s", "../stateful")+call("l", "../locked"),
-		"live/stateful/main.tf", "terraform {\n  backend \"local\" {}\n}\n", "live/locked/main.tf", "", "live/locked/.terraform.lock.hcl", "",
+		"live/a/main.tf", call("m", "../../modules/m")+call("h", "../../.hidden"),
+		"live/b/main.tf", call("s", "../stateful")+call("l", "../locked"),
+		"live/stateful/main.tf", "terraform {\n  backend \"local\" {}\n}\n",
+		"live/locked/main.tf", "", "live/locked/.terraform.lock.hcl", "",
 		"modules/m/main.tf", call("n", "../n"), "modules/n/main.tf", "", "modules/unused/main.tf", call("self", "./"),
 		".hidden/main.tf", call("o", "../modules/o"), "modules/o/main.tf", "", "node_modules/x/main.tf", "",
 		"cycle/a/main.tf", call("b", "../b"), "cycle/b/main.tf", call("c", "../c"), "cycle/c/main.tf", call("a", "../a"),
-		"tested/main.tf", "", "tested/tests/x.tftest.hcl", "run \"r\" {\n  module {\n    source = \"./setup\"\n  }\n}\n", "tested/setup/main.tf", "")
+		"tested/main.tf", "", "tested/tests/x.tftest.hcl", "run \"r\" {\n  module {\n    source = \"./setup\"\n  }\n}\n",
+		"tested/setup/main.tf", "")
 	var roots []string
 	for _, root := range NewLoader(scanTemplates, memo.Open("")).Roots(p.dir, requestIn) {
 		roots = append(roots, p.relative(root))
@@ -181,7 +194,8 @@ func TestRoots(t *testing.T) {
 
 func TestBackend(t *testing.T) {
 	p := newProject(t,
-		"main.tf", "terraform {\n  backend \"s3\" {\n    region = \"block\"\n    key = \"k\"\n  }\n}\n", "file.hcl", "region = \"file\"\n",
+		"main.tf", "terraform {\n  backend \"s3\" {\n    region = \"block\"\n    key = \"k\"\n  }\n}\n",
+		"file.hcl", "region = \"file\"\n",
 		".terraform/terraform.tfstate", `{"backend": {"type": "s3", "config": {"region": "saved"}}}`)
 	with := func(values ...string) *Backend {
 		return &p.load(func(request *Request) {
@@ -190,7 +204,9 @@ func TestBackend(t *testing.T) {
 			}
 		})[0].Backend
 	}
-	for flags, want := range map[string]string{"": "block saved", "file.hcl": "file file", "file.hcl,region=flag": "flag flag", "region=flag,": "block saved"} {
+	for flags, want := range map[string]string{
+		"": "block saved", "file.hcl": "file file", "file.hcl,region=flag": "flag flag", "region=flag,": "block saved",
+	} {
 		backend := with(strings.Split(flags, ",")...)
 		given, _ := backend.Given("region")
 		effective, _ := backend.Effective("region")

@@ -87,7 +87,10 @@ func classify(name string) fileName {
 		result.stem, found = strings.CutSuffix(name, extension.shared)
 		if found {
 			result.hiddenBy = extension.tofu
-		} else if result.stem, found = strings.CutSuffix(name, extension.tofu); !found {
+		} else {
+			result.stem, found = strings.CutSuffix(name, extension.tofu)
+		}
+		if !found {
 			continue
 		}
 		if result.kind == ModuleFile && (result.stem == "override" || strings.HasSuffix(result.stem, "_override")) {

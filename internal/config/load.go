@@ -112,7 +112,8 @@ func (l *Loader) Load(request Request) Config {
 	installed := l.manifest(request)
 	modern := l.view(request, installed, true)
 	isTofu := func(file *File) bool { return file.Tofu }
-	if !slices.ContainsFunc(modern.Tests, isTofu) && !slices.ContainsFunc(modern.Modules, func(m *Module) bool { return slices.ContainsFunc(m.Files, isTofu) }) {
+	if !slices.ContainsFunc(modern.Tests, isTofu) &&
+		!slices.ContainsFunc(modern.Modules, func(m *Module) bool { return slices.ContainsFunc(m.Files, isTofu) }) {
 		modern.ReadBy = release.All()
 		return Config{modern}
 	}
@@ -251,7 +252,8 @@ func (w *walk) follow(parent step, call Call, role Role) {
 	} else {
 		module = &Module{
 			Folder: w.folder(dir, w.readsTofu), Role: role, Address: address + ".", Download: found.download, Origin: origin,
-			Downloaded: found.downloaded || InDataDir(dir), ForTests: parent.module.ForTests || role == Tested, Optional: optional,
+			Downloaded: found.downloaded || InDataDir(dir),
+			ForTests:   parent.module.ForTests || role == Tested, Optional: optional,
 		}
 		w.seen[identity] = module
 		w.Modules = append(w.Modules, module)
@@ -292,7 +294,8 @@ func (w *walk) includeTemplates() {
 		}
 		for _, include := range includes {
 			template := w.file(cmdline.Within(w.request.Dir, include.Path.locate(moduleDir)), TemplateFile)
-			module.Templates = append(module.Templates, Template{File: template, Caller: include.caller, Proviso: include.Proviso})
+			module.Templates = append(module.Templates,
+				Template{File: template, Caller: include.caller, Proviso: include.Proviso})
 		}
 	}
 }

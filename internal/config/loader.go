@@ -24,7 +24,8 @@ type Loader struct {
 	unread   []*File
 	// values has the files that were parsed a second time.
 	values map[*File]values
-	// cached is the module cache's answers. packageNames has the name of each of its packages' directories, which lie in packagesDir.
+	// cached is the module cache's answers.
+	// packageNames has the name of each of its packages' directories, which lie in packagesDir.
 	cached       map[Package]CachedPackage
 	packageNames map[string]string
 	packagesDir  string
@@ -97,7 +98,8 @@ func (l *Loader) choose(folder *Folder, tests, readsTofu bool) []*File {
 	prefix := strings.TrimSuffix(filepath.Join(folder.Dir, "_"), "_") // Cleaned once, not for each file.
 	for i, entry := range entries.names {
 		name := classify(entry)
-		if name.kind == "" || (name.kind == TestFile) != tests || readsTofu && name.hiddenBy != "" && entries.hasFile(name.stem+name.hiddenBy) {
+		if name.kind == "" || (name.kind == TestFile) != tests ||
+			readsTofu && name.hiddenBy != "" && entries.hasFile(name.stem+name.hiddenBy) {
 			continue
 		}
 		if entries.files == nil {

@@ -87,7 +87,9 @@ func (m *manifest) load() {
 
 // from returns the records from the first whose key is not below key.
 func (m *manifest) from(key string) []manifestEntry {
-	i, _ := slices.BinarySearchFunc(m.records, key, func(record manifestEntry, key string) int { return strings.Compare(record.Key, key) })
+	i, _ := slices.BinarySearchFunc(m.records, key, func(record manifestEntry, key string) int {
+		return strings.Compare(record.Key, key)
+	})
 	return m.records[i:]
 }
 

@@ -14,7 +14,8 @@ import (
 func manifestOf(triples ...string) string {
 	var records []manifestEntry
 	for i := 0; i < len(triples); i += 3 {
-		records = append(records, manifestEntry{Key: triples[i], Source: triples[i+1], Version: triples[i+2], Dir: ".terraform/modules/" + triples[i]})
+		records = append(records,
+			manifestEntry{Key: triples[i], Source: triples[i+1], Version: triples[i+2], Dir: ".terraform/modules/" + triples[i]})
 	}
 	data, _ := json.Marshal(map[string][]manifestEntry{"Modules": records})
 	return string(data)
@@ -67,7 +68,8 @@ func TestSourcesMatchAsOpenTofuRecordsThem(t *testing.T) {
 func TestDownloadsCountUnlessInitWillReplaceThem(t *testing.T) {
 	const registry = "registry.opentofu.org/a/b/c"
 	files := []string{
-		"main.tf", call("same", "a/b/c", `version = "~> 1.0"`) + call("newer", "a/b/c", `version = "2.0.0"`) + call("other", "a/b/d") + call("unknown", "${var.x}") +
+		"main.tf", call("same", "a/b/c", `version = "~> 1.0"`) + call("newer", "a/b/c", `version = "2.0.0"`) +
+			call("other", "a/b/d") + call("unknown", "${var.x}") +
 			call("lifted", "a/b/c", `version = "2.0.0"`) + call("one", "./m") + call("two", "./m"),
 		"override.tf", "module \"lifted\" { version = null }\n", "m/main.tf", call("inner", "a/b/c"),
 	}
@@ -95,10 +97,12 @@ func TestDownloadsCountUnlessInitWillReplaceThem(t *testing.T) {
 // TestOpenTofuAgreesOnSpellings relies on validate, which compares each call with its record and downloads nothing.
 func TestOpenTofuAgreesOnSpellings(t *testing.T) {
 	tofu := testtools.Need(t, "tofu-1.11.5")
-	calls, records, files := call("changed", "git::https://github.com/a/b"), []string{"changed", "git::https://github.com/a/b.git", ""}, []string{".terraform/modules/changed/main.tf", ""}
+	calls, records, files := call("changed", "git::https://github.com/a/b"), []string{"changed",
+		"git::https://github.com/a/b.git", ""}, []string{".terraform/modules/changed/main.tf", ""}
 	for i, pair := range spellings {
 		if name := fmt.Sprint("m", i); !strings.HasPrefix(pair[0], "bitbucket.org") { // OpenTofu asks the host about that one.
-			calls, records, files = calls+call(name, pair[0]), append(records, name, pair[1], ""), append(files, ".terraform/modules/"+name+"/main.tf", "")
+			calls, records, files = calls+call(name, pair[0]), append(records, name,
+				pair[1], ""), append(files, ".terraform/modules/"+name+"/main.tf", "")
 		}
 	}
 	validate := exec.Command(tofu, "validate", "-no-color")

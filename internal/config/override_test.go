@@ -12,7 +12,8 @@ func lifecycle(name, argument string) string {
 
 func TestOverridesMergeDeclarationsByArgument(t *testing.T) {
 	view := newProject(t, "main.tf",
-		lifecycle("unkept", "destroy = false")+lifecycle("stays", "destroy = false")+lifecycle("twice", "destroy = false")+lifecycle("kept", "")+`
+		lifecycle("unkept", "destroy = false")+lifecycle("stays", "destroy = false")+
+			lifecycle("twice", "destroy = false")+lifecycle("kept", "")+`
 variable "touched" {
   sensitive = true
   const     = true
@@ -38,7 +39,8 @@ terraform {
     c = { source = "old/c" }
   }
 }
-`, "a_override.tf", lifecycle("unkept", "destroy = true")+lifecycle("stays", "prevent_destroy = false")+lifecycle("twice", "destroy = true")+`
+`, "a_override.tf", lifecycle("unkept", "destroy = true")+
+			lifecycle("stays", "prevent_destroy = false")+lifecycle("twice", "destroy = true")+`
 variable "touched" { ephemeral = true }
 variable "undone" {
   sensitive = false
@@ -59,13 +61,15 @@ terraform {
     d = { source = "new/d" }
   }
 }
-`, "b_override.tf.json", `{"resource": {"terraform_data": {"kept": {"lifecycle": {"destroy": false}}, "twice": {"lifecycle": {"destroy": false}}}}}`).load()[0]
+`, "b_override.tf.json",
+		`{"resource": {"terraform_data": {"kept": {"lifecycle": {"destroy": false}}, "twice": {"lifecycle": {"destroy": false}}}}}`).load()[0]
 
 	same(t, "kept", strings.Join(view.WithDestroyFalse(), " "), "terraform_data.stays terraform_data.twice terraform_data.kept")
 	same(t, "providers", strings.Join(view.ProviderSources(), " "), "new/a old/c new/d")
 	for range 3 { // Enough look-ups to use the index too.
 		for text, want := range map[string]Name{
-			"var.touched": {Traits: Sensitive | Const | DefaultsToNull | ObjectTyped | Ephemeral}, "var.undone": {}, "local.on": {Traits: Falsy},
+			"var.touched": {Traits: Sensitive | Const | DefaultsToNull | ObjectTyped | Ephemeral},
+			"var.undone":  {}, "local.on": {Traits: Falsy},
 			"data.a_b.same": {Provider: "a.one", Traits: Truthy}, "data.a_b.other": {Traits: Truthy}, "data.a_b.counted": {},
 			"provider.a": {Traits: Configured}, "provider.a.one": {}, "provider.d": {Traits: Configured},
 		} {
@@ -108,7 +112,8 @@ terraform {
 			"terraform.encryption.key_provider.pbkdf2.k.chain",
 	} {
 		for owner := range strings.FieldsSeq(owners) {
-			same(t, owner, [2]bool{root.Replaced(base, owner), root.Replaced(override, owner)}, [2]bool{loser == base, loser == override})
+			same(t, owner, [2]bool{root.Replaced(base, owner), root.Replaced(override, owner)},
+				[2]bool{loser == base, loser == override})
 		}
 	}
 }

@@ -19,7 +19,8 @@ import (
 func agree(t *testing.T, source string, form syntax.Form) (pieces int) {
 	t.Helper()
 	for _, kind := range []config.Kind{config.ModuleFile, config.OverrideFile} {
-		whole, cut := config.Extract(syntax.Parse([]byte(source), form), kind, preflight.Scan), config.Read([]byte(source), form, kind, preflight.Scan)
+		whole, cut := config.Extract(syntax.Parse([]byte(source), form), kind,
+			preflight.Scan), config.Read([]byte(source), form, kind, preflight.Scan)
 		if whole.Fault.Text != "" || !reflect.DeepEqual(whole, cut) {
 			t.Fatalf("%s\n whole: %+v\npieces: %+v", source, whole, cut)
 		}
@@ -30,7 +31,8 @@ func agree(t *testing.T, source string, form syntax.Form) (pieces int) {
 	return pieces
 }
 
-// TestPiecesGiveTheFactsOfTheWhole strings the conformance cases together at random, with comments and long locals blocks between them.
+// TestPiecesGiveTheFactsOfTheWhole strings the conformance cases together at random, with comments and long
+// locals blocks between them.
 func TestPiecesGiveTheFactsOfTheWhole(t *testing.T) {
 	cases, err := conformance.Cases()
 	testtools.Must(t, err)
@@ -55,11 +57,13 @@ func TestPiecesGiveTheFactsOfTheWhole(t *testing.T) {
 		for range parts {
 			locals, values := "locals { # {\n", map[string]any{}
 			for i := range random.IntN(80) {
-				value := pick("true", "[]", "convert(1, string)", `templatefile("${path.module}/t", {})`, "<<E\n}\n${core::upper(\"é\")}\nE", "[\n1,\n]")
+				value := pick("true", "[]", "convert(1, string)",
+					`templatefile("${path.module}/t", {})`, "<<E\n}\n${core::upper(\"é\")}\nE", "[\n1,\n]")
 				locals += fmt.Sprintf("%s  v%d = %s\n", pick("", "", "\n", "  # tofuw:ignore inner\n"), i, value)
 				values[fmt.Sprint("v", i)] = pick("${"+value+"\n}", "text")
 			}
-			native += pick("", "\n", "# tofuw:ignore a, b\n\n// more\n", "/* \n} */\n") + pick(pick(files[syntax.Native]...), locals+"}"+pick("\n", " # tofuw:ignore c\n"))
+			native += pick("", "\n", "# tofuw:ignore a, b\n\n// more\n", "/* \n} */\n") +
+				pick(pick(files[syntax.Native]...), locals+"}"+pick("\n", " # tofuw:ignore c\n"))
 			object, err := json.MarshalIndent(map[string]any{"locals": values}, "", " ")
 			testtools.Must(t, err)
 			if text := pick(string(object), pick(files[syntax.JSON]...)); text[0] == '{' {

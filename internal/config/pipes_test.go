@@ -20,7 +20,10 @@ import (
 func TestNamedPipesAreNeverOpened(t *testing.T) {
 	p := newProject(t, ".terraform/modules/keep", "", "main.tf", call("pipe", "./module")+call("remote", "a/b/c")+
 		"output \"o\" { value = templatefile(\"t.tpl\", {}) }\nterraform {\n  backend \"s3\" {}\n}\n")
-	for _, name := range []string{"pipe.tf", "t.tpl", "module", "tests", "x.tftest.hcl", "backend.hcl", ".terraform/modules/modules.json", ".terraform/terraform.tfstate"} {
+	for _, name := range []string{
+		"pipe.tf", "t.tpl", "module", "tests",
+		"x.tftest.hcl", "backend.hcl", ".terraform/modules/modules.json", ".terraform/terraform.tfstate",
+	} {
 		testtools.Must(t, syscall.Mkfifo(filepath.Join(p.dir, name), 0o644))
 	}
 	view := p.load(func(request *Request) { request.BackendConfig = []cmdline.Flag{{Value: "backend.hcl"}} })[0]

@@ -61,7 +61,8 @@ func (s CachedPackage) Name() string {
 // Remote is a call that depends on the module cache, whether or not the module cache has its package.
 type Remote struct {
 	Package Package
-	// Source reads the address, which may hold credentials and so is not among the facts. It is zero if the file has changed since.
+	// Source reads the address, which may hold credentials and so is not among the facts.
+	// It is zero if the file has changed since.
 	Source func() Source
 }
 
@@ -215,7 +216,10 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 			return terraforms
 		}
 	}
-	found := whereabouts{dir: dir, downloaded: true, download: Download{Address: address, Source: cached.Source, Version: cached.Version}, unseen: unseen}
+	found := whereabouts{
+		dir: dir, downloaded: true,
+		download: Download{Address: address, Source: cached.Source, Version: cached.Version}, unseen: unseen,
+	}
 	if cached.InPlace {
 		found.link = link{filepath.Join(w.installed.dataDir, "modules", key), subdir}
 	}
@@ -224,7 +228,8 @@ func (w *walk) whereIs(from step, call Call, key, address string) whereabouts {
 
 func (w *walk) recorded(parent *Module, record manifestEntry, address string) whereabouts {
 	found := whereabouts{
-		dir: w.resolveLinks(filepath.Clean(cmdline.Within(w.installed.dir, record.Dir))), downloaded: parent.Downloaded, download: parent.Download,
+		dir:        w.resolveLinks(filepath.Clean(cmdline.Within(w.installed.dir, record.Dir))),
+		downloaded: parent.Downloaded, download: parent.Download,
 		unseen: Unseen{Cause: NoDirectory, Detail: record.Dir},
 	}
 	if !IsLocalSource(record.Source) {

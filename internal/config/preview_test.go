@@ -20,7 +20,9 @@ func (p *project) shelve(s shelf, source, version, name string, files ...string)
 	for i := 0; i < len(files); i += 2 {
 		p.write(filepath.Join(".store", name, files[i]), files[i+1])
 	}
-	s[RemoteOf(source, version).Package] = CachedPackage{Top: filepath.Join(p.dir, ".store", name), Source: ParseSource(source).Public(), Version: version}
+	s[RemoteOf(source, version).Package] = CachedPackage{
+		Top: filepath.Join(p.dir, ".store", name), Source: ParseSource(source).Public(), Version: version,
+	}
 }
 
 // seeing is the request of an init that is imagined.
@@ -32,7 +34,8 @@ func causes(view *View) string {
 	names := [...]string{"not fetched", "failed", "absent", "no directory", "source unknown", "contents unknown", "endless"}
 	var lines []string
 	for _, part := range view.Unseen {
-		lines = append(lines, fmt.Sprintf("%s %s at %s: %s", part.Name, names[part.Cause], filepath.Base(part.Place.String()), part.Detail))
+		lines = append(lines,
+			fmt.Sprintf("%s %s at %s: %s", part.Name, names[part.Cause], filepath.Base(part.Place.String()), part.Detail))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -41,7 +44,8 @@ func TestOwnDownloadThenModuleCacheThenTerraforms(t *testing.T) {
 	const ours, theirs = "registry.opentofu.org/a/", "registry.terraform.io/a/"
 	var calls string
 	files := []string{".terraform/modules/modules.json", manifestOf(
-		"own", ours+"own/c", "1.0.0", "stale", ours+"stale/c", "0.9.0", "both", theirs+"both/c", "1.0.0", "theirs", theirs+"theirs/c", "1.0.0",
+		"own", ours+"own/c", "1.0.0", "stale", ours+"stale/c", "0.9.0", "both",
+		theirs+"both/c", "1.0.0", "theirs", theirs+"theirs/c", "1.0.0",
 		"old", theirs+"old/c", "0.9.0", "failed", theirs+"failed/c", "1.0.0", "absent", theirs+"absent/c", "1.0.0")}
 	for name := range strings.FieldsSeq("own stale both theirs old failed absent") {
 		calls, files = calls+call(name, "a/"+name+"/c", `version = "1.0.0"`), append(files, ".terraform/modules/"+name+"/main.tf", "")
@@ -56,24 +60,30 @@ func TestOwnDownloadThenModuleCacheThenTerraforms(t *testing.T) {
 	view := p.load(seeing(Preview{ModuleCache: s}))[0]
 	same(t, "modules", p.modules(view), "module.own=.terraform/modules/own module.stale=.store/stale module.both=.store/both "+
 		"module.theirs=.terraform/modules/theirs module.failed=.terraform/modules/failed module.old module.absent")
-	same(t, "causes", causes(view), "module.old not fetched at main.tf:17: \nmodule.failed failed at main.tf:21: from : no route\nmodule.absent absent at main.tf:25: no such module")
+	same(t, "causes", causes(view), "module.old not fetched at main.tf:17: \n"+
+		"module.failed failed at main.tf:21: from : no route\nmodule.absent absent at main.tf:25: no such module")
 	same(t, "a fetch asks for all but the directory's own", len(view.Remote), 6)
 
 	forwarded := p.load()[0]
-	same(t, "a forwarded command", p.modules(forwarded), "module.own=.terraform/modules/own module.stale module.both module.theirs module.old module.failed module.absent")
+	same(t, "a forwarded command", p.modules(forwarded),
+		"module.own=.terraform/modules/own module.stale module.both module.theirs module.old module.failed module.absent")
 	same(t, "which asks for no fetch", len(forwarded.Remote), 0)
 }
 
 func TestSubdirectoriesAndNestedCallsShareAPackage(t *testing.T) {
 	const secret = "git::https://u:SECRET@example.com/m.git"
-	p, s := newProject(t, "empty/README.md", "", "main.tf", call("a", secret+"//x?ref=v1")+call("b", secret+"//y-*?ref=v1")+call("lost", secret+"//z?ref=v1")+
-		call("out", secret+"//../inner?ref=v1")+call("vendored", "./vendor/db")+call("submodule", "./empty")), shelf{}
-	p.shelve(s, secret+"?ref=v1", "", "m", "x/main.tf", call("inner", "a/b/c")+call("beside", "../y-1")+call("gone", "./gone"), "y-1/main.tf", "")
+	p, s := newProject(t, "empty/README.md", "",
+		"main.tf", call("a", secret+"//x?ref=v1")+call("b", secret+"//y-*?ref=v1")+call("lost", secret+"//z?ref=v1")+
+			call("out", secret+"//../inner?ref=v1")+call("vendored", "./vendor/db")+call("submodule", "./empty")), shelf{}
+	p.shelve(s, secret+"?ref=v1", "", "m",
+		"x/main.tf", call("inner", "a/b/c")+call("beside", "../y-1")+call("gone", "./gone"), "y-1/main.tf", "")
 	p.shelve(s, "a/b/c", "", "inner", "main.tf", call("cycle", secret+"//x?ref=v1")+call("more", "a/b/d"))
 	for range 2 {
 		view := p.load(seeing(Preview{ModuleCache: s}))[0]
-		same(t, "modules", p.modules(&View{Modules: view.Modules}), "module.a=.store/m/x module.b=.store/m/y-1 module.a.module.inner=.store/inner")
-		same(t, "causes", strings.ReplaceAll(causes(view), filepath.ToSlash(p.dir)+"/", ""), `module.lost no directory at main.tf:9: example.com/m/z
+		same(t, "modules", p.modules(&View{Modules: view.Modules}),
+			"module.a=.store/m/x module.b=.store/m/y-1 module.a.module.inner=.store/inner")
+		same(t, "causes", strings.ReplaceAll(causes(view), filepath.ToSlash(p.dir)+"/", ""),
+			`module.lost no directory at main.tf:9: example.com/m/z
 module.out no directory at main.tf:13: example.com/m/../inner
 module.vendored no directory at main.tf:17: vendor/db
 module.submodule no directory at main.tf:21: empty
@@ -97,7 +107,8 @@ func TestOnlyACycleIsEndless(t *testing.T) {
 		for from := range size {
 			var calls []string
 			for to := range size {
-				if reaches[from][to] = to > from && random.IntN(2) == 0 || random.IntN(20) == 0; reaches[from][to] {
+				reaches[from][to] = to > from && random.IntN(2) == 0 || random.IntN(20) == 0
+				if reaches[from][to] {
 					calls = append(calls, call(fmt.Sprint("to", to), fmt.Sprint("../m", to)))
 				}
 			}
@@ -117,7 +128,8 @@ func TestOnlyACycleIsEndless(t *testing.T) {
 }
 
 func TestWhatVariablesAndLocalsMakeOfACall(t *testing.T) {
-	const declared = "variable \"v\" {\n  default = \"default\"\n}\nvariable \"bare\" {}\nvariable \"map\" {\n  default = { a = \"key\" }\n}\n" +
+	const declared = "variable \"v\" {\n  default = \"default\"\n}\n" +
+		"variable \"bare\" {}\nvariable \"map\" {\n  default = { a = \"key\" }\n}\n" +
 		"locals {\n  via = \"${var.v}\"\n  object = { a = { b = \"deep\" } }\n  loop = local.loop\n}\n"
 	for _, c := range []struct {
 		name, version, environment string
@@ -130,12 +142,28 @@ func TestWhatVariablesAndLocalsMakeOfACall(t *testing.T) {
 		{name: "a key of a local", version: "local.object.a.b", want: "deep"},
 		{name: "a key of a variable", version: "var.map.a", want: "key"},
 		{name: "an override", version: "var.v", files: []string{"override.tf", `variable "v" { default = "new" }`}, want: "new"},
-		{name: "an override of something else", version: "var.v", files: []string{"override.tf", `variable "v" { type = string }`}, want: "default"},
+		{
+			name: "an override of something else", version: "var.v",
+			files: []string{"override.tf", `variable "v" { type = string }`}, want: "default",
+		},
 		{name: "the environment", version: "var.v", environment: "env", want: "env"},
-		{name: "a file", version: "var.v", environment: "env", files: []string{"terraform.tfvars", "\ufeffv = \"file\"\r\n"}, want: "file"},
-		{name: "the last file", version: "var.v", files: []string{"terraform.tfvars", `v = "file"`, "a.auto.tfvars.json", `{"v": "json"}`, "b.auto.tfvars", `w = 1`}, want: "json"},
-		{name: "a flag", version: "var.v", files: []string{"terraform.tfvars", `v = "file"`}, flags: []cmdline.Flag{{Name: "var", Value: "v=flag"}}, want: "flag"},
-		{name: "a whole value is replaced", version: "var.map.a", files: []string{"terraform.tfvars", `map = { b = "x" }`}, want: "whose version depends on var.map"},
+		{
+			name: "a file", version: "var.v", environment: "env",
+			files: []string{"terraform.tfvars", "\ufeffv = \"file\"\r\n"}, want: "file",
+		},
+		{
+			name: "the last file", version: "var.v", files: []string{
+				"terraform.tfvars", `v = "file"`, "a.auto.tfvars.json", `{"v": "json"}`, "b.auto.tfvars", `w = 1`,
+			}, want: "json",
+		},
+		{
+			name: "a flag", version: "var.v", files: []string{"terraform.tfvars", `v = "file"`},
+			flags: []cmdline.Flag{{Name: "var", Value: "v=flag"}}, want: "flag",
+		},
+		{
+			name: "a whole value is replaced", version: "var.map.a",
+			files: []string{"terraform.tfvars", `map = { b = "x" }`}, want: "whose version depends on var.map",
+		},
 		{name: "a broken file", version: "var.v", files: []string{"terraform.tfvars", `v = `}, want: "whose version depends on var.v"},
 		{name: "no default", version: "var.bare", want: "whose version depends on var.bare"},
 		{name: "a function of a variable", version: "lower(var.v)", want: "whose version depends on var.v"},
@@ -158,12 +186,14 @@ func TestAChildsVariableIsSettledOnlyByInit(t *testing.T) {
 		"m/main.tf", "variable \"ref\" {\n  default = \"v1\"\n}\n"+call("inner", "git::https://example.com/m.git?ref=${var.ref}"))
 	preview := seeing(Preview{ModuleCache: shelf{}, Getenv: func(string) string { return "" }})
 	same(t, "before", causes(p.load(preview)[0]), "module.m.module.inner source unknown at main.tf:4: whose source depends on var.ref")
-	p.write(".terraform/modules/modules.json", manifestOf("m.inner", "git::https://example.com/m.git?ref=v2", ""), ".terraform/modules/m.inner/main.tf", "")
+	p.write(".terraform/modules/modules.json", manifestOf("m.inner", "git::https://example.com/m.git?ref=v2", ""),
+		".terraform/modules/m.inner/main.tf", "")
 	same(t, "after", p.modules(p.load(preview)[0]), "module.m=m module.m.module.inner=.terraform/modules/m.inner")
 }
 
 func TestAUnitsFilesTakeThePlaceOfItsModules(t *testing.T) {
-	p := newProject(t, "backend.tf", "terraform {\n  backend \"local\" {}\n}\n", "copied.tf", "", "hidden.tf", "", "kept.tf", "", "removed.tf", "", "sub/main.tf", "",
+	p := newProject(t, "backend.tf", "terraform {\n  backend \"local\" {}\n}\n",
+		"copied.tf", "", "hidden.tf", "", "kept.tf", "", "removed.tf", "", "sub/main.tf", "",
 		"unit/copied.tf", call("own", "./extra")+call("sub", "./sub"), "unit/hidden.tofu", "", "unit/extra/main.tf", "")
 	generated := func(name, contents string, yields bool) Generated {
 		return Generated{name, contents, func(line int) finding.Place {
@@ -173,7 +203,8 @@ func TestAUnitsFilesTakeThePlaceOfItsModules(t *testing.T) {
 		}, yields}
 	}
 	unit := &Unit{Dir: filepath.Join(p.dir, "unit"), Generated: []Generated{
-		generated("backend.tf", "terraform {\n  backend \"s3\" {}\n}\n", false), generated("kept.tf", "broken {", true), generated("new.tf", "a {", true),
+		generated("backend.tf", "terraform {\n  backend \"s3\" {}\n}\n", false),
+		generated("kept.tf", "broken {", true), generated("new.tf", "a {", true),
 		generated("removed.tf", "", false),
 	}}
 	loaded := p.load(seeing(Preview{ModuleCache: shelf{}, Unit: unit}))
@@ -192,7 +223,8 @@ func TestNoPasswordSurvivesInAName(t *testing.T) {
 		for range random.IntN(4) {
 			password = append(password, []string{"/", "//", "?", "@", ":", "#", "%2F", "&", "="}[random.IntN(9)], "SECRET")
 		}
-		text := []string{"git::https://", "https://", "git::ssh://", "git::"}[random.IntN(4)] + "user:" + strings.Join(password, "") + "@example.com/m.git//sub?ref=v1&token=SECRET"
+		text := []string{"git::https://", "https://", "git::ssh://", "git::"}[random.IntN(4)] +
+			"user:" + strings.Join(password, "") + "@example.com/m.git//sub?ref=v1&token=SECRET"
 		if kept := ParseSource(text).Public() + " " + string(sourceID(text)); strings.Contains(kept, "SECRET") {
 			t.Fatalf("%s leaves %s", text, kept)
 		}

@@ -17,7 +17,8 @@ import (
 // UnknownSource stands for a provider's source that is computed, as when Terragrunt generates it. It is not a valid address.
 const UnknownSource = "?"
 
-// mention is a place where a file names a provider, or implies one. Of a file's resources, only the first of each provider is kept.
+// mention is a place where a file names a provider, or implies one.
+// Of a file's resources, only the first of each provider is kept.
 type mention struct {
 	local, source, versions string
 	// declares is set for an entry of required_providers.
@@ -144,7 +145,9 @@ func (f *Folder) providerUses(files []*File, whole bool) (uses []ProviderUse) {
 	for _, file := range files {
 		whole = whole && (file.Fault.Text == "" || file.Kind == TestFile)
 		for m := range wire.Items(file.providers, (*mention).code) {
-			use := ProviderUse{Source: cmp.Or(m.source, m.local), Versions: m.versions, Place: file.At(m.span), Ignores: file.Ignores}
+			use := ProviderUse{
+				Source: cmp.Or(m.source, m.local), Versions: m.versions, Place: file.At(m.span), Ignores: file.Ignores,
+			}
 			switch {
 			case f.Replaced(file, m.owner):
 			case m.declares:

@@ -110,7 +110,8 @@ func (l *Loader) reread(file *File, into *extractor) error {
 	if file.IsGenerated() {
 		return l.parse(memo.ContentsOf(file.generated.Contents), use)
 	}
-	_, err := memo.Open("").Derive(file.key(), func(contents *memo.Contents) (string, error) { return "", l.parse(contents, use) })
+	_, err := memo.Open("").Derive(file.key(),
+		func(contents *memo.Contents) (string, error) { return "", l.parse(contents, use) })
 	if err == nil && !same {
 		return errors.New("it changed while it was being read")
 	}

@@ -27,7 +27,8 @@ func randomSource(random *rand.Rand) string {
 	for range 1 + random.IntN(4) {
 		parts = append(parts, pick("acme", "shed", "any", "aws", "Aws", "a-b", "a-", "_a", "m.git", "m.zip", "a b", "a%20b", "100%"))
 	}
-	text += strings.Join(parts, "/") + pick("", "", "", "/", "//", "//sub", "///sub", "//sub/", "//a/../b", "//a//b", "//.", "//*", "//../a")
+	text += strings.Join(parts, "/") +
+		pick("", "", "", "/", "//", "//sub", "///sub", "//sub/", "//a/../b", "//a//b", "//.", "//*", "//../a")
 	return text + pick("", "", "", "?", "?ref=v1", "?ref=a/b&depth=1", "?ref=a//b", "?next=https://a//b", "?ref=%zz", "?a=1;b=2")
 }
 

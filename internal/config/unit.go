@@ -86,7 +86,9 @@ func (l *Loader) root(request Request, readsTofu bool) *Module {
 func (l *Loader) generate(path string, kind Kind, generated Generated) *File {
 	file := &File{Path: path, Kind: kind, generated: &generated}
 	var answer string
-	err := l.parse(memo.ContentsOf(generated.Contents), func(source []byte, sum string) { answer = l.factsOf(file, source, sum) })
+	err := l.parse(memo.ContentsOf(generated.Contents), func(source []byte, sum string) {
+		answer = l.factsOf(file, source, sum)
+	})
 	switch {
 	case err != nil:
 		file.fail(err)
@@ -118,7 +120,9 @@ func (v *View) noteUnit(unit *Unit) {
 			continue
 		}
 		note := func(detail string, at syntax.Span) {
-			v.Unseen = append(v.Unseen, Unseen{Part: GeneratedFile, Cause: ContentsUnknown, Name: file.generated.Name, Detail: detail, Place: file.At(at)})
+			v.Unseen = append(v.Unseen, Unseen{
+				Part: GeneratedFile, Cause: ContentsUnknown, Name: file.generated.Name, Detail: detail, Place: file.At(at),
+			})
 		}
 		if file.Fault.Text != "" {
 			note(file.Fault.Text, file.Fault.Span)

@@ -72,7 +72,8 @@ func (v *View) noteUnreadable() {
 	for _, file := range v.Files() {
 		if file.Fault.Text != "" && !file.IsGenerated() {
 			v.Unseen = append(v.Unseen, Unseen{
-				Part: FileOnDisk, Cause: Unreadable, Name: filepath.ToSlash(file.Path), Detail: file.Fault.Text, Place: file.At(file.Fault.Span),
+				Part: FileOnDisk, Cause: Unreadable, Name: filepath.ToSlash(file.Path),
+				Detail: file.Fault.Text, Place: file.At(file.Fault.Span),
 			})
 		}
 	}

@@ -14,5 +14,6 @@ func enableColour(stream *os.File) bool {
 	if windows.GetConsoleMode(console, &mode) != nil {
 		return isatty.IsCygwinTerminal(stream.Fd()) // It is a pipe to a terminal that needs no asking.
 	}
-	return windows.SetConsoleMode(console, mode|windows.ENABLE_PROCESSED_OUTPUT|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+	return windows.SetConsoleMode(console,
+		mode|windows.ENABLE_PROCESSED_OUTPUT|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
 }

@@ -105,11 +105,13 @@ func (a address) withoutKeys() string {
 	return strings.Join(names, ".")
 }
 
-// contains reports whether other is a, or lies within it. With no key on its last step, a stands for every instance of that block.
+// contains reports whether other is a, or lies within it.
+// With no key on its last step, a stands for every instance of that block.
 func (a address) contains(other address) bool {
 	last := len(a) - 1
 	if last < 0 || last >= len(other) {
 		return false
 	}
-	return slices.Equal(a[:last], other[:last]) && a[last].name == other[last].name && (a[last].key == "" || a[last].key == other[last].key)
+	return slices.Equal(a[:last], other[:last]) && a[last].name == other[last].name &&
+		(a[last].key == "" || a[last].key == other[last].key)
 }

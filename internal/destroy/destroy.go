@@ -112,7 +112,8 @@ func (m *modules) lookUp(a address) (declared, forgets answer) {
 		if i == len(a)-1 {
 			break
 		}
-		if module = m.calledBy(module, s); module == nil {
+		module = m.calledBy(module, s)
+		if module == nil {
 			return min(declared, maybe), no
 		}
 	}

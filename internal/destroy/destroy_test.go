@@ -46,7 +46,9 @@ func stateOf(words string) []state.Resource {
 			instance.Dependencies = append(instance.Dependencies, state.Dependency{Handle: unique.Make(dependency)})
 		}
 		names := strings.Split(last.name, ".")
-		found := state.Resource{Module: a[:len(a)-1].String(), Type: names[len(names)-2], Name: names[len(names)-1], Instances: []state.Instance{instance}}
+		found := state.Resource{
+			Module: a[:len(a)-1].String(), Type: names[len(names)-2], Name: names[len(names)-1], Instances: []state.Instance{instance},
+		}
 		if len(names) == 3 {
 			found.Mode = dataMode
 		}
@@ -76,16 +78,20 @@ func TestPredict(t *testing.T) {
 		},
 		"a .tofu file": {main: resource("a", keeps), files: []string{"main.tofu", resource("a", "")}, state: "t.a!"},
 		"JSON": {
-			files: []string{"a.tf.json", `{"resource": {"t": {"b": {"for_each": {"x": 1}}}}, "moved": [{"from": "t.a", "to": "t.b[\"x\"]"}]}`},
+			files: []string{
+				"a.tf.json", `{"resource": {"t": {"b": {"for_each": {"x": 1}}}}, "moved": [{"from": "t.a", "to": "t.b[\"x\"]"}]}`,
+			},
 			state: `t.a! t.b["y"]!`, certain: `t.b["y"]`,
 		},
 		"instances that are no longer declared": {
-			main: resource("a", "count = 1") + resource("b", `for_each = toset(["x"])`) + resource("c", "lifecycle { enabled = false }") +
+			main: resource("a", "count = 1") + resource("b", `for_each = toset(["x"])`) +
+				resource("c", "lifecycle { enabled = false }") +
 				resource("d", "count = 0"+keeps) + resource("e", "for_each = var.e"),
 			state: `t.a[0]! t.a[1]! t.b["x"]! t.b["y"]! t.c! t.d[3] t.e[0]!`, certain: `t.a[1] t.b["y"] t.c t.d[3] t.e[0]`,
 		},
 		"an unknown count": {
-			main: resource("a", "count = var.n") + resource("b", "count = var.n"+keeps), state: "t.a[0]! t.b[0]", certain: "t.b[0]", possible: "t.a[0]",
+			main:  resource("a", "count = var.n") + resource("b", "count = var.n"+keeps),
+			state: "t.a[0]! t.b[0]", certain: "t.b[0]", possible: "t.a[0]",
 		},
 		"count comes and goes": {main: resource("a", "count = 1") + resource("b", keeps), state: "t.a! t.b[0]", certain: "t.b"},
 		"modules": {
@@ -93,15 +99,21 @@ func TestPredict(t *testing.T) {
 			state:   "module.one.t.a module.one.t.b! module.many[0].t.b! module.many[1].t.a module.many[1].t.b! module.gone.t.a module.gone.t.b!",
 			certain: "module.one.t.a module.many[1].t.a module.many[1].t.b module.gone.t.b",
 		},
-		"a module that is not installed": {main: "module \"m\" {\nsource = \"a/b/c\"\n}\n", state: "module.m.t.a!", possible: "module.m.t.a"},
+		"a module that is not installed": {
+			main: "module \"m\" {\nsource = \"a/b/c\"\n}\n", state: "module.m.t.a!", possible: "module.m.t.a",
+		},
 		"moves": {
-			main:  resource("b", "") + resource("e", "count = 2"+keeps) + moved("t.a", "t.b") + moved("t.d", "t.e") + moved("t.c", "t.d"),
+			main: resource("b", "") + resource("e", "count = 2"+keeps) +
+				moved("t.a", "t.b") + moved("t.d", "t.e") + moved("t.c", "t.d"),
 			state: "t.a! t.c[1]", certain: "t.e[1]",
 		},
 		"a move onto an instance": {main: resource("b", "") + moved("t.a", "t.b"), state: "t.a! t.b", certain: "t.a"},
-		"a cycle of moves":        {main: moved("t.a", "t.b") + moved("t.b", "t.c") + moved("t.c", "t.b"), state: "t.a!", certain: "t.b"},
+		"a cycle of moves": {
+			main: moved("t.a", "t.b") + moved("t.b", "t.c") + moved("t.c", "t.b"), state: "t.a!", certain: "t.b",
+		},
 		"moves into and within modules": {
-			main:  call("new", `for_each = { k = 1, j = 2 }`) + moved("module.old", `module.new["k"]`) + moved("t.x", `module.new["j"].t.b`),
+			main: call("new", `for_each = { k = 1, j = 2 }`) +
+				moved("module.old", `module.new["k"]`) + moved("t.x", `module.new["j"].t.b`),
 			child: resource("b", keeps) + moved("t.a", "t.b"),
 			state: "module.old.t.a t.x", certain: `module.new["k"].t.b module.new["j"].t.b`,
 		},
@@ -111,7 +123,8 @@ func TestPredict(t *testing.T) {
 		},
 		"-exclude": {
 			main:  resource("stale", ""),
-			state: "t.a!>t.needed t.needed! t.other! t.stale!", flags: "-exclude=t.a", certain: "t.other", possible: "t.needed t.stale",
+			state: "t.a!>t.needed t.needed! t.other! t.stale!", flags: "-exclude=t.a",
+			certain: "t.other", possible: "t.needed t.stale",
 		},
 		"-target-file": {
 			files: []string{"targets", "# ours\r\n\r\n t.a \r\n"}, state: "t.a! t.b!", flags: "-target-file=targets", certain: "t.a",
@@ -124,7 +137,8 @@ func TestPredict(t *testing.T) {
 		command := cmdline.Parse(append([]string{"-chdir=" + dir, "destroy"}, strings.Fields(test.flags)...), noVariables)
 		loaded := config.NewLoader(preflight.Scan, memo.Open("")).Load(config.RequestFor(&command, noVariables))
 		got := Predict(&command, loaded[0], stateOf(test.state))
-		if certain, possible := strings.Join(got.Certain, " "), strings.Join(got.Possible, " "); certain != test.certain || possible != test.possible {
+		certain, possible := strings.Join(got.Certain, " "), strings.Join(got.Possible, " ")
+		if certain != test.certain || possible != test.possible {
 			t.Errorf("%s: got %q, and perhaps %q; want %q, and perhaps %q", name, certain, possible, test.certain, test.possible)
 		}
 	}

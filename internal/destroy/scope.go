@@ -51,7 +51,8 @@ func (s *scope) addFile(path string) {
 	text, err := safefile.Read(path, syntax.MaxSize)
 	s.unknown = s.unknown || err != nil
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "#") {
 			s.add(line)
 		}
 	}

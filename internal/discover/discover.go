@@ -148,7 +148,8 @@ func (s search) whyNothingIn(top string) error {
 func (s search) rootsBelow(top string) (roots []*project.Root, hasTemplates bool) {
 	loader := s.tree.Loader()
 	dirs := loader.Roots(top, func(dir string) config.Request { return s.tree.InitRequest(dir, s.InitFlags) })
-	survey := s.tree.Units().Survey(top, loader.Holding(top, terragrunt.UnitFiles...), loader.Holding(top, terragrunt.StackFile))
+	survey := s.tree.Units().Survey(top, loader.Holding(top, terragrunt.UnitFiles...),
+		loader.Holding(top, terragrunt.StackFile))
 	roots = s.openUnits(survey.Units...)
 	units, sources := map[string]bool{}, map[string]bool{}
 	for _, root := range roots {

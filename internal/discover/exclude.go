@@ -12,7 +12,8 @@ import (
 	"tofuw/internal/safefile"
 )
 
-// exclusion is the patterns of -exclude, as .gitignore files that lie in the working directory and in each one that is searched.
+// exclusion is the patterns of -exclude, as .gitignore files that lie in the working directory and in
+// each one that is searched.
 type exclusion struct {
 	matcher *gitignore.Matcher
 	// here is the working directory of the process, with no links.
@@ -25,7 +26,8 @@ func (s Selection) exclusion() (exclusion, error) {
 		pattern := filepath.ToSlash(typed)
 		// Read as git does, this would leave out nothing, and migrate would move what was meant to stay.
 		if _, alternatives, found := strings.Cut(pattern, "{"); found && strings.Contains(alternatives, ",") {
-			return e, fmt.Errorf("-exclude %q: as in .gitignore, braces do not list alternatives\nGive each one its own -exclude", typed)
+			return e, fmt.Errorf("-exclude %q: as in .gitignore, braces do not list alternatives\n"+
+				"Give each one its own -exclude", typed)
 		}
 		pattern, negated := strings.CutPrefix(pattern, "!")
 		for _, dir := range append([]string{cmp.Or(s.WorkDir, ".")}, s.Dirs...) {
@@ -46,7 +48,8 @@ func (s Selection) exclusion() (exclusion, error) {
 	return e, nil
 }
 
-// add puts a pattern in the .gitignore of dir. Unlike git, it follows ./ and ../ at the start, as a shell's completion writes them.
+// add puts a pattern in the .gitignore of dir.
+// Unlike git, it follows ./ and ../ at the start, as a shell's completion writes them.
 func (e exclusion) add(dir, pattern string, negated bool) {
 	for {
 		step, rest, _ := strings.Cut(strings.TrimPrefix(pattern, "/"), "/")

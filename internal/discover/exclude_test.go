@@ -23,7 +23,8 @@ func TestAPatternStartsInTheWorkingDirectoryOrInTheOneThatIsSearched(t *testing.
 	top := safefile.Physical(t.TempDir())
 	t.Chdir(top)
 	for pattern, want := range map[string]bool{
-		"live": true, "live/": true, "./live": true, "/live": true, "prod": true, "live/prod": true, "infra/live/*": true, "**/net": true,
+		"live": true, "live/": true, "./live": true, "/live": true,
+		"prod": true, "live/prod": true, "infra/live/*": true, "**/net": true,
 		"l*/*/net": true, "net*": true, "*net": true, "net/**": false, "live/prod/net/**": true, "infra": true, "../infra/live": true,
 		filepath.Join(top, "infra", "live"): true,
 		"./prod":                            false, "liv": false, "live/dev": false, "net/prod": false, filepath.Base(top): false,
@@ -69,7 +70,8 @@ func TestExcludeAgreesWithGit(t *testing.T) {
 			patterns = append(patterns, pick("", "", "!")+pick("", "", "/")+pick("", "", pick(parts...)+"/")+last+pick("", "/"))
 		}
 		testtools.Write(t, ".", ".gitignore", strings.Join(patterns, "\n"))
-		out, _ := exec.Command("git", append([]string{"-c", "core.excludesFile=", "check-ignore"}, dirs...)...).Output() // It fails if none is ignored.
+		// It fails if none is ignored.
+		out, _ := exec.Command("git", append([]string{"-c", "core.excludesFile=", "check-ignore"}, dirs...)...).Output()
 		ignored := strings.Split(string(out), "\n")
 		for _, dir := range dirs {
 			if got := covers(t, Selection{Dirs: []string{"."}, Exclude: patterns}, dir); got != slices.Contains(ignored, dir) {

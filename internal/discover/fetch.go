@@ -39,7 +39,8 @@ func (s search) fetched(found Found) (Found, error) {
 		}
 		s.tree.Loader().ForgetModuleCache()
 		var err error
-		if found, err = s.open(); err != nil {
+		found, err = s.open()
+		if err != nil {
 			return found, err
 		}
 		if fault != nil {
@@ -81,7 +82,9 @@ func (s search) due(roots []*project.Root, asked map[config.Package]bool) []modc
 }
 
 func (s search) fetch(wanted []modcache.Wanted, roots []*project.Root) error {
-	binary, err := s.downloader(slices.ContainsFunc(wanted, func(w modcache.Wanted) bool { return strings.HasPrefix(w.Package, "oci://") }), roots)
+	binary, err := s.downloader(slices.ContainsFunc(wanted, func(w modcache.Wanted) bool {
+		return strings.HasPrefix(w.Package, "oci://")
+	}), roots)
 	if err != nil {
 		return err
 	}

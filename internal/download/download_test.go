@@ -39,7 +39,9 @@ func publish(t *testing.T, files ...testmirror.Member) *testmirror.Mirror {
 	mirror, err := testmirror.New(t.TempDir())
 	testtools.Must(t, err)
 	if files == nil {
-		files = []testmirror.Member{{Name: tarName, Contents: testmirror.TarGz(program)}, {Name: zipName, Contents: testmirror.Zip(program)}}
+		files = []testmirror.Member{
+			{Name: tarName, Contents: testmirror.TarGz(program)}, {Name: zipName, Contents: testmirror.Zip(program)},
+		}
 	}
 	testtools.Must(t, mirror.PublishFiles(version, files...))
 	return mirror
@@ -106,14 +108,18 @@ func TestTheBuiltInKeyVerifiesARealRelease(t *testing.T) {
 func TestOfficialURLs(t *testing.T) {
 	source, err := NewSource("", "token")
 	testtools.Must(t, err)
-	got := source.locate(artifact{version: release.Version{Major: 1, Minor: 9, Patch: 1}, name: "x"}) + " " + source.locate(artifact{name: indexName})
-	if want := "https://github.com/opentofu/opentofu/releases/download/v1.9.1/x https://get.opentofu.org/tofu/api.json"; got != want || source.token != "" {
+	got := source.locate(artifact{version: release.Version{Major: 1, Minor: 9, Patch: 1}, name: "x"}) +
+		" " + source.locate(artifact{name: indexName})
+	want := "https://github.com/opentofu/opentofu/releases/download/v1.9.1/x https://get.opentofu.org/tofu/api.json"
+	if got != want || source.token != "" {
 		t.Errorf("got %s, with token %q", got, source.token)
 	}
 }
 
 func TestARenewedKeyCountsAfterItsExpiredSelf(t *testing.T) {
-	longAgo := &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA, KeyLifetimeSecs: 60, Time: func() time.Time { return time.Unix(1.6e9, 0) }}
+	longAgo := &packet.Config{
+		Algorithm: packet.PubKeyAlgoEdDSA, KeyLifetimeSecs: 60, Time: func() time.Time { return time.Unix(1.6e9, 0) },
+	}
 	signer, err := openpgp.NewEntity("Test", "", "", longAgo)
 	testtools.Must(t, err)
 	expired, err := testmirror.Armour(signer)
@@ -137,10 +143,12 @@ func TestTamperingIsRefused(t *testing.T) {
 		remove, replace []string
 		want            string
 	}{
-		"only the zip":      {remove: []string{tarName}},
-		"no archive":        {remove: []string{tarName, zipName}, want: "not found"},
-		"no signature":      {remove: []string{sums + signatureSuffix}, want: "no signature"},
-		"altered archive":   {replace: []string{tarName, string(testmirror.TarGz(testmirror.Member{Name: binaryName}))}, want: "signed checksum"},
+		"only the zip": {remove: []string{tarName}},
+		"no archive":   {remove: []string{tarName, zipName}, want: "not found"},
+		"no signature": {remove: []string{sums + signatureSuffix}, want: "no signature"},
+		"altered archive": {
+			replace: []string{tarName, string(testmirror.TarGz(testmirror.Member{Name: binaryName}))}, want: "signed checksum",
+		},
 		"altered zip":       {remove: []string{tarName}, replace: []string{zipName, "PK"}, want: "signed checksum"},
 		"a page of HTML":    {replace: []string{tarName, "<html>"}, want: "signed checksum"},
 		"altered checksums": {replace: []string{sums, "<html>"}, want: "does not verify"},
@@ -165,7 +173,8 @@ func bomb(t *testing.T, member string) []byte {
 		return packed.Bytes()
 	}
 	header := compress(func(w io.Writer) error { return tar.NewWriter(w).WriteHeader(&tar.Header{Name: member, Size: 1 << 40}) })
-	return append(header, bytes.Repeat(compress(func(w io.Writer) error { _, err := w.Write(make([]byte, 1<<20)); return err }), 2000)...)
+	return append(header,
+		bytes.Repeat(compress(func(w io.Writer) error { _, err := w.Write(make([]byte, 1<<20)); return err }), 2000)...)
 }
 
 func TestHostileArchives(t *testing.T) {
@@ -203,7 +212,8 @@ func TestWindowsOnARMTakesTheAMD64BuildOnlyWhereItMust(t *testing.T) {
 		var archives []testmirror.Member
 		for _, build := range builds {
 			archives = append(archives, testmirror.Member{
-				Name: archiveName(v, build, ".zip"), Contents: testmirror.Zip(testmirror.Member{Name: "tofu.exe", Contents: []byte(build.Arch)}),
+				Name:     archiveName(v, build, ".zip"),
+				Contents: testmirror.Zip(testmirror.Member{Name: "tofu.exe", Contents: []byte(build.Arch)}),
 			})
 		}
 		testtools.Must(t, mirror.PublishFiles(v.String(), archives...))
@@ -226,16 +236,20 @@ func TestWindowsOnARMTakesTheAMD64BuildOnlyWhereItMust(t *testing.T) {
 func TestTheFormsOfAMirror(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testtools.Write(t, ".", "copy.d/api.json", "")
-	for _, text := range []string{"https://host.example/tofu/", "HTTP://host.example\n", "http://[::1]:8080", "https://host.example/@scope",
+	for _, text := range []string{"https://host.example/tofu/", "HTTP://host.example\n", "http://[::1]:8080",
+		"https://host.example/@scope",
 		"file:///srv/tofu", "file://localhost/srv", "/not/mounted", "not-made-yet", "../mirror.d", "copy.d"} {
 		if source, err := NewSource(text, ""); err != nil || source.String() == branding.DefaultDownloadAPIURL {
 			t.Errorf("%q: %v, %v", text, source, err)
 		}
 	}
-	for _, text := range []string{"host.example/hunter2", "localhost/hunter2", "mirror:8080/hunter2", "hunter2@mirror", "https:/hunter2", "https//hunter2",
-		"https:hunter2", "ftp://", "s3://hunter2", "://hunter2", "https://", "https:///hunter2", "https://:443", "https://a b/hunter2", "file://",
+	for _, text := range []string{"host.example/hunter2", "localhost/hunter2",
+		"mirror:8080/hunter2", "hunter2@mirror", "https:/hunter2", "https//hunter2",
+		"https:hunter2", "ftp://", "s3://hunter2", "://hunter2", "https://",
+		"https:///hunter2", "https://:443", "https://a b/hunter2", "file://",
 		"https://ci:/hunter2@host.example", "https://ci:1#hunter2@host.example", "https://ci:1?hunter2@host.example"} {
-		if _, err := NewSource(text, ""); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), "TOFUW_MIRROR") {
+		if _, err := NewSource(text, ""); err == nil || strings.Contains(err.Error(), "hunter2") ||
+			!strings.Contains(err.Error(), "TOFUW_MIRROR") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -269,10 +283,12 @@ func TestCredentialsStayWithTheMirror(t *testing.T) {
 	} {
 		testtools.Write(t, netrc, "file", contents)
 		err := install(t, sourceAt(t, url, mirror))
-		if wantError(t, contents, err, want); strings.Contains(fmt.Sprint(err), "hunter2") {
+		wantError(t, contents, err, want)
+		if strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Error(err)
 		}
-		wantError(t, "a mirror that needs no login", install(t, sourceAt(t, listen(t, http.FileServer(http.Dir(mirror.Dir)).ServeHTTP), mirror)), "")
+		wantError(t, "a mirror that needs no login",
+			install(t, sourceAt(t, listen(t, http.FileServer(http.Dir(mirror.Dir)).ServeHTTP), mirror)), "")
 	}
 	testtools.Write(t, netrc, "file", "machine 127.0.0.1 login ci password stale")
 	wantError(t, "the URL comes before .netrc", install(t, sourceAt(t, strings.Replace(url, "//", "//ci:hunter2@", 1), mirror)), "")
@@ -282,7 +298,8 @@ func TestCredentialsStayWithTheMirror(t *testing.T) {
 	wantError(t, "a file that cannot be read", install(t, sourceAt(t, url, mirror)), "no login was sent: ")
 
 	for _, location := range []string{
-		"http://ci:hunter2@127.0.0.1:1", "http://hunter2@127.0.0.1:1", "http://127.0.0.1:1/?sig=hunter2", "http://ci:hunter2%@127.0.0.1:1",
+		"http://ci:hunter2@127.0.0.1:1", "http://hunter2@127.0.0.1:1",
+		"http://127.0.0.1:1/?sig=hunter2", "http://ci:hunter2%@127.0.0.1:1",
 		"http://127.0.0.1:1/hunter2@127.0.0.1:1", "ci:hunter2@127.0.0.1:1", "ftp://ci:hunter2@127.0.0.1:1",
 	} {
 		source, err := NewSource(location, "")
@@ -299,7 +316,8 @@ func FuzzChecksums(f *testing.F) {
 	f.Add(strings.Repeat("ab", 32)+"  a.zip\r\n"+strings.Repeat("cd", 32)+" *b.zip\n", "b.zip")
 	f.Fuzz(func(t *testing.T, text, name string) {
 		sum, listed := checksums{text: []byte(text)}.sum(name)
-		if listed && (len(sum) != 32 || !strings.Contains(strings.ToLower(text), fmt.Sprintf("%x", sum)) || !strings.Contains(text, name)) {
+		if listed && (len(sum) != 32 || !strings.Contains(strings.ToLower(text), fmt.Sprintf("%x", sum)) ||
+			!strings.Contains(text, name)) {
 			t.Fatalf("%q gives %x for %q", text, sum, name)
 		}
 		if VerifySignature([]byte(branding.DefaultGPGKey), []byte(name), []byte(text)) == nil {

@@ -128,7 +128,9 @@ type body struct {
 func (t *transfer) attempt(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(t.patience.firstByte, func() { cancel(fmt.Errorf("%w within %s", errSilent, t.patience.firstByte)) })
+	watchdog := time.AfterFunc(t.patience.firstByte, func() {
+		cancel(fmt.Errorf("%w within %s", errSilent, t.patience.firstByte))
+	})
 	defer func() { watchdog.Stop() }()
 
 	contents, err := t.open(ctx)

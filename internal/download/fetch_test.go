@@ -123,7 +123,8 @@ func TestSilenceIsTriedTwice(t *testing.T) {
 	source := sourceAt(t, "http://127.0.0.1:1", &testmirror.Mirror{})
 	silent := transfer{source: source, patience: source.patienceFor(artifact{release.First, tarName, maxArchive})}
 	err := silent.retry(t.Context(), func(context.Context) error { requests.Add(1); return connectionFault(os.ErrDeadlineExceeded) })
-	if wantError(t, "silence", err, "did not answer"); requests.Load() != 2 {
+	wantError(t, "silence", err, "did not answer")
+	if requests.Load() != 2 {
 		t.Errorf("%d requests", requests.Load())
 	}
 }
@@ -168,13 +169,15 @@ func TestALinkThatKeepsDroppingStillDelivers(t *testing.T) {
 	t.Parallel()
 	archive := padded((tries + 1) * headway)
 	var requests atomic.Int64
-	source := faulty(t, publish(t, testmirror.Member{Name: tarName, Contents: archive}), 100, func(w http.ResponseWriter, r *http.Request) {
-		requests.Add(1)
-		cut(w, r, headway, withRanges(archive))
-	})
+	source := faulty(t, publish(t, testmirror.Member{Name: tarName, Contents: archive}),
+		100, func(w http.ResponseWriter, r *http.Request) {
+			requests.Add(1)
+			cut(w, r, headway, withRanges(archive))
+		})
 	var progress []int64
 	source.Progress = func(_ string, done, total int64) {
-		if progress = append(progress, done); total != int64(len(archive)) {
+		progress = append(progress, done)
+		if total != int64(len(archive)) {
 			t.Errorf("a total of %d", total)
 		}
 	}
@@ -206,9 +209,13 @@ func TestAnyMixOfCutsAndAnswersToRanges(t *testing.T) {
 		}),
 	}
 	for round := range 60 {
-		server, cuts := servers[round%len(servers)], []int{random.IntN(len(archive)), random.IntN(len(archive)), random.IntN(len(archive))}
+		server, cuts := servers[round%len(servers)], []int{
+			random.IntN(len(archive)), random.IntN(len(archive)), random.IntN(len(archive)),
+		}
 		var requests atomic.Int64
-		source := faulty(t, mirror, tries-1, func(w http.ResponseWriter, r *http.Request) { cut(w, r, cuts[requests.Add(1)-1], server) })
+		source := faulty(t, mirror, tries-1, func(w http.ResponseWriter, r *http.Request) {
+			cut(w, r, cuts[requests.Add(1)-1], server)
+		})
 		wantError(t, fmt.Sprint("round ", round, cuts), install(t, source), "")
 	}
 }
@@ -220,7 +227,9 @@ func TestAResumedArchiveIsVerifiedWhole(t *testing.T) {
 	for _, place := range []int{100, len(archive) - 1} {
 		altered := slices.Clone(archive)
 		altered[place]++
-		source := faulty(t, mirror, tries, func(w http.ResponseWriter, r *http.Request) { cut(w, r, len(archive)*2/3, withRanges(altered)) })
+		source := faulty(t, mirror, tries, func(w http.ResponseWriter, r *http.Request) {
+			cut(w, r, len(archive)*2/3, withRanges(altered))
+		})
 		wantError(t, fmt.Sprint("byte ", place), install(t, source), "signed checksum")
 	}
 }

@@ -75,7 +75,8 @@ func (c *Client) Get(ctx context.Context, r Request) (document Document, err err
 	if err != nil {
 		return document, err
 	}
-	if document, err = r.send(ctx, cmp.Or(c.pause, firstPause)); err != nil {
+	document, err = r.send(ctx, cmp.Or(c.pause, firstPause))
+	if err != nil {
 		err = fmt.Errorf("%s: %w", r.URL.Host, err)
 	}
 

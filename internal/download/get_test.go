@@ -55,7 +55,8 @@ func TestGetGivesUpOnlyOnAHostThatIsDown(t *testing.T) {
 		})
 		client := Client{pause: time.Millisecond}
 		for range asked {
-			if _, err := client.Get(t.Context(), Request{URL: at, Retries: 1}); err == nil || errors.Is(err, ErrNotFound) != c.notFound || strings.Contains(err.Error(), "secret") {
+			if _, err := client.Get(t.Context(), Request{URL: at, Retries: 1}); err == nil ||
+				errors.Is(err, ErrNotFound) != c.notFound || strings.Contains(err.Error(), "secret") {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}

@@ -56,7 +56,8 @@ func (t *transfer) request(ctx context.Context) (body, error) {
 }
 
 func isBusy(status int) bool {
-	return status >= 500 && status != http.StatusNotImplemented || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	return status >= 500 && status != http.StatusNotImplemented ||
+		status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
 // refusal words an answer that is not the file.
@@ -125,7 +126,8 @@ func SameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
-// RoundTrip adds the credentials to requests for the mirror's own scheme, host and port, so that no redirect carries them elsewhere.
+// RoundTrip adds the credentials to requests for the mirror's own scheme, host and port, so that no
+// redirect carries them elsewhere.
 func (s *Source) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "tofuw")

@@ -85,7 +85,8 @@ func releasesIn(entries []indexEntry, platforms []release.Platform) []release.Ve
 		if err != nil || !release.Since(release.First).Contains(v) {
 			continue
 		}
-		if idsOnly || entry.Files == nil || slices.ContainsFunc(platforms, func(p release.Platform) bool { return entry.has(v, p) }) {
+		if idsOnly || entry.Files == nil ||
+			slices.ContainsFunc(platforms, func(p release.Platform) bool { return entry.has(v, p) }) {
 			versions = append(versions, v)
 		}
 	}

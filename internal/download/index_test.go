@@ -34,10 +34,12 @@ func TestWhichEntriesOfTheIndexAreCandidates(t *testing.T) {
 
 func TestAMirrorWithoutAnIndex(t *testing.T) {
 	for location, want := range map[string]string{
-		listen(t, http.NotFound): "An exact pin", t.TempDir(): "An exact pin", filepath.Join(t.TempDir(), "typo"): "typo was not found",
+		listen(t, http.NotFound): "An exact pin", t.TempDir(): "An exact pin",
+		filepath.Join(t.TempDir(), "typo"): "typo was not found",
 	} {
 		_, err := sourceAt(t, location, &testmirror.Mirror{}).Releases(t.Context(), release.Host())
-		if wantError(t, location, err, want); !errors.Is(err, ErrNotFound) {
+		wantError(t, location, err, want)
+		if !errors.Is(err, ErrNotFound) {
 			t.Errorf("%v is not ErrNotFound", err)
 		}
 	}
@@ -92,12 +94,14 @@ func TestBadIndexes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var requests atomic.Int64
-			source := sourceAt(t, listen(t, func(w http.ResponseWriter, r *http.Request) { requests.Add(1); test.handler(w, r) }), &testmirror.Mirror{})
+			source := sourceAt(t,
+				listen(t, func(w http.ResponseWriter, r *http.Request) { requests.Add(1); test.handler(w, r) }), &testmirror.Mirror{})
 			if name == "silent" || name == "a drip" {
 				source.Stall = 200 * time.Millisecond
 			}
 			_, err := source.Releases(t.Context(), release.Host())
-			if wantError(t, name, err, test.want); requests.Load() > 1 && name != "a drip" {
+			wantError(t, name, err, test.want)
+			if requests.Load() > 1 && name != "a drip" {
 				t.Errorf("%d requests", requests.Load())
 			}
 		})

@@ -59,7 +59,9 @@ func Mirrored(dir string, platform release.Platform) []release.Version {
 
 func releaseFolder(dir string, v release.Version) string { return filepath.Join(dir, "v"+v.String()) }
 
-func (s *Source) mirrorRelease(ctx context.Context, dir string, v release.Version, platforms []release.Platform) ([]string, error) {
+func (s *Source) mirrorRelease(
+	ctx context.Context, dir string, v release.Version, platforms []release.Platform,
+) ([]string, error) {
 	sums, err := s.checksums(ctx, v)
 	if err != nil {
 		return nil, err

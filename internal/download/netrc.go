@@ -92,7 +92,8 @@ lines:
 	return url.UserPassword(login, password)
 }
 
-// unquote takes the quotes off a word that has them. Within them a backslash keeps the next character, or spells a control character.
+// unquote takes the quotes off a word that has them.
+// Within them a backslash keeps the next character, or spells a control character.
 func unquote(word string) string {
 	if len(word) < 2 || word[0] != '"' || word[len(word)-1] != '"' {
 		return word

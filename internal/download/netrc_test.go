@@ -96,7 +96,8 @@ func TestNetrcGivesTheLoginThatCurlSends(t *testing.T) {
 	dir := t.TempDir()
 	for _, text := range files {
 		testtools.Write(t, dir, "netrc", text)
-		want, err := exec.Command(curl, "--disable", "--silent", "--noproxy", "*", "--netrc-file", filepath.Join(dir, "netrc"), server).Output()
+		want, err := exec.Command(curl, "--disable", "--silent", "--noproxy",
+			"*", "--netrc-file", filepath.Join(dir, "netrc"), server).Output()
 		if got := loginFor("127.0.0.1", text).String(); got != string(want) || err != nil {
 			t.Errorf("%q gives %q, and curl sends %q (%v)", text, got, want, err)
 		}

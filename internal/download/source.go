@@ -75,7 +75,8 @@ func NewSource(mirror, token string) (*Source, error) {
 
 // malformed leaves the value out, since it may hold a password.
 func malformed(why string) error {
-	return errors.New("TOFUW_MIRROR is not an http(s) URL or a directory: " + why + "\nSet it to a URL such as https://mirror.example/tofu, or to a directory's path")
+	return errors.New("TOFUW_MIRROR is not an http(s) URL or a directory: " + why +
+		"\nSet it to a URL such as https://mirror.example/tofu, or to a directory's path")
 }
 
 // lacksScheme reports whether text is a URL without its scheme, or with a mistyped one, and not a directory.
@@ -157,7 +158,8 @@ func (s *Source) url(a artifact) *url.URL {
 	}
 	official := branding.DefaultDownloadAPIURL
 	if !a.isIndex() {
-		official = strings.NewReplacer("{{ .Version }}", a.version.String(), "{{ .Artifact }}", a.name).Replace(branding.DefaultMirrorURLTemplate)
+		official = strings.NewReplacer("{{ .Version }}", a.version.String(), "{{ .Artifact }}", a.name).
+			Replace(branding.DefaultMirrorURLTemplate)
 	}
 	parsed, _ := url.Parse(official) // Built from constants and a parsed version.
 	return parsed

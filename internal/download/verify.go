@@ -39,7 +39,8 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	var err error
 	if s.KeyFile != "" {
 		keyName = "TOFUW_SIGNING_KEY (" + s.KeyFile + ")"
-		if keys, err = safefile.Read(s.KeyFile, maxSmallFile); err != nil {
+		keys, err = safefile.Read(s.KeyFile, maxSmallFile)
+		if err != nil {
 			return checksums{}, fmt.Errorf("TOFUW_SIGNING_KEY: cannot %w\nPoint it at a file of armoured public keys", err)
 		}
 	}
@@ -61,7 +62,8 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 		return sums, fmt.Errorf("%w\n%s", err, NetworkAdvice)
 	}
 	if err := VerifySignature(keys, sums.text, sums.signature); err != nil {
-		return sums, fmt.Errorf("%s: the signature does not verify with %s: %w\nDo not trust this source until you know why", s.locate(file), keyName, err)
+		return sums, fmt.Errorf("%s: the signature does not verify with %s: %w\n"+
+			"Do not trust this source until you know why", s.locate(file), keyName, err)
 	}
 	return sums, nil
 }
@@ -76,8 +78,10 @@ func VerifySignature(keys, signed, signature []byte) error {
 	err := errors.New("it has no armoured public key")
 	for _, block := range strings.Split(string(keys), begin)[1:] {
 		var ring openpgp.EntityList
-		if ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(begin + block)); err == nil {
-			if _, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(signed), bytes.NewReader(signature), nil); err == nil {
+		ring, err = openpgp.ReadArmoredKeyRing(strings.NewReader(begin + block))
+		if err == nil {
+			_, err = openpgp.CheckDetachedSignature(ring, bytes.NewReader(signed), bytes.NewReader(signature), nil)
+			if err == nil {
 				return nil
 			}
 		}
@@ -106,11 +110,15 @@ func (c checksums) archives(platform release.Platform) []string {
 
 // archive hands consume the first archive that the source has for a platform. It succeeds only
 // if every byte matches the signed checksum, so nothing that consume made may be used before then.
-func (s *Source) archive(ctx context.Context, sums checksums, platform release.Platform, consume func(name string, body io.Reader) error) error {
-	err := fmt.Errorf("the signed checksums of %s list no archive of that release for %s\nChoose another release, or repair the mirror", sums.version, platform)
+func (s *Source) archive(
+	ctx context.Context, sums checksums, platform release.Platform, consume func(name string, body io.Reader) error,
+) error {
+	err := fmt.Errorf("the signed checksums of %s list no archive of that release for %s\n"+
+		"Choose another release, or repair the mirror", sums.version, platform)
 	for _, name := range sums.archives(platform) {
 		want, _ := sums.sum(name)
-		err = s.verified(ctx, artifact{sums.version, name, maxArchive}, want, func(body io.Reader) error { return consume(name, body) })
+		err = s.verified(ctx, artifact{sums.version, name, maxArchive},
+			want, func(body io.Reader) error { return consume(name, body) })
 		if !errors.Is(err, ErrNotFound) {
 			break
 		}
@@ -119,7 +127,8 @@ func (s *Source) archive(ctx context.Context, sums checksums, platform release.P
 	return err
 }
 
-// verified hands consume a file while it arrives. The hash covers the very bytes that consume saw, however many requests brought them.
+// verified hands consume a file while it arrives.
+// The hash covers the very bytes that consume saw, however many requests brought them.
 func (s *Source) verified(ctx context.Context, a artifact, want []byte, consume func(body io.Reader) error) error {
 	hash := sha256.New()
 	reader, writer := io.Pipe()

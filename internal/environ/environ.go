@@ -38,7 +38,8 @@ func (v Variables) Without(prefixes ...string) Variables {
 // OutsideGitHook returns a copy without the variables that git sets for a hook.
 // They would turn any git command, such as a module's clone, on the user's own repository.
 func (v Variables) OutsideGitHook() Variables {
-	return v.Without("GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=", "GIT_ALTERNATE_OBJECT_DIRECTORIES=")
+	return v.Without("GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=",
+		"GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=", "GIT_ALTERNATE_OBJECT_DIRECTORIES=")
 }
 
 // startsWith ignores case on Windows, where PATH is usually spelled Path.

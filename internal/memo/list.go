@@ -25,7 +25,8 @@ func (t *Table) List(dir string) []string {
 	entries, err := os.ReadDir(dir) // It opens nothing but a directory, so never a pipe.
 	names := make([]string, len(entries))
 	for i, entry := range entries {
-		if names[i] = entry.Name(); entry.IsDir() {
+		names[i] = entry.Name()
+		if entry.IsDir() {
 			names[i] += "/"
 		}
 	}

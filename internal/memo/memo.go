@@ -123,7 +123,8 @@ func (t *Table) entry(key Key) *entry {
 	if e := t.learned[key]; e != nil {
 		return e
 	}
-	if i := sort.Search(len(t.stored), func(i int) bool { return t.stored[i].compare(key) >= 0 }); i < len(t.stored) && t.stored[i].Key == key {
+	i := sort.Search(len(t.stored), func(i int) bool { return t.stored[i].compare(key) >= 0 })
+	if i < len(t.stored) && t.stored[i].Key == key {
 		return &t.stored[i]
 	}
 	return nil
@@ -184,10 +185,12 @@ func (t *Table) Derive(key Key, derive func(*Contents) (string, error)) (string,
 		t.store(fresh, fresh.stamp != old.stamp || fresh.settled != old.settled, 0)
 		return fresh.answer, nil
 	}
-	if fresh.answer, err = derive(contents); err != nil {
+	fresh.answer, err = derive(contents)
+	if err != nil {
 		return "", err
 	}
-	if fresh.sum = contents.sum; !fresh.settled {
+	fresh.sum = contents.sum
+	if !fresh.settled {
 		fresh.sum = contents.hash()
 	}
 	t.store(fresh, true, 1)

@@ -35,7 +35,8 @@ func stampOf(path string) (stamp, error) {
 		inode:    uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow),
 	}
 	var basic basicInfo
-	err = windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo, (*byte)(unsafe.Pointer(&basic)), uint32(unsafe.Sizeof(basic)))
+	err = windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo,
+		(*byte)(unsafe.Pointer(&basic)), uint32(unsafe.Sizeof(basic)))
 	if err == nil && basic.changeTime != (windows.Filetime{}) {
 		now.changed = basic.changeTime.Nanoseconds()
 	}

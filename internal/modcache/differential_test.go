@@ -91,7 +91,8 @@ func TestRealInitInstallsTheModuleThatIsChecked(t *testing.T) {
 		s.registry.ModuleAt("acme/within/any", "1.0.0", "git::file://"+repository+"//sub?ref=v1")
 		source := pick("git::file://"+repository, "git::"+repository, "git::file://"+single, plain, "file://"+plain,
 			server+"/m.zip", server+"/wrapped.zip", server+"/page/", "acme/shed/any", "Registry.OpenTofu.org:443/acme/within/any")
-		source += pick("", "", "/", "//", "//sub", "//sub", "///sub", "//sub/", "//sub//deep", "//deep", "//./sub/../a b", "//.", "//*",
+		source += pick("", "", "/", "//", "//sub", "//sub", "///sub",
+			"//sub/", "//sub//deep", "//deep", "//./sub/../a b", "//.", "//*",
 			"//s*", "//*/sub", "//*/deep", "//[x]", "//none", "//../sub")
 		source += pick("", "", "", "", "?ref=v1", "?ref=v1&depth=1", "?a=b//sub", "?ref=none")
 
@@ -104,7 +105,8 @@ func TestRealInitInstallsTheModuleThatIsChecked(t *testing.T) {
 		}
 		want, output := s.installedBy(source)
 		if checked != want {
-			t.Errorf("%s with %s: checked %q (%s), but init installs %q\n%s", source, filepath.Base(s.Binary), checked, unseen.Detail, want, output)
+			t.Errorf("%s with %s: checked %q (%s), but init installs %q\n%s",
+				source, filepath.Base(s.Binary), checked, unseen.Detail, want, output)
 		}
 		if want != "" {
 			installed++

@@ -145,7 +145,8 @@ func (f Fetcher) get(ctx context.Context, work string, limit int64) (string, err
 	env := cliconfig.WithoutPipes(f.Variables).OutsideGitHook().Without(
 		"TF_CLI_ARGS", "TF_DATA_DIR=", "TF_LOG", "TF_WORKSPACE=", "TF_ENCRYPTION=", "TF_VAR_", "SSH_ASKPASS",
 	).With("GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never", "GIT_LFS_SKIP_SMUDGE=1")
-	// It starts where tofuw is, so that a relative TF_CLI_CONFIG_FILE means the same. Its temporary files count towards the limit.
+	// It starts where tofuw is, so that a relative TF_CLI_CONFIG_FILE means the same.
+	// Its temporary files count towards the limit.
 	child := f.folder.Command(ctx, "", env, f.Binary, "-chdir="+work, "get", "-no-color")
 	child.Env, child.Stdout, child.Stderr = env.With("TMPDIR="+work, "TMP="+work), &output, &output
 	withoutConsole(child)

@@ -159,7 +159,8 @@ type Fetcher struct {
 // Fetch gets packages, several at a time. A failure becomes that package's answer.
 // An error means that the module cache cannot be written.
 func (f Fetcher) Fetch(ctx context.Context, wanted []Wanted) (err error) {
-	if f.folder, err = privatedir.New(); err != nil {
+	f.folder, err = privatedir.New()
+	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, f.folder.Remove()) }()
@@ -217,7 +218,8 @@ func newestWithin(constraint string, published []string) string {
 	admitted, err := version.NewConstraint(cmp.Or(constraint, ">= 0"))
 	var newest *version.Version
 	for _, text := range published {
-		if v, _ := version.NewVersion(text); v != nil && v.Prerelease() == "" && admitted.Check(v) && (newest == nil || v.GreaterThan(newest)) {
+		v, _ := version.NewVersion(text)
+		if v != nil && v.Prerelease() == "" && admitted.Check(v) && (newest == nil || v.GreaterThan(newest)) {
 			newest = v
 		}
 	}
@@ -236,7 +238,9 @@ func (f Fetcher) keep(lock cache.PackageLock, w Wanted, constraint string, got o
 		return lock.SetAnswer(key, f.afterFailure(w, constraint, got.failure))
 	}
 	if got.dir != "" {
-		answer.Package, err = lock.AddPackage(func(dir string) (string, error) { return copyPackage(got.dir, dir, answer.Source+" "+answer.Version) })
+		answer.Package, err = lock.AddPackage(func(dir string) (string, error) {
+			return copyPackage(got.dir, dir, answer.Source+" "+answer.Version)
+		})
 		if err == nil && w.Registry && exactVersion(constraint) == "" {
 			// A later call of that very version then needs no download.
 			err = lock.SetAnswer(w.key(got.version), answer)

@@ -41,7 +41,9 @@ func newSite(t *testing.T, tofu string) *site {
 	s.Fetcher = Fetcher{
 		Published: func(context.Context, string) ([]string, error) { return s.published, nil },
 		Modules:   New(cache.Cache{Dir: t.TempDir()}), Binary: testtools.Need(t, tofu), Observer: catalog.Unobserved{},
-		Variables: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + both.Config, "TF_REGISTRY_DISCOVERY_RETRY=0"},
+		Variables: []string{
+			"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "TF_CLI_CONFIG_FILE=" + both.Config, "TF_REGISTRY_DISCOVERY_RETRY=0",
+		},
 	}
 	return s
 }
@@ -98,7 +100,8 @@ func same[T comparable](t *testing.T, what string, got, want T) {
 func commit(t *testing.T, dir string, files ...string) string {
 	t.Helper()
 	testtools.Write(t, dir, files...)
-	git := exec.Command("sh", "-c", "git init -q . && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm next && git tag -f v1 >/dev/null && git rev-parse HEAD")
+	git := exec.Command("sh", "-c",
+		"git init -q . && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm next && git tag -f v1 >/dev/null && git rev-parse HEAD")
 	git.Dir, git.Env = dir, []string{"PATH=/usr/bin:/bin"}
 	id, err := git.Output()
 	testtools.Must(t, err)
@@ -151,10 +154,12 @@ func TestEveryReleaseFetchesAlike(t *testing.T) {
 			same(t, "the version that a range came to", s.text(s.find("acme/shed/any", "= v1.1.0")), nested)
 
 			same(t, "no such module", s.fetch("acme/none/any"), config.CachedPackage{
-				Source: "registry.opentofu.org/acme/none/any", Absent: true, Failure: "registry.opentofu.org has no module acme/none/any",
+				Source: "registry.opentofu.org/acme/none/any", Absent: true,
+				Failure: "registry.opentofu.org has no module acme/none/any",
 			})
 			s.registry.Demand("token")
-			if locked := s.fetch("acme/locked/any"); locked.Absent || !strings.Contains(locked.Failure, "401") || strings.Contains(locked.Failure, "call0") {
+			locked := s.fetch("acme/locked/any")
+			if locked.Absent || !strings.Contains(locked.Failure, "401") || strings.Contains(locked.Failure, "call0") {
 				t.Errorf("a refusal gives %+v", locked)
 			}
 			same(t, "a module that does not parse", s.text(s.fetch("git::file://"+repository+"//a b?ref=v1")), "broken {")
@@ -172,7 +177,8 @@ func TestOnlyWhatCanMoveIsAskedForAgainAfterAnHour(t *testing.T) {
 	byID, byTag := "git::file://"+repository+"?ref="+commit(t, repository, "main.tf", "old"), "git::file://"+repository+"?ref=v1"
 	s.registry.Module("acme/shed/any", "1.0.0", "main.tf", "old")
 	all := func() string {
-		return s.text(s.fetch(byID)) + " " + s.text(s.fetch(byTag)) + " " + s.text(s.fetch("acme/shed/any", "~> 1.0")) + " " + s.text(s.fetch("acme/shed/any", "1.0.0"))
+		return s.text(s.fetch(byID)) + " " + s.text(s.fetch(byTag)) + " " +
+			s.text(s.fetch("acme/shed/any", "~> 1.0")) + " " + s.text(s.fetch("acme/shed/any", "1.0.0"))
 	}
 	same(t, "at first", all()+" "+s.asked(), "old old old old 1.0.0")
 	commit(t, repository, "main.tf", "new")
@@ -183,7 +189,8 @@ func TestOnlyWhatCanMoveIsAskedForAgainAfterAnHour(t *testing.T) {
 
 	s.age()
 	s.published = []string{"1.0.0", "1.1.0", "1.2.0-rc1", "3.0.0"}
-	same(t, "ranges whose versions are at hand", s.text(s.fetch("acme/shed/any", "~> 1.0"))+" "+s.text(s.fetch("acme/shed/any", "< 1.1"))+" "+s.asked(), "new old ")
+	same(t, "ranges whose versions are at hand",
+		s.text(s.fetch("acme/shed/any", "~> 1.0"))+" "+s.text(s.fetch("acme/shed/any", "< 1.1"))+" "+s.asked(), "new old ")
 	testtools.Must(t, os.RemoveAll(repository))
 	same(t, "a commit that is out of reach", s.text(s.fetch(byID))+s.find(byID, "").Failure, "old")
 	same(t, "a tag that is", s.text(s.fetch(byTag)), "new")
@@ -217,7 +224,8 @@ func TestNoCredentialIsKeptAndNothingIsShared(t *testing.T) {
 	same(t, "a password", s.text(s.fetch(as("user:SECRET2"))), "private")
 	s.registry.ModuleAt("acme/shed/any", "1.0.0", url+"/m.zip?token=SECRET3")
 	for _, source := range []string{
-		url + "/m.zip?token=SECRET4", as("user:SECRET5"), as("SECRET6"), as("user:SECRET7//x"), as("user:SECRET8 x"), "git::" + url + "/.git", "acme/shed/any",
+		url + "/m.zip?token=SECRET4", as("user:SECRET5"), as("SECRET6"), as("user:SECRET7//x"),
+		as("user:SECRET8 x"), "git::" + url + "/.git", "acme/shed/any",
 		"git::file:///none?sshkey=SECRET9",
 	} {
 		same(t, source+" fails", s.fetch(source).Failure != "", true)
@@ -249,7 +257,8 @@ func TestTwoAtOnceDownloadOnce(t *testing.T) {
 	s := newSite(t, "tofu-1.11.5")
 	var downloads atomic.Int32
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if _, _ = w.Write(zipOf("text")); r.Method == http.MethodGet {
+		_, _ = w.Write(zipOf("text"))
+		if r.Method == http.MethodGet {
 			downloads.Add(1)
 		}
 	})
@@ -291,7 +300,9 @@ func TestAModuleCacheOfThisLayoutStillOpens(t *testing.T) {
 	testtools.Write(t, top, "packages/0123/sub/main.tf", "", "answers/9936d483a556484a66e2715a312224e9",
 		`{"package": "0123", "within": "sub", "source": "registry.opentofu.org/acme/shed/any", "version": "1.0.0"}`)
 	wanted := config.RemoteOf("acme/shed/any", "1.0.0").Package
-	same(t, "the package", s.Find(wanted), config.CachedPackage{Top: filepath.Join(top, "packages", "0123"), Within: "sub", Source: "registry.opentofu.org/acme/shed/any", Version: "1.0.0"})
+	same(t, "the package", s.Find(wanted), config.CachedPackage{
+		Top: filepath.Join(top, "packages", "0123"), Within: "sub", Source: "registry.opentofu.org/acme/shed/any", Version: "1.0.0",
+	})
 }
 
 // TestSSHHasNoWayToAsk looks from where ssh would stand.

@@ -18,7 +18,8 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 		if words := strings.Fields(line); len(words) == 5 && words[0] == "Downloading" && words[4] == call+"..." && w.Registry {
 			got.version = words[2]
 		}
-		if dir, isOurs := strings.CutPrefix(line, "- "+call+" in "+top); isOurs && strings.HasSuffix(dir, missingSubdir) && got.version != "" {
+		dir, isOurs := strings.CutPrefix(line, "- "+call+" in "+top)
+		if isOurs && strings.HasSuffix(dir, missingSubdir) && got.version != "" {
 			got.within = strings.TrimSuffix(strings.TrimSuffix(dir, missingSubdir), "/")
 			return got
 		}
@@ -26,7 +27,8 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 	var own, general string
 	for _, diagnostic := range strings.Split("\n"+output, "\nError: ")[1:] {
 		// On Windows, the path is quoted with its backslashes doubled.
-		if !w.Registry && strings.Contains(strings.ReplaceAll(diagnostic, `\\`, "/"), top+missingSubdir) || !w.Registry && lacksSubdirectory(diagnostic) {
+		if !w.Registry && strings.Contains(strings.ReplaceAll(diagnostic, `\\`, "/"), top+missingSubdir) ||
+			!w.Registry && lacksSubdirectory(diagnostic) {
 			return got
 		}
 		if strings.Contains(diagnostic, " on "+call+".tf line ") {
@@ -45,7 +47,10 @@ func (w Wanted) read(output, call, constraint string) (got outcome) {
 	case w.Registry && summary == "Unresolvable module version constraint":
 		_, newest, _ := strings.Cut(strings.Join(strings.Fields(own), " "), "newest available version is ")
 		newest, _, _ = strings.Cut(newest, " ")
-		return outcome{absent: true, failure: host + " has no version of " + name + " that meets \"" + constraint + "\"; its newest is " + strings.TrimSuffix(newest, ".")}
+		return outcome{
+			absent: true, failure: host + " has no version of " + name + " that meets \"" +
+				constraint + "\"; its newest is " + strings.TrimSuffix(newest, "."),
+		}
 	}
 	diagnostic := strings.ReplaceAll(cmp.Or(own, general, output), "//"+missingSubdir, "")
 	diagnostic, isSafe := redact.Message(diagnostic, w.String())
@@ -73,13 +78,17 @@ func gist(diagnostic, call string) string {
 	}
 	text := strings.Join(words, " ")
 	// Each layer puts its own words before the cause: OpenTofu, then its downloader, then git.
-	for _, layer := range [][2]string{{`module "` + call + `"`, " from "}, {"error downloading '", "': "}, {" exited with ", ": "}, {"Cloning into '", "'... "}} {
+	for _, layer := range [][2]string{
+		{`module "` + call + `"`, " from "}, {"error downloading '", "': "},
+		{" exited with ", ": "}, {"Cloning into '", "'... "},
+	} {
 		if _, rest, found := strings.Cut(text, layer[0]); found {
 			_, cause, _ := strings.Cut(rest, layer[1])
 			text = cmp.Or(cause, text)
 		}
 	}
-	if _, cause, found := strings.Cut(text, ": "); found && strings.HasPrefix(strings.TrimPrefix(text, "{"), `"`) { // The address.
+	// The address.
+	if _, cause, found := strings.Cut(text, ": "); found && strings.HasPrefix(strings.TrimPrefix(text, "{"), `"`) {
 		text = cause
 	}
 	return cmp.Or(strings.TrimRight(text, ". "), "OpenTofu did not download it, and gave no reason")

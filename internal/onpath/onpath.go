@@ -48,7 +48,8 @@ func Find(table func() *memo.Table) Binary {
 			BinaryName: func() string { return release.Host().Executable("tofu") },
 			GetVersion: func(ctx context.Context, path string) (*goversion.Version, error) {
 				// setup-opentofu puts a wrapper in OpenTofu's place, and the real program beside it.
-				if unwrapped := filepath.Join(filepath.Dir(path), release.Host().Executable("tofu-bin")); safefile.IsFile(unwrapped) {
+				unwrapped := filepath.Join(filepath.Dir(path), release.Host().Executable("tofu-bin"))
+				if safefile.IsFile(unwrapped) {
 					path = unwrapped
 				}
 				v, err := identify(ctx, path, table)
@@ -117,7 +118,8 @@ func probe(ctx context.Context, path string) (string, error) {
 	exec.Isolate(command)
 	command.Dir, command.WaitDelay = filepath.Dir(path), time.Second
 	variables := environ.Variables(os.Environ()).Without("TF_", "COMP_")
-	command.Env = cliconfig.WithoutPipes(variables.With(ProbeVariable+"=1", "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE="+os.DevNull))
+	command.Env = cliconfig.WithoutPipes(variables.With(ProbeVariable+"=1",
+		"CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE="+os.DevNull))
 	output, err := command.Output()
 	if exit, exited := errors.AsType[*osexec.ExitError](err); err != nil && (!exited || !exit.Exited()) {
 		return "", err // It was killed or never started, so ask again next time.

@@ -26,7 +26,8 @@ func TestTheProbeTakesNothingFromAnInheritedPipe(t *testing.T) {
 	os.Stdin = reader
 
 	path := filepath.Join(t.TempDir(), "tofu")
-	testtools.Must(t, os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\ncat - /dev/fd/%d >/dev/null\necho OpenTofu v1.9.1\n", inherited), 0o755))
+	testtools.Must(t,
+		os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\ncat - /dev/fd/%d >/dev/null\necho OpenTofu v1.9.1\n", inherited), 0o755))
 	version, err := probe(t.Context(), path)
 	if left, _ := io.ReadAll(reader); version != "1.9.1" || err != nil || string(left) != "the user's" {
 		t.Errorf("got %q and %v, and the pipe holds %q", version, err, left)

@@ -54,7 +54,8 @@ func renew(self, shim string) error {
 	}
 	entries, _ := os.ReadDir(filepath.Dir(shim))
 	for _, entry := range entries {
-		if old := filepath.Join(filepath.Dir(shim), entry.Name()); strings.HasPrefix(entry.Name(), prefix) && isTofuwsFile(old) {
+		old := filepath.Join(filepath.Dir(shim), entry.Name())
+		if strings.HasPrefix(entry.Name(), prefix) && isTofuwsFile(old) {
 			_ = os.Remove(old) // One that still runs goes at the next renewal.
 		}
 	}

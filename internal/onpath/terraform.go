@@ -13,7 +13,8 @@ import (
 )
 
 // TerraformOnly is the variable that makes tofuw, started as terraform, pass every call on to Terraform whatever the pins say.
-// Whoever runs what Terraform returns should set it: a version manager's shim may fall back to PATH, and find tofuw's link there.
+// Whoever runs what Terraform returns should set it: a version manager's shim may fall back to PATH,
+// and find tofuw's link there.
 const TerraformOnly = "TOFUW_TERRAFORM_ONLY"
 
 // ErrNoTerraform means that every terraform on PATH, if there is one, leads to tofuw.
@@ -53,7 +54,8 @@ func programAt(path string) program {
 // isTofuw holds for this program under any name, for a copy of it, and for any other build.
 func (p program) isTofuw() bool { return p.source == "tofuw/cmd/tofuw" || IsSelf(p.path) }
 
-// isTerraformItself tells Terraform from a shim or a script. Some packagers' builds have no readable origin, but are as large as any.
+// isTerraformItself tells Terraform from a shim or a script.
+// Some packagers' builds have no readable origin, but are as large as any.
 func (p program) isTerraformItself() bool {
 	if p.source != "" {
 		return p.source == "github.com/hashicorp/terraform"

@@ -63,7 +63,8 @@ func (d *directory) has(name string) bool {
 	}
 	exists, isKnown := d.asked[name]
 	if !isKnown {
-		if exists = safefile.Exists(filepath.Join(d.path, name)); d.asked == nil {
+		exists = safefile.Exists(filepath.Join(d.path, name))
+		if d.asked == nil {
 			d.asked = map[string]bool{}
 		}
 		d.asked[name] = exists
@@ -86,7 +87,8 @@ func (f *Finder) pinsIn(d *directory, start string) *local {
 		return d.here
 	}
 	d.here = &local{settings: settings}
-	if own := filepath.Join(d.path, VersionFile); d.has(VersionFile) || len(f.planned) > 0 && f.planned[safefile.Physical(own)] != nil {
+	own := filepath.Join(d.path, VersionFile)
+	if d.has(VersionFile) || len(f.planned) > 0 && f.planned[safefile.Physical(own)] != nil {
 		d.here.add(f.readPin(own, d.path))
 	}
 	for _, paths := range [][]string{f.miseFiles(d, settings), f.toolVersionsFiles(d, settings)} {

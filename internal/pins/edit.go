@@ -32,7 +32,8 @@ func (f *Finder) Edit(found Found, v release.Version) ([]safefile.Change, error)
 	}
 	r, _, err := d.request()
 	if r == nil || r.isForeign {
-		return nil, cmp.Or(err, fmt.Errorf("%s has no pin that tofuw can edit\nWrite %s there yourself", filepath.ToSlash(pin.File), v))
+		return nil, cmp.Or(err,
+			fmt.Errorf("%s has no pin that tofuw can edit\nWrite %s there yourself", filepath.ToSlash(pin.File), v))
 	}
 	old, err := parseToolVersion(r.text, d.place(r.start).String())
 	// A link in a checkout can lead to any file, so only one that reads as a pin is written through.
@@ -56,7 +57,8 @@ func (f *Finder) Edit(found Found, v release.Version) ([]safefile.Change, error)
 	}
 	replacement := v.String()
 	if r.span == (span{}) { // The file holds at most comments.
-		if replacement += "\n"; strings.Contains(d.text, "\r\n") {
+		replacement += "\n"
+		if strings.Contains(d.text, "\r\n") {
 			replacement = v.String() + "\r\n"
 		}
 	}

@@ -45,7 +45,8 @@ func (f *Finder) read(path string) (*document, error) {
 		stored = f.planned[safefile.Physical(path)]
 	}
 	if stored == nil {
-		if stored, err = safefile.Read(path, maxFileSize); err != nil {
+		stored, err = safefile.Read(path, maxFileSize)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -174,7 +175,10 @@ func (f *Finder) readPin(path, home string) (resolve.Pin, []Remark, error) {
 		return resolve.Pin{}, nil, nil
 	case err != nil:
 		// It belongs to another tool, and may well say nothing about OpenTofu.
-		return resolve.Pin{}, []Remark{{finding.WholeFile(path), "any pin in this file is not followed: " + errors.Unwrap(err).Error(), "Make it a readable text file of at most 1 MB"}}, nil
+		return resolve.Pin{}, []Remark{
+			{finding.WholeFile(path), "any pin in this file is not followed: " + errors.Unwrap(err).Error(),
+				"Make it a readable text file of at most 1 MB"},
+		}, nil
 	}
 	r, unfollowed, err := d.request()
 	if r == nil && err == nil {

@@ -47,9 +47,11 @@ type Found struct {
 	Unfollowed []Remark
 	// Unit is the Terragrunt unit that the directory is, or is a working copy of.
 	Unit string
-	// Stack is the directory of the stack file that generates the unit, if one does. No pin that is written below it would last.
+	// Stack is the directory of the stack file that generates the unit, if one does.
+	// No pin that is written below it would last.
 	Stack string
-	// IsCopied is set if Home is a template, whose pin Terragrunt copies into the unit. IsFetched is set if that may be a download.
+	// IsCopied is set if Home is a template, whose pin Terragrunt copies into the unit.
+	// IsFetched is set if that may be a download.
 	IsCopied, IsFetched bool
 }
 
@@ -68,13 +70,15 @@ type Remark struct {
 type Stacked struct {
 	// Stack is the directory of the outermost stack file.
 	Stack string
-	// Copied is the templates whose files will lie in or above the unit, nearest first. IsFetched is set if one of them is a download.
+	// Copied is the templates whose files will lie in or above the unit, nearest first.
+	// IsFetched is set if one of them is a download.
 	Copied     []string
 	IsFetched  bool
 	Constraint terragrunt.Setting
 }
 
-// After returns a finder that sees the files as they will be once the changes are made. It finds only pins, since no change touches a constraint.
+// After returns a finder that sees the files as they will be once the changes are made.
+// It finds only pins, since no change touches a constraint.
 func (f *Finder) After(changes []safefile.Change) *Finder {
 	after := &Finder{Program: f.Program, Getenv: f.Getenv, planned: map[string][]byte{}}
 	for _, change := range changes {
@@ -132,7 +136,8 @@ func (f *Finder) FindGenerated(dir string, stacked Stacked) (Found, error) {
 		}
 	}
 	var unfollowed []Remark
-	if found.Narrowing, found.Impossible, unfollowed = readConstraint(setting); found.Pin.Exact.IsZero() && !isLost {
+	found.Narrowing, found.Impossible, unfollowed = readConstraint(setting)
+	if found.Pin.Exact.IsZero() && !isLost {
 		found.Unfollowed = append(found.Unfollowed, unfollowed...)
 	}
 	return found, err
@@ -140,18 +145,21 @@ func (f *Finder) FindGenerated(dir string, stacked Stacked) (Found, error) {
 
 // findPin looks at the variables and the program's name, then in the templates, and then at and above start.
 func (f *Finder) findPin(found *Found, templates []string, start string) (err error) {
-	if found.Pin, err = f.givenPin(start); err != nil || !found.Pin.IsZero() {
+	found.Pin, err = f.givenPin(start)
+	if err != nil || !found.Pin.IsZero() {
 		return err
 	}
 	settles := func(d *directory) bool {
 		here := f.pinsIn(d, start)
 		found.Pin, found.Losers, err = here.pin, here.losers, here.err
-		if found.Unfollowed = append(found.Unfollowed, here.unfollowed...); err != nil || !found.Pin.IsZero() {
+		found.Unfollowed = append(found.Unfollowed, here.unfollowed...)
+		if err != nil || !found.Pin.IsZero() {
 			found.Home = d.path
 		}
 		return found.Home != ""
 	}
-	if found.IsCopied = slices.ContainsFunc(templates, func(dir string) bool { return settles(f.at(dir)) }); !found.IsCopied {
+	found.IsCopied = slices.ContainsFunc(templates, func(dir string) bool { return settles(f.at(dir)) })
+	if !found.IsCopied {
 		for d := range f.upward(start) {
 			if settles(d) {
 				break
@@ -164,7 +172,8 @@ func (f *Finder) findPin(found *Found, templates []string, start string) (err er
 // terragruntFile returns the file whose constraint applies in start: the nearest unit's, or else the nearest root.hcl.
 // isUnit is set if start is a unit itself.
 func (f *Finder) terragruntFile(start string, found Found) (path string, isUnit bool) {
-	if path, isUnit = f.terragrunt.Configured(start); !isUnit {
+	path, isUnit = f.terragrunt.Configured(start)
+	if !isUnit {
 		path, isUnit = f.at(start).first(terragrunt.UnitFiles)
 	}
 	isExact := !found.Pin.Exact.IsZero()
@@ -222,13 +231,17 @@ func lostCopy(dir string) Remark {
 	}
 }
 
-// readConstraint reads Terragrunt's constraint. A bad one is no error here: plain tofu would run, and Terragrunt reports it itself.
+// readConstraint reads Terragrunt's constraint.
+// A bad one is no error here: plain tofu would run, and Terragrunt reports it itself.
 func readConstraint(setting terragrunt.Setting) (narrowing, impossible resolve.Pin, unfollowed []Remark) {
 	const fix = "Pin the release with tofuw pin, or write the constraint as a plain string in the unit"
 	text := strings.TrimSpace(setting.Text)
 	switch {
 	case setting.Blocked != nil && setting.Place.File == "":
-		unfollowed = []Remark{{setting.Blocked.Place, "any terraform_version_constraint here is not followed, because " + setting.Blocked.Why, fix}}
+		unfollowed = []Remark{
+			{setting.Blocked.Place,
+				"any terraform_version_constraint here is not followed, because " + setting.Blocked.Why, fix},
+		}
 	case setting.Blocked != nil:
 		why := setting.Blocked.String()
 		if setting.Blocked.Place.String() == setting.Place.String() {
@@ -237,15 +250,19 @@ func readConstraint(setting terragrunt.Setting) (narrowing, impossible resolve.P
 		unfollowed = []Remark{{setting.Place, "terraform_version_constraint is not followed, because " + why, fix}}
 	case setting.Text != "":
 		var err error
-		if narrowing, err = resolve.ParseConstraintPin(text, setting.Place.String()); err == nil {
+		narrowing, err = resolve.ParseConstraintPin(text, setting.Place.String())
+		if err == nil {
 			narrowing.File, narrowing.Line = setting.Place.File, setting.Place.Line
 			break
 		}
 		// The value may come from any file or variable, so it is quoted only if it is a constraint.
-		unfollowed = []Remark{{setting.Place, "terraform_version_constraint is not followed, because no OpenTofu release can meet it",
+		unfollowed = []Remark{{setting.Place,
+			"terraform_version_constraint is not followed, because no OpenTofu release can meet it",
 			`Write a constraint such as "~> 1.12"`}}
 		if _, err := release.ParseConstraint(text); err == nil && !strings.Contains(text, "+") {
-			impossible = resolve.Pin{Text: text, Place: setting.Place.String(), File: setting.Place.File, Line: setting.Place.Line}
+			impossible = resolve.Pin{
+				Text: text, Place: setting.Place.String(), File: setting.Place.File, Line: setting.Place.Line,
+			}
 		}
 	}
 	return narrowing, impossible, unfollowed
@@ -254,7 +271,8 @@ func readConstraint(setting terragrunt.Setting) (narrowing, impossible resolve.P
 func (f *Finder) at(dir string) *directory {
 	d := f.directories[dir]
 	if d == nil {
-		if d = list(dir); f.directories == nil {
+		d = list(dir)
+		if f.directories == nil {
 			f.directories = map[string]*directory{}
 		}
 		f.directories[dir] = d

@@ -45,7 +45,8 @@ func TestPinFilesAsPeopleSaveThem(t *testing.T) {
 		{"mise.toml", mise(`"v1.9.1"`), "1.9.1"},
 		{"mise.toml", "[tools]\n'ubi:opentofu/opentofu[exe=tofu]' = '1.9.1'", "1.9.1"},
 		{"mise.toml", "[tools]\n'asdf:https://example.com/asdf-opentofu.git' = '1.9.1'", "1.9.1"},
-		{"mise.toml", "[env]\nopentofu = '1.9.1'\n[tasks.a]\nrun = '''\n[tools]\nopentofu = \"1.9.1\"\n'''\ntools.opentofu = '1.9.1'", "no pin"},
+		{"mise.toml", "[env]\nopentofu = '1.9.1'\n[tasks.a]\nrun = '''\n[tools]\n" +
+			"opentofu = \"1.9.1\"\n'''\ntools.opentofu = '1.9.1'", "no pin"},
 		{"mise.toml", mise(`"{{ exec(command='touch ran') }}"`), "mise.toml:2: tofuw cannot follow"},
 		{"mise.toml", mise(`{ path = "/opt/tofu" }`), `mise.toml:2: tofuw cannot follow "path:/opt/tofu"`},
 		{"mise.toml", mise(`"sub-1:latest"`), "mise.toml:2: tofuw cannot follow"},
@@ -98,19 +99,43 @@ func TestWhatSurroundsADirectory(t *testing.T) {
 		files, environment []string
 		want               string
 	}{
-		{files: []string{VersionFile, "1.9.1", "mise.toml", mise(`"1.9"`), toolVersions, "opentofu 1.10.1"}, want: "pin .opentofu-version:1, loser .tool-versions:1"},
+		{
+			files: []string{VersionFile, "1.9.1", "mise.toml", mise(`"1.9"`), toolVersions, "opentofu 1.10.1"},
+			want:  "pin .opentofu-version:1, loser .tool-versions:1",
+		},
 		{files: []string{"mise.local.toml", mise(`"1.8"`), "mise.toml", mise(`"1.9"`)}, want: "pin mise.local.toml:2"},
 		{files: []string{VersionFile, "1.9.1", "mise.toml", mise(`"ref:main"`)}, want: "pin .opentofu-version:1"},
-		{files: []string{VersionFile, "1.9.1", "a/mise.toml", "[tools]\ntofu = '1.8'"}, want: "pin .opentofu-version:1, unfollowed a/mise.toml:2"},
+		{
+			files: []string{VersionFile, "1.9.1", "a/mise.toml", "[tools]\ntofu = '1.8'"},
+			want:  "pin .opentofu-version:1, unfollowed a/mise.toml:2",
+		},
 		{files: crowd, want: "pin mise.toml:2"},
 		{files: []string{".config/mise/config.toml", mise(`"1.9"`)}, environment: []string{"HOME=."}},
-		{files: []string{"mise/conf.d/a.toml", mise(`"1.9"`), "mise/config.toml", mise(`"1.9"`)}, environment: []string{"XDG_CONFIG_HOME=."}},
-		{files: []string{"a/b/terragrunt.hcl", constraint, VersionFile, "1.9.1"}, want: "pin .opentofu-version:1, narrowing a/b/terragrunt.hcl:1, unit a/b"},
-		{files: []string{"root.hcl", constraint, "a/b/" + VersionFile, "1.9"}, want: "pin a/b/.opentofu-version:1, narrowing root.hcl:1"},
+		{
+			files:       []string{"mise/conf.d/a.toml", mise(`"1.9"`), "mise/config.toml", mise(`"1.9"`)},
+			environment: []string{"XDG_CONFIG_HOME=."},
+		},
+		{
+			files: []string{"a/b/terragrunt.hcl", constraint, VersionFile, "1.9.1"},
+			want:  "pin .opentofu-version:1, narrowing a/b/terragrunt.hcl:1, unit a/b",
+		},
+		{
+			files: []string{"root.hcl", constraint, "a/b/" + VersionFile, "1.9"},
+			want:  "pin a/b/.opentofu-version:1, narrowing root.hcl:1",
+		},
 		{files: []string{"a/b/root.hcl", constraint, "terragrunt.hcl", ""}},
-		{files: []string{"a/b/terragrunt.hcl", "", "a/b/x.hcl", constraint}, environment: []string{"TG_CONFIG=x.hcl"}, want: "narrowing a/b/x.hcl:1, unit a/b"},
-		{files: []string{"a/b/terragrunt.hcl", constraint}, environment: []string{"TOFUW_VERSION=1.9"}, want: "pin TOFUW_VERSION, narrowing a/b/terragrunt.hcl:1, unit a/b"},
-		{files: []string{"a/b/terragrunt.hcl", `terraform_version_constraint = "1.5.7"`}, want: "unit a/b, unfollowed a/b/terragrunt.hcl:1"},
+		{
+			files:       []string{"a/b/terragrunt.hcl", "", "a/b/x.hcl", constraint},
+			environment: []string{"TG_CONFIG=x.hcl"}, want: "narrowing a/b/x.hcl:1, unit a/b",
+		},
+		{
+			files: []string{"a/b/terragrunt.hcl", constraint}, environment: []string{"TOFUW_VERSION=1.9"},
+			want: "pin TOFUW_VERSION, narrowing a/b/terragrunt.hcl:1, unit a/b",
+		},
+		{
+			files: []string{"a/b/terragrunt.hcl", `terraform_version_constraint = "1.5.7"`},
+			want:  "unit a/b, unfollowed a/b/terragrunt.hcl:1",
+		},
 	} {
 		t.Chdir(t.TempDir())
 		testtools.Write(t, ".", append(test.files, "a/b/main.tf", "")...)
@@ -182,7 +207,8 @@ func TestAnEditMovesTheLockAndDropsItsChecksums(t *testing.T) {
 	const other = "[[tools.opentofu]]\nversion = \"1.8.1\"\n\n[tools.opentofu.\"platforms.linux-x64\"]\nurl = \"stays\"\n"
 	const node = "\n# why\n[[tools.node]]\nversion = \"1.10.9\"\n\"platforms.linux-x64\" = { checksum = \"stays\" }\n"
 	const entry = "[[tools.opentofu]]\nversion = \"@\"\nbackend = \"aqua:opentofu/opentofu\"\n"
-	const tables = "\n[tools.opentofu.\"platforms.linux-x64\"]\nchecksum = \"old\"\nurl = \"old\"\n\n[tools.opentofu.platforms.macos-arm64]\nsize = 1\n"
+	const tables = "\n[tools.opentofu.\"platforms.linux-x64\"]\nchecksum = \"old\"\n" +
+		"url = \"old\"\n\n[tools.opentofu.platforms.macos-arm64]\nsize = 1\n"
 	for _, layout := range [][3]string{
 		{other + "\n" + entry, tables, node}, {entry, tables, "\n" + other}, {entry, tables, ""},
 		{entry, "\"platforms.linux-x64\" = { checksum = \"old\", url = \"old\" }\n", node},
@@ -191,9 +217,11 @@ func TestAnEditMovesTheLockAndDropsItsChecksums(t *testing.T) {
 	} {
 		for _, lineEnd := range []string{"\n", "\r\n"} {
 			dir := t.TempDir()
-			testtools.Write(t, dir, "mise.toml", mise(`"1.10"`), "mise.lock", strings.NewReplacer("@", "1.10.9", "\n", lineEnd).Replace(layout[0]+layout[1]+layout[2]))
+			testtools.Write(t, dir, "mise.toml", mise(`"1.10"`),
+				"mise.lock", strings.NewReplacer("@", "1.10.9", "\n", lineEnd).Replace(layout[0]+layout[1]+layout[2]))
 			edit(t, dir, release.Version{Major: 1, Minor: 12, Patch: 6})
-			if got := testtools.Read(t, dir, "mise.lock"); got != strings.NewReplacer("@", "1.12.6", "\n", lineEnd).Replace(layout[0]+layout[2]) {
+			got := testtools.Read(t, dir, "mise.lock")
+			if got != strings.NewReplacer("@", "1.12.6", "\n", lineEnd).Replace(layout[0]+layout[2]) {
 				t.Errorf("got\n%s", got)
 			}
 		}
@@ -204,7 +232,8 @@ func TestAnEditLeavesAMonoreposLockToTheOtherProjects(t *testing.T) {
 	const lock = "[[tools.opentofu]]\nversion = \"1.10.3\"\n"
 	dir := t.TempDir()
 	testtools.Write(t, dir, "mise.toml", "monorepo_root = true\nmonorepo.lockfile = true\n"+mise(`"1.10"`), "mise.lock", lock)
-	if edit(t, dir, release.Version{Major: 1, Minor: 12, Patch: 6}); testtools.Read(t, dir, "mise.lock") != lock {
+	edit(t, dir, release.Version{Major: 1, Minor: 12, Patch: 6})
+	if testtools.Read(t, dir, "mise.lock") != lock {
 		t.Error("the shared entry has moved")
 	}
 }
@@ -213,7 +242,8 @@ func TestAnEditMovesOnlyThisPlatformsVersion(t *testing.T) {
 	const foreign = `{ version = "1.9.1", os = ["linux/riscv64"] }`
 	dir := t.TempDir()
 	testtools.Write(t, dir, "mise.toml", mise("["+foreign+`, "1.10"]`))
-	if edit(t, dir, release.First); testtools.Read(t, dir, "mise.toml") != mise("["+foreign+`, "1.6.0"]`) {
+	edit(t, dir, release.First)
+	if testtools.Read(t, dir, "mise.toml") != mise("["+foreign+`, "1.6.0"]`) {
 		t.Errorf("got %s", testtools.Read(t, dir, "mise.toml"))
 	}
 	testtools.Write(t, dir, "mise.toml", mise(foreign))
@@ -225,7 +255,8 @@ func TestAnEditMovesOnlyThisPlatformsVersion(t *testing.T) {
 
 func TestAFinderAfterEditsSeesWhatTheDiskWillShow(t *testing.T) {
 	t.Chdir(t.TempDir())
-	testtools.Write(t, ".", "mise.toml", mise(`"1.10"`), "mise.lock", "[tools]\nopentofu = '1.10.3'\n", "a/main.tf", "", "b/x/main.tf", "")
+	testtools.Write(t, ".", "mise.toml", mise(`"1.10"`),
+		"mise.lock", "[tools]\nopentofu = '1.10.3'\n", "a/main.tf", "", "b/x/main.tf", "")
 	before := finder()
 	found, err := before.Find("a")
 	testtools.Must(t, err)
@@ -254,7 +285,9 @@ func TestAnEditDoesNotWriteThroughALinkToAnotherKindOfFile(t *testing.T) {
 }
 
 func FuzzPinFiles(f *testing.F) {
-	for _, seed := range []string{"1.9.1 # a", "opentofu latest:^1", mise(`[{version = "sub-0.1:1.9"}]`), "../../bin", "~> 99999999999.1"} {
+	for _, seed := range []string{
+		"1.9.1 # a", "opentofu latest:^1", mise(`[{version = "sub-0.1:1.9"}]`), "../../bin", "~> 99999999999.1",
+	} {
 		f.Add([]byte(seed), []byte("[[tools.opentofu]]\nversion = '1.8.1'\nurl = 1"))
 	}
 	f.Fuzz(func(t *testing.T, text, lock []byte) {

@@ -22,7 +22,8 @@ func (f *Finder) Foreign(dir string, stacked Stacked) (remarks []Remark) {
 		if here := f.pinsIn(d, start); here.err != nil || !here.pin.IsZero() {
 			return Declaration{File: d.path}
 		}
-		if remarks = f.foreignIn(d); remarks != nil {
+		remarks = f.foreignIn(d)
+		if remarks != nil {
 			return Declaration{File: d.path}
 		}
 		return Declaration{}

@@ -64,7 +64,8 @@ func (f *Finder) globalIn(source string) (resolve.Pin, error) {
 	return resolve.Pin{}, nil
 }
 
-// asInstalled makes a version such as latest or 1.9 mean what it does to the manager: the newest such release that it has installed.
+// asInstalled makes a version such as latest or 1.9 mean what it does to the manager: the newest such
+// release that it has installed.
 func (m manager) asInstalled(pin resolve.Pin) resolve.Pin {
 	if !pin.Exact.IsZero() || pin.Wish == resolve.Oldest {
 		return pin
@@ -140,7 +141,9 @@ func (f *Finder) tofuenv() manager {
 		}
 	}
 	root := cmp.Or(f.Getenv("TOFUENV_CONFIG_DIR"), f.Getenv("TOFUENV_ROOT"), installation, f.inHome(".tofuenv"))
-	return manager{name: "tofuenv", installs: below(root, "versions"), sources: []string{f.inHome(VersionFile), below(root, "version")}}
+	return manager{
+		name: "tofuenv", installs: below(root, "versions"), sources: []string{f.inHome(VersionFile), below(root, "version")},
+	}
 }
 
 func (f *Finder) mise() manager {
@@ -153,7 +156,10 @@ func (f *Finder) mise() manager {
 
 	dataHome := cmp.Or(f.Getenv("XDG_DATA_HOME"), f.Getenv("LOCALAPPDATA"), f.inHome(".local", "share"))
 	data := cmp.Or(f.Getenv("MISE_DATA_DIR"), below(dataHome, "mise"))
-	return manager{name: "mise", sources: sources, installs: below(cmp.Or(f.Getenv("MISE_INSTALLS_DIR"), below(data, "installs")), "opentofu")}
+	return manager{
+		name: "mise", sources: sources,
+		installs: below(cmp.Or(f.Getenv("MISE_INSTALLS_DIR"), below(data, "installs")), "opentofu"),
+	}
 }
 
 // miseConfigs lists the files that mise reads in one of its own folders, highest precedence first.

@@ -33,18 +33,25 @@ func TestTheGlobalVersionOfEachManager(t *testing.T) {
 		{"PATH=~/opt/bin", []string{"opt/bin/tofuenv", "", "opt/version", "1.9.1"}, "1.9.1 at ~/opt/version:1"},
 
 		{"", []string{mise, tools("1.9.1")}, "1.9.1 at ~/" + mise + ":2"},
-		{"", []string{mise, tools("1.9.0"), ".config/mise/config.local.toml", tools("1.9.1")}, "1.9.1 at ~/.config/mise/config.local.toml:2"},
-		{"MISE_ENV=ci", []string{mise, tools("1.9.0"), ".config/mise/mise.ci.toml", tools("1.9.1")}, "1.9.1 at ~/.config/mise/mise.ci.toml:2"},
-		{"XDG_CONFIG_HOME=~/x", []string{mise, tools("1.9.0"), "x/mise/conf.d/a.toml", tools("1.9.1")}, "1.9.1 at ~/x/mise/conf.d/a.toml:2"},
+		{"", []string{mise, tools("1.9.0"), ".config/mise/config.local.toml", tools("1.9.1")},
+			"1.9.1 at ~/.config/mise/config.local.toml:2"},
+		{"MISE_ENV=ci", []string{mise, tools("1.9.0"), ".config/mise/mise.ci.toml", tools("1.9.1")},
+			"1.9.1 at ~/.config/mise/mise.ci.toml:2"},
+		{"XDG_CONFIG_HOME=~/x", []string{mise, tools("1.9.0"), "x/mise/conf.d/a.toml", tools("1.9.1")},
+			"1.9.1 at ~/x/mise/conf.d/a.toml:2"},
 		{"MISE_GLOBAL_CONFIG_FILE=~/a.toml", []string{mise, tools("1.9.0"), "a.toml", tools("1.9.1")}, "1.9.1 at ~/a.toml:2"},
 		{"", []string{"etc/config.toml", tools("1.9.1")}, "1.9.1 at ~/etc/config.toml:2"},
-		{"", []string{mise, tools("1.9"), ".local/share/mise/installs/opentofu/1.9.1/tofu", "", ".local/share/mise/installs/opentofu/1.11.5/tofu", ""},
+		{"", []string{
+			mise, tools("1.9"), ".local/share/mise/installs/opentofu/1.9.1/tofu",
+			"", ".local/share/mise/installs/opentofu/1.11.5/tofu", "",
+		},
 			"1.9.1 at ~/" + mise + ":2"},
 		{"", []string{mise, tools("system")}, ""},
 
 		{"", []string{toolVersions, "nodejs 22\nopentofu 1.9.1\n"}, "1.9.1 at ~/.tool-versions:2"},
 		{"ASDF_TOOL_VERSIONS_FILENAME=.tools", []string{".tools", "opentofu 1.9.1"}, "1.9.1 at ~/.tools:1"},
-		{"ASDF_OPENTOFU_VERSION=1.9.1 PATH=~/.asdf/shims", []string{toolVersions, "opentofu 1.9.0", ".asdf/shims/" + tofu, ""}, "1.9.1 at ASDF_OPENTOFU_VERSION"},
+		{"ASDF_OPENTOFU_VERSION=1.9.1 PATH=~/.asdf/shims",
+			[]string{toolVersions, "opentofu 1.9.0", ".asdf/shims/" + tofu, ""}, "1.9.1 at ASDF_OPENTOFU_VERSION"},
 
 		// A manager that was tried once does not outvote the one in use.
 		{"PATH=~/.local/share/mise/shims", []string{tenv, "1.9.0", mise, tools("1.9.1"), ".local/share/mise/shims/" + tofu, ""},
@@ -53,7 +60,8 @@ func TestTheGlobalVersionOfEachManager(t *testing.T) {
 		home, err := filepath.EvalSymlinks(t.TempDir())
 		testtools.Must(t, err)
 		testtools.Write(t, home, test.files...)
-		variables := environ.Variables(strings.Fields(strings.ReplaceAll("HOME=~ MISE_SYSTEM_CONFIG_DIR=~/etc "+test.variables, "~", home)))
+		variables := environ.Variables(strings.Fields(strings.ReplaceAll("HOME=~ MISE_SYSTEM_CONFIG_DIR=~/etc "+
+			test.variables, "~", home)))
 		pin, err := Global(variables.Get)
 		got := ""
 		if !pin.IsZero() {

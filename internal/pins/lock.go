@@ -30,7 +30,9 @@ func (f *Finder) monorepoRoot(dir string) string {
 		for _, path := range f.miseFiles(d, f.miseSettings(d, dir)) {
 			values := f.tomlValues(path, "monorepo_root")
 			says := func(key ...string) bool {
-				return slices.ContainsFunc(values, func(v tomlValue) bool { return slices.Equal(v.key, key) && v.text == "true" })
+				return slices.ContainsFunc(values, func(v tomlValue) bool {
+					return slices.Equal(v.key, key) && v.text == "true"
+				})
 			}
 			if isRoot := says("monorepo_root") || says("experimental_monorepo_root"); isRoot && says("monorepo", "lockfile") {
 				return d.path
@@ -91,12 +93,14 @@ func (f *Finder) findLockEntry(path, tool string, pin resolve.Pin) (found *lockE
 		return nil, err
 	}
 	for i, v := range values {
-		if v.kind != tomlString || !slices.Equal(v.key, []string{"tools", tool, "version"}) && !slices.Equal(v.key, []string{"tools", tool}) {
+		if v.kind != tomlString ||
+			!slices.Equal(v.key, []string{"tools", tool, "version"}) && !slices.Equal(v.key, []string{"tools", tool}) {
 			continue
 		}
 		// mise takes the first that fits, but for latest the newest.
 		version, err := release.Parse(v.text)
-		if err == nil && pin.Admits(version) && (found == nil || pin.Text == "latest" && release.Compare(version, found.version) > 0) {
+		if err == nil && pin.Admits(version) &&
+			(found == nil || pin.Text == "latest" && release.Compare(version, found.version) > 0) {
 			found = &lockEntry{d, values, i, version}
 		}
 	}
@@ -118,7 +122,8 @@ func (f *Finder) locked(pin resolve.Pin, tool string, lockFiles iter.Seq[string]
 	return pin, nil
 }
 
-// moveTo rewrites the entry's version, and drops its URLs and checksums. They are the old release's, and mise would install that.
+// moveTo rewrites the entry's version, and drops its URLs and checksums.
+// They are the old release's, and mise would install that.
 func (e *lockEntry) moveTo(v release.Version) (safefile.Change, error) {
 	version := e.values[e.index]
 	tool := version.key[:2]
@@ -135,11 +140,13 @@ func (e *lockEntry) moveTo(v release.Version) (safefile.Change, error) {
 		case i == e.index:
 			text.WriteString(e.text[copied:version.start] + v.String())
 			copied = version.end
-		case value.statement < copied || value.statement == version.statement || len(value.key) < 3 || !slices.Equal(value.key[:2], tool):
+		case value.statement < copied || value.statement == version.statement ||
+			len(value.key) < 3 || !slices.Equal(value.key[:2], tool):
 		case value.key[2] != "backend" && value.key[2] != "options":
 			text.WriteString(e.text[copied:max(e.boundary(value.statement), copied)])
 			copied = len(e.text)
-			if next := slices.IndexFunc(e.values[i:], func(v tomlValue) bool { return v.statement > value.statement }); next >= 0 {
+			next := slices.IndexFunc(e.values[i:], func(v tomlValue) bool { return v.statement > value.statement })
+			if next >= 0 {
 				copied = e.boundary(e.values[i+next].statement)
 			}
 		}

@@ -9,7 +9,8 @@ import (
 	"tofuw/internal/finding"
 )
 
-// namesOpenTofu takes the tool's short name, and its long ones such as aqua:opentofu/opentofu or ubi:opentofu/opentofu[exe=tofu].
+// namesOpenTofu takes the tool's short name, and its long ones such as aqua:opentofu/opentofu or
+// ubi:opentofu/opentofu[exe=tofu].
 func namesOpenTofu(tool string) bool {
 	tool, _, _ = strings.Cut(tool, "[")
 	tool = strings.TrimSuffix(strings.TrimSuffix(tool, "/"), ".git")
@@ -27,7 +28,8 @@ func unknownToolRemark(place finding.Place) Remark {
 	return Remark{place, "this is not followed as a pin, since mise and asdf have no tool called tofu", "Call it opentofu"}
 }
 
-// miseRequest finds the first version of OpenTofu under [tools] that is for this platform, which is the one that mise puts on PATH.
+// miseRequest finds the first version of OpenTofu under [tools] that is for this platform, which is the
+// one that mise puts on PATH.
 func (d *document) miseRequest() (*request, []Remark, error) {
 	if !strings.Contains(d.text, "tofu") {
 		return nil, nil, nil

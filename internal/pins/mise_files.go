@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// mise's project files, lowest precedence first. In the second list, ENV stands for each environment, and then for that with ".local".
+// mise's project files, lowest precedence first.
+// In the second list, ENV stands for each environment, and then for that with ".local".
 const (
 	miseNames = ".config/mise/conf.d/*.toml .config/mise/conf.d/*/mise.toml .config/mise/conf.d/*/mise.local.toml " +
 		".config/mise/config.toml .config/mise/mise.toml .config/mise.toml " +
@@ -36,7 +37,8 @@ func (f *Finder) miseFiles(d *directory, settings miseSettings) (paths []string)
 		}
 	} else if f.Getenv("MISE_DEFAULT_CONFIG_FILENAME") != "" || d.mayHoldMiseFiles() {
 		for name := range strings.FieldsSeq(miseNames) {
-			if add(name, ""); name == "mise.toml" && f.Getenv("MISE_DEFAULT_CONFIG_FILENAME") != "" {
+			add(name, "")
+			if name == "mise.toml" && f.Getenv("MISE_DEFAULT_CONFIG_FILENAME") != "" {
 				add(f.Getenv("MISE_DEFAULT_CONFIG_FILENAME"), "")
 			}
 		}
@@ -62,7 +64,8 @@ func (d *directory) mayHoldMiseFiles() bool {
 
 // toolVersionsFiles lists d's .tool-versions under each name that mise is told to read, highest precedence first.
 func (f *Finder) toolVersionsFiles(d *directory, settings miseSettings) (paths []string) {
-	names := cmp.Or(f.Getenv("MISE_OVERRIDE_TOOL_VERSIONS_FILENAMES"), toolVersions+":"+f.Getenv("MISE_DEFAULT_TOOL_VERSIONS_FILENAME"))
+	names := cmp.Or(f.Getenv("MISE_OVERRIDE_TOOL_VERSIONS_FILENAMES"),
+		toolVersions+":"+f.Getenv("MISE_DEFAULT_TOOL_VERSIONS_FILENAME"))
 	for name := range strings.SplitSeq(names, ":") {
 		if name != "" && name != "none" && d.has(name) && !settings.skips(filepath.Join(d.path, name)) {
 			paths = slices.Insert(paths, 0, filepath.Join(d.path, name))
@@ -115,7 +118,8 @@ func (t tree) glob(pattern string) (paths []string) {
 	return paths
 }
 
-// mayHaveEnvironments reports whether the environment can make a difference here. It seldom can, and then no .miserc.toml is looked for.
+// mayHaveEnvironments reports whether the environment can make a difference here.
+// It seldom can, and then no .miserc.toml is looked for.
 func (t tree) mayHaveEnvironments() bool {
 	return slices.ContainsFunc([]string{".", ".config", ".config/mise", "mise", ".mise"}, func(folder string) bool {
 		d := t.at(folder)
@@ -136,7 +140,8 @@ func isGlobal(path string, getenv func(string) string) bool {
 		return false
 	}
 	configHome := cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(homeDir(getenv), ".config"))
-	return sameFile(folder, cmp.Or(getenv("MISE_CONFIG_DIR"), filepath.Join(configHome, "mise"))) || sameFile(folder, "/etc/mise")
+	return sameFile(folder, cmp.Or(getenv("MISE_CONFIG_DIR"), filepath.Join(configHome, "mise"))) ||
+		sameFile(folder, "/etc/mise")
 }
 
 // miseFolder is the folder that a file of mise's belongs to, which for one in or below conf.d is the folder above that.

@@ -76,7 +76,9 @@ func (s miseSettings) targets(list string) (paths []string) {
 
 // skips reports whether mise is told to leave a file of the directory's unread.
 func (s miseSettings) skips(file string) bool {
-	return s.isPastCeiling || slices.ContainsFunc(s.targets(s.ignored), func(ignored string) bool { return safefile.IsWithin(ignored, safefile.Physical(file)) })
+	return s.isPastCeiling || slices.ContainsFunc(s.targets(s.ignored), func(ignored string) bool {
+		return safefile.IsWithin(ignored, safefile.Physical(file))
+	})
 }
 
 // environmentOf is the one environment in which a file in conf.d is read. It is empty if the file is read in all.
@@ -90,7 +92,8 @@ func (s miseSettings) environmentOf(fragment string) string {
 
 // misePlatform is this machine in mise's words.
 func misePlatform() (family, system, architecture string) {
-	if family = "unix"; runtime.GOOS == "windows" {
+	family = "unix"
+	if runtime.GOOS == "windows" {
 		family = "windows"
 	}
 	return family, miseWord(runtime.GOOS), miseWord(runtime.GOARCH)
@@ -114,7 +117,8 @@ func miseWord(word string) string {
 func isThisPlatform(name string) bool {
 	family, system, architecture := misePlatform()
 	wantedSystem, wantedArchitecture, hasArchitecture := strings.Cut(name, "/")
-	return (wantedSystem == family || miseWord(wantedSystem) == system) && (!hasArchitecture || miseWord(wantedArchitecture) == architecture)
+	return (wantedSystem == family || miseWord(wantedSystem) == system) &&
+		(!hasArchitecture || miseWord(wantedArchitecture) == architecture)
 }
 
 func isOn(text string) bool { return text != "" && !isOff(text) }

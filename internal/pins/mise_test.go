@@ -25,7 +25,9 @@ func realMise(t *testing.T, dir string, installed []release.Version, environment
 	}
 	command := exec.Command(testtools.Need(t, "mise"), "current")
 	command.Dir = dir
-	command.Env = append([]string{"HOME=" + home, "MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/", "MISE_SYSTEM_CONFIG_DIR=" + home}, environment...)
+	command.Env = append([]string{
+		"HOME=" + home, "MISE_OFFLINE=1", "MISE_TRUSTED_CONFIG_PATHS=/", "MISE_SYSTEM_CONFIG_DIR=" + home,
+	}, environment...)
 	out, err := command.Output()
 	testtools.Must(t, err)
 	return append(strings.Fields(string(out)), "", "")[1]
@@ -81,33 +83,85 @@ func TestMiseFilesMeanWhatTheyMeanToMise(t *testing.T) {
 		{files: []string{"mise.ci.toml", line, "mise.ci.lock", lock}, environment: []string{"MISE_ENV=ci"}, want: "1.10.3"},
 		{files: []string{"mise.a.toml", line, "mise.b.toml", mise(`"1.9.1"`)}, environment: []string{"MISE_ENV=a,b"}, want: "1.9.1"},
 		{files: []string{"mise.a.toml", line}},
-		{files: []string{"mise.toml", line, "own.toml", mise(`"1.9.1"`)}, environment: []string{"MISE_DEFAULT_CONFIG_FILENAME=own.toml"}, want: "1.9.1"},
-		{files: []string{"mise.toml", line, "own.toml", mise(`"1.9.1"`)}, environment: []string{"MISE_OVERRIDE_CONFIG_FILENAMES=own.toml"}, want: "1.9.1"},
+		{
+			files:       []string{"mise.toml", line, "own.toml", mise(`"1.9.1"`)},
+			environment: []string{"MISE_DEFAULT_CONFIG_FILENAME=own.toml"}, want: "1.9.1",
+		},
+		{
+			files:       []string{"mise.toml", line, "own.toml", mise(`"1.9.1"`)},
+			environment: []string{"MISE_OVERRIDE_CONFIG_FILENAMES=own.toml"}, want: "1.9.1",
+		},
 		{files: []string{"own", "opentofu 1.9.1"}, environment: []string{"MISE_DEFAULT_TOOL_VERSIONS_FILENAME=own"}, want: "1.9.1"},
 		{files: []string{toolVersions, "opentofu 1.10"}, environment: []string{"MISE_OVERRIDE_TOOL_VERSIONS_FILENAMES=none"}},
 		{files: []string{"mise.toml", line}, environment: []string{"MISE_CEILING_PATHS=TOP"}},
 		{files: []string{"mise.toml", line}, environment: []string{"MISE_CEILING_PATHS=TOP/other"}, want: "1.10.9"},
-		{files: []string{"mise.toml", line, "sub/mise.toml", mise(`"1.9"`)}, environment: []string{"MISE_IGNORED_CONFIG_PATHS=TOP/sub"}, want: "1.10.9"},
+		{
+			files:       []string{"mise.toml", line, "sub/mise.toml", mise(`"1.9"`)},
+			environment: []string{"MISE_IGNORED_CONFIG_PATHS=TOP/sub"}, want: "1.10.9",
+		},
 		{files: []string{"mise.toml", line}, environment: []string{"MISE_OPENTOFU_VERSION=1.9 1.11"}, want: "1.9.4"},
-		{files: []string{"mise.toml", mise(`"1"`), "mise.lock", lock}, environment: []string{"MISE_OPENTOFU_VERSION=1.10"}, want: "1.10.3"},
-		{files: []string{"mise.toml", mise(`"latest"`), "mise.lock", strings.Replace(lock, "1.10.3", "1.9.1", 1) + lock}, want: "1.10.3"},
-		{files: []string{"mise.toml", mise(`[{ version = "1.9.1", os = ["win"] }, { os = ["linux", "macos"], version = "1.10.3" }]`)}, want: "1.10.3", isRecent: true},
-		{files: []string{"mise.toml", mise(`[{ os = "linux/riscv64", version = "1.9.1" }, "1.10.3"]`)}, want: "1.10.3", isRecent: true},
-		{files: []string{"mise.toml", "[[tools.opentofu]]\nversion = '1.9.1'\nos = 'windows'\n[[tools.opentofu]]\nversion = '1.10.3'\nos = 'unix'"}, want: "1.10.3", isRecent: true},
+		{
+			files:       []string{"mise.toml", mise(`"1"`), "mise.lock", lock},
+			environment: []string{"MISE_OPENTOFU_VERSION=1.10"}, want: "1.10.3",
+		},
+		{
+			files: []string{
+				"mise.toml", mise(`"latest"`), "mise.lock", strings.Replace(lock, "1.10.3", "1.9.1", 1) + lock,
+			}, want: "1.10.3",
+		},
+		{
+			files: []string{
+				"mise.toml", mise(`[{ version = "1.9.1", os = ["win"] }, { os = ["linux", "macos"], version = "1.10.3" }]`),
+			}, want: "1.10.3", isRecent: true,
+		},
+		{
+			files: []string{"mise.toml", mise(`[{ os = "linux/riscv64", version = "1.9.1" }, "1.10.3"]`)},
+			want:  "1.10.3", isRecent: true,
+		},
+		{
+			files: []string{
+				"mise.toml", "[[tools.opentofu]]\nversion = '1.9.1'\nos = 'windows'\n" +
+					"[[tools.opentofu]]\nversion = '1.10.3'\nos = 'unix'",
+			}, want: "1.10.3", isRecent: true,
+		},
 		{files: []string{"mise.toml", line, "sub/mise.toml", mise(`{ version = "1.9.1", os = ["windows"] }`)}, isRecent: true},
 		{files: []string{"mise.toml", line, "mise.ci.toml", mise(`"1.9.1"`), "sub/.miserc.toml", "env = ['ci']"}, want: "1.9.1"},
-		{files: []string{"mise.toml", line, "mise.ci.toml", mise(`"1.9.1"`), ".miserc.toml", "env = ['ci']"}, environment: []string{"MISE_ENV=a"}, want: "1.10.9"},
+		{
+			files:       []string{"mise.toml", line, "mise.ci.toml", mise(`"1.9.1"`), ".miserc.toml", "env = ['ci']"},
+			environment: []string{"MISE_ENV=a"}, want: "1.10.9",
+		},
 		{files: []string{"mise.toml", line, "mise.unix.toml", mise(`"1.9.1"`)}, want: "1.10.9"},
-		{files: []string{"mise.toml", line, "mise.unix.toml", mise(`"1.9.1"`), ".config/miserc.toml", "auto_env = true"}, want: "1.9.1", isRecent: true},
+		{
+			files: []string{
+				"mise.toml", line, "mise.unix.toml", mise(`"1.9.1"`), ".config/miserc.toml", "auto_env = true",
+			}, want: "1.9.1", isRecent: true,
+		},
 		{files: []string{"mise/conf.d/a.ci.toml", line, "mise/conf.d/.b.toml", mise(`"1.9"`)}, want: "1.10.9", isRecent: true},
 		{files: []string{"mise/conf.d/a.ci.toml", line}, environment: []string{"MISE_ENV_CONF_D=1"}, isRecent: true},
-		{files: []string{"mise/conf.d/a.ci.toml", line, "mise.toml", mise(`"1.9"`)}, environment: []string{"MISE_ENV_CONF_D=1", "MISE_ENV=ci"}, want: "1.10.9", isRecent: true},
+		{
+			files:       []string{"mise/conf.d/a.ci.toml", line, "mise.toml", mise(`"1.9"`)},
+			environment: []string{"MISE_ENV_CONF_D=1", "MISE_ENV=ci"}, want: "1.10.9", isRecent: true,
+		},
 		{files: []string{"mise/conf.d/a/mise.toml", line, "mise/mise.lock", lock}, want: "1.10.3", isRecent: true},
-		{files: []string{"mise.toml", monorepo + "true", "mise.lock", lock, "sub/mise.toml", line, "sub/mise.lock", other}, want: "1.10.3", isRecent: true},
-		{files: []string{"mise.toml", monorepo + "true", "sub/mise.toml", line, "sub/mise.lock", lock}, want: "1.10.3", isRecent: true},
-		{files: []string{"mise.toml", monorepo + "true", "mise.ci.lock", lock, "sub/mise.ci.toml", line}, environment: []string{"MISE_ENV=ci"}, want: "1.10.3", isRecent: true},
+		{
+			files: []string{
+				"mise.toml", monorepo + "true", "mise.lock", lock, "sub/mise.toml", line, "sub/mise.lock", other,
+			}, want: "1.10.3", isRecent: true,
+		},
+		{
+			files: []string{"mise.toml", monorepo + "true", "sub/mise.toml", line, "sub/mise.lock", lock},
+			want:  "1.10.3", isRecent: true,
+		},
+		{
+			files:       []string{"mise.toml", monorepo + "true", "mise.ci.lock", lock, "sub/mise.ci.toml", line},
+			environment: []string{"MISE_ENV=ci"}, want: "1.10.3", isRecent: true,
+		},
 		{files: []string{"mise.toml", monorepo + "false", "mise.lock", lock, "sub/mise.toml", line}, want: "1.10.9", isRecent: true},
-		{files: []string{"mise.toml", monorepo + "true", "mise.lock", lock, "sub/mise.toml", "monorepo_root = true\n" + line}, want: "1.10.9", isRecent: true},
+		{
+			files: []string{
+				"mise.toml", monorepo + "true", "mise.lock", lock, "sub/mise.toml", "monorepo_root = true\n" + line,
+			}, want: "1.10.9", isRecent: true,
+		},
 	} {
 		t.Run("", func(t *testing.T) {
 			top := t.TempDir()
@@ -117,7 +171,8 @@ func TestMiseFilesMeanWhatTheyMeanToMise(t *testing.T) {
 			}
 			found, err := finder(test.environment...).Find(filepath.Join(top, "sub"))
 			testtools.Must(t, err)
-			if v, _ := found.Pin.Among(releases); (found.Pin.IsZero() || found.Pin.Text == systemPin) != (test.want == "") || test.want != "" && v.String() != test.want {
+			v, _ := found.Pin.Among(releases)
+			if (found.Pin.IsZero() || found.Pin.Text == systemPin) != (test.want == "") || test.want != "" && v.String() != test.want {
 				t.Errorf("%q: got %+v", test.files, found.Pin)
 			}
 			if test.isRecent && !miseIsRecent(t) {
@@ -133,7 +188,8 @@ func TestMiseFilesMeanWhatTheyMeanToMise(t *testing.T) {
 // Each file gets a version of its own, and the winner is deleted until none is left.
 func TestMiseFilesComeInMisesOrder(t *testing.T) {
 	dir, environment := t.TempDir(), []string{"MISE_ENV=ci"}
-	patterns := miseNames + " " + strings.ReplaceAll(miseEnvNames, "ENV", "ci") + " " + strings.ReplaceAll(miseEnvNames, "ENV", "ci.local")
+	patterns := miseNames + " " + strings.ReplaceAll(miseEnvNames, "ENV", "ci") +
+		" " + strings.ReplaceAll(miseEnvNames, "ENV", "ci.local")
 	names := strings.Fields(strings.ReplaceAll(patterns, "*", "a") + " " + strings.ReplaceAll(patterns, "*", "b"))
 	isRecent := miseIsRecent(t)
 	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool {

@@ -47,15 +47,19 @@ func (d *document) parseTOML() (values []tomlValue, err error) {
 		case unstable.Comment:
 			values = append(values, tomlValue{kind: tomlComment, statement: int(node.Raw.Offset)})
 		case unstable.KeyValue:
-			values = d.appendValues(values, tomlValue{key: header.key, table: header.table, statement: int(node.Raw.Offset)}, node)
+			values = d.appendValues(values,
+				tomlValue{key: header.key, table: header.table, statement: int(node.Raw.Offset)}, node)
 		default:
-			header = tomlValue{kind: tomlHeader, key: keyOf(nil, node), statement: int(node.Child().Raw.Offset), table: len(values)}
+			header = tomlValue{
+				kind: tomlHeader, key: keyOf(nil, node), statement: int(node.Child().Raw.Offset), table: len(values),
+			}
 			values = append(values, header)
 		}
 	}
 	if fault, failed := errors.AsType[*unstable.ParserError](parser.Error()); failed {
 		offset := min(max(cap(parser.Data())-cap(fault.Highlight), 0), len(d.text))
-		return values, fmt.Errorf("%s: this is not valid TOML: %s\nFix the file; mise cannot read it either", d.place(offset), fault.Message)
+		return values, fmt.Errorf("%s: this is not valid TOML: %s\nFix the file; mise cannot read it either",
+			d.place(offset), fault.Message)
 	}
 	return values, parser.Error()
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/zclconf/go-cty/cty/msgpack"
 )
 
-// Backend returns the type and the settings of the backend that the plan was made with. apply uses that one, whatever init has set up since.
+// Backend returns the type and the settings of the backend that the plan was made with.
+// apply uses that one, whatever init has set up since.
 // The type is empty if the plan does not say.
 func (p Plan) Backend() (kind string, settings map[string]json.RawMessage) {
 	const fieldType, fieldSettings, fieldPacked = 1, 2, 1

@@ -22,7 +22,8 @@ const (
 
 const maxChange = 64 << 20
 
-// Forgotten lists the instances that a plan removes from the state without destroying them. It is for a file that Read has understood.
+// Forgotten lists the instances that a plan removes from the state without destroying them.
+// It is for a file that Read has understood.
 func Forgotten(path string) ([]string, error) {
 	archive, err := zip.OpenReader(path)
 	if err != nil {

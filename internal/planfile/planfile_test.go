@@ -9,7 +9,8 @@ import (
 )
 
 func planOf(message, lock string) Plan {
-	file := testmirror.Zip(testmirror.Member{Name: "tfplan", Contents: []byte(message)}, testmirror.Member{Name: ".terraform.lock.hcl", Contents: []byte(lock)})
+	file := testmirror.Zip(testmirror.Member{Name: "tfplan", Contents: []byte(message)},
+		testmirror.Member{Name: ".terraform.lock.hcl", Contents: []byte(lock)})
 	return read(bytes.NewReader(file), int64(len(file)))
 }
 

@@ -84,7 +84,9 @@ func (d Decision) reconsidered(outcome Outcome) (after Aftermath) {
 	}
 	if !r.Call.Silent() && d.settings().Preflight != settings.Off {
 		after.Findings = finding.Where(next.commandFindings(), func(f *finding.Finding) bool {
-			return f.Place.Line > 0 && !slices.ContainsFunc(d.Findings, func(old finding.Finding) bool { return old.Rule == f.Rule && old.Place == f.Place })
+			return f.Place.Line > 0 && !slices.ContainsFunc(d.Findings, func(old finding.Finding) bool {
+				return old.Rule == f.Rule && old.Place == f.Place
+			})
 		})
 	}
 	return after

@@ -13,7 +13,8 @@ import (
 
 // Base is another checkout of the same repository, such as the base of a pull request.
 type Base struct {
-	// top is the other checkout. here is the directory in this checkout that corresponds to it. Both are absolute, with no links.
+	// top is the other checkout. here is the directory in this checkout that corresponds to it.
+	// Both are absolute, with no links.
 	top, here string
 	// tree follows no pin in a variable, since a variable says nothing of what was committed there.
 	tree *Tree
@@ -29,7 +30,8 @@ func (t *Tree) OpenBase(dir, workDir, start string) (*Base, error) {
 		return nil, fmt.Errorf("-base %s: %w", dir, err)
 	}
 	b := &Base{top: safefile.Physical(dir), here: safefile.Physical(workDir), tree: t.FilePinsOnly()}
-	if top, way := checkoutOf(start); top != "" && (safefile.IsRepositoryTop(b.top) || safefile.IsDir(filepath.Join(b.top, way))) {
+	if top, way := checkoutOf(start); top != "" &&
+		(safefile.IsRepositoryTop(b.top) || safefile.IsDir(filepath.Join(b.top, way))) {
 		b.here = top
 	}
 	if b.top == b.here {
@@ -47,7 +49,9 @@ func (b *Base) Of(root *Root) (*Root, error) {
 	if file := before.Pins.Pin.File; file != "" && b.isOurs(filepath.Dir(file)) {
 		before = before.Pinned(resolve.Pin{}) // The search went up from a base that lies within this checkout.
 	}
-	if pin := root.Pins.Pin; !pin.IsZero() && pin.File == "" && before.Pins.Pin.IsZero() && before.PinFault == nil && before.Today().Program != Terraform {
+	pin := root.Pins.Pin
+	if !pin.IsZero() && pin.File == "" && before.Pins.Pin.IsZero() &&
+		before.PinFault == nil && before.Today().Program != Terraform {
 		return nil, fmt.Errorf("%s pins it here, and no file pins it in the base, so its release there is not known", pin.Place)
 	}
 	// A fresh checkout has never run init, so it borrows this one's version of the last init.

@@ -17,7 +17,8 @@ import (
 // changesSince lists the changes of the roots below start, as "dir from" or "dir: why not".
 func changesSince(t *testing.T, base, start string, variables ...string) (lines []string) {
 	t.Helper()
-	tree := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), start, project.Environment{Variables: variables})
+	tree := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}),
+		start, project.Environment{Variables: variables})
 	b, err := tree.OpenBase(base, ".", start)
 	testtools.Must(t, err)
 	roots, err := discover.Roots(tree, discover.Selection{Dirs: []string{start}, Recursive: true})
@@ -55,22 +56,30 @@ func checkout(t *testing.T, top string, pins map[string]string) {
 
 func TestEachRootGoesFromItsOwnReleaseInTheBase(t *testing.T) {
 	t.Chdir(t.TempDir())
-	checkout(t, "old", map[string]string{"raised": "1.9.1", "kept": "1.9.1", "line": "1.11", "mended": "nonsense", "broken": "1.9.1", "switched": "", "waiting": "", "gone": "1.9.1"})
-	checkout(t, "new", map[string]string{"raised": "1.12.6", "kept": "1.9.1", "line": "1.11", "mended": "1.9.1", "broken": "nonsense", "switched": "latest", "waiting": "", "added": ""})
+	checkout(t, "old", map[string]string{
+		"raised": "1.9.1", "kept": "1.9.1", "line": "1.11", "mended": "nonsense",
+		"broken": "1.9.1", "switched": "", "waiting": "", "gone": "1.9.1",
+	})
+	checkout(t, "new", map[string]string{
+		"raised": "1.12.6", "kept": "1.9.1", "line": "1.11", "mended": "1.9.1",
+		"broken": "nonsense", "switched": "latest", "waiting": "", "added": "",
+	})
 	for _, dir := range []string{"old/switched", "new/switched", "old/waiting", "new/waiting"} {
 		testtools.Write(t, dir, ".terraform-version", "1.5.7")
 	}
 	testtools.Write(t, ".", "new/line/.terraform/tofuw-release", "1.11.1\n", "old/added/README.md", "")
 	t.Chdir("new")
 	wantChanges(t, changesSince(t, "../old", "."),
-		"added: the base has no such root", "broken 1.9.1", "mended: it has no release in the base", "raised 1.9.1", "switched terraform")
+		"added: the base has no such root", "broken 1.9.1",
+		"mended: it has no release in the base", "raised 1.9.1", "switched terraform")
 }
 
 func TestAFirstPinIsTheSwitchUnlessOpenTofuShowsInTheBase(t *testing.T) {
 	t.Chdir(t.TempDir())
 	checkout(t, "old", map[string]string{"bare": "", "locked": "", "tofu": "", "waiting": ""})
 	checkout(t, "new", map[string]string{"bare": "latest", "locked": "1.9.1", "tofu": "1.9.1", "waiting": ""})
-	testtools.Write(t, "old", "locked/.terraform.lock.hcl", `provider "registry.opentofu.org/a/b" { version = "1.0.0" }`, "tofu/a.tofu", "")
+	testtools.Write(t, "old",
+		"locked/.terraform.lock.hcl", `provider "registry.opentofu.org/a/b" { version = "1.0.0" }`, "tofu/a.tofu", "")
 	t.Chdir("new")
 	wantChanges(t, changesSince(t, "../old", "."), "bare terraform", "locked 1.1", "tofu 1.1")
 }

@@ -23,7 +23,8 @@ type Question struct {
 	Portable bool
 }
 
-// Check reports everything about one release, with no binary and no network. What any command would certainly fail on is an error.
+// Check reports everything about one release, with no binary and no network.
+// What any command would certainly fail on is an error.
 // If no release can be chosen, the decision has none, and its one finding says why.
 func (r *Root) Check(q Question) Decision {
 	r = r.WithoutImpossibleConstraint()
@@ -66,7 +67,10 @@ func (r *Root) pinError(rule *preflight.Rule, err error) preflight.Observation {
 
 // Unreadable is the finding about a directory that could not be checked at all.
 func Unreadable(dir string, err error) finding.Finding {
-	return finding.Finding{Rule: finding.Unreadable, Severity: finding.Error, Place: finding.Place{File: dir}, Title: finding.Sentences(err), Brief: true}
+	return finding.Finding{
+		Rule: finding.Unreadable, Severity: finding.Error,
+		Place: finding.Place{File: dir}, Title: finding.Sentences(err), Brief: true,
+	}
 }
 
 // judged is the release that -opentofu-version means for the root.
@@ -79,7 +83,9 @@ func (r *Root) judged(version resolve.Pin) (catalog.Choice, error) {
 }
 
 func exactly(v release.Version) catalog.Choice {
-	return catalog.Choice{Choice: resolve.Choice{Version: v, Basis: resolve.ByPin, Reasons: []resolve.Reason{{Text: "asked for"}}}}
+	return catalog.Choice{
+		Choice: resolve.Choice{Version: v, Basis: resolve.ByPin, Reasons: []resolve.Reason{{Text: "asked for"}}},
+	}
 }
 
 // CheckOn is Check for a release that is chosen already. If from is zero, changes count from the last init.
@@ -96,7 +102,8 @@ func (d Decision) checked(portable bool) Decision {
 		findings = slices.Concat(findings, r.Portable())
 	}
 	providers, unasked := d.judgeProviders()
-	seen := slices.Concat(d.lockedVersionsAtRisk(preflight.LockPinDropped), d.plainText(), d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
+	seen := slices.Concat(d.lockedVersionsAtRisk(preflight.LockPinDropped), d.plainText(),
+		d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
 	seen = slices.Concat(seen, r.everyWorkspaceFaults(v), r.constraintObservations(v), preflight.Unseen(r.View(v)))
 	seen = slices.Concat(seen, r.legacyProviders(v, finding.Error), r.afterFirstApply(v, false))
 	if why := r.tree.FetchShortfall; why != "" {
@@ -151,7 +158,8 @@ func (r *Root) AfterFixes(unsafe bool) (Decision, error) {
 		}
 	}
 	if len(fixed) > 0 {
-		if choice, err = r.chooseWithout(catalog.ToName, fixed); err != nil {
+		choice, err = r.chooseWithout(catalog.ToName, fixed)
+		if err != nil {
 			return Decision{Root: r}, err
 		}
 		d = r.CheckOn(choice.Version, release.Version{})

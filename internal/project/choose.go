@@ -23,7 +23,8 @@ func (r *Root) input() resolve.Input {
 	}
 }
 
-// PinnedRelease returns the release if a pin decides it before any configuration is read, so that its download can start at once.
+// PinnedRelease returns the release if a pin decides it before any configuration is read, so that its
+// download can start at once.
 func (r *Root) PinnedRelease() (release.Version, bool) {
 	v := r.input().Exact()
 	return v, !v.IsZero() && r.PinFault == nil && r.plan.Writer.IsZero() && r.tree.Catalog.Settings.Require.Admits(v)
@@ -66,18 +67,27 @@ func (r *Root) chooseWithout(access catalog.Access, places []string) (catalog.Ch
 func (r *Root) needs() []resolve.Need {
 	needs := r.analysis().Needs(r.stayOn)
 	if r.encryptsByVariable() && !r.disabled(preflight.EncryptionVariableIgnored) {
-		needs = append(needs, resolve.Need{Strength: resolve.Safety, Allowed: release.Encrypts.Set(), Place: encryptionVariable, What: "encryption"})
+		needs = append(needs, resolve.Need{
+			Strength: resolve.Safety, Allowed: release.Encrypts.Set(), Place: encryptionVariable, What: "encryption",
+		})
 	}
-	return slices.DeleteFunc(needs, func(need resolve.Need) bool { return r.noPreference && need.Strength == resolve.Preference })
+	return slices.DeleteFunc(needs, func(need resolve.Need) bool {
+		return r.noPreference && need.Strength == resolve.Preference
+	})
 }
 
 // needOf turns something in local state that a release mishandles into a need for a release that handles it.
 func needOf(fault preflight.Observation) resolve.Need {
 	first, _, _ := strings.Cut(fault.Subject, ", ")
 	if fault.Rule == preflight.KeptInState {
-		return resolve.Need{Strength: resolve.Safety, Allowed: release.Forgets.Set(), Place: fault.Place.File, What: "skip_destroy on " + first}
+		return resolve.Need{
+			Strength: resolve.Safety, Allowed: release.Forgets.Set(), Place: fault.Place.File, What: "skip_destroy on " + first,
+		}
 	}
-	return resolve.Need{Strength: resolve.Feature, Allowed: release.ParsesEphemeralChecks.Set(), Place: fault.Place.File, What: "the condition of " + first}
+	return resolve.Need{
+		Strength: resolve.Feature, Allowed: release.ParsesEphemeralChecks.Set(),
+		Place: fault.Place.File, What: "the condition of " + first,
+	}
 }
 
 func (r *Root) disabled(rule *preflight.Rule) bool { return r.tree.Catalog.Settings.Disabled(rule.ID) }

@@ -87,7 +87,8 @@ func (d Decision) gate() Ruling {
 	case len(failures) > 0 && d.Choice.Conflict != nil:
 		ruling = Ruling{Findings: failures, Stop: d.Choice.Conflict}
 	case len(failures) > 0 && mode.Stops():
-		ruling.Stop = fmt.Errorf("%s was not run, because it would fail on %s\n%s", d.Root.Call.Spelled, d.chosen(), wayOut(failures))
+		ruling.Stop = fmt.Errorf("%s was not run, because it would fail on %s\n%s",
+			d.Root.Call.Spelled, d.chosen(), wayOut(failures))
 	case mode == settings.Strict && finding.Count(findings, finding.Warning) > 0:
 		ruling.Stop = errors.New("TOFUW_PREFLIGHT=strict stops at warnings, so " + d.chosen() +
 			" was not run\nFix them, or silence one with # tofuw:ignore RULE or TOFUW_DISABLE=RULE")
@@ -113,7 +114,8 @@ func wayOut(failures []finding.Finding) string {
 func (d Decision) commandFindings() []finding.Finding {
 	r, v := d.Root, d.Choice.Version
 	return d.finished(r.analysis().Gate(preflight.Run{
-		Call: r.Call, Thorough: d.isInit() || d.settings().Preflight == settings.Strict && preflight.Evaluates(r.Call), Pinned: d.Choice.Exact(),
+		Call: r.Call, Thorough: d.isInit() || d.settings().Preflight == settings.Strict && preflight.Evaluates(r.Call),
+		Pinned: d.Choice.Exact(),
 		Stateless: func() bool {
 			path := r.statePath(v)
 			_, err := os.Stat(path)
@@ -165,7 +167,9 @@ func (d Decision) moveNotice() []string {
 	if !d.changesRelease() || d.Root.Call.Silent() || pin.File != "" && !pin.Admits(d.Previous) {
 		return nil
 	}
-	return []string{fmt.Sprintf("this directory moves from OpenTofu %s to %s (%s)", d.Previous, d.Choice.Version, d.Choice.Cause())}
+	return []string{
+		fmt.Sprintf("this directory moves from OpenTofu %s to %s (%s)", d.Previous, d.Choice.Version, d.Choice.Cause()),
+	}
 }
 
 // withModuleCalls names the call behind each finding that is in a downloaded module.

@@ -50,7 +50,9 @@ func (d Decision) arguments() ([]string, Ruling) {
 	case err != nil && modeUnknown:
 		return call.Args, Ruling{}
 	case err != nil:
-		return call.Args, Ruling{Notices: []string{"OpenTofu will exit 1 if this destroy leaves anything in place, because " + err.Error()}}
+		return call.Args, Ruling{
+			Notices: []string{"OpenTofu will exit 1 if this destroy leaves anything in place, because " + err.Error()},
+		}
 	}
 	return args, Ruling{Notices: notices}
 }

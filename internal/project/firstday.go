@@ -41,7 +41,8 @@ func throughTerragrunt(args []string) string {
 	case "state":
 		return "`" + withoutInit + "terragrunt " + command + "`"
 	}
-	return "`terragrunt run --no-auto-init -- " + command + "` (or, if your Terragrunt has no run, `" + withoutInit + "terragrunt " + command + "`)"
+	return "`terragrunt run --no-auto-init -- " + command +
+		"` (or, if your Terragrunt has no run, `" + withoutInit + "terragrunt " + command + "`)"
 }
 
 // hasInstalled reports whether the data directory has providers at a path, which starts with a registry's host.
@@ -89,12 +90,14 @@ func (r *Root) lockEntries() lockfile.Entries {
 // stateNamesTerraform is for show, the one command that does not translate the addresses of the state's providers.
 func (d Decision) stateNamesTerraform() []preflight.Observation {
 	r, v := d.Root, d.Choice.Version
-	if r.Call.Command != cmdline.Show || r.Call.PlanFile() != "" || r.Call.Has("config", "module") || release.ShowTranslatesProviders.Contains(v) {
+	if r.Call.Command != cmdline.Show || r.Call.PlanFile() != "" ||
+		r.Call.Has("config", "module") || release.ShowTranslatesProviders.Contains(v) {
 		return nil
 	}
 	var names []string
 	for _, address := range r.localState(v).Providers {
-		if name, theirs := strings.CutPrefix(address, lockfile.TerraformHost+"/"); theirs && r.lockEntries().Find(lockfile.TerraformHost, name, false).Address == "" {
+		name, theirs := strings.CutPrefix(address, lockfile.TerraformHost+"/")
+		if theirs && r.lockEntries().Find(lockfile.TerraformHost, name, false).Address == "" {
 			names = append(names, name)
 		}
 	}
@@ -102,7 +105,8 @@ func (d Decision) stateNamesTerraform() []preflight.Observation {
 		return nil
 	}
 	o := warning(preflight.StateNamesTerraform, finding.WholeFile(r.statePath(v)), finding.Abridged(sortedSet(names), 3))
-	o.Fix = "The first apply fixes that, as does " + r.spell("apply", "-refresh-only") + ". Until then, state list and state show work."
+	o.Fix = "The first apply fixes that, as does " + r.spell("apply", "-refresh-only") +
+		". Until then, state list and state show work."
 	return []preflight.Observation{o}
 }
 
@@ -114,7 +118,8 @@ func (d Decision) copiedEntries(before lockfile.Entries) (copied lockfile.Entrie
 	}
 	for _, name := range d.shortNames() {
 		theirs := before.Find(lockfile.TerraformHost, name, false)
-		if theirs.Version != "" && theirs.Version == before.Find(lockfile.OpenTofuHost, name, d.Root.CopiesLockedVersions()).Version {
+		if theirs.Version != "" &&
+			theirs.Version == before.Find(lockfile.OpenTofuHost, name, d.Root.CopiesLockedVersions()).Version {
 			copied = append(copied, theirs)
 		}
 	}
@@ -131,8 +136,10 @@ func (d Decision) copiedEntryFailed(copied lockfile.Entries, copiesRemoved bool)
 	r := d.Root
 	var missing, hashed []string
 	for _, entry := range copied {
-		if name := providerOf(entry); !r.hasInstalled(lockfile.OpenTofuHost, name, entry.Version, r.tree.Catalog.Cache.Platform.String()) {
-			if missing = append(missing, name+" "+entry.Version); d.isInit() && entry.Hashes != "" && lockfile.SharesHashes(name) {
+		name := providerOf(entry)
+		if !r.hasInstalled(lockfile.OpenTofuHost, name, entry.Version, r.tree.Catalog.Cache.Platform.String()) {
+			missing = append(missing, name+" "+entry.Version)
+			if d.isInit() && entry.Hashes != "" && lockfile.SharesHashes(name) {
 				hashed = append(hashed, name)
 			}
 		}
@@ -140,18 +147,22 @@ func (d Decision) copiedEntryFailed(copied lockfile.Entries, copiesRemoved bool)
 	var ways []string
 	if len(hashed) > 0 {
 		// It adds the registry's hashes to the copied entry, and so keeps the version, which init -upgrade would not.
-		ways = append(ways, "If the error above is about a checksum, OpenTofu's registry has a different package for that version. "+
-			"To accept it, run "+
-			r.spell(slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(hashed[0]), hashed)...)+", and then init again.")
+		ways = append(ways,
+			"If the error above is about a checksum, OpenTofu's registry has a different package for that version. "+
+				"To accept it, run "+
+				r.spell(slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(hashed[0]), hashed)...)+
+				", and then init again.")
 	}
 	if !r.Call.Upgrades() {
-		ways = append(ways, "If that version is not available, "+r.spell("init", "-upgrade")+" takes the newest of every provider.")
+		ways = append(ways,
+			"If that version is not available, "+r.spell("init", "-upgrade")+" takes the newest of every provider.")
 	}
 	if len(missing) == 0 || len(ways) == 0 || !d.reachedProviders() {
 		return nil
 	}
 	if copiesRemoved {
-		ways = append(ways, lockfile.Name+" is unchanged. To copy no locked versions, set TOFUW_DISABLE="+settings.LockCarry+".")
+		ways = append(ways,
+			lockfile.Name+" is unchanged. To copy no locked versions, set TOFUW_DISABLE="+settings.LockCarry+".")
 	}
 	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(missing, 5))
 	o.Fix = strings.Join(ways, " ")
@@ -189,7 +200,8 @@ func (d Decision) platformsLost(copied lockfile.Entries) []preflight.Observation
 		return nil
 	}
 	o := warning(preflight.PlatformsLost, finding.WholeFile(r.lock().Path), finding.Abridged(names, 3))
-	command := slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(names[0]), []string{"-platform=linux_amd64", "-platform=darwin_arm64"})
+	command := slices.Concat([]string{"providers", "lock"}, r.mirrorFlag(names[0]),
+		[]string{"-platform=linux_amd64", "-platform=darwin_arm64"})
 	o.Fix = "Before you commit it, run " + r.spell(command...) + ", with your own platforms."
 	return []preflight.Observation{o}
 }

@@ -10,7 +10,8 @@ import (
 	"tofuw/internal/safefile"
 )
 
-// Foresee returns why tofuw would fail or stop the next commands in a root from OpenDir: a plan, and the init that it may need first.
+// Foresee returns why tofuw would fail or stop the next commands in a root from OpenDir: a plan, and the
+// init that it may need first.
 // It installs nothing, and leaves out the state check, which would have to run OpenTofu.
 func (r *Root) Foresee() error {
 	if r.IsUnit || !safefile.IsDir(r.DataDir()) {
@@ -64,5 +65,6 @@ func (d Decision) stopError() error {
 	for _, f := range causes {
 		places = append(places, strings.TrimPrefix(f.Place.String()+": "+f.Title, ": "))
 	}
-	return fmt.Errorf("%s would be stopped on %s: %s\nRun tofuw preflight for the details", d.Root.Call.Command, d.chosen(), finding.Abridged(places, 3))
+	return fmt.Errorf("%s would be stopped on %s: %s\nRun tofuw preflight for the details",
+		d.Root.Call.Command, d.chosen(), finding.Abridged(places, 3))
 }

@@ -26,12 +26,14 @@ type Handover struct {
 	AsChild bool
 
 	decision Decision
-	// backend and entries are the saved backend and the lock file as the child finds them. The entries matter only if some are Terraform's.
+	// backend and entries are the saved backend and the lock file as the child finds them.
+	// The entries matter only if some are Terraform's.
 	backend config.SavedBackend
 	entries lockfile.Entries
 }
 
-// Handover runs the state check, which may download and run OpenTofu 1.12. So call it only once the chosen release is installed.
+// Handover runs the state check, which may download and run OpenTofu 1.12.
+// So call it only once the chosen release is installed.
 func (d Decision) Handover() Handover {
 	r := d.Root
 	ruling, clean := d.checkState()
@@ -84,5 +86,6 @@ func (r *Root) initialisesNothing() bool {
 // CopiesLockedVersions reports whether tofuw adds the missing copied entries to the lock file for this call.
 func (r *Root) CopiesLockedVersions() bool {
 	s := r.tree.Catalog.Settings
-	return r.Call.RewritesLockFile() && !r.initialisesNothing() && s.Preflight != settings.Off && !s.Disabled(settings.LockCarry)
+	return r.Call.RewritesLockFile() && !r.initialisesNothing() &&
+		s.Preflight != settings.Off && !s.Disabled(settings.LockCarry)
 }

@@ -56,7 +56,8 @@ func (r *Root) mayHaveSkipDestroy(workspace string) bool {
 	return (exists || release.Forgets.Contains(r.lastInit)) && !slices.Contains(checked, workspace)
 }
 
-// notesBefore is what later runs must know of a command that is about to run. clean is set if the state check passed in the workspace.
+// notesBefore is what later runs must know of a command that is about to run.
+// clean is set if the state check passed in the workspace.
 func (d Decision) notesBefore(clean bool) (notes []Note) {
 	r, v := d.Root, d.Choice.Version
 	lastInit, adopts := r.lastInit, d.adopts()

@@ -22,7 +22,8 @@ func (r *Root) readState(path string) (state.Summary, error) {
 	// A file that is redirected to standard input can be read without moving its position.
 	if input := r.tree.env.Stdin; path == stdin {
 		info, err := input.Stat()
-		if position, seekErr := input.Seek(0, io.SeekCurrent); err == nil && seekErr == nil && info.Mode().IsRegular() && runtime.GOOS != "windows" {
+		position, seekErr := input.Seek(0, io.SeekCurrent)
+		if err == nil && seekErr == nil && info.Mode().IsRegular() && runtime.GOOS != "windows" {
 			return state.Read(io.NewSectionReader(input, position, info.Size()))
 		}
 	}
@@ -64,10 +65,13 @@ func (r *Root) stateFaults(v release.Version, paths ...string) (seen []preflight
 }
 
 func stateFault(rule *preflight.Rule, place finding.Place, addresses []string) preflight.Observation {
-	return preflight.Observation{Rule: rule, Severity: finding.Error, Place: place, Subject: finding.Abridged(sortedSet(addresses), 10)}
+	return preflight.Observation{
+		Rule: rule, Severity: finding.Error, Place: place, Subject: finding.Abridged(sortedSet(addresses), 10),
+	}
 }
 
-// workspaceFaults is stateFaults for the workspace of the root's call. State can be large, so it is read only for a release that can have any.
+// workspaceFaults is stateFaults for the workspace of the root's call.
+// State can be large, so it is read only for a release that can have any.
 func (r *Root) workspaceFaults(v release.Version) []preflight.Observation {
 	if release.Forgets.Contains(v) {
 		return nil
@@ -101,7 +105,9 @@ func (d Decision) unparsableState() []preflight.Observation {
 	if release.ParsesEphemeralChecks.Contains(v) || !r.Call.ParsesState() || r.initialisesNothing() {
 		return nil
 	}
-	seen := slices.DeleteFunc(r.workspaceFaults(v), func(o preflight.Observation) bool { return o.Rule != preflight.StateUnparsable })
+	seen := slices.DeleteFunc(r.workspaceFaults(v), func(o preflight.Observation) bool {
+		return o.Rule != preflight.StateUnparsable
+	})
 	// These flags can lead init to another file. And the backend block may be in a file that tofuw could not read.
 	elsewhere := r.View(v).Backend.Type != "" && r.Call.Has("backend", "backend-config", "reconfigure")
 	if len(seen) == 0 || elsewhere || !config.ReadSavedBackend(r.request.DataDir).Local() {

@@ -23,7 +23,8 @@ func (d Decision) commandObservations() []preflight.Observation {
 	call := d.Root.Call
 	var seen []preflight.Observation
 	// providers lock repairs the lock file, so it gets no warning about it.
-	if !d.Root.initialisesNothing() && (d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call)) {
+	if !d.Root.initialisesNothing() &&
+		(d.isInit() || call.Command != cmdline.ProvidersLock && preflight.ReadsConfiguration(call)) {
 		seen = d.lockedVersionsAtRisk(d.lockOutlook())
 	}
 	if d.isInit() && !call.Is("backend", false) && !call.Is("reconfigure", true) || call.UsesBackend() {
@@ -74,7 +75,8 @@ func (d Decision) lockedVersionsAtRisk(outlook *preflight.Rule) []preflight.Obse
 			continue
 		}
 		o := warning(outlook, finding.Place{File: lock.Path, Span: m.Span}, m.Provider+" "+m.Version)
-		switch o.Ignores = lock.Ignores; {
+		o.Ignores = lock.Ignores
+		switch {
 		case outlook == preflight.LockPinReadOnly && usage.FailsReadOnly(m):
 			o.Severity = finding.Error
 		case outlook != preflight.LockPinReadOnly && m.HasOtherVersion:
@@ -85,7 +87,8 @@ func (d Decision) lockedVersionsAtRisk(outlook *preflight.Rule) []preflight.Obse
 	return seen
 }
 
-// savedBackend finds out whether the release can read what an earlier init saved. OpenTofu saves every argument that it knows, set or not.
+// savedBackend finds out whether the release can read what an earlier init saved.
+// OpenTofu saves every argument that it knows, set or not.
 func (d Decision) savedBackend() []preflight.Observation {
 	r, v := d.Root, d.Choice.Version
 	if r.lastInit == v && !d.isInit() {
@@ -116,7 +119,8 @@ func (d Decision) savedBackend() []preflight.Observation {
 func (r *Root) pinObservations() []preflight.Observation {
 	var seen []preflight.Observation
 	for _, loser := range r.Pins.Losers {
-		seen = append(seen, warning(preflight.PinOutvoted, placeOf(loser), "it says "+loser.Text+", but "+r.Pins.Pin.Place+" comes first and says "+r.Pins.Pin.Text))
+		seen = append(seen, warning(preflight.PinOutvoted, placeOf(loser),
+			"it says "+loser.Text+", but "+r.Pins.Pin.Place+" comes first and says "+r.Pins.Pin.Text))
 	}
 	for _, remark := range slices.Concat(r.Pins.Unfollowed, r.foreignPins()) {
 		o := warning(preflight.PinUnfollowed, remark.Place, strings.TrimSuffix(remark.Text, "."))
@@ -137,7 +141,8 @@ func (r *Root) foreignPins() []pins.Remark {
 // wrongEngine is about a first init that may not be running the program that the user meant.
 func (d Decision) wrongEngine() []preflight.Observation {
 	r := d.Root
-	if !r.Pin().IsZero() || !d.settings().Default.IsZero() || !d.Previous.IsZero() || r.lock().NamesOpenTofu || r.analysis().SpeaksOfOpenTofu() {
+	if !r.Pin().IsZero() || !d.settings().Default.IsZero() || !d.Previous.IsZero() ||
+		r.lock().NamesOpenTofu || r.analysis().SpeaksOfOpenTofu() {
 		return nil
 	}
 	if file := r.tree.pins.DeclaredTerraform(r.Dir, r.stacked); file.IsShared() && r.Today().Program == Terraform {

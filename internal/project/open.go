@@ -52,7 +52,8 @@ func (t *Tree) OpenModule(dir string, flags ...string) *Root {
 	return t.complete(t.locate(dir, pins.Stacked{}, call, request), dir)
 }
 
-// OpenUnlistable stands for a directory that cannot be listed. It may hold a root, and a pin that is nearer than the one above it.
+// OpenUnlistable stands for a directory that cannot be listed.
+// It may hold a root, and a pin that is nearer than the one above it.
 func (t *Tree) OpenUnlistable(dir string, why error) *Root {
 	call := t.initCall(dir, nil)
 	r := t.locate(dir, pins.Stacked{}, call, t.requestFor(call))
@@ -64,7 +65,10 @@ func (t *Tree) OpenUnlistable(dir string, why error) *Root {
 // locate reads the little that every command needs of a root. The result is of use only to complete.
 func (t *Tree) locate(dir string, stacked pins.Stacked, call *cmdline.Call, request config.Request) Root {
 	lastInit := readLastInit(request.DataDir)
-	r := Root{Dir: dir, Call: call, tree: t, request: request, stacked: stacked, lastInit: lastInit, stayOn: lastInit, upgrade: call.Upgrades()}
+	r := Root{
+		Dir: dir, Call: call, tree: t, request: request, stacked: stacked,
+		lastInit: lastInit, stayOn: lastInit, upgrade: call.Upgrades(),
+	}
 	r.Pins, r.PinFault = t.pins.FindGenerated(dir, stacked)
 	if file := call.PlanFile(); file != "" {
 		r.plan = planfile.Read(file)
@@ -95,11 +99,13 @@ func (t *Tree) complete(r Root, lockDir string) *Root {
 func (t *Tree) initCall(dir string, flags []string) *cmdline.Call {
 	call := cmdline.Parse(append([]string{string(cmdline.Init)}, flags...), t.getenv)
 	call.Dir, call.Command = dir, cmdline.Init
-	call.Flags = slices.DeleteFunc(call.Flags, func(flag cmdline.Flag) bool { return flag.Name == "json" }) // It would make the call silent.
+	// It would make the call silent.
+	call.Flags = slices.DeleteFunc(call.Flags, func(flag cmdline.Flag) bool { return flag.Name == "json" })
 	return &call
 }
 
-// requestFor describes the configuration of an init that is only imagined. Unlike a forwarded command's, it reads the module cache.
+// requestFor describes the configuration of an init that is only imagined.
+// Unlike a forwarded command's, it reads the module cache.
 func (t *Tree) requestFor(call *cmdline.Call) config.Request {
 	request := config.RequestFor(call, t.getenv)
 	request.Preview = &config.Preview{ModuleCache: t.ModuleCache(), Getenv: t.getenv, Flags: call.Flags}

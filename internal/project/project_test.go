@@ -33,7 +33,8 @@ func treeFor(t *testing.T, line string) (*Tree, cmdline.Call) {
 	s, err := settings.Read(variables.Get)
 	testtools.Must(t, err)
 	s.CacheDir, s.Offline = variables.Get("TOFUW_CACHE_DIR"), true
-	return NewTree(catalog.New(s, catalog.Unobserved{}), ".", Environment{Variables: variables}), cmdline.Parse(words[command:], variables.Get)
+	return NewTree(catalog.New(s, catalog.Unobserved{}),
+		".", Environment{Variables: variables}), cmdline.Parse(words[command:], variables.Get)
 }
 
 func decide(t *testing.T, line string) Decision {
@@ -92,34 +93,44 @@ const (
 func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 	locked := []string{lockName, lockedNull}
 	examples := map[*preflight.Rule]example{
-		preflight.LockPinDropped:            {"plan", locked},
-		preflight.LockPinCarried:            {"init", locked},
-		preflight.LockPinUpgraded:           {"init -upgrade", locked},
-		preflight.LockPinReadOnly:           {"init -lockfile=readonly", locked},
-		preflight.LockPinRivalled:           {"init", []string{lockName, lockedNull + `provider "registry.opentofu.org/hashicorp/null" { version = "3.3.0" }`}},
-		preflight.CarriedPinFailed:          {"FAILS=1 init", locked},
-		preflight.PlatformsLost:             {"init", []string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"h1:b\"]\n}", 1)}},
+		preflight.LockPinDropped:  {"plan", locked},
+		preflight.LockPinCarried:  {"init", locked},
+		preflight.LockPinUpgraded: {"init -upgrade", locked},
+		preflight.LockPinReadOnly: {"init -lockfile=readonly", locked},
+		preflight.LockPinRivalled: {"init",
+			[]string{lockName, lockedNull + `provider "registry.opentofu.org/hashicorp/null" { version = "3.3.0" }`}},
+		preflight.CarriedPinFailed: {"FAILS=1 init", locked},
+		preflight.PlatformsLost: {"init",
+			[]string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"h1:b\"]\n}", 1)}},
 		preflight.InitMissing:               {"plan", []string{lockName, nullCopy, terraformsNull, ""}},
 		preflight.StateNamesTerraform:       {"show", []string{stateName, terraformsState}},
 		preflight.StateUnparsable:           {"TOFUW_VERSION=1.10.10 plan", []string{stateName, ephemeralState}},
 		preflight.KeptInState:               {"TOFUW_VERSION=1.11.5 refresh", []string{stateName, skipDestroyState}},
 		preflight.StateUnchecked:            {"TOFUW_VERSION=1.11.5 apply", []string{"backend.tf", s3Backend}},
 		preflight.EncryptionVariableIgnored: {"TOFUW_VERSION=1.6.3 TF_ENCRYPTION={} apply", nil},
-		preflight.EncryptionFileSkipped:     {"TOFUW_VERSION=1.7.10 apply", []string{"keys.tofu", "terraform {\n  encryption {}\n}\n"}},
+		preflight.EncryptionFileSkipped: {"TOFUW_VERSION=1.7.10 apply",
+			[]string{"keys.tofu", "terraform {\n  encryption {}\n}\n"}},
 		preflight.SavedBackendUnreadable: {"plan",
-			[]string{"backend.tf", s3Backend, ".terraform/terraform.tfstate", `{"backend": {"type": "s3", "config": {"endpoints": {"sso": null}}}}`}},
-		preflight.ProviderMirrorHost:  {"init -plugin-dir=plugins", []string{"plugins/registry.terraform.io/hashicorp/null/1.0.0/linux_amd64/program", ""}},
-		preflight.WrongEngine:         {"init", []string{".terraform-version", "1.9.8"}},
-		preflight.PinOutvoted:         {"init", []string{".opentofu-version", "1.9.1", ".tool-versions", "opentofu 1.11.5"}},
-		preflight.PinUnfollowed:       {"init", []string{"terragrunt.hcl", `terraform_version_constraint = run_cmd("false")`}},
-		preflight.PinNotAllowed:       {"TOFUW_REQUIRE=>1.10 check", []string{".opentofu-version", "1.9.1"}},
-		preflight.ReleaseGuessed:      {"check", nil},
-		preflight.UnitRefuses:         {"check", []string{".opentofu-version", "1.9.1", "terragrunt.hcl", `terraform_version_constraint = "> 1.10"`}},
+			[]string{
+				"backend.tf", s3Backend,
+				".terraform/terraform.tfstate", `{"backend": {"type": "s3", "config": {"endpoints": {"sso": null}}}}`,
+			}},
+		preflight.ProviderMirrorHost: {"init -plugin-dir=plugins",
+			[]string{"plugins/registry.terraform.io/hashicorp/null/1.0.0/linux_amd64/program", ""}},
+		preflight.WrongEngine:    {"init", []string{".terraform-version", "1.9.8"}},
+		preflight.PinOutvoted:    {"init", []string{".opentofu-version", "1.9.1", ".tool-versions", "opentofu 1.11.5"}},
+		preflight.PinUnfollowed:  {"init", []string{"terragrunt.hcl", `terraform_version_constraint = run_cmd("false")`}},
+		preflight.PinNotAllowed:  {"TOFUW_REQUIRE=>1.10 check", []string{".opentofu-version", "1.9.1"}},
+		preflight.ReleaseGuessed: {"check", nil},
+		preflight.UnitRefuses: {"check",
+			[]string{".opentofu-version", "1.9.1", "terragrunt.hcl", `terraform_version_constraint = "> 1.10"`}},
 		preflight.UnitAdmitsNoRelease: {"check", []string{"terragrunt.hcl", `terraform_version_constraint = "= 1.15.5"`}},
 
-		preflight.LegacyProviderInState:   {"init", []string{stateName, `{"resources": [{"provider": "provider.null"}]}`}},
-		preflight.ValidationClosesWayBack: {"init", []string{".terraform-version", "1.3.9", "a.tf", "variable \"a\" {\n  validation {}\n}\n"}},
-		preflight.RemoteStateUnreadable:   {"init", []string{".terraform-version", "1.3.9", "a.tf", `data "terraform_remote_state" "a" {}`}},
+		preflight.LegacyProviderInState: {"init", []string{stateName, `{"resources": [{"provider": "provider.null"}]}`}},
+		preflight.ValidationClosesWayBack: {"init",
+			[]string{".terraform-version", "1.3.9", "a.tf", "variable \"a\" {\n  validation {}\n}\n"}},
+		preflight.RemoteStateUnreadable: {"init",
+			[]string{".terraform-version", "1.3.9", "a.tf", `data "terraform_remote_state" "a" {}`}},
 		preflight.S3Checksum: {"AWS_S3_ENDPOINT=127.0.0.1:1 init",
 			[]string{".terraform-version", "1.5.7", "backend.tf", "terraform {\n  backend \"s3\" {}\n}\n"}},
 	}
@@ -136,7 +147,8 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 			opening, _, _ := strings.Cut(rule.What, "{")
 			fired := func(f finding.Finding) bool {
 				// Rows that share their words differ in their fix.
-				return f.Rule == rule.ID && strings.HasPrefix(f.Title, opening) && (f.Fix == rule.Fix || rule.ID != preflight.LockPinDropped.ID)
+				return f.Rule == rule.ID && strings.HasPrefix(f.Title, opening) &&
+					(f.Fix == rule.Fix || rule.ID != preflight.LockPinDropped.ID)
 			}
 			if findings := e.findings(t, ""); !slices.ContainsFunc(findings, fired) {
 				t.Errorf("it does not fire: %+v", findings)
@@ -152,7 +164,8 @@ func TestOnlyAFileOfTheSameNameStandsInForSkippedEncryption(t *testing.T) {
 	const block = "terraform {\n  encryption {}\n}\n"
 	for skipped, want := range map[string]bool{"keys.tofu": false, "keys_override.tofu": true} {
 		findings := example{"TOFUW_VERSION=1.7.10 apply", []string{"keys.tf", block, skipped, block}}.findings(t, "")
-		if got := slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == preflight.EncryptionFileSkipped.ID }); got != want {
+		got := slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == preflight.EncryptionFileSkipped.ID })
+		if got != want {
 			t.Errorf("%s: stopped is %t", skipped, got)
 		}
 	}
@@ -201,11 +214,14 @@ func TestFirstDayRowsKeepQuiet(t *testing.T) {
 		{preflight.StateUnparsable, example{old + "validate", []string{stateName, ephemeralState}}},
 		{preflight.StateUnparsable, example{old + "plan -state=other", []string{stateName, ephemeralState}}},
 		{preflight.StateUnparsable, example{old + "TF_WORKSPACE=blue plan", []string{stateName, ephemeralState}}},
-		{preflight.StateUnparsable, example{old + "init -reconfigure", []string{stateName, ephemeralState, "backend.tf", localBackend}}},
+		{preflight.StateUnparsable,
+			example{old + "init -reconfigure", []string{stateName, ephemeralState, "backend.tf", localBackend}}},
 		{preflight.CarriedPinFailed, example{"FAILS=1 init", []string{lockName, lockedNull, installed, ""}}},
 		{preflight.CarriedPinFailed, example{"FAILS=1 init -upgrade", []string{lockName, lockedNull}}},
-		{preflight.CarriedPinFailed, example{"FAILS=1 init", []string{lockName, lockedNull + strings.Replace(nullCopy, "3.2", "3.3", 1)}}},
-		{preflight.PlatformsLost, example{"init", []string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"zh:b\"]\n}", 1)}}},
+		{preflight.CarriedPinFailed,
+			example{"FAILS=1 init", []string{lockName, lockedNull + strings.Replace(nullCopy, "3.2", "3.3", 1)}}},
+		{preflight.PlatformsLost,
+			example{"init", []string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"zh:b\"]\n}", 1)}}},
 	} {
 		if got := rules(c.findings(t, "")); strings.Contains(got, c.rule.ID) {
 			t.Errorf("%s with %q gives %s", c.line, c.files, got)
@@ -214,7 +230,10 @@ func TestFirstDayRowsKeepQuiet(t *testing.T) {
 }
 
 func TestACheckSeesTheStateOfEveryWorkspace(t *testing.T) {
-	got := rules(example{"TOFUW_VERSION=1.10.10 check", []string{"terraform.tfstate.d/a/" + stateName, skipDestroyState, "terraform.tfstate.d/b/" + stateName, ephemeralState}}.findings(t, ""))
+	got := rules(example{
+		"TOFUW_VERSION=1.10.10 check",
+		[]string{"terraform.tfstate.d/a/" + stateName, skipDestroyState, "terraform.tfstate.d/b/" + stateName, ephemeralState},
+	}.findings(t, ""))
 	if !strings.Contains(got, "error skip-destroy;") || !strings.Contains(got, "error state-ephemeral;") {
 		t.Errorf("got %s", got)
 	}

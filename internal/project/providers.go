@@ -134,7 +134,9 @@ func installsProviders(view *config.View) bool {
 
 // strandedProviders finds the providers that a local directory holds for Terraform, and that none holds for OpenTofu.
 func (d Decision) strandedProviders() []preflight.Observation {
-	mirrors := slices.DeleteFunc(d.Root.methods(), func(m cliconfig.Method) bool { return m.Kind != cliconfig.FilesystemMirror })
+	mirrors := slices.DeleteFunc(d.Root.methods(), func(m cliconfig.Method) bool {
+		return m.Kind != cliconfig.FilesystemMirror
+	})
 	if len(mirrors) == 0 {
 		return nil
 	}
@@ -146,9 +148,12 @@ func (d Decision) strandedProviders() []preflight.Observation {
 	})
 	var seen []preflight.Observation
 	for _, mirror := range mirrors {
-		stranded := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return !holds(mirror, lockfile.TerraformHost, name) })
+		stranded := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool {
+			return !holds(mirror, lockfile.TerraformHost, name)
+		})
 		if len(stranded) > 0 {
-			seen = append(seen, warning(preflight.ProviderMirrorHost, mirror.NamedAt, mirror.Location+" holds "+finding.Abridged(stranded, 3)))
+			seen = append(seen,
+				warning(preflight.ProviderMirrorHost, mirror.NamedAt, mirror.Location+" holds "+finding.Abridged(stranded, 3)))
 		}
 	}
 	return seen

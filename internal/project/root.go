@@ -55,7 +55,8 @@ func (r *Root) Pinned(pin resolve.Pin) *Root {
 	return &other
 }
 
-// WithoutPreference returns the root as it would be if required_version in its .tf files only ruled out the releases that enforce it.
+// WithoutPreference returns the root as it would be if required_version in its .tf files only ruled out the
+// releases that enforce it.
 func (r *Root) WithoutPreference() *Root {
 	other := *r
 	other.noPreference = true

@@ -40,7 +40,8 @@ func (d Decision) checkState() (ruling Ruling, clean bool) {
 	failures := finding.Errors(ruling.Findings)
 	switch {
 	case len(failures) > 0 && mode.Stops():
-		ruling.Stop = fmt.Errorf("%s was not run, because it could lose or expose data on %s\nTo accept that, set TOFUW_DISABLE=%s", call.Spelled, d.chosen(), failures[0].Rule)
+		ruling.Stop = fmt.Errorf("%s was not run, because it could lose or expose data on %s\n"+
+			"To accept that, set TOFUW_DISABLE=%s", call.Spelled, d.chosen(), failures[0].Rule)
 	case len(ruling.Findings) > 0 && mode == settings.Strict:
 		ruling.Stop = errors.New("TOFUW_PREFLIGHT=strict stops at warnings, so " + d.chosen() + " was not run")
 	default:
@@ -62,14 +63,17 @@ func (d Decision) plainText() []preflight.Observation {
 	r, v := d.Root, d.Choice.Version
 	var seen []preflight.Observation
 	if r.encryptsByVariable() && !release.Encrypts.Contains(v) {
-		seen = append(seen, preflight.Observation{Rule: preflight.EncryptionVariableIgnored, Severity: finding.Error, Place: finding.Place{File: encryptionVariable}})
+		seen = append(seen, preflight.Observation{
+			Rule: preflight.EncryptionVariableIgnored, Severity: finding.Error, Place: finding.Place{File: encryptionVariable},
+		})
 	}
 	if !release.ReadsTofuFiles.Contains(v) {
 		read := preflight.EncryptionBlocks(r.View(v))
 		for _, place := range preflight.EncryptionBlocks(r.config()[0]) {
 			// A .tf file of the same name stands in for a .tofu file. A block in any other file may say something else.
 			if !slices.ContainsFunc(read, func(other finding.Place) bool { return stem(other.File) == stem(place.File) }) {
-				seen = append(seen, preflight.Observation{Rule: preflight.EncryptionFileSkipped, Severity: finding.Error, Place: place})
+				seen = append(seen,
+					preflight.Observation{Rule: preflight.EncryptionFileSkipped, Severity: finding.Error, Place: place})
 			}
 		}
 	}
@@ -106,7 +110,8 @@ func (d Decision) skipDestroyIn(targets stateTargets) (protected []string, fault
 	r := d.Root
 	var pulls []state.Pull
 	if targets.pulled {
-		pulls = append(pulls, state.Pull{Backend: targets.backend, Foreign: targets.foreign, AllWorkspaces: targets.everyWorkspace})
+		pulls = append(pulls,
+			state.Pull{Backend: targets.backend, Foreign: targets.foreign, AllWorkspaces: targets.everyWorkspace})
 	}
 	for _, file := range targets.files {
 		found, err := r.readState(file)
@@ -126,7 +131,8 @@ func (d Decision) skipDestroyIn(targets stateTargets) (protected []string, fault
 	}
 	for _, pull := range pulls {
 		protected, err = r.preparedPull(pull, binary).SkipDestroy()
-		r.tree.Catalog.Observer.Debugf("%s pulled the state, in which %d resources have skip_destroy; fault: %v", binary, len(protected), err)
+		r.tree.Catalog.Observer.Debugf("%s pulled the state, in which %d resources have skip_destroy; fault: %v",
+			binary, len(protected), err)
 		if len(protected) > 0 || errors.Is(err, exec.ErrInterrupted) {
 			return protected, err
 		}

@@ -65,7 +65,8 @@ func savedPlan(t *testing.T, kind, name, value string) string {
 
 func spelled(w Writes) (text string) {
 	for _, note := range w.Notes {
-		text += fmt.Sprintf("%s=%s;", strings.TrimPrefix(filepath.Base(note.Path), "tofuw-"), strings.Join(strings.Fields(note.Text), ","))
+		text += fmt.Sprintf("%s=%s;", strings.TrimPrefix(filepath.Base(note.Path), "tofuw-"),
+			strings.Join(strings.Fields(note.Text), ","))
 	}
 	if w.Copies != nil {
 		text += "copies;"
@@ -76,7 +77,8 @@ func spelled(w Writes) (text string) {
 func contents(t *testing.T) (text string) {
 	t.Helper()
 	testtools.Must(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if text += path + "\n"; err == nil && !entry.IsDir() {
+		text += path + "\n"
+		if err == nil && !entry.IsDir() {
 			text += testtools.Read(t, path)
 		}
 		return err
@@ -101,7 +103,8 @@ func TestTheStateCheck(t *testing.T) {
 		{"TOFUW_PREFLIGHT=off apply", []string{stateName, skipDestroyState}, passes},
 		{"TOFUW_DISABLE=skip-destroy apply", []string{stateName, skipDestroyState}, passes},
 		{"TOFUW_VERSION=1.12.0 apply", []string{stateName, skipDestroyState}, passes},
-		{"TF_WORKSPACE=blue apply", []string{stateName, skipDestroyState, ".terraform/" + checkedFile, "green\n"}, "checked=green,blue;"},
+		{"TF_WORKSPACE=blue apply",
+			[]string{stateName, skipDestroyState, ".terraform/" + checkedFile, "green\n"}, "checked=green,blue;"},
 		{"apply", []string{".terraform/" + checkedFile, "default\n"}, passes},
 		// Other state says nothing of the directory's own.
 		{"apply -state=clean.plain", []string{stateName, skipDestroyState}, passes},
@@ -139,9 +142,13 @@ func TestTheStateCheck(t *testing.T) {
 		{"init", []string{"main.tf", s3Backend, stateName, skipDestroyState, lockName, lockedNull}, protected},
 		{"init", []string{"main.tf", s3Backend, stateName, "{}", lockName, lockedNull}, "copies;"},
 		{"init -reconfigure", append(remote("clean"), stateName, skipDestroyState), protected},
-		{"init -force-copy", []string{"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "protected.plain"}}}`}, protected},
+		{"init -force-copy", []string{
+			"main.tf", s3Backend, savedName, `{"backend": {"type": "local", "config": {"path": "protected.plain"}}}`,
+		}, protected},
 	} {
-		enter(t, append([]string{"main.tf", "", "protected.plain", skipDestroyState, "clean.plain", "{}", ".terraform/" + lastInitFile, "1.12.6\n"}, c.files...)...)
+		enter(t, append([]string{
+			"main.tf", "", "protected.plain", skipDestroyState, "clean.plain", "{}", ".terraform/" + lastInitFile, "1.12.6\n",
+		}, c.files...)...)
 		before := contents(t)
 		h := decide(t, old+c.line).Handover()
 		got := spelled(h.Writes)
@@ -220,7 +227,8 @@ func TestWhatIsNotedForLaterRuns(t *testing.T) {
 
 // TestOneRootInTwoEnvironments opens both from one tree before it asks either, in a process whose own variables say something else.
 func TestOneRootInTwoEnvironments(t *testing.T) {
-	enter(t, "main.tf", s3Backend, "protected.plain", skipDestroyState, "blue.plain", "{}", "prod/"+lastInitFile, "1.9.1\n", "dev/"+lastInitFile, "1.12.0\n")
+	enter(t, "main.tf", s3Backend, "protected.plain", skipDestroyState,
+		"blue.plain", "{}", "prod/"+lastInitFile, "1.9.1\n", "dev/"+lastInitFile, "1.12.0\n")
 	tree, call := treeFor(t, withStateCheck(t)+"apply")
 	for _, name := range []string{"TOFUW_VERSION", "TF_WORKSPACE", "TF_DATA_DIR", "TF_ENCRYPTION", "STATE"} {
 		t.Setenv(name, "1.6.3")
@@ -235,7 +243,9 @@ func TestOneRootInTwoEnvironments(t *testing.T) {
 		d, err := root.Decide()
 		testtools.Must(t, err)
 		h := d.Handover()
-		if got := fmt.Sprintf("%s after %s in %s: %s", d.Choice.Version, d.Previous, root.Workspace(), cmp.Or(rules(h.Findings), spelled(h.Writes))); got != want {
+		got := fmt.Sprintf("%s after %s in %s: %s", d.Choice.Version, d.Previous,
+			root.Workspace(), cmp.Or(rules(h.Findings), spelled(h.Writes)))
+		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -83,7 +83,8 @@ func (r *Root) copiedState(view *config.View) stateTargets {
 		return stateTargets{}
 	}
 	backend, saved := view.Backend, config.ReadSavedBackend(r.request.DataDir)
-	migrates := call.Is("migrate-state", true) || call.Is("force-copy", true) || backend.Type == config.Cloud && saved.Type != config.Cloud
+	migrates := call.Is("migrate-state", true) || call.Is("force-copy", true) ||
+		backend.Type == config.Cloud && saved.Type != config.Cloud
 	var files []string
 	switch {
 	case saved.Type == "" || call.Is("reconfigure", true):

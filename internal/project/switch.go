@@ -37,7 +37,8 @@ func BehindTerraformLink(dir string, variables environ.Variables) (Program, erro
 // It prefers that to terraform, so installing tofuw would otherwise move every unit.
 func (r *Root) IsMeantForTerraform() bool {
 	isPlainlyPinned := !r.Pins.Pin.IsZero() && r.Pins.Unit == "" && r.Call.Command != cmdline.Version
-	if cmdline.ProgramName(r.tree.env.Program) != "tofu" || isPlainlyPinned || r.tree.pins.DeclaredOpenTofu(r.Dir, r.stacked).IsShared() {
+	if cmdline.ProgramName(r.tree.env.Program) != "tofu" || isPlainlyPinned ||
+		r.tree.pins.DeclaredOpenTofu(r.Dir, r.stacked).IsShared() {
 		return false
 	}
 	caller := process.Parent()

@@ -14,12 +14,13 @@ func TestOnlyAPinThatATeamSharesMovesTheTerraformLink(t *testing.T) {
 		dir   string
 		want  Program
 	}{
-		"no pin":                    {nil, "home/repo/app", Terraform},
-		"a pin above":               {[]string{"home/repo/.opentofu-version", "1.9.1"}, "home/repo/app", OpenTofu},
-		"a pin with a fault":        {[]string{"home/repo/mise.toml", "[tools]\nopentofu = 1.9\n"}, "home/repo/app", OpenTofu},
-		"a pin in the home":         {[]string{"home/.opentofu-version", "1.9.1"}, "home/repo/app", Terraform},
-		"asdf's global version":     {[]string{"home/.tool-versions", "opentofu 1.9.1"}, "home/repo/app", Terraform},
-		"mise's global version":     {[]string{"home/.config/mise/config.toml", "[tools]\nopentofu = \"1.9.1\"\n"}, "home/repo/app", Terraform},
+		"no pin":                {nil, "home/repo/app", Terraform},
+		"a pin above":           {[]string{"home/repo/.opentofu-version", "1.9.1"}, "home/repo/app", OpenTofu},
+		"a pin with a fault":    {[]string{"home/repo/mise.toml", "[tools]\nopentofu = 1.9\n"}, "home/repo/app", OpenTofu},
+		"a pin in the home":     {[]string{"home/.opentofu-version", "1.9.1"}, "home/repo/app", Terraform},
+		"asdf's global version": {[]string{"home/.tool-versions", "opentofu 1.9.1"}, "home/repo/app", Terraform},
+		"mise's global version": {[]string{"home/.config/mise/config.toml", "[tools]\nopentofu = \"1.9.1\"\n"},
+			"home/repo/app", Terraform},
 		"a home that is the root":   {[]string{"home/.opentofu-version", "1.9.1"}, "home", OpenTofu},
 		"a home that is a checkout": {[]string{"home/.opentofu-version", "1.9.1", "home/.git/HEAD", ""}, "home/repo/app", OpenTofu},
 	} {

@@ -189,7 +189,8 @@ func lockSign(lock lockfile.File, usage lockfile.Usage) (sign, lockForm) {
 	case !lock.NamesOpenTofu:
 		return terraforms, asWritten
 	}
-	// Beside OpenTofu's own entries, one that has no copy may be for a module that is not downloaded and spells the registry out.
+	// Beside OpenTofu's own entries, one that has no copy may be for a module that is not downloaded
+	// and spells the registry out.
 	for _, name := range lock.TerraformProviders {
 		hasCopy := !slices.ContainsFunc(lock.Mismatches, func(m lockfile.Mismatch) bool { return m.Provider == name })
 		if !usage.Spelled[name] && (hasCopy || usage.Short[name]) {

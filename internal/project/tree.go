@@ -48,7 +48,9 @@ type Tree struct {
 func NewTree(c *catalog.Catalog, dir string, env Environment) *Tree {
 	cwd, _ := syscall.Getwd() // Remembered paths are relative to it.
 	lookups := sync.OnceValue(func() *provider.Lookups { return provider.NewLookups(c.Cache) })
-	return (&Tree{Catalog: c, env: env, lookups: lookups, modules: modcache.New(c.Cache), memory: c.Memory(cwd + "\x00" + dir)}).Afresh()
+	return (&Tree{
+		Catalog: c, env: env, lookups: lookups, modules: modcache.New(c.Cache), memory: c.Memory(cwd + "\x00" + dir),
+	}).Afresh()
 }
 
 // Afresh returns a tree that sees the files as they are now.
@@ -89,7 +91,8 @@ func (t *Tree) PlaceInCheckout() string {
 // checkoutOf returns the top of the git checkout that dir is in, and the way from there to dir. Both are empty outside one.
 func checkoutOf(dir string) (top, way string) {
 	dir = safefile.Physical(dir)
-	if top = safefile.RepositoryTop(dir); top != "" {
+	top = safefile.RepositoryTop(dir)
+	if top != "" {
 		way, _ = filepath.Rel(top, dir)
 	}
 	return top, way

@@ -49,7 +49,8 @@ func (t *Tree) OpenUnit(unit terragrunt.Unit, flags ...string) *Root {
 	return t.complete(r, cmp.Or(unit.LockDir, unit.Dir))
 }
 
-// unitRequest describes a unit's configuration. The call keeps its directory, since nothing may run or write in the module cache.
+// unitRequest describes a unit's configuration.
+// The call keeps its directory, since nothing may run or write in the module cache.
 func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Request {
 	request, added := config.RequestFor(call, t.getenv), t.additionsOf(unit)
 	request.Replacing = false
@@ -79,7 +80,9 @@ func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Requ
 		added.Unseen = append(added.Unseen, unseen)
 	}
 	request.Dir, request.TestDir = dir, cmdline.Within(dir, call.TestDirectory())
-	added.Downloaded, added.Download = true, config.Download{Address: sourceName, Source: cached.Source, Version: cached.Version}
+	added.Downloaded, added.Download = true, config.Download{
+		Address: sourceName, Source: cached.Source, Version: cached.Version,
+	}
 	return request
 }
 
@@ -87,7 +90,8 @@ func (t *Tree) unitRequest(unit terragrunt.Unit, call *cmdline.Call) config.Requ
 func (t *Tree) additionsOf(unit terragrunt.Unit) *config.Unit {
 	added := &config.Unit{Dir: unit.Own, SourcePlace: unit.SourcePlace}
 	for _, file := range unit.Generated {
-		added.Generated = append(added.Generated, config.Generated{Name: file.Name, Contents: file.Contents, PlaceOf: file.PlaceOf, Yields: file.Yields})
+		added.Generated = append(added.Generated,
+			config.Generated{Name: file.Name, Contents: file.Contents, PlaceOf: file.PlaceOf, Yields: file.Yields})
 	}
 	place := finding.Place{File: filepath.ToSlash(unit.Dir)}
 	for _, template := range unit.RemoteTemplates {
@@ -99,14 +103,17 @@ func (t *Tree) additionsOf(unit terragrunt.Unit) *config.Unit {
 		}
 	}
 	if unit.Ungenerated != "" {
-		unseen := config.Unseen{Part: config.GeneratedFile, Cause: config.ContentsUnknown, Detail: unit.Ungenerated, Place: place}
+		unseen := config.Unseen{
+			Part: config.GeneratedFile, Cause: config.ContentsUnknown, Detail: unit.Ungenerated, Place: place,
+		}
 		if unit.NeedsVariable {
 			unseen.Cause = config.VariableUnset
 		}
 		added.Unseen = append(added.Unseen, unseen)
 	}
 	if unit.Unchecked != "" && unit.Remote == "" { // A remote source may yet be in the module cache.
-		added.Unseen = append(added.Unseen, config.Unseen{Part: config.UnitModule, Cause: config.UnitUnknown, Detail: unit.Unchecked, Place: place})
+		added.Unseen = append(added.Unseen,
+			config.Unseen{Part: config.UnitModule, Cause: config.UnitUnknown, Detail: unit.Unchecked, Place: place})
 	}
 	workingCopy := unit.WorkingCopy
 	if !safefile.IsDir(workingCopy) {

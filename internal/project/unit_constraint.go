@@ -21,7 +21,8 @@ func (r *Root) WithoutImpossibleConstraint() *Root {
 		return r
 	}
 	// If the mirror is a directory, this reads its index, which may list more releases.
-	if _, _ = c.Resolve(resolve.Pin{}, catalog.NoNetwork); isMet() {
+	_, _ = c.Resolve(resolve.Pin{}, catalog.NoNetwork)
+	if isMet() {
 		return r
 	}
 	other := *r
@@ -33,7 +34,12 @@ func (r *Root) WithoutImpossibleConstraint() *Root {
 func (r *Root) constraintObservations(v release.Version) []preflight.Observation {
 	// Terragrunt never runs a directory that merely lies below one of its files.
 	if constraint := r.WithoutImpossibleConstraint().Pins.Impossible; !constraint.IsZero() && r.Pins.Unit != "" {
-		return []preflight.Observation{{Rule: preflight.UnitAdmitsNoRelease, Severity: finding.Error, Place: placeOf(constraint), Subject: constraint.Text}}
+		return []preflight.Observation{
+			{
+				Rule: preflight.UnitAdmitsNoRelease, Severity: finding.Error,
+				Place: placeOf(constraint), Subject: constraint.Text,
+			},
+		}
 	}
 	if constraint := r.Pins.Narrowing; !constraint.Admits(v) {
 		return []preflight.Observation{warning(preflight.UnitRefuses, placeOf(constraint), constraint.Text)}

@@ -38,13 +38,16 @@ func (q *inquiry) missing() Outcome {
 	switch {
 	case len(q.sources) == 0:
 		return refusal(Missing, q.Source()+", since no method of provider_installation serves it",
-			"Have one include "+q.path()+". A pattern with "+lockfile.TerraformHost+" does not cover "+lockfile.OpenTofuHost+", and oci_mirror needs 1.10.")
+			"Have one include "+q.path()+". A pattern with "+lockfile.TerraformHost+
+				" does not cover "+lockfile.OpenTofuHost+", and oci_mirror needs 1.10.")
 	case !q.asksRegistry():
 		return refusal(Missing, subject, "Add "+q.path()+" to the mirror, for example with tofu providers mirror.")
 	case q.Implied:
-		return refusal(Missing, subject, "A provider with no source is taken to be HashiCorp's. Give its source in required_providers, in each module that uses it.")
+		return refusal(Missing, subject,
+			"A provider with no source is taken to be HashiCorp's. Give its source in required_providers, in each module that uses it.")
 	case q.anonymous && q.Host != lockfile.OpenTofuHost && q.Host != lockfile.TerraformHost:
-		return refusal(Missing, subject, "Check its source. No credentials are set for "+q.Host+", and a registry may hide a private provider.")
+		return refusal(Missing, subject,
+			"Check its source. No credentials are set for "+q.Host+", and a registry may hide a private provider.")
 	}
 	return refusal(Missing, subject, "Check its source.", q.terraformsHost())
 }
@@ -72,7 +75,8 @@ func (q *inquiry) nearest(v versions.Version, how string) string {
 	}
 }
 
-// relock is the way out when the hashes differ. The command ignores the CLI configuration's mirrors, so it has to be told of one.
+// relock is the way out when the hashes differ.
+// The command ignores the CLI configuration's mirrors, so it has to be told of one.
 func (q *inquiry) relock(m cliconfig.Method) string {
 	command := "tofu providers lock "
 	switch m.Kind {

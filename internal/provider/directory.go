@@ -190,7 +190,8 @@ func (p localPackage) hasProgram(providerType string) (bool, error) {
 		}
 		defer file.Close()
 		size, _ := file.Seek(0, io.SeekEnd)
-		if files, err = zip.NewReader(file, size); err != nil {
+		files, err = zip.NewReader(file, size)
+		if err != nil {
 			return false, fmt.Errorf("%s: %w", p.path, err)
 		}
 	}

@@ -46,7 +46,8 @@ const (
 // under returns the need as it is for a release that has, or lacks, each of those two behaviours.
 func (n Need) under(readsOCIMirrors, trustsCache bool) Need {
 	if !readsOCIMirrors {
-		n.Methods = slices.DeleteFunc(slices.Clone(n.Methods), func(m cliconfig.Method) bool { return m.Kind == cliconfig.OCIMirror })
+		n.Methods = slices.DeleteFunc(slices.Clone(n.Methods),
+			func(m cliconfig.Method) bool { return m.Kind == cliconfig.OCIMirror })
 	}
 	n.trustsCache = trustsCache && n.Config.PluginCache != ""
 	return n
@@ -62,7 +63,9 @@ func (n Need) supplyKey() string {
 }
 
 func (n Need) key() string {
-	return strings.Join(append([]string{n.supplyKey(), fmt.Sprint(n.Partial, n.Implied, n.trustsCache), n.Locked.Version, n.Locked.Hashes}, n.Constraints...), "\x00")
+	return strings.Join(append([]string{
+		n.supplyKey(), fmt.Sprint(n.Partial, n.Implied, n.trustsCache), n.Locked.Version, n.Locked.Hashes,
+	}, n.Constraints...), "\x00")
 }
 
 // inquiry follows init's steps for one need.
@@ -143,7 +146,8 @@ func (q *inquiry) install() Outcome {
 		if len(wanted) > 0 {
 			bound, _ = parsed(versions.ParseVersion, wanted[0].Boundary.ConstrainToZero().String())
 		}
-		return refusal(VersionMissing, fmt.Sprintf("a version of %s %s that meets %q", q.Source(), q.where(), cmp.Or(described, ">= 0")),
+		return refusal(VersionMissing,
+			fmt.Sprintf("a version of %s %s that meets %q", q.Source(), q.where(), cmp.Or(described, ">= 0")),
 			q.nearest(bound, "Change the constraints."), q.terraformsHost())
 	}
 	if q.Partial {
@@ -200,15 +204,19 @@ func (q *inquiry) authenticate(v versions.Version) Outcome {
 			return refusal(NoPackage, subject+": it has no file named "+programPrefix+q.Type+"_v"+v.String(),
 				"Put the provider's program at the top of the package.")
 		case q.refuses(p.Signature):
-			return refusal(BadSignature, subject+": "+string(p.Signature), "Ask the provider's author to give the registry the right key.", q.terraformsHost())
+			return refusal(BadSignature, subject+": "+string(p.Signature),
+				"Ask the provider's author to give the registry the right key.", q.terraformsHost())
 		}
 		return q.compareHashes(m, p, subject)
 	}
-	return refusal(NoPackage, fmt.Sprintf("%s %s: there is none for %s", name, q.where(), q.platform), q.nearest(v, move), q.terraformsHost())
+	return refusal(NoPackage, fmt.Sprintf("%s %s: there is none for %s", name, q.where(), q.platform),
+		q.nearest(v, move), q.terraformsHost())
 }
 
 func (q *inquiry) isLockedTo(p answer) bool {
-	return slices.ContainsFunc(strings.Fields(q.Locked.Hashes), func(hash string) bool { return slices.Contains(p.Hashes, hash) })
+	return slices.ContainsFunc(strings.Fields(q.Locked.Hashes), func(hash string) bool {
+		return slices.Contains(p.Hashes, hash)
+	})
 }
 
 // compareHashes needs one locked hash to be the package's. A zh: hash is of the archive, and an h1: hash of the files in it.
@@ -225,7 +233,8 @@ func (q *inquiry) compareHashes(m cliconfig.Method, p answer, subject string) Ou
 	filesDiffer := has(p.Hashes, files) || !has(locked, files)
 	archiveDiffers := has(p.Hashes, archive) || !has(locked, archive) || p.Unpacked
 	// If a locked zh: hash belongs to no platform's archive, the entry is for another build, and so are its h1: hashes.
-	foreign := has(p.Hashes, archive) && has(slices.DeleteFunc(locked, func(hash string) bool { return slices.Contains(p.Signed, hash) }), archive)
+	foreign := has(p.Hashes, archive) &&
+		has(slices.DeleteFunc(locked, func(hash string) bool { return slices.Contains(p.Signed, hash) }), archive)
 	o := refusal(HashesDiffer, subject, q.relock(m), q.terraformsHost())
 	if !foreign && (!filesDiffer || !archiveDiffers) {
 		o = Outcome{Problem: HashesUnknown, Severity: finding.Note, Subject: subject}

@@ -1,4 +1,5 @@
-// Package provider finds out whether OpenTofu's init can install a provider, by asking where init would. It downloads no provider.
+// Package provider finds out whether OpenTofu's init can install a provider, by asking where init would.
+// It downloads no provider.
 package provider
 
 import (

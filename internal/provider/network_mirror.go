@@ -17,13 +17,15 @@ func (q *inquiry) askMirror(location, file string, into any) error {
 	if err != nil || base.Scheme != "https" || base.Host == "" {
 		return errors.New("the url of a network_mirror has to start with https://")
 	}
-	document, err := q.getJSON(cliconfig.Hostname(base.Host), base.ResolveReference(&url.URL{Path: q.path() + "/" + file}), into)
+	document, err := q.getJSON(cliconfig.Hostname(base.Host),
+		base.ResolveReference(&url.URL{Path: q.path() + "/" + file}), into)
 	if kind, _, _ := mime.ParseMediaType(document.Header.Get("Content-Type")); err == nil && kind != "application/json" {
 		err = errors.New(base.Host + ": OpenTofu refuses a mirror's answer unless its Content-Type is application/json")
 	}
 	if err != nil && !errors.Is(err, download.ErrNotFound) && !redact.IsClean(location) {
 		// What the error takes for the host may be the start of a password.
-		return errors.New("the url of the network_mirror at " + redact.Address(location) + " looks mistyped; percent-encode any password")
+		return errors.New("the url of the network_mirror at " +
+			redact.Address(location) + " looks mistyped; percent-encode any password")
 	}
 	return err
 }

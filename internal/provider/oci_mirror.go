@@ -44,10 +44,13 @@ func (r repository) url(path string) *url.URL {
 
 // get asks without credentials first, since only a refusal says which kind the registry wants.
 func (r repository) get(at *url.URL, into any) (download.Document, error) {
-	request := download.Request{URL: at, Accept: "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, application/json"}
+	request := download.Request{
+		URL: at, Accept: "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, application/json",
+	}
 	document, err := r.send(request)
 	if document.Status == http.StatusUnauthorized && download.SameOrigin(document.URL, at) {
-		if err = r.authorise(&request, document.Header.Get("WWW-Authenticate")); err == nil {
+		err = r.authorise(&request, document.Header.Get("WWW-Authenticate"))
+		if err == nil {
 			document, err = r.send(request)
 		}
 	}
@@ -107,7 +110,8 @@ func (q *inquiry) ociVersions(template string) (a answer, err error) {
 		if err != nil || !more {
 			return a, err
 		}
-		if at, err = document.URL.Parse(next); err != nil {
+		at, err = document.URL.Parse(next)
+		if err != nil {
 			return a, garbled(document)
 		}
 	}
@@ -134,7 +138,8 @@ func (q *inquiry) ociPackage(template string, v versions.Version) (answer, error
 		return answer{}, garbled(document)
 	}
 	for _, target := range index.Manifests {
-		if target.ArtifactType != "application/vnd.opentofu.provider-target" || target.Platform.OS != q.platform.OS || target.Platform.Architecture != q.platform.Arch {
+		if target.ArtifactType != "application/vnd.opentofu.provider-target" ||
+			target.Platform.OS != q.platform.OS || target.Platform.Architecture != q.platform.Arch {
 			continue
 		}
 		var manifest struct {

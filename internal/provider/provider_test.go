@@ -25,7 +25,10 @@ import (
 
 func needOf(t *testing.T, configFile string) Need {
 	config := cliconfig.Load(environ.Variables{"HOME=" + t.TempDir(), "XDG_DATA_DIRS=/none", "TF_CLI_CONFIG_FILE=" + configFile})
-	return Need{Address: Address{"registry.opentofu.org", "acme", "null"}, Config: config, Methods: config.Methods(&cmdline.Call{Dir: t.TempDir()})}
+	return Need{
+		Address: Address{"registry.opentofu.org", "acme", "null"}, Config: config,
+		Methods: config.Methods(&cmdline.Call{Dir: t.TempDir()}),
+	}
 }
 
 func asked(t *testing.T, need Need) (cache.Cache, Outcome) {
@@ -37,8 +40,10 @@ func asked(t *testing.T, need Need) (cache.Cache, Outcome) {
 
 func TestParseAddress(t *testing.T) {
 	for source, want := range map[string]string{
-		"aws": "hashicorp/aws", "Acme/Null": "acme/null", "registry.opentofu.org:443/acme/null": "acme/null", "example.com:8443/a/b": "example.com:8443/a/b",
-		"terraform": "", "terraform.io/builtin/terraform": "", "../a/b": "", "a/..": "", "me:secret@example.com/a/b": "", "a/b?c": "", "a/b/c/d": "", "a/": "", "": "",
+		"aws": "hashicorp/aws", "Acme/Null": "acme/null",
+		"registry.opentofu.org:443/acme/null": "acme/null", "example.com:8443/a/b": "example.com:8443/a/b",
+		"terraform": "", "terraform.io/builtin/terraform": "", "../a/b": "", "a/..": "",
+		"me:secret@example.com/a/b": "", "a/b?c": "", "a/b/c/d": "", "a/": "", "": "",
 	} {
 		if got, ok := ParseAddress(source); ok != (want != "") || ok && got.Source() != want {
 			t.Errorf("%q: got %v, %t", source, got, ok)
@@ -70,7 +75,8 @@ func TestAnOldAnswerWarnsAndIsThenForgotten(t *testing.T) {
 		t.Errorf("a very old answer gives %+v", o)
 	}
 	after(0)
-	if c.Platform.Arch = "other"; !NewLookups(c).Judge(need, release.First).Unasked {
+	c.Platform.Arch = "other"
+	if !NewLookups(c).Judge(need, release.First).Unasked {
 		t.Error("an answer serves another platform")
 	}
 }
@@ -152,7 +158,8 @@ func TestAnOCIMirrorWithPagesOfTagsAndBasicLogin(t *testing.T) {
 	defer func(usual http.RoundTripper) { http.DefaultTransport = usual }(http.DefaultTransport)
 	http.DefaultTransport = server.Client().Transport
 	dir := t.TempDir()
-	testtools.Write(t, dir, "cli.tfrc", strings.ReplaceAll(`provider_installation { oci_mirror { repository_template = "HOST/${type}" } }
+	testtools.Write(t, dir,
+		"cli.tfrc", strings.ReplaceAll(`provider_installation { oci_mirror { repository_template = "HOST/${type}" } }
 oci_credentials "HOST" { username = "me", password = "secret" }`, "HOST", server.Listener.Addr().String()))
 	need := needOf(t, dir+"/cli.tfrc")
 	need.Locked.Version = "2.0.0"
@@ -168,7 +175,8 @@ func TestModuleVersions(t *testing.T) {
 	registries.OpenTofu.Module("acme/shed/any", "1.0.0")
 	registries.OpenTofu.Demand("secret")
 	registries.Configure(`credentials "registry.opentofu.org" { token = "secret" }`)
-	got, err := NewLookups(cache.Cache{}).ModuleVersions(t.Context(), needOf(t, registries.Config).Config, "registry.opentofu.org/acme/shed/any")
+	got, err := NewLookups(cache.Cache{}).ModuleVersions(t.Context(),
+		needOf(t, registries.Config).Config, "registry.opentofu.org/acme/shed/any")
 	if !slices.Equal(got, []string{"1.0.0"}) || err != nil {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -59,7 +59,9 @@ func (q *inquiry) askRegistry(into any, elements ...string) (download.Document, 
 // ModuleVersions lists the versions of a registry's module, whose address is HOST/NAMESPACE/NAME/SYSTEM. Nothing is remembered.
 func (l *Lookups) ModuleVersions(ctx context.Context, config *cliconfig.Config, address string) (listed []string, err error) {
 	host, name, _ := strings.Cut(address, "/")
-	q := &inquiry{Lookups: l, Need: Need{Address: Address{Host: cliconfig.Hostname(host)}, Config: config}, mayAsk: true, ctx: ctx}
+	q := &inquiry{
+		Lookups: l, Need: Need{Address: Address{Host: cliconfig.Hostname(host)}, Config: config}, mayAsk: true, ctx: ctx,
+	}
 	if config.Fault != nil {
 		return nil, config.Fault
 	}

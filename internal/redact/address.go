@@ -110,7 +110,8 @@ func parse(text string) (a address, clean bool) {
 		}
 		path = a.location[len(host):]
 		// An @ after the host may be the real end of a login.
-		if !isLogin(a.login) || hostName(host) == "" || strings.Contains(path, "@") || !hasPath && a.login == "" && strings.Contains(query, "@") {
+		if !isLogin(a.login) || hostName(host) == "" || strings.Contains(path, "@") ||
+			!hasPath && a.login == "" && strings.Contains(query, "@") {
 			return a, false
 		}
 	}
@@ -149,7 +150,8 @@ func hasLoginInPath(path string) bool {
 		return false
 	}
 	host, _, _ := strings.Cut(path[i:], "/")
-	return strings.ContainsAny(host, ".:") || strings.LastIndexByte(path[:i], ':') > len("/C") || strings.Contains(path[:i], "//")
+	return strings.ContainsAny(host, ".:") ||
+		strings.LastIndexByte(path[:i], ':') > len("/C") || strings.Contains(path[:i], "//")
 }
 
 func parameters(query string) []parameter {

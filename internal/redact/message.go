@@ -85,7 +85,8 @@ func MayHoldSecret(text string) bool {
 func encloses(text, start string, between func(byte) bool, end byte) bool {
 	for {
 		var found bool
-		if _, text, found = strings.Cut(text, start); !found {
+		_, text, found = strings.Cut(text, start)
+		if !found {
 			return false
 		}
 		for ; len(text) > 1 && between(text[0]); text = text[1:] {

@@ -9,9 +9,11 @@ const (
 	Encrypts Spec = "1.7+"
 	// ReadsTofuFiles is the releases that read .tofu files, in place of .tf files of the same name.
 	ReadsTofuFiles Spec = "1.8+"
-	// ShowTranslatesProviders is the releases whose show reads a provider of Terraform's registry in state as one of OpenTofu's.
+	// ShowTranslatesProviders is the releases whose show reads a provider of Terraform's registry in
+	// state as one of OpenTofu's.
 	ShowTranslatesProviders Spec = "1.6-1.9"
-	// ParsesEphemeralChecks is the releases that can read, and that write, the result of an ephemeral block's condition in state.
+	// ParsesEphemeralChecks is the releases that can read, and that write, the result of an ephemeral
+	// block's condition in state.
 	ParsesEphemeralChecks Spec = "1.11+"
 	// IgnoresTerraformVersion is the releases that ignore required_version in .tf files.
 	IgnoresTerraformVersion Spec = "1.12+"

@@ -39,7 +39,8 @@ func (spec Spec) Set() Set {
 		if ranged {
 			_, to = spec.bounds(last)
 		}
-		if set = append(set, from); !open {
+		set = append(set, from)
+		if !open {
 			set = append(set, to)
 		}
 	}

@@ -49,8 +49,11 @@ func TestConstraints(t *testing.T) {
 func randomConstraint(random *rand.Rand) string {
 	var clauses []string
 	for range 1 + random.IntN(3) {
-		numbers := []string{fmt.Sprint(random.IntN(3)), fmt.Sprint(random.IntN(5)), fmt.Sprint(random.IntN(4)), fmt.Sprint(random.IntN(2))}
-		clauses = append(clauses, []string{"", "=", "!=", ">", ">=", "<", "<=", "~>"}[random.IntN(8)]+" "+strings.Join(numbers[:1+random.IntN(4)], "."))
+		numbers := []string{
+			fmt.Sprint(random.IntN(3)), fmt.Sprint(random.IntN(5)), fmt.Sprint(random.IntN(4)), fmt.Sprint(random.IntN(2)),
+		}
+		clauses = append(clauses,
+			[]string{"", "=", "!=", ">", ">=", "<", "<=", "~>"}[random.IntN(8)]+" "+strings.Join(numbers[:1+random.IntN(4)], "."))
 	}
 	return strings.Join(clauses, ",")
 }
@@ -79,7 +82,8 @@ func TestSetsAgreeWithGoVersion(t *testing.T) {
 
 func TestOldMacOS(t *testing.T) {
 	for product, want := range map[string]string{
-		"10.15.7": "1.6 to 1.9", "10.16": "1.6 to 1.10", "11.7": "1.6 to 1.10", "12.7.4": "1.6 to 1.12", "26.0": "every release", "": "every release",
+		"10.15.7": "1.6 to 1.9", "10.16": "1.6 to 1.10", "11.7": "1.6 to 1.10",
+		"12.7.4": "1.6 to 1.12", "26.0": "every release", "": "every release",
 	} {
 		if got := runsOnMacOS(product).String(); got != want {
 			t.Errorf("macOS %q runs %s, want %s", product, got, want)

@@ -71,7 +71,8 @@ func NewestPatches(index []Version) []Version {
 		}
 	}
 	for _, v := range index {
-		switch i := slices.IndexFunc(patches, func(other Version) bool { return other.nextMinorVersion() == v.nextMinorVersion() }); {
+		i := slices.IndexFunc(patches, func(other Version) bool { return other.nextMinorVersion() == v.nextMinorVersion() })
+		switch {
 		case !v.Stable():
 		case i < 0:
 			patches = append(patches, v)

@@ -12,7 +12,8 @@ import (
 func TestPathsAreFollowedAsTheSystemFollowsThem(t *testing.T) {
 	top, _ := filepath.EvalSymlinks(t.TempDir())
 	t.Chdir(top)
-	err := errors.Join(os.MkdirAll("repo/envs/prod", 0o700), os.WriteFile("repo/.git", nil, 0o600), os.Symlink("repo/envs/prod", "link"))
+	err := errors.Join(os.MkdirAll("repo/envs/prod", 0o700),
+		os.WriteFile("repo/.git", nil, 0o600), os.Symlink("repo/envs/prod", "link"))
 	if err != nil {
 		t.Fatal(err)
 	}

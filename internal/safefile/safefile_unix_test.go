@@ -36,7 +36,9 @@ func TestARewriteKeepsModeOwnerAndLinks(t *testing.T) {
 	testtools.Must(t, Change{Path: link, Before: []byte("old"), After: []byte("new")}.Apply())
 	info, err := os.Stat(path)
 	testtools.Must(t, err)
-	if entries, _ := os.ReadDir(dir); testtools.Read(t, path) != "new" || info.Mode() != 0o640 || int(info.Sys().(*syscall.Stat_t).Uid) != owner || len(entries) != 2 {
+	entries, _ := os.ReadDir(dir)
+	if testtools.Read(t, path) != "new" || info.Mode() != 0o640 ||
+		int(info.Sys().(*syscall.Stat_t).Uid) != owner || len(entries) != 2 {
 		t.Errorf("mode %v, %+v, among %v", info.Mode(), info.Sys(), entries)
 	}
 }

@@ -37,7 +37,8 @@ func replace(path string, data []byte, old fs.FileInfo) error {
 		mode = 0o600 // Until it has the old file's owner and mode.
 	}
 	// The leading dot keeps OpenTofu from loading a file that a kill leaves behind.
-	partial, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".tofuw-"+rand.Text()[:10]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	partial, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".tofuw-"+rand.Text()[:10]),
+		os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return &os.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}

@@ -40,7 +40,8 @@ type Settings struct {
 	CacheDir            string
 	Mirror, MirrorToken string
 	SigningKey          string
-	// Default is the version to use wherever a project leaves the choice open. Require constrains every choice. Either may be zero.
+	// Default is the version to use wherever a project leaves the choice open. Require constrains every choice.
+	// Either may be zero.
 	Default, Require resolve.Pin
 	// GlobalVersion, if it is set, stands in for a missing Default. It reads a version manager's files on first use.
 	GlobalVersion  func() (resolve.Pin, error)
@@ -53,7 +54,8 @@ type Settings struct {
 func Read(getenv func(string) string) (Settings, error) {
 	value := func(name string) string { return strings.TrimSpace(getenv("TOFUW_" + name)) }
 	s := Settings{
-		CacheDir: value("CACHE_DIR"), Mirror: value("MIRROR"), MirrorToken: value("MIRROR_TOKEN"), SigningKey: value("SIGNING_KEY"),
+		CacheDir: value("CACHE_DIR"), Mirror: value("MIRROR"),
+		MirrorToken: value("MIRROR_TOKEN"), SigningKey: value("SIGNING_KEY"),
 		Debug:     strings.EqualFold(value("LOG"), "debug"),
 		Preflight: Mode(strings.ToLower(cmp.Or(value("PREFLIGHT"), string(On)))),
 		Disable:   strings.FieldsFunc(value("DISABLE"), func(r rune) bool { return r == ',' || r == ' ' }),
@@ -107,8 +109,10 @@ func (s Settings) Disabled(id string) bool { return slices.Contains(s.Disable, i
 func Unread(getenv func(string) string) []string {
 	var sentences []string
 	for _, group := range [][2]string{
-		{"TOFUENV_REMOTE TOFUENV_LIST_URL TOFUENV_URL_TEMPLATE TOFUENV_INSTALL_MODE TOFUENV_LIST_MODE TENV_REMOTE_CONF", "a mirror is named in TOFUW_MIRROR"},
-		{"TOFUENV_REMOTE_USER TOFUENV_REMOTE_PASSWORD TOFUENV_NETRC_PATH", "a mirror's credentials go in its URL, in .netrc or in TOFUW_MIRROR_TOKEN"},
+		{"TOFUENV_REMOTE TOFUENV_LIST_URL TOFUENV_URL_TEMPLATE TOFUENV_INSTALL_MODE TOFUENV_LIST_MODE TENV_REMOTE_CONF",
+			"a mirror is named in TOFUW_MIRROR"},
+		{"TOFUENV_REMOTE_USER TOFUENV_REMOTE_PASSWORD TOFUENV_NETRC_PATH",
+			"a mirror's credentials go in its URL, in .netrc or in TOFUW_MIRROR_TOKEN"},
 		{"TOFUENV_TOFU_DEFAULT_CONSTRAINT", "use TOFUW_REQUIRE"},
 		{"TOFUENV_OPENTOFU_PGP_KEY", "use TOFUW_SIGNING_KEY"},
 		{"TENV_AUTO_INSTALL TOFUENV_AUTO_INSTALL", "a missing release is installed unless TOFUW_OFFLINE=1"},

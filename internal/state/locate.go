@@ -27,11 +27,13 @@ func Workspace(call *cmdline.Call, getenv func(string) string) string {
 	if workspace := getenv("TF_WORKSPACE"); workspace != "" {
 		return workspace
 	}
-	selected, _ := safefile.Read(filepath.Join(call.DataDir(getenv), "environment"), 4096) // Without it, the workspace is the default.
+	// Without it, the workspace is the default.
+	selected, _ := safefile.Read(filepath.Join(call.DataDir(getenv), "environment"), 4096)
 	return cmp.Or(strings.TrimSpace(string(selected)), DefaultWorkspace)
 }
 
-// LocalPath returns the state file that a call will use. It is empty for another backend, or a path that only OpenTofu can work out.
+// LocalPath returns the state file that a call will use.
+// It is empty for another backend, or a path that only OpenTofu can work out.
 func LocalPath(call *cmdline.Call, backend *config.Backend, getenv func(string) string) string {
 	if !backend.Local() {
 		return ""
@@ -89,7 +91,8 @@ func SavedPath(call *cmdline.Call, saved config.SavedBackend, getenv func(string
 // SameBackend reports whether two saved backends say the same. No backend at all is the local one.
 func SameBackend(a, b config.SavedBackend) bool {
 	return cmp.Or(a.Type, "local") == cmp.Or(b.Type, "local") &&
-		maps.EqualFunc(withoutNulls(a.Config), withoutNulls(b.Config), func(x, y json.RawMessage) bool { return compact(x) == compact(y) })
+		maps.EqualFunc(withoutNulls(a.Config), withoutNulls(b.Config),
+			func(x, y json.RawMessage) bool { return compact(x) == compact(y) })
 }
 
 func compact(value json.RawMessage) string {
@@ -98,7 +101,8 @@ func compact(value json.RawMessage) string {
 }
 
 // Moving lists the state files of the local backend from, in dir, that a change to the backend to may copy.
-// A file stays only if its setting is known and spelled the same: OpenTofu takes "./a" for another file than "a", and empties it.
+// A file stays only if its setting is known and spelled the same: OpenTofu takes "./a" for another file
+// than "a", and empties it.
 func Moving(dir string, from config.SavedBackend, to *config.Backend) (files []string) {
 	moves := func(name, old, fallback string) bool {
 		setting, given := to.Given(name)

@@ -15,7 +15,8 @@ import (
 func local(pairs ...string) *config.Backend {
 	backend := &config.Backend{Type: "local"}
 	for i := 0; i < len(pairs); i += 2 {
-		backend.Settings = append(backend.Settings, config.Setting{Name: pairs[i], Value: strings.Trim(pairs[i+1], "?"), Known: pairs[i+1] != "?"})
+		backend.Settings = append(backend.Settings,
+			config.Setting{Name: pairs[i], Value: strings.Trim(pairs[i+1], "?"), Known: pairs[i+1] != "?"})
 	}
 	return backend
 }
@@ -51,7 +52,8 @@ func TestWhichFilesAWorkspaceOrAMoveHas(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testtools.Write(t, ".", "w/blue/terraform.tfstate", "", "w/stray", "")
 	const both = "p w/blue/terraform.tfstate"
-	from, call, partial := saved(t, "local", `{"path": "p", "workspace_dir": "w"}`), &cmdline.Call{Dir: "."}, local("path", "p", "workspace_dir", "w")
+	from, call, partial := saved(t, "local",
+		`{"path": "p", "workspace_dir": "w"}`), &cmdline.Call{Dir: "."}, local("path", "p", "workspace_dir", "w")
 	partial.Partial = true
 	for i, c := range []struct{ got, want string }{
 		{slashed(LocalPaths(call, local("path", "p", "workspace_dir", "w"))...), both},
@@ -75,10 +77,12 @@ func TestWhichFilesAWorkspaceOrAMoveHas(t *testing.T) {
 
 func TestSameBackend(t *testing.T) {
 	s3 := saved(t, "s3", `{"key": "a", "endpoints": {"s3": "x"}}`)
-	if !SameBackend(s3, saved(t, "s3", `{"endpoints": { "sso": null, "s3": "x" }, "key": "a", "profile": null}`)) || !SameBackend(config.SavedBackend{}, saved(t, "local", `{"path": null}`)) {
+	if !SameBackend(s3, saved(t, "s3", `{"endpoints": { "sso": null, "s3": "x" }, "key": "a", "profile": null}`)) ||
+		!SameBackend(config.SavedBackend{}, saved(t, "local", `{"path": null}`)) {
 		t.Error("what was never set makes a difference")
 	}
-	if SameBackend(s3, saved(t, "s3", `{"key": "b", "endpoints": {"s3": "x"}}`)) || SameBackend(s3, config.SavedBackend{Type: "oss", Config: s3.Config}) {
+	if SameBackend(s3, saved(t, "s3", `{"key": "b", "endpoints": {"s3": "x"}}`)) ||
+		SameBackend(s3, config.SavedBackend{Type: "oss", Config: s3.Config}) {
 		t.Error("another key or type makes none")
 	}
 }

@@ -80,7 +80,8 @@ func (p Pull) pipeNamedAt(at place) (string, bool) {
 		}
 	}
 	cwd, _ := filepath.Abs(".")
-	spelledOut := strings.NewReplacer(`\"`, `"`, "${path.module}", ".", "${path.root}", ".", "${path.cwd}", cwd, `"~/`, `"`+at.env.Get("HOME")+"/")
+	spelledOut := strings.NewReplacer(`\"`, `"`,
+		"${path.module}", ".", "${path.root}", ".", "${path.cwd}", cwd, `"~/`, `"`+at.env.Get("HOME")+"/")
 	for _, text := range texts {
 		for path := range strings.SplitSeq(spelledOut.Replace(text), `"`) {
 			if !strings.Contains(path, "\n") && cmdline.IsNamedPipe(cmdline.Within(at.dir, path)) {

@@ -16,7 +16,8 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// writePrivateRoot makes an initialised root module below top. It has nothing but the backend, and the files that set up the keys.
+// writePrivateRoot makes an initialised root module below top.
+// It has nothing but the backend, and the files that set up the keys.
 // So it holds credentials, as the data directory does, and the caller must remove top.
 func writePrivateRoot(top string, saved config.SavedBackend, keys map[string][]byte) (dir string, err error) {
 	// Another release may not know an argument that was never set.
@@ -33,11 +34,13 @@ func writePrivateRoot(top string, saved config.SavedBackend, keys map[string][]b
 		header = config.Cloud
 	}
 
-	// It lies deep, so that a setting such as "../bin/get-key" finds nothing, and never another user's file in the temporary directory.
+	// It lies deep, so that a setting such as "../bin/get-key" finds nothing, and never another user's file
+	// in the temporary directory.
 	dir = filepath.Join(top, strings.Repeat("_/", 16))
 	err = errors.Join(
 		os.MkdirAll(filepath.Join(dir, ".terraform"), 0o700),
-		os.WriteFile(filepath.Join(dir, "tofuw-backend.tf"), fmt.Appendf(nil, "terraform {\n%s {\n%s}\n}\n", header, BackendFile(saved)), 0o600),
+		os.WriteFile(filepath.Join(dir, "tofuw-backend.tf"),
+			fmt.Appendf(nil, "terraform {\n%s {\n%s}\n}\n", header, BackendFile(saved)), 0o600),
 		os.WriteFile(filepath.Join(dir, ".terraform", "terraform.tfstate"), backendState, 0o600),
 	)
 	for name, text := range keys {

@@ -131,7 +131,8 @@ func (p Pull) inPrivateRoot(env environ.Variables, try func(Pull, place) error) 
 
 const varFileFlag = "-var-file="
 
-// variableFlags gives the pull the variables that the keys may depend on, wherever it runs, except for those that can be read only once.
+// variableFlags gives the pull the variables that the keys may depend on, wherever it runs, except for those
+// that can be read only once.
 // Without them the pull fails, if the keys or the backend need them, and never reads other state.
 func (p Pull) variableFlags() (flags []string) {
 	addFile := func(name string) {
@@ -161,7 +162,8 @@ func (p Pull) eachState(at place, read func(state io.Reader) error) error {
 	// Most backends create a workspace that is asked for and missing, so only those that exist are pulled.
 	if (p.AllWorkspaces || p.Workspace != DefaultWorkspace) && p.Backend.Type != "http" {
 		var listed []string
-		err := p.run(at, p.Workspace, []string{"workspace", "list", "-no-color"}, func(stdout io.Reader) { listed = WorkspacesIn(stdout) })
+		err := p.run(at, p.Workspace, []string{"workspace", "list", "-no-color"},
+			func(stdout io.Reader) { listed = WorkspacesIn(stdout) })
 		if err != nil {
 			return err
 		}

@@ -167,7 +167,8 @@ func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
 func (r *reader) skip() error { return r.Decode(&skipped{}) }
 
-// ReadFile is Read for a local file, remembered until the file changes. Damaged state is no error here, since OpenTofu will report it.
+// ReadFile is Read for a local file, remembered until the file changes.
+// Damaged state is no error here, since OpenTofu will report it.
 func ReadFile(table *memo.Table, path string) (Summary, error) {
 	var summary Summary
 	var encrypted bool

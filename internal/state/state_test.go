@@ -47,11 +47,14 @@ func TestSkipDestroyCountsWhereverItStands(t *testing.T) {
 		for i := range random.IntN(5) {
 			var instances []string
 			for range random.IntN(4) {
-				instances = append(instances, []string{`{}`, `{"skip_destroy": false}`, `{"deposed": "1", "skip_destroy": true}`}[random.IntN(3)])
+				instances = append(instances,
+					[]string{`{}`, `{"skip_destroy": false}`, `{"deposed": "1", "skip_destroy": true}`}[random.IntN(3)])
 			}
 			module := []string{"", "module.m[0]"}[random.IntN(2)]
-			resource := fmt.Sprintf(`{"module": %q, "type": "a", "name": "r%d", "instances": [%s]}`, module, i, strings.Join(instances, ","))
-			if resources = append(resources, resource); strings.Contains(resource, "true") {
+			resource := fmt.Sprintf(`{"module": %q, "type": "a", "name": "r%d", "instances": [%s]}`,
+				module, i, strings.Join(instances, ","))
+			resources = append(resources, resource)
+			if strings.Contains(resource, "true") {
 				want = append(want, strings.TrimPrefix(fmt.Sprintf("%s.a.r%d", module, i), "."))
 			}
 		}
@@ -64,7 +67,8 @@ func TestSkipDestroyCountsWhereverItStands(t *testing.T) {
 
 func TestAFileIsSummarisedAlikeWhenItIsRemembered(t *testing.T) {
 	dir, table := t.TempDir(), memo.Open("")
-	testtools.Write(t, dir, "encrypted", `{"encryption_version": "v0"}`, "damaged", `{"resources": [{"type": "a", "name": "b", "instances": [{"skip_destroy": true}]}, `,
+	testtools.Write(t, dir, "encrypted", `{"encryption_version": "v0"}`, "damaged",
+		`{"resources": [{"type": "a", "name": "b", "instances": [{"skip_destroy": true}]}, `,
 		"whole", `{"terraform_version": "1.5.7", "resources": [
 			{"provider": "module.m.provider[\"registry.terraform.io/acme/a\"].eu"}, {"provider": "provider[\"registry.terraform.io/acme/a\"]"},
 			{"provider": "provider[\"registry.opentofu.org/acme/b\"].each[\"eu\"]"}],

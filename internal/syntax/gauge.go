@@ -37,7 +37,8 @@ type gauge struct {
 
 	at     int
 	levels []level
-	// measured is the stretch being measured. operators counts those of the open expressions, nameParts those of a function's name.
+	// measured is the stretch being measured.
+	// operators counts those of the open expressions, nameParts those of a function's name.
 	measured             extent
 	operators, nameParts int
 }
@@ -276,7 +277,8 @@ func (g *gauge) template(top *level) {
 		g.measured.tokens += 2
 		g.endTemplate()
 	case top.text == inHeredoc && (c == '\n' || c == '\r' && g.accept("\n")):
-		if line, _, _ := bytes.Cut(g.rest(), []byte("\n")); top.marker != nil && bytes.Equal(bytes.TrimSpace(line), top.marker) {
+		line, _, _ := bytes.Cut(g.rest(), []byte("\n"))
+		if top.marker != nil && bytes.Equal(bytes.TrimSpace(line), top.marker) {
 			g.at += len(line)
 			g.measured.tokens += 2
 			g.endTemplate()

@@ -38,7 +38,8 @@ func readJSON(whole *File, size int, yield func(*File) bool) {
 	text, marked := bytes.CutPrefix(whole.Source, []byte(byteOrderMark))
 	r := &jsonReader{
 		// hcl allows both. The decoder reads a bytes.Buffer in place.
-		decoder: jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		decoder: jsontext.NewDecoder(bytes.NewBuffer(text),
+			jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
 		skipped: len(whole.Source) - len(text), piece: whole.piece(0, len(whole.Source)), size: size, yield: yield,
 	}
 	if marked {
@@ -173,7 +174,8 @@ func (r *jsonReader) blocks(header hclsyntax.Block, labels int, each func(block 
 	case labels > 0:
 		r.members(func(label string, at hcl.Range) {
 			inner := header
-			inner.Labels, inner.LabelRanges = append(slices.Clip(header.Labels), label), append(slices.Clip(header.LabelRanges), at)
+			inner.Labels, inner.LabelRanges = append(slices.Clip(header.Labels),
+				label), append(slices.Clip(header.LabelRanges), at)
 			r.blocks(inner, labels-1, each)
 		})
 	case r.open('['):
@@ -223,7 +225,9 @@ func (r *jsonReader) argument(body *hclsyntax.Body, shape jsonShape, name string
 	if body.Attributes == nil {
 		body.Attributes = hclsyntax.Attributes{}
 	}
-	body.Attributes[name] = &hclsyntax.Attribute{Name: name, Expr: expr, NameRange: at, SrcRange: between(at.Start.Byte, r.end())}
+	body.Attributes[name] = &hclsyntax.Attribute{
+		Name: name, Expr: expr, NameRange: at, SrcRange: between(at.Start.Byte, r.end()),
+	}
 }
 
 // topLevel reads one property of the file's own body.
@@ -311,7 +315,8 @@ func (r *jsonReader) expression(stringsAre stringKind) hclsyntax.Expression {
 			if _, key, at := r.next(); key == jsonComment {
 				r.skip()
 			} else {
-				object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: r.text(key, at, stringsAre), ValueExpr: r.expression(stringsAre)})
+				object.Items = append(object.Items,
+					hclsyntax.ObjectConsItem{KeyExpr: r.text(key, at, stringsAre), ValueExpr: r.expression(stringsAre)})
 			}
 		}))
 		return object
@@ -320,12 +325,15 @@ func (r *jsonReader) expression(stringsAre stringKind) hclsyntax.Expression {
 	case 't', 'f':
 		value = cty.BoolVal(kind == 't')
 	case '0':
-		var err error
 		if len(text) > maxDigits {
 			r.measured.pass(tooManyDigits, at.Start.Byte)
-		} else if value, err = cty.ParseNumberVal(text); err != nil {
+			break
+		}
+		number, err := cty.ParseNumberVal(text)
+		if err != nil {
 			return unknown(at)
 		}
+		value = number
 	}
 	return &hclsyntax.LiteralValueExpr{Val: value, SrcRange: at}
 }

@@ -66,7 +66,8 @@ func TestLongTemplatesKeepTheirCallsAndPlaces(t *testing.T) {
 			template = file.Body.Attributes["a"].Expr
 		}
 		parts := template.(*hclsyntax.TemplateExpr).Parts
-		if got := file.Span(parts[len(parts)-2].Range()); file.Fault.Text != "" || got != (Span{Line: lines + 2, Column: 3, Length: 3}) {
+		got := file.Span(parts[len(parts)-2].Range())
+		if file.Fault.Text != "" || got != (Span{Line: lines + 2, Column: 3, Length: 3}) {
 			t.Errorf("form %d: the call is at %+v; %+v", form, got, file.Fault)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// A piece is cut once it has so many tokens or bytes. hcl grows its list of tokens as it goes, so small pieces are also the fastest.
+// A piece is cut once it has so many tokens or bytes.
+// hcl grows its list of tokens as it goes, so small pieces are also the fastest.
 const (
 	pieceTokens = 192
 	pieceBytes  = 64 << 10
@@ -86,7 +87,8 @@ func longLocals(g *gauge, statement extent) *hclsyntax.Block {
 	header := bytes.TrimLeft(bytes.TrimPrefix(text[min(statement.start, len(text)):], []byte(byteOrderMark)), blanks)
 	brace, isLocals := bytes.CutPrefix(header, []byte("locals"))
 	body, opens := bytes.CutPrefix(bytes.TrimLeft(brace, " \t"), []byte("{"))
-	if !isLocals || !opens || !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r"), []byte("\n")) || !bytes.HasSuffix(body, []byte("}")) {
+	if !isLocals || !opens || !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r"), []byte("\n")) ||
+		!bytes.HasSuffix(body, []byte("}")) {
 		return nil
 	}
 	end := len(text)

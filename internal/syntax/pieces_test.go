@@ -45,7 +45,8 @@ func joined(t *testing.T, source string, form Form) (nodes []string, faults []Fa
 		if piece.start != covered {
 			t.Fatalf("a piece starts at %d, after one that ended at %d", piece.start, covered)
 		}
-		if nodes, covered = append(nodes, outline(piece.Body)...), piece.end; piece.Fault.Text != "" {
+		nodes, covered = append(nodes, outline(piece.Body)...), piece.end
+		if piece.Fault.Text != "" {
 			faults = append(faults, piece.Fault)
 		}
 	}
@@ -82,7 +83,8 @@ func FuzzNativePieces(f *testing.F) {
 // FuzzJSONPieces checks that a file is valid exactly when hcl takes it, and that its pieces add up to the whole.
 func FuzzJSONPieces(f *testing.F) {
 	f.Add(`{"resource": {"a": [{"b": {"//": 1, "c": ["${d}", 1e3, null, {"e": true}], "lifecycle": [{"f": 1}, {"g": 2}]}}]}, "h": "\ud800"}`)
-	f.Add(`[{"locals": [{"a": [` + strings.Repeat("1,", pieceTokens) + `1], "b": "%{ if"}, null]}, 1, {"variable": {"v": {"type": "list(x)"}}}] `)
+	f.Add(`[{"locals": [{"a": [` + strings.Repeat("1,", pieceTokens) +
+		`1], "b": "%{ if"}, null]}, 1, {"variable": {"v": {"type": "list(x)"}}}] `)
 	f.Add(`{"a": 1,}`)
 	f.Add(`{} {}`)
 	f.Add(`"a"`)
@@ -100,7 +102,8 @@ func FuzzJSONPieces(f *testing.F) {
 			t.Fatalf("%q: whole %v, pieces %v, hcl %v", source, whole.Fault, faults, diags)
 		}
 		// Only a whole file sees that a name is repeated.
-		if missing := slices.DeleteFunc(outline(whole.Body), func(node string) bool { return slices.Contains(got, node) }); len(missing) > 0 {
+		missing := slices.DeleteFunc(outline(whole.Body), func(node string) bool { return slices.Contains(got, node) })
+		if len(missing) > 0 {
 			t.Fatalf("%q: the pieces lack %q", source, missing)
 		}
 	})
@@ -133,7 +136,8 @@ func TestOnlyWhatIsPastALimitIsSkipped(t *testing.T) {
 				}
 			}
 			_, faults := joined(t, source, form)
-			if fmt.Sprint(names) != "[first last]" || len(faults) != 1 || faults[0].Text != want.String() || faults[0].Syntax || faults[0].Span.Line != 2 {
+			if fmt.Sprint(names) != "[first last]" || len(faults) != 1 ||
+				faults[0].Text != want.String() || faults[0].Syntax || faults[0].Span.Line != 2 {
 				t.Errorf("%.40q: got %v and %+v, want %s", source, names, faults, want)
 			}
 			if whole := Parse([]byte(source), form).Fault; whole.Text != want.String() || whole.Syntax {
@@ -146,7 +150,8 @@ func TestOnlyWhatIsPastALimitIsSkipped(t *testing.T) {
 func TestPiecesCanBeLeftUnread(t *testing.T) {
 	list := "[" + strings.Repeat("1,", 4*pieceTokens) + "1]"
 	for source, form := range map[string]Form{
-		"locals {\na = " + list + "\nb = " + list + "\n}\nc {}\n": Native, `{"locals": [{"a": ` + list + `, "b": ` + list + `}, {}], "c": 1}`: JSON,
+		"locals {\na = " + list + "\nb = " + list + "\n}\nc {}\n":          Native,
+		`{"locals": [{"a": ` + list + `, "b": ` + list + `}, {}], "c": 1}`: JSON,
 	} {
 		for piece := range Pieces([]byte(source), form) {
 			if len(piece.Body.Blocks) != 1 || len(piece.Body.Blocks[0].Body.Attributes) != 1 {
@@ -170,14 +175,17 @@ func TestTheGaugeKeepsInStepWithHCL(t *testing.T) {
 		for range 1 + random.IntN(6) {
 			middle.WriteString(fragments[random.IntN(len(fragments))])
 		}
-		source := fmt.Sprintf([]string{"a = \"%s\"\n", "a = <<E\n%s\nE\n", "a = <<-E\n %s # b\n E\n", "a = 1 %s\n", "a = \"${1 %s}\"\n"}[random.IntN(5)], middle.String())
+		source := fmt.Sprintf([]string{
+			"a = \"%s\"\n", "a = <<E\n%s\nE\n", "a = <<-E\n %s # b\n E\n", "a = 1 %s\n", "a = \"${1 %s}\"\n",
+		}[random.IntN(5)], middle.String())
 		plain, diags := hclsyntax.ParseConfig([]byte(source), "", hcl.InitialPos)
 		if diags.HasErrors() {
 			continue
 		}
 		valid++
 		g, file := newGauge([]byte(source), Native), Parse([]byte(source), Native)
-		if g.all(); len(g.levels) != 1 || file.Fault.Text != "" || !slices.Equal(outline(file.Body), outline(plain.Body.(*hclsyntax.Body))) {
+		g.all()
+		if len(g.levels) != 1 || file.Fault.Text != "" || !slices.Equal(outline(file.Body), outline(plain.Body.(*hclsyntax.Body))) {
 			t.Errorf("%q ends at depth %d as %q: %+v", source, len(g.levels)-1, g.text, file.Fault)
 		}
 	}

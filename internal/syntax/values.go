@@ -51,7 +51,8 @@ func cheap(expr hclsyntax.Expression) bool {
 func Constant(expr hclsyntax.Expression) (cty.Value, bool) {
 	// Most arguments are settled by their shape, for a fraction of what hcl takes to evaluate them or to word its refusal.
 	if template, isTemplate := expr.(*hclsyntax.TemplateExpr); isTemplate && template.IsStringLiteral() {
-		if value := template.Parts[0].(*hclsyntax.LiteralValueExpr).Val; value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
+		value := template.Parts[0].(*hclsyntax.LiteralValueExpr).Val
+		if value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
 			return value, true
 		}
 	}
@@ -134,7 +135,8 @@ func Length(expr hclsyntax.Expression) (int, bool) {
 		return len(expr.Exprs), true
 	case *hclsyntax.ObjectConsExpr:
 		// One key that is not known yet makes the whole object unknown.
-		return len(expr.Items), !slices.ContainsFunc(expr.Items, func(item hclsyntax.ObjectConsItem) bool { return NeedsScope(item.KeyExpr) })
+		return len(expr.Items), !slices.ContainsFunc(expr.Items,
+			func(item hclsyntax.ObjectConsItem) bool { return NeedsScope(item.KeyExpr) })
 	case *hclsyntax.FunctionCallExpr:
 		if (expr.Name == "toset" || expr.Name == "tolist" || expr.Name == "tomap") && len(expr.Args) == 1 {
 			return Length(expr.Args[0])

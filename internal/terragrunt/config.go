@@ -17,7 +17,8 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// config is one file as one unit sees it. An included file is evaluated anew for each unit, since its path functions answer for that unit.
+// config is one file as one unit sees it.
+// An included file is evaluated anew for each unit, since its path functions answer for that unit.
 type config struct {
 	*Reader
 	file *file
@@ -172,7 +173,8 @@ type layer struct {
 
 func (c *config) asLayer() layer { return layer{c, c.body(), c.fault()} }
 
-// layers yields what Terragrunt merges, strongest first: a stack's autoinclude, the unit's file, and its includes from the last.
+// layers yields what Terragrunt merges, strongest first: a stack's autoinclude, the unit's file, and
+// its includes from the last.
 // An included file is parsed only if the word appears in it.
 func (c *config) layers(word string) iter.Seq[layer] {
 	return func(yield func(layer) bool) {

@@ -22,13 +22,17 @@ func (f *file) mentions(word string) bool { return bytes.Contains(f.text, []byte
 // plainlyLacks reports whether neither the file nor what it includes has the word, as far as that shows without parsing them.
 // Most units have no constraint, and this runs before every command in them.
 func (c *config) plainlyLacks(word string) bool {
-	if _, isAddedTo := c.autoinclude(unitAutoinclude); isAddedTo || c.file.mentions(word) || c.file.isJSON() && c.file.mentions("include") {
+	_, isAddedTo := c.autoinclude(unitAutoinclude)
+	if isAddedTo || c.file.mentions(word) || c.file.isJSON() && c.file.mentions("include") {
 		return false
 	}
 	paths, plain := includePaths(string(c.file.text))
 	for _, expression := range paths {
 		// Only that line is parsed, as a file of its own. A path that needs the rest of the file then counts as unknown.
-		line := &config{Reader: c.Reader, path: c.path, dir: c.dir, original: c.original, listed: true, file: &file{path: c.file.path, text: []byte(expression)}}
+		line := &config{
+			Reader: c.Reader, path: c.path, dir: c.dir, original: c.original,
+			listed: true, file: &file{path: c.file.path, text: []byte(expression)},
+		}
 		path := line.asLayer().setting("path")
 		if path.Text == "" || strings.Contains(expression, "local") {
 			return false

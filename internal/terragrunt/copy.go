@@ -55,7 +55,8 @@ func (r *Reader) CopyAt(dir string) (Copy, bool) {
 				beside.Unit = unit
 			}
 			return beside, true
-		case i > 0 && i+1 < len(steps) && isDigest(step) && isDigest(steps[i+1]) && r.exists(filepath.Join(upTo(i+2), versionFile)):
+		case i > 0 && i+1 < len(steps) && isDigest(step) && isDigest(steps[i+1]) &&
+			r.exists(filepath.Join(upTo(i+2), versionFile)):
 			return Copy{Unit: r.unitWith(step, upTo(i)), Outside: r.spell(upTo(i), dir)}, true
 		}
 	}

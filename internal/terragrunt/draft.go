@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	// UnknownValue is an expression that refers to nothing, calls nothing and is no constant, so no rule has anything to say of it.
+	// UnknownValue is an expression that refers to nothing, calls nothing and is no constant, so no rule
+	// has anything to say of it.
 	UnknownValue = "([for unknown in [] : unknown][0])"
-	// gapPlaceholder holds the place of what cannot be worked out, until the text around it shows how to spell an unknown value there.
+	// gapPlaceholder holds the place of what cannot be worked out, until the text around it shows how to
+	// spell an unknown value there.
 	gapPlaceholder = "tofuw_does_not_know"
 	// maxPlaced bounds the lines whose places are kept. The rest have that of the first.
 	maxPlaced = 20_000

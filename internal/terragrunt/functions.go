@@ -200,7 +200,10 @@ func (c *config) template(path, variables cty.Value, at hcl.Range) (*config, *Ob
 	if f.asTemplate == nil {
 		f.asTemplate = &file{path: f.path, text: f.text, err: f.err, isTemplate: true}
 	}
-	template := &config{Reader: c.Reader, file: f.asTemplate, path: c.path, dir: c.dir, original: c.original, includes: c.included(), listed: true}
+	template := &config{
+		Reader: c.Reader, file: f.asTemplate, path: c.path, dir: c.dir,
+		original: c.original, includes: c.included(), listed: true,
+	}
 	template.bound, blocked = c.attributes(variables, at)
 	if blocked != nil {
 		return nil, blocked
@@ -289,7 +292,8 @@ func onStrings(least int, run func(args []string) (cty.Value, error)) function.F
 
 func variadic(least int, each function.Parameter, run func(args []cty.Value) (cty.Value, error)) function.Function {
 	return function.New(&function.Spec{
-		Params: slices.Repeat([]function.Parameter{each}, least), VarParam: &each, Type: function.StaticReturnType(cty.DynamicPseudoType),
+		Params: slices.Repeat([]function.Parameter{each}, least), VarParam: &each,
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) { return run(args) },
 	})
 }

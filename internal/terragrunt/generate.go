@@ -26,7 +26,8 @@ const (
 type GeneratedFile struct {
 	// Name is relative to the module.
 	Name string
-	// Contents has UnknownValue wherever an interpolation cannot be worked out. It may hold secrets, and is empty if the file is removed.
+	// Contents has UnknownValue wherever an interpolation cannot be worked out.
+	// It may hold secrets, and is empty if the file is removed.
 	Contents string
 	// Place is where the first line of Contents stands in the unit's configuration.
 	Place finding.Place
@@ -156,7 +157,8 @@ func (s section) generateFile(writeContents func(*draft)) (GeneratedFile, *Obsta
 	var path, contents draft
 	path.render(s.config, s.expression("path"))
 	name := path.text.String()
-	if !tofuconfig.IsModuleFile(filepath.Base(name)) && !strings.Contains(filepath.Ext(strings.TrimSuffix(name, ".json")), gapPlaceholder) && !strings.HasSuffix(name, gapPlaceholder) {
+	if !tofuconfig.IsModuleFile(filepath.Base(name)) && !strings.Contains(filepath.Ext(strings.TrimSuffix(name, ".json")),
+		gapPlaceholder) && !strings.HasSuffix(name, gapPlaceholder) {
 		return GeneratedFile{}, nil
 	}
 	disabled, undecided := s.textOf("disable")

@@ -20,11 +20,15 @@ func terragrunt(t *testing.T, dir string, variables []string, args ...string) st
 	t.Helper()
 	home := t.TempDir()
 	tofu := filepath.Join(home, "tofu")
-	testtools.Must(t, os.WriteFile(tofu, []byte("#!/bin/sh\nif [ $1 = -version ]; then echo OpenTofu v1.9.1; else pwd -P; fi\n"), 0o755))
+	testtools.Must(t,
+		os.WriteFile(tofu, []byte("#!/bin/sh\nif [ $1 = -version ]; then echo OpenTofu v1.9.1; else pwd -P; fi\n"), 0o755))
 	command := exec.Command(testtools.Need(t, "terragrunt"), args...)
 	var stderr strings.Builder
 	command.Dir, command.Stderr = dir, &stderr
-	command.Env = append([]string{"HOME=" + home, "PATH=/usr/bin:/bin", "ENGINE=1.9.1", "TG_TF_PATH=" + tofu, "TG_TF_FORWARD_STDOUT=true", "TG_NO_AUTO_INIT=true"}, variables...)
+	command.Env = append([]string{
+		"HOME=" + home, "PATH=/usr/bin:/bin", "ENGINE=1.9.1", "TG_TF_PATH=" + tofu,
+		"TG_TF_FORWARD_STDOUT=true", "TG_NO_AUTO_INIT=true",
+	}, variables...)
 	out, err := command.Output()
 	if err != nil {
 		t.Fatalf("%v: %s", err, &stderr)
@@ -55,25 +59,40 @@ func TestGeneratedFilesAreThoseThatTerragruntWrites(t *testing.T) {
 	root := includeBlock(`"root"`, `find_in_parent_folders("root.hcl")`, "")
 	deep := includeBlock(`"root"`, `find_in_parent_folders("root.hcl")`, `merge_strategy = "deep"`)
 	state := func(key string) string {
-		return "remote_state {\n backend = \"local\"\n generate = { path = \"backend.tf\", if_exists = \"overwrite\" }\n config = { path = \"" + key + "\" }\n}\n"
+		return "remote_state {\n backend = \"local\"\n" +
+			" generate = { path = \"backend.tf\", if_exists = \"overwrite\" }\n config = { path = \"" + key + "\" }\n}\n"
 	}
-	const template = "<<-EOF\n  a = \"${path_relative_to_include()}\"\n  %{ if local.on ~}\n  b = 1\n  %{ else }\n  c = 1\n  %{ endif }\n" +
+	const template = "<<-EOF\n  a = \"${path_relative_to_include()}\"\n" +
+		"  %{ if local.on ~}\n  b = 1\n  %{ else }\n  c = 1\n  %{ endif }\n" +
 		"  %{ for i, n in toset([\"x\", \"y\"]) }\n  ${n} = \"$${${i}}\"\n  %{ endfor }\n  EOF"
 	for name, files := range map[string][]string{
-		"a template":                {unitFile, root, "root.hcl", "locals {\n on = true\n}\n" + generateBlock("a", template, "")},
-		"CRLF and a BOM":            {unitFile, root, "root.hcl", "\ufeff" + strings.ReplaceAll("locals {\n on = false\n}\n"+generateBlock("a", template, ""), "\n", "\r\n")},
-		"the unit wins":             {unitFile, deep + generateBlock("a", `"unit = 1"`, "") + state("unit"), "root.hcl", generateBlock("a", `"root = 1"`, "") + generateBlock("b", `"b = 1"`, "") + state("root")},
-		"no_merge":                  {unitFile, strings.Replace(deep, "deep", "no_merge", 1), "root.hcl", generateBlock("a", `"a = 1"`, "") + state("root")},
-		"disabled":                  {unitFile, generateBlock("a", `"a = 1"`, "disable = true") + state("unit") + generateBlock("main", `"a = 1"`, "disable = true\n if_disabled = \"remove\"")},
-		"skip":                      {unitFile, generateBlock("main", `"a = 1"`, `if_exists = "skip"`) + generateBlock("b", `"b = 1"`, `if_exists = "skip"`)},
+		"a template": {unitFile, root, "root.hcl", "locals {\n on = true\n}\n" + generateBlock("a", template, "")},
+		"CRLF and a BOM": {unitFile, root,
+			"root.hcl", "\ufeff" + strings.ReplaceAll("locals {\n on = false\n}\n"+generateBlock("a", template, ""), "\n", "\r\n")},
+		"the unit wins": {unitFile, deep + generateBlock("a", `"unit = 1"`, "") + state("unit"),
+			"root.hcl", generateBlock("a", `"root = 1"`, "") + generateBlock("b", `"b = 1"`, "") + state("root")},
+		"no_merge": {unitFile, strings.Replace(deep, "deep", "no_merge", 1),
+			"root.hcl", generateBlock("a", `"a = 1"`, "") + state("root")},
+		"disabled": {unitFile, generateBlock("a", `"a = 1"`, "disable = true") +
+			state("unit") + generateBlock("main", `"a = 1"`, "disable = true\n if_disabled = \"remove\"")},
+		"skip": {unitFile,
+			generateBlock("main", `"a = 1"`, `if_exists = "skip"`) + generateBlock("b", `"b = 1"`, `if_exists = "skip"`)},
 		"overwrite":                 {unitFile, generateBlock("main", `"a = 1"`, "")},
 		"a path that a URL escapes": {unitFile, sourceBlock("../../é m"), "live/é m/main.tf", "own = 1"},
-		"files":                     {unitFile, root, "root.hcl", generateBlock("a", `file("a.txt")`, "") + generateBlock("b", `templatefile("b.txt", {n = [1, 2]})`, ""), "a.txt", "a = 1", "b.txt", "b = [%{for i in n}${i + 1},%{endfor}]"},
-		"a variable file":           {unitFile, generateBlock("a", `indent(2, "a = ${jsondecode(read_tfvars_file("../a.tfvars")).n}")`, ""), "live/prod/a.tfvars", "n = 3"},
-		"as attributes":             {unitFile, "locals {\n c = read_terragrunt_config(\"../c.hcl\")\n}\ngenerate = local.c.generate\nremote_state = local.c.remote_state", "live/prod/c.hcl", generateBlock("a", `"a = 1"`, "") + state("c")},
-		"JSON":                      {unitFile + ".json", `{"generate": {"a": {"path": "a.tf", "if_exists": "skip", "contents": "a = ${1 + 1}"}}}`},
-		"encryption":                {unitFile, strings.Replace(state("a"), "\n}", "\n encryption = { key_provider = \"pbkdf2\", passphrase = \"long enough to do\" }\n}", 1)},
-		"not a module file":         {unitFile, strings.Replace(generateBlock("a", `run_cmd("--terragrunt-quiet", "true")`, ""), "a.tf", "a.tfvars", 1)},
+		"files": {unitFile, root,
+			"root.hcl", generateBlock("a", `file("a.txt")`, "") + generateBlock("b",
+				`templatefile("b.txt", {n = [1, 2]})`, ""), "a.txt", "a = 1", "b.txt", "b = [%{for i in n}${i + 1},%{endfor}]"},
+		"a variable file": {unitFile, generateBlock("a",
+			`indent(2, "a = ${jsondecode(read_tfvars_file("../a.tfvars")).n}")`, ""), "live/prod/a.tfvars", "n = 3"},
+		"as attributes": {unitFile,
+			"locals {\n c = read_terragrunt_config(\"../c.hcl\")\n}\ngenerate = local.c.generate\n" +
+				"remote_state = local.c.remote_state", "live/prod/c.hcl", generateBlock("a", `"a = 1"`, "") + state("c")},
+		"JSON": {unitFile + ".json",
+			`{"generate": {"a": {"path": "a.tf", "if_exists": "skip", "contents": "a = ${1 + 1}"}}}`},
+		"encryption": {unitFile, strings.Replace(state("a"), "\n}",
+			"\n encryption = { key_provider = \"pbkdf2\", passphrase = \"long enough to do\" }\n}", 1)},
+		"not a module file": {unitFile,
+			strings.Replace(generateBlock("a", `run_cmd("--terragrunt-quiet", "true")`, ""), "a.tf", "a.tfvars", 1)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -105,23 +124,38 @@ func TestGeneratedFilesAreThoseThatTerragruntWrites(t *testing.T) {
 }
 
 func TestAnUnknownInterpolationIsAValueUnlessItHidesCode(t *testing.T) {
-	const locals, account = "locals {\n id = get_aws_account_id()\n text = \"a = ${local.id}\"\n}\n", "does not run get_aws_account_id (terragrunt.hcl:2)"
+	const locals, account = "locals {\n id = get_aws_account_id()\n" +
+		" text = \"a = ${local.id}\"\n}\n", "does not run get_aws_account_id (terragrunt.hcl:2)"
 	for block, want := range map[string]string{
-		generateBlock("a", `"a = \"x-${local.id}\""`, ""):                                                                          `a = "x-${?}"`,
-		generateBlock("a", `"a = [${local.id}]"`, ""):                                                                              `a = [?]`,
-		generateBlock("a", `"a = <<E\n${local.id}\nE\n"`, ""):                                                                      "a = <<E\n${?}\nE\n",
-		generateBlock("a", `"a = \"%{if local.id == 1}x%{endif}\""`, ""):                                                           `a = "${?}"`,
-		generateBlock("a", `"%{for n in [1]}a${n} = ${local.id}%{endfor}"`, ""):                                                    `a1 = ?`,
-		generateBlock("a", `local.text`, ""):                                                                                       `a = ?`,
-		generateBlock("a", `templatefile("t", {n = local.id})`, ""):                                                                `a = ?`,
-		generateBlock("a", `"a = ${get_env("UNSET")}"`, ""):                                                                        `a = ?`,
-		generateBlock("a", `local.id`, ""):                                                                                         account,
-		generateBlock("a", `"a_${local.id} = 1"`, ""):                                                                              account,
-		generateBlock("a", `"backend \"${local.id}\" {}"`, ""):                                                                     account,
-		generateBlock("a", `"a = 1"`, `disable = local.id == 1`):                                                                   account,
-		"generate = local.id":                                                                                                      account,
-		generateBlock("a", `"a = ${local.id}\n%{if get_env("ENV")}b {}%{endif}"`, ""):                                              "the variable ENV is not set (terragrunt.hcl:7)",
-		generateBlock("a", `templatefile("self", {})`, ""):                                                                         "(self:1)",
+		generateBlock("a", `"a = \"x-${local.id}\""`,
+			""): `a = "x-${?}"`,
+		generateBlock("a", `"a = [${local.id}]"`,
+			""): `a = [?]`,
+		generateBlock("a", `"a = <<E\n${local.id}\nE\n"`,
+			""): "a = <<E\n${?}\nE\n",
+		generateBlock("a", `"a = \"%{if local.id == 1}x%{endif}\""`,
+			""): `a = "${?}"`,
+		generateBlock("a", `"%{for n in [1]}a${n} = ${local.id}%{endfor}"`,
+			""): `a1 = ?`,
+		generateBlock("a",
+			`local.text`, ""): `a = ?`,
+		generateBlock("a", `templatefile("t", {n = local.id})`,
+			""): `a = ?`,
+		generateBlock("a", `"a = ${get_env("UNSET")}"`,
+			""): `a = ?`,
+		generateBlock("a",
+			`local.id`, ""): account,
+		generateBlock("a", `"a_${local.id} = 1"`,
+			""): account,
+		generateBlock("a", `"backend \"${local.id}\" {}"`,
+			""): account,
+		generateBlock("a", `"a = 1"`,
+			`disable = local.id == 1`): account,
+		"generate = local.id": account,
+		generateBlock("a", `"a = ${local.id}\n%{if get_env("ENV")}b {}%{endif}"`,
+			""): "the variable ENV is not set (terragrunt.hcl:7)",
+		generateBlock("a", `templatefile("self", {})`,
+			""): "(self:1)",
 		"remote_state {\n backend = \"s3\"\n generate = { path = \"b.tf\" }\n config = { a = get_env(\"ENV\"), b = \"$${x}\" }\n}": "    a = ?\n    b = \"$${x}\"\n",
 	} {
 		t.Chdir(layOut(t, "terragrunt.hcl", locals+block, "t", "a = ${n}", "self", `${templatefile("self", {})}`))
@@ -175,14 +209,16 @@ func TestRemoteSourcesAreSpelledAsInAModuleBlock(t *testing.T) {
 		{"tfr:///a/b/c//m?version=1.2.3", "", "a/b/c//m?version=1.2.3"},
 		{"tfr://example.com/a/b/c?version=1.2.3", "", "example.com/a/b/c?version=1.2.3"},
 		{"tfr:///a/b/c?version=1.2.3", "TG_TF_DEFAULT_REGISTRY_HOST=example.com", "example.com/a/b/c?version=1.2.3"},
-		{"git::ssh://h/r.git//m?ref=v1", "TG_SOURCE_MAP=a=b,git::ssh://h/r.git=git::ssh://g/s.git?ref=v2", "git::ssh://g/s.git//m?ref=v2"},
+		{"git::ssh://h/r.git//m?ref=v1", "TG_SOURCE_MAP=a=b,git::ssh://h/r.git=git::ssh://g/s.git?ref=v2",
+			"git::ssh://g/s.git//m?ref=v2"},
 		{"../m", "TG_SOURCE=git::ssh://g/s.git//n", "git::ssh://g/s.git//n"},
 	} {
 		top := layOut(t, "unit/terragrunt.hcl", sourceBlock(test[0]))
 		name, value, _ := strings.Cut(test[1], "=")
 		unit := Open(filepath.Join(top, "unit"), func(asked string) string { return map[string]string{name: value}[asked] })
 		isOnDefault := strings.HasPrefix(test[2], "a/b/c")
-		if unit.Remote != strings.Replace(test[2], "TOP", top, 1) || unit.SourcePlace.File == "" || (unit.OnDefaultRegistry != "") != isOnDefault {
+		if unit.Remote != strings.Replace(test[2], "TOP", top, 1) ||
+			unit.SourcePlace.File == "" || (unit.OnDefaultRegistry != "") != isOnDefault {
 			t.Errorf("%v: got %+v", test, unit)
 		}
 	}

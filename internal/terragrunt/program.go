@@ -15,7 +15,8 @@ import (
 //
 // Terragrunt 0.67 does not read TG_TF_PATH, so the program that it does run may be another.
 func (r *Reader) ToldToRun(unit string, args []string) string {
-	told := cmp.Or(flagValue(args, "tf-path"), flagValue(args, "terragrunt-tfpath"), r.setting("TG_TF_PATH", "TERRAGRUNT_TFPATH"))
+	told := cmp.Or(flagValue(args, "tf-path"), flagValue(args, "terragrunt-tfpath"),
+		r.setting("TG_TF_PATH", "TERRAGRUNT_TFPATH"))
 	if path, isUnit := r.UnitFile(unit); isUnit && told == "" {
 		told = r.open(path).binary()
 	}

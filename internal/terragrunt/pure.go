@@ -18,11 +18,14 @@ import (
 // pureFunction returns a function that depends on nothing but its arguments.
 func (b *budget) pureFunction(name string) (function.Function, bool) {
 	f, found := map[string]function.Function{
-		"chomp": stdlib.ChompFunc, "lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc, "substr": stdlib.SubstrFunc, "split": stdlib.SplitFunc,
+		"chomp": stdlib.ChompFunc, "lower": stdlib.LowerFunc, "upper": stdlib.UpperFunc,
+		"substr": stdlib.SubstrFunc, "split": stdlib.SplitFunc,
 		"trimspace": stdlib.TrimSpaceFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimsuffix": stdlib.TrimSuffixFunc,
-		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
+		"coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
+		"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
 		"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc, "values": stdlib.ValuesFunc,
-		"merge": stdlib.MergeFunc, "reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "zipmap": stdlib.ZipmapFunc,
+		"merge": stdlib.MergeFunc, "reverse": stdlib.ReverseListFunc,
+		"slice": stdlib.SliceFunc, "sort": stdlib.SortFunc, "zipmap": stdlib.ZipmapFunc,
 		"jsonencode": stdlib.JSONEncodeFunc, "try": tryfunc.TryFunc, "can": tryfunc.CanFunc,
 	}[name]
 	switch name {
@@ -63,7 +66,9 @@ func (b *budget) pureFunction(name string) (function.Function, bool) {
 	case "join":
 		f = b.paidFirst(stdlib.JoinFunc, product)
 	case "distinct":
-		f = b.paidFirst(stdlib.DistinctFunc, func(args []cty.Value) int { return product([]cty.Value{args[0], args[0]}) / costOfAValue })
+		f = b.paidFirst(stdlib.DistinctFunc, func(args []cty.Value) int {
+			return product([]cty.Value{args[0], args[0]}) / costOfAValue
+		})
 	case "indent":
 		f = b.paidFirst(stdlib.IndentFunc, indentCost)
 	case "regex":
@@ -202,7 +207,8 @@ func indentCost(args []cty.Value) int {
 	return int(min(math.Abs(spaces)*float64(1+strings.Count(textOf(args[len(args)-1]), "\n")), maxWork))
 }
 
-// documentCost allows for nesting, which cty decodes in quadratic time, and for YAML's aliases, each of which can double a value.
+// documentCost allows for nesting, which cty decodes in quadratic time, and for YAML's aliases, each of
+// which can double a value.
 func documentCost(args []cty.Value) int {
 	text := textOf(args[0])
 	nesting := strings.Count(text, "[") + strings.Count(text, "{") + strings.Count(text, "- -")

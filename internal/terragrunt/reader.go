@@ -1,4 +1,5 @@
-// Package terragrunt reads Terragrunt's configuration, as far as it bears on the release and on which files run. It runs nothing.
+// Package terragrunt reads Terragrunt's configuration, as far as it bears on the release and on which files run.
+// It runs nothing.
 package terragrunt
 
 import (
@@ -244,7 +245,9 @@ func includeBlocks(expr hclsyntax.Expression, labels []string, at hcl.Range) (bl
 		}
 	}
 	if arguments["path"] != nil {
-		return []*hclsyntax.Block{{Type: "include", Labels: labels, Body: &hclsyntax.Body{Attributes: arguments}, TypeRange: at}}
+		return []*hclsyntax.Block{
+			{Type: "include", Labels: labels, Body: &hclsyntax.Body{Attributes: arguments}, TypeRange: at},
+		}
 	}
 	return blocks
 }

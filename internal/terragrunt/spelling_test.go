@@ -19,7 +19,9 @@ func copiedBy(t *testing.T, terragrunt, dir string) string {
 	program := filepath.Join(home, "tofu")
 	testtools.Must(t, os.WriteFile(program, []byte("#!/bin/sh\npwd -P >\"$HOME/copy\"\necho OpenTofu v1.9.1\n"), 0o755))
 	command := exec.Command(testtools.Need(t, terragrunt), "init")
-	command.Dir, command.Env = dir, []string{"HOME=" + home, "PATH=" + home + ":/usr/bin:/bin", "PWD=" + dir, "TG_NO_AUTO_PROVIDER_CACHE_DIR=true"}
+	command.Dir, command.Env = dir, []string{
+		"HOME=" + home, "PATH=" + home + ":/usr/bin:/bin", "PWD=" + dir, "TG_NO_AUTO_PROVIDER_CACHE_DIR=true",
+	}
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -73,7 +75,8 @@ func TestTheCopyOfThePresentSpellingComesFirst(t *testing.T) {
 
 func TestAUnitNeedsItsIncludesAndDependencies(t *testing.T) {
 	top := layOut(t,
-		"a/app/terragrunt.hcl", includeBlock(`"c"`, `"../common.hcl"`, "")+"dependencies { paths = [\"../../b/db\", run_cmd(\"x\")] }\n",
+		"a/app/terragrunt.hcl", includeBlock(`"c"`, `"../common.hcl"`, "")+
+			"dependencies { paths = [\"../../b/db\", run_cmd(\"x\")] }\n",
 		"a/common.hcl", `dependency "net" { config_path = "../net" }`,
 		"a/net/terragrunt.hcl", "dependency \"back\" { config_path = \"../app\" }\ndependency \"far\" { config_path = \"../../c\" }\n",
 	)
@@ -81,7 +84,8 @@ func TestAUnitNeedsItsIncludesAndDependencies(t *testing.T) {
 	for _, path := range (&Reader{Getenv: getenv}).Needs(filepath.Join(top, "a/app")) {
 		got = append(got, path[len(top)+1:])
 	}
-	if slices.Sort(got); !slices.Equal(slices.Compact(got), []string{"a/app", "a/common.hcl", "a/net", "b/db", "c"}) {
+	slices.Sort(got)
+	if !slices.Equal(slices.Compact(got), []string{"a/app", "a/common.hcl", "a/net", "b/db", "c"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -158,7 +158,8 @@ func (s *stack) plan(k component) (target, unchecked string) {
 	}
 	s.planned[target] = p
 	// Where Terragrunt does not insist on a unit's file, a template may be only files for the others to read.
-	if _, isUnit := s.UnitFile(target); !isUnit && !s.exists(filepath.Join(target, StackFile)) && (k.says("no_validation") || k.says(noStackDir)) {
+	_, isUnit := s.UnitFile(target)
+	if !isUnit && !s.exists(filepath.Join(target, StackFile)) && (k.says("no_validation") || k.says(noStackDir)) {
 		return "", ""
 	}
 	return target, ""
@@ -195,7 +196,8 @@ func (s *stack) template(k component, target string) (p *plan, unchecked string)
 	if k.says(keepsItsPlace) {
 		start = s.origin(start)
 	}
-	subject, from := "its template ("+k.place(k.expression("source").Range()).String()+") ", s.parseSource(s.mapped(text), start)
+	subject, from := "its template ("+k.place(k.expression("source").Range()).String()+
+		") ", s.parseSource(s.mapped(text), start)
 	if from.local != "" {
 		path := filepath.Join(from.local, from.subdir)
 		dir := s.origin(path)

@@ -35,7 +35,8 @@ func holding(name string, hidden bool) (dirs []string) {
 
 func surveyed(stored func(string) (string, string)) map[string]Unit {
 	units := map[string]Unit{}
-	for _, unit := range (&Reader{Getenv: getenv, RemoteTemplate: stored}).Survey(".", holding("terragrunt.hcl", false), holding(StackFile, false)).Units {
+	for _, unit := range (&Reader{Getenv: getenv, RemoteTemplate: stored}).Survey(".", holding("terragrunt.hcl", false),
+		holding(StackFile, false)).Units {
 		units[unit.Dir] = unit
 	}
 	return units
@@ -64,7 +65,9 @@ func TestAStacksUnitsAreThoseThatTerragruntGenerates(t *testing.T) {
 	))
 	before := surveyed(nil)
 	terragrunt(t, "live", nil, "stack", "generate")
-	generated := slices.DeleteFunc(holding("terragrunt.hcl", true), func(dir string) bool { return !strings.HasPrefix(dir, "live") || strings.HasSuffix(dir, "inner") })
+	generated := slices.DeleteFunc(holding("terragrunt.hcl", true), func(dir string) bool {
+		return !strings.HasPrefix(dir, "live") || strings.HasSuffix(dir, "inner")
+	})
 	if got := slices.Sorted(maps.Keys(before)); !slices.Equal(got, generated) || len(got) != 5 {
 		t.Fatalf("got %v, and Terragrunt generates %v", got, generated)
 	}
@@ -74,20 +77,24 @@ func TestAStacksUnitsAreThoseThatTerragruntGenerates(t *testing.T) {
 			Terraform  struct{ Source string }
 			Generate   map[string]struct{ Contents string }
 		}
-		if render(t, dir, &rendered); unit.Module == "modules/m" && filepath.Base(dir) == "fixed" {
+		render(t, dir, &rendered)
+		if unit.Module == "modules/m" && filepath.Base(dir) == "fixed" {
 			continue
 		}
-		if unit.Remote != rendered.Terraform.Source || unit.Constraint.Text != rendered.Constraint || unit.Generated[0].Contents != rendered.Generate["a"].Contents ||
+		if unit.Remote != rendered.Terraform.Source || unit.Constraint.Text != rendered.Constraint ||
+			unit.Generated[0].Contents != rendered.Generate["a"].Contents ||
 			!strings.HasPrefix(unit.SourcePlace.File, "catalog/") || unit.Stack != "live/prod" {
 			t.Errorf("got %+v, want %+v", unit, rendered)
 		}
 	}
-	if got := before["live/prod/.terragrunt-stack/pair/.terragrunt-stack/b/c"].Copied; !slices.Equal(got, []string{"catalog/web", "catalog/pair"}) {
+	if got := before["live/prod/.terragrunt-stack/pair/.terragrunt-stack/b/c"].Copied; !slices.Equal(got,
+		[]string{"catalog/web", "catalog/pair"}) {
 		t.Errorf("the nested unit is made of %v", got)
 	}
 
 	// What is left of an earlier generation changes nothing.
-	testtools.Write(t, "live/prod/.terragrunt-stack", "gone/terragrunt.hcl", "", "web/"+valuesFile, `ref = "old"`, "web/terragrunt.hcl", "",
+	testtools.Write(t, "live/prod/.terragrunt-stack", "gone/terragrunt.hcl", "",
+		"web/"+valuesFile, `ref = "old"`, "web/terragrunt.hcl", "",
 		"pair/"+StackFile, "", "fixed/"+unitAutoinclude, sourceBlock("old"))
 	after := surveyed(nil)
 	for dir, unit := range after {
@@ -97,7 +104,9 @@ func TestAStacksUnitsAreThoseThatTerragruntGenerates(t *testing.T) {
 	if fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Errorf("once generated, the units are\n%+v\nand not\n%+v", after, before)
 	}
-	for dir, want := range map[string]int{"live/prod/.terragrunt-stack": 4, "live/prod/.terragrunt-stack/pair": 2, "live/prod/.terragrunt-stack/web": 1, "live/prod": 0} {
+	for dir, want := range map[string]int{
+		"live/prod/.terragrunt-stack": 4, "live/prod/.terragrunt-stack/pair": 2, "live/prod/.terragrunt-stack/web": 1, "live/prod": 0,
+	} {
 		if got := (&Reader{Getenv: getenv}).GeneratedAt(dir); len(got) != want {
 			t.Errorf("%s has %+v", dir, got)
 		}
@@ -106,24 +115,31 @@ func TestAStacksUnitsAreThoseThatTerragruntGenerates(t *testing.T) {
 
 // The Terragrunt that the tests run is older than these blocks.
 func TestAStackAddsToItsTemplates(t *testing.T) {
-	t.Chdir(layOut(t, "root.hcl", "", "catalog/web/terragrunt.hcl", webTemplate+generateBlock("a", `"a = 1"`, ""), "catalog/web/version", "own",
-		"catalog/pair/"+StackFile, stackBlock("unit", "a", "../web", "values = { ref = 1 }\n"+keepsItsPlace+" = true")+stackBlock("unit", "b", "gone", ""),
+	t.Chdir(layOut(t, "root.hcl", "",
+		"catalog/web/terragrunt.hcl", webTemplate+generateBlock("a", `"a = 1"`, ""), "catalog/web/version", "own",
+		"catalog/pair/"+StackFile,
+		stackBlock("unit", "a", "../web", "values = { ref = 1 }\n"+keepsItsPlace+" = true")+stackBlock("unit", "b", "gone", ""),
 		"live/more.hcl", stackBlock("unit", "included", "../catalog/web", "values = { ref = local.v }"),
 		"live/"+StackFile, "locals {\n v = 7\n}\n"+includeBlock(`"more"`, `"more.hcl"`, "")+
 			stackBlock("unit", "off", "../catalog/web", "enabled = false")+
-			stackBlock("unit", "web", "../catalog/web", "values = { ref = 1 }\n autoinclude {\n"+constraint("local.v")+generateBlock("a", `"a = ${local.v}"`, "")+"}")+
-			stackBlock("stack", "pair", "../catalog/pair", "autoinclude {\n"+stackBlock("unit", "b", "${get_repo_root()}/catalog/web", "values = { ref = local.v }")+"}"),
-		"plain/terragrunt.hcl", sourceBlock("github.com/o/r"), "plain/"+unitAutoinclude, constraint(`"added"`)+sourceBlock("git::https://example.com/added"),
+			stackBlock("unit", "web", "../catalog/web", "values = { ref = 1 }\n autoinclude {\n"+
+				constraint("local.v")+generateBlock("a", `"a = ${local.v}"`, "")+"}")+
+			stackBlock("stack", "pair", "../catalog/pair", "autoinclude {\n"+
+				stackBlock("unit", "b", "${get_repo_root()}/catalog/web", "values = { ref = local.v }")+"}"),
+		"plain/terragrunt.hcl", sourceBlock("github.com/o/r"), "plain/"+unitAutoinclude,
+		constraint(`"added"`)+sourceBlock("git::https://example.com/added"),
 	))
 	got := map[string]string{}
 	for dir, unit := range surveyed(nil) {
-		got[strings.ReplaceAll(dir, stackDir+"/", "")] = strings.TrimPrefix(unit.Remote, "git::https://example.com/") + " " + unit.Constraint.Text
+		got[strings.ReplaceAll(dir, stackDir+"/", "")] = strings.TrimPrefix(unit.Remote, "git::https://example.com/") +
+			" " + unit.Constraint.Text
 		for _, file := range unit.Generated {
 			got[strings.ReplaceAll(dir, stackDir+"/", "")] += " " + file.Contents
 		}
 	}
 	want := map[string]string{
-		"live/web": "m.git?ref=1 7 a = 7", "live/included": "m.git?ref=7 own a = 1", "live/pair/a": "m.git?ref=1 own a = 1", "live/pair/b": "m.git?ref=7 own a = 1", "plain": "added ",
+		"live/web": "m.git?ref=1 7 a = 7", "live/included": "m.git?ref=7 own a = 1",
+		"live/pair/a": "m.git?ref=1 own a = 1", "live/pair/b": "m.git?ref=7 own a = 1", "plain": "added ",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %q", got)
@@ -135,15 +151,22 @@ func TestAStackAddsToItsTemplates(t *testing.T) {
 
 func TestWhatAStackHidesIsUncheckedAndNeverLeftOut(t *testing.T) {
 	for text, want := range map[string]string{
-		stackBlock("unit", "a", "github.com/o/r//a", ""):                                    "live/a: its template (live/terragrunt.stack.hcl:2) is remote",
-		stackBlock("stack", "a", "github.com/o/r//a", ""):                                   "live/a: its template (live/terragrunt.stack.hcl:2) is remote",
-		stackBlock("unit", "a", "../gone", ""):                                              "is not a directory",
-		stackBlock("unit", "a", "../web/empty", ""):                                         "live/a: it has no terragrunt.hcl",
-		stackBlock("unit", "a", `../${get_env("KIND")}`, ""):                                "live/a: its template cannot be worked out: the variable KIND is not set",
-		stackBlock("unit", "a", "../web", `values = { ref = get_env("REF") }`):              "live/a: its source cannot be worked out: the variable REF is not set (live/terragrunt.stack.hcl:4)",
-		stackBlock("unit", "a", "../web", `values = { ref = 1, other = get_env("OTHER") }`): "live/a: its source (web/terragrunt.hcl:3) is not downloaded",
-		stackBlock("unit", "a", "../web", `enabled = run_cmd("true")`):                      "live/a: the unit cannot be worked out: tofuw does not run run_cmd",
-		stackBlock("unit", "../../a", "../web", ""):                                         "live/a: the unit cannot be worked out: its path does not lie in the stack",
+		stackBlock("unit", "a", "github.com/o/r//a",
+			""): "live/a: its template (live/terragrunt.stack.hcl:2) is remote",
+		stackBlock("stack", "a",
+			"github.com/o/r//a", ""): "live/a: its template (live/terragrunt.stack.hcl:2) is remote",
+		stackBlock("unit", "a", "../gone", ""):      "is not a directory",
+		stackBlock("unit", "a", "../web/empty", ""): "live/a: it has no terragrunt.hcl",
+		stackBlock("unit", "a", `../${get_env("KIND")}`,
+			""): "live/a: its template cannot be worked out: the variable KIND is not set",
+		stackBlock("unit", "a",
+			"../web", `values = { ref = get_env("REF") }`): "live/a: its source cannot be worked out: the variable REF is not set (live/terragrunt.stack.hcl:4)",
+		stackBlock("unit", "a",
+			"../web", `values = { ref = 1, other = get_env("OTHER") }`): "live/a: its source (web/terragrunt.hcl:3) is not downloaded",
+		stackBlock("unit", "a", "../web",
+			`enabled = run_cmd("true")`): "live/a: the unit cannot be worked out: tofuw does not run run_cmd",
+		stackBlock("unit", "../../a", "../web",
+			""): "live/a: the unit cannot be worked out: its path does not lie in the stack",
 		"unit {": "the stack cannot be worked out: the file has a syntax error",
 		stackBlock("stack", "a", "${get_repo_root()}/live", ""):                                     "nested more deeply",
 		stackBlock("stack", "a", "${get_repo_root()}/live", "") + stackBlock("stack", "b", ".", ""): "nested more deeply",
@@ -164,7 +187,8 @@ func TestWhatAStackHidesIsUncheckedAndNeverLeftOut(t *testing.T) {
 func TestRemoteTemplatesComeFromTheModuleCache(t *testing.T) {
 	store := layOut(t, "web/terragrunt.hcl", webTemplate, "web/.terraform.lock.hcl", "",
 		"pair/"+StackFile, stackBlock("unit", "a", "github.com/o/r//web?ref=${values.ref}", "values = values"))
-	t.Chdir(layOut(t, "root.hcl", "", StackFile, stackBlock("stack", "pair", "github.com/o/r//pair?ref=v1", `values = { ref = "v1" }`)))
+	t.Chdir(layOut(t, "root.hcl", "", StackFile,
+		stackBlock("stack", "pair", "github.com/o/r//pair?ref=v1", `values = { ref = "v1" }`)))
 	units := surveyed(func(source string) (string, string) {
 		subdir := strings.TrimSuffix(strings.TrimPrefix(source, "git::https://github.com/o/r.git//"), "?ref=v1")
 		return filepath.Join(store, subdir), ""
@@ -176,7 +200,10 @@ func TestRemoteTemplatesComeFromTheModuleCache(t *testing.T) {
 }
 
 func BenchmarkStacks(b *testing.B) {
-	files := []string{".git/HEAD", "", "root.hcl", generateBlock("a", `"key = \"${path_relative_to_include()}\""`, ""), "web/terragrunt.hcl", webTemplate, "web/version", "1.9.1"}
+	files := []string{
+		".git/HEAD", "", "root.hcl", generateBlock("a", `"key = \"${path_relative_to_include()}\""`, ""),
+		"web/terragrunt.hcl", webTemplate, "web/version", "1.9.1",
+	}
 	var stacks []string
 	for i := range 50 {
 		var text strings.Builder
@@ -194,11 +221,14 @@ func BenchmarkStacks(b *testing.B) {
 }
 
 func TestOnlyAFileThatCannotDoWithoutValuesIsTakenForATemplate(t *testing.T) {
-	t.Chdir(layOut(t, "needs/terragrunt.hcl", "inputs = { a = values.a }", "has/terragrunt.hcl", "inputs = { a = values.a }", "has/"+valuesFile, "a = 1",
-		"tries/terragrunt.hcl", `terraform { source = try(values.source, ".") }`, "asks/terragrunt.hcl", `inputs = fileexists("f") ? values : {}`,
+	t.Chdir(layOut(t, "needs/terragrunt.hcl", "inputs = { a = values.a }",
+		"has/terragrunt.hcl", "inputs = { a = values.a }", "has/"+valuesFile, "a = 1",
+		"tries/terragrunt.hcl", `terraform { source = try(values.source, ".") }`,
+		"asks/terragrunt.hcl", `inputs = fileexists("f") ? values : {}`,
 		"own/terragrunt.hcl", "inputs = { values = [for values in [1] : values] }"))
 	units := surveyed(nil)
-	if got := slices.Sorted(maps.Keys(units)); !slices.Equal(got, []string{"asks", "has", "own", "tries"}) || units["tries"].Module != "tries" {
+	got := slices.Sorted(maps.Keys(units))
+	if !slices.Equal(got, []string{"asks", "has", "own", "tries"}) || units["tries"].Module != "tries" {
 		t.Errorf("got %+v", units)
 	}
 }

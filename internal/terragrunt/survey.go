@@ -16,7 +16,8 @@ type Survey struct {
 	templates map[string]bool
 }
 
-// Survey opens the units of the stacks in stackDirs, generated or not, and those in unitDirs. All lie at or below top, parents first.
+// Survey opens the units of the stacks in stackDirs, generated or not, and those in unitDirs.
+// All lie at or below top, parents first.
 // It leaves out templates, and each directory whose file is only there for the others to include.
 func (r *Reader) Survey(top string, unitDirs, stackDirs []string) Survey {
 	s := Survey{reader: r, templates: map[string]bool{}}
@@ -43,7 +44,9 @@ func (r *Reader) Survey(top string, unitDirs, stackDirs []string) Survey {
 			}
 		}
 	}
-	s.addUnits(top, slices.DeleteFunc(slices.Clone(unitDirs), func(dir string) bool { return generated[dir] || s.IsTemplate(dir) }))
+	s.addUnits(top, slices.DeleteFunc(slices.Clone(unitDirs), func(dir string) bool {
+		return generated[dir] || s.IsTemplate(dir)
+	}))
 	return s
 }
 

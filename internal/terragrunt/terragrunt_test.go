@@ -30,7 +30,8 @@ func layOut(t *testing.T, files ...string) string {
 	t.Helper()
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	testtools.Must(t, err)
-	testtools.Write(t, top, append([]string{".git/HEAD", "ref: refs/heads/main\n", ".git/objects/keep", "", ".git/refs/keep", ""}, files...)...)
+	testtools.Write(t, top,
+		append([]string{".git/HEAD", "ref: refs/heads/main\n", ".git/objects/keep", "", ".git/refs/keep", ""}, files...)...)
 	return top
 }
 
@@ -40,7 +41,9 @@ func render(t *testing.T, dir string, into any) {
 	command := exec.Command(testtools.Need(t, "terragrunt"), "render", "--json")
 	var stderr strings.Builder
 	command.Dir, command.Stderr = dir, &stderr
-	command.Env = []string{"HOME=" + t.TempDir(), "PATH=/usr/bin:/bin", "ENGINE=1.9.1", "TG_TF_PATH=true", "TG_NO_AUTO_PROVIDER_CACHE_DIR=true"}
+	command.Env = []string{
+		"HOME=" + t.TempDir(), "PATH=/usr/bin:/bin", "ENGINE=1.9.1", "TG_TF_PATH=true", "TG_NO_AUTO_PROVIDER_CACHE_DIR=true",
+	}
 	out, err := command.Output()
 	if err != nil {
 		t.Fatalf("%v: %s", err, &stderr)
@@ -65,33 +68,46 @@ func TestConstraintsMeanWhatTheyMeanToTerragrunt(t *testing.T) {
 		{"the last include", "b", append(two, unitFile, a+includeBlock(`"b"`, `"${get_repo_root()}/b.hcl"`, ""))},
 		{"no_merge", "a", append(two, unitFile, a+includeBlock(`"b"`, `"${get_repo_root()}/b.hcl"`, `merge_strategy = "no_merge"`))},
 		{"one line", "a", append(two, unitFile, `include "a" { path = "../../../a.hcl" }`)},
-		{"a path in a comment", "b", append(two, "c.hcl", "", unitFile, "include {\n/*\npath = \"../../../c.hcl\"\n*/\npath = \"../../../b.hcl\"\n}\n")},
+		{"a path in a comment", "b",
+			append(two, "c.hcl", "", unitFile, "include {\n/*\npath = \"../../../c.hcl\"\n*/\npath = \"../../../b.hcl\"\n}\n")},
 		{"a path over lines", "b", append(two, unitFile, includeBlock("", "find_in_parent_folders(\n\"b.hcl\"\n)", ""))},
 		{"BOM and CRLF", "a", append(two, unitFile, "\ufeff"+strings.ReplaceAll(a, "\n", "\r\n"))},
-		{"an old root", "old", []string{unitFile, includeBlock("", "find_in_parent_folders()", ""), "live/terragrunt.hcl", constraint(`"old"`)}},
+		{"an old root", "old",
+			[]string{unitFile, includeBlock("", "find_in_parent_folders()", ""), "live/terragrunt.hcl", constraint(`"old"`)}},
 		{"JSON", "a", append(two, unitFile+".json", `{"include": {"a": {"path": "${find_in_parent_folders(\"a.hcl\")}"}}}`)},
-		{"JSON locals", "= 1.9.1", []string{unitFile + ".json", `{"locals": {"v": "1.9.1"}, "terraform_version_constraint": "= ${local.v}"}`}},
+		{"JSON locals", "= 1.9.1",
+			[]string{unitFile + ".json", `{"locals": {"v": "1.9.1"}, "terraform_version_constraint": "= ${local.v}"}`}},
 		{"exposed", "~> 1.9", []string{"root.hcl", `locals { v = "1.9" }`,
-			unitFile, includeBlock(`"root"`, `find_in_parent_folders("root.hcl")`, "expose = true") + constraint(`"~> ${include.root.locals.v}"`)}},
+			unitFile, includeBlock(`"root"`, `find_in_parent_folders("root.hcl")`, "expose = true") +
+				constraint(`"~> ${include.root.locals.v}"`)}},
 		{"exposed without a label", "1.9", []string{"root.hcl", `inputs = { v = "1.9" }`,
 			unitFile, includeBlock("", `find_in_parent_folders("root.hcl")`, "expose = true") + constraint("include.inputs.v")}},
 		{"another file's locals", "prod 1.9", []string{unitFile, root,
-			"root.hcl", "locals {\n env = read_terragrunt_config(find_in_parent_folders(\"env.hcl\"))\n all = merge(local.env.locals, {})\n}\n" +
+			"root.hcl", "locals {\n env = read_terragrunt_config(find_in_parent_folders(\"env.hcl\"))\n" +
+				" all = merge(local.env.locals, {})\n}\n" +
 				constraint(`"${local.env.locals.name} ${local.all["v"]}"`),
-			"live/prod/env.hcl", "locals {\n name = basename(get_terragrunt_dir())\n v = \"1.9\"\n other = run_cmd(\"--terragrunt-quiet\", \"true\")\n}\n"}},
-		{"defaults", "d e f", []string{unitFile, constraint(`join(" ", [read_terragrunt_config("none.hcl", {locals = {v = "d"}}).locals.v,
+			"live/prod/env.hcl", "locals {\n name = basename(get_terragrunt_dir())\n" +
+				" v = \"1.9\"\n other = run_cmd(\"--terragrunt-quiet\", \"true\")\n}\n"}},
+		{"defaults", "d e f",
+			[]string{unitFile, constraint(`join(" ", [read_terragrunt_config("none.hcl", {locals = {v = "d"}}).locals.v,
 			find_in_parent_folders("no-such-file", "e"), try(file("none"), "f")])`)}},
-		{"file is beside the included file", "top", []string{unitFile, root, "root.hcl", constraint(`file("v")`), "v", "top", "live/prod/unit/v", "unit"}},
-		{"paths in an included file", "prod/unit ../.. unit live unit live/prod/unit ../../..", []string{unitFile, root, "live/root.hcl", constraint(paths)}},
-		{"paths in the unit", "prod/unit ../.. unit live unit live/prod/unit ../../..", []string{unitFile, root + constraint(paths), "live/root.hcl", ""}},
-		{"paths in a file that is read", ". . prod prod unit live/prod ../..", []string{"live/prod/env.hcl", "locals {\n v = " + paths + "\n}\n",
-			unitFile, constraint(`read_terragrunt_config("../env.hcl").locals.v`)}},
+		{"file is beside the included file", "top",
+			[]string{unitFile, root, "root.hcl", constraint(`file("v")`), "v", "top", "live/prod/unit/v", "unit"}},
+		{"paths in an included file", "prod/unit ../.. unit live unit live/prod/unit ../../..",
+			[]string{unitFile, root, "live/root.hcl", constraint(paths)}},
+		{"paths in the unit", "prod/unit ../.. unit live unit live/prod/unit ../../..",
+			[]string{unitFile, root + constraint(paths), "live/root.hcl", ""}},
+		{"paths in a file that is read", ". . prod prod unit live/prod ../..",
+			[]string{"live/prod/env.hcl", "locals {\n v = " + paths + "\n}\n",
+				unitFile, constraint(`read_terragrunt_config("../env.hcl").locals.v`)}},
 		{"the environment", "1.9.1 x", []string{unitFile, constraint(`"${get_env("ENGINE")} ${get_env("UNSET", "x")}"`)}},
-		{"documents", "1.9 1.10", []string{"live/prod/unit/v.yaml", "base: &base {tofu: '1.9'}\nprod: *base\n", "live/prod/unit/v.json", `{"tofu": "1.10"}`,
-			unitFile, constraint(`"${yamldecode(file("v.yaml")).prod.tofu} ${jsondecode(file("v.json")).tofu}"`)}},
+		{"documents", "1.9 1.10",
+			[]string{"live/prod/unit/v.yaml", "base: &base {tofu: '1.9'}\nprod: *base\n", "live/prod/unit/v.json", `{"tofu": "1.10"}`,
+				unitFile, constraint(`"${yamldecode(file("v.yaml")).prod.tofu} ${jsondecode(file("v.json")).tofu}"`)}},
 		{"a line of a file", "1.9.1", []string{".tool-versions", "node 22\nopentofu 1.9.1\n",
 			unitFile, constraint(`regex("opentofu (\\S+)", file(find_in_parent_folders(".tool-versions")))[0]`)}},
-		{"pure functions", "b x 3 2 1-9 a.a 007 A,B true", []string{unitFile, constraint(`join(" ", [coalesce("", null, "b"), lookup({}, "k", "x"), length("abc"), length({a = 1, b = 2}),
+		{"pure functions", "b x 3 2 1-9 a.a 007 A,B true", []string{unitFile,
+			constraint(`join(" ", [coalesce("", null, "b"), lookup({}, "k", "x"), length("abc"), length({a = 1, b = 2}),
 			replace("1.9", ".", "-"), replace("1.9", "/\\d/", "a"), format("%03d", 7), join(",", [for s in split("-", "a-b") : upper(s)]), startswith("ab", "a") && !fileexists("none")])`)}},
 		{"a stack's values", "1.9", []string{unitFile, constraint("values.tofu"), "live/prod/unit/" + valuesFile, `tofu = "1.9"`}},
 	} {
@@ -105,7 +121,8 @@ func TestConstraintsMeanWhatTheyMeanToTerragrunt(t *testing.T) {
 			var rendered struct {
 				Constraint string `json:"terraform_version_constraint"`
 			}
-			if render(t, dir, &rendered); rendered.Constraint != test.want {
+			render(t, dir, &rendered)
+			if rendered.Constraint != test.want {
 				t.Errorf("Terragrunt makes it %q", rendered.Constraint)
 			}
 		})
@@ -132,7 +149,8 @@ func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
 		loops = "[for x in [1, 2, 3, 4, 5, 6, 7, 8] : length([" + loops + "])]"
 	}
 	for text, want := range map[string]string{
-		"locals {\n a = 1\n v = run_cmd(\"touch\", \"ran\")\n}\n" + constraint(`try(trimspace("= ${local.v}"), "1.9")`): "does not run run_cmd (terragrunt.hcl:3)",
+		"locals {\n a = 1\n v = run_cmd(\"touch\", \"ran\")\n}\n" +
+			constraint(`try(trimspace("= ${local.v}"), "1.9")`): "does not run run_cmd (terragrunt.hcl:3)",
 		constraint("dependency.a.outputs.v"):                                "the value of dependency (terragrunt.hcl:1)",
 		constraint(`file(get_env("ENGINE"))`):                               "the call of file fails (terragrunt.hcl:1)",
 		constraint(`try(file("pipe"), "1.9")`):                              "cannot evaluate this call of file",
@@ -159,7 +177,8 @@ func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
 		t.Chdir(layOut(t, "terragrunt.hcl", text))
 		testtools.Must(t, syscall.Mkfifo("pipe", 0o600))
 		got := (&Reader{Getenv: getenv}).Constraint("terragrunt.hcl")
-		if got.Text != "" || got.Blocked == nil || !strings.Contains(got.Blocked.String(), want) || strings.Contains(got.Blocked.Why, "1.9.1") {
+		if got.Text != "" || got.Blocked == nil || !strings.Contains(got.Blocked.String(), want) ||
+			strings.Contains(got.Blocked.Why, "1.9.1") {
 			t.Errorf("%.200s\ngot %+v, want %q", text, got, want)
 		}
 		if _, err := os.Stat("ran"); err == nil {
@@ -170,7 +189,8 @@ func TestWhatCannotBeWorkedOutIsNamed(t *testing.T) {
 
 func TestOnlyWhatMattersIsReadOrParsed(t *testing.T) {
 	files := []string{
-		unitFile, includeBlock(`"root"`, `"${dirname(find_in_parent_folders("root.hcl"))}/root.hcl"`, "expose = true") + "inputs = {\n path = 1\n}\n",
+		unitFile, includeBlock(`"root"`, `"${dirname(find_in_parent_folders("root.hcl"))}/root.hcl"`, "expose = true") +
+			"inputs = {\n path = 1\n}\n",
 		"root.hcl", "locals {}", "env.hcl", "locals {\n v = \"1.9\"\n other = file(\"unread\")\n}\n", "unread", "",
 	}
 	top := layOut(t, files...)
@@ -182,7 +202,8 @@ func TestOnlyWhatMattersIsReadOrParsed(t *testing.T) {
 		}
 	}
 
-	testtools.Write(t, top, "root.hcl", "locals {\n env = read_terragrunt_config(\"../../../env.hcl\")\n}\n"+constraint("local.env.locals.v"))
+	testtools.Write(t, top,
+		"root.hcl", "locals {\n env = read_terragrunt_config(\"../../../env.hcl\")\n}\n"+constraint("local.env.locals.v"))
 	r = &Reader{Getenv: getenv}
 	if got := r.Constraint(filepath.Join(top, unitFile)); got.Text != "1.9" || r.files[filepath.Join(top, "unread")] != nil {
 		t.Errorf("got %+v, having read %v", got, r.files)
@@ -210,7 +231,10 @@ func TestUnitsAndTheirModules(t *testing.T) {
 		{Dir: "live/vpc", Module: "modules/vpc"},
 		{Dir: "live/copycat", Unchecked: "its source (live/copycat/terragrunt.hcl:6) is not a directory"},
 		{Dir: "live/remote", Unchecked: "its source (live/remote/terragrunt.hcl:2) is not downloaded; run terragrunt init"},
-		{Dir: "live/computed", Unchecked: "its source cannot be worked out: tofuw does not run run_cmd (live/computed/terragrunt.hcl:2)"},
+		{
+			Dir:       "live/computed",
+			Unchecked: "its source cannot be worked out: tofuw does not run run_cmd (live/computed/terragrunt.hcl:2)",
+		},
 	}
 	dirs := []string{"live"}
 	for _, unit := range want {
@@ -228,8 +252,10 @@ func TestUnitsAndTheirModules(t *testing.T) {
 // Terragrunt says where it would download each source, and fetches nothing for that.
 func TestDownloadsAreFoundWhereTerragruntPutsThem(t *testing.T) {
 	for _, source := range []string{
-		"github.com/o/r//m?ref=v1", "https://github.com/o/r.git//m?ref=v1", "git::https://github.com/o/r//m?ref=v1", "gitlab.com/o/r//m?ref=v1",
-		"git@example.com:o/r.git//m/n?ref=v1", "git::ssh://git@example.com/o/r.git?ref=v1", "tfr:///a/b/c?ref=v1", "tfr://example.com/a/b/c//m?ref=v1",
+		"github.com/o/r//m?ref=v1", "https://github.com/o/r.git//m?ref=v1",
+		"git::https://github.com/o/r//m?ref=v1", "gitlab.com/o/r//m?ref=v1",
+		"git@example.com:o/r.git//m/n?ref=v1", "git::ssh://git@example.com/o/r.git?ref=v1",
+		"tfr:///a/b/c?ref=v1", "tfr://example.com/a/b/c//m?ref=v1",
 		"git::../..//m?ref=v1", "git::file:///srv/r//m?ref=v1", "https://example.com/a.zip?ref=v1",
 	} {
 		top := layOut(t, unitFile, sourceBlock(source)+"inputs = { dir = get_working_dir() }\n")
@@ -273,8 +299,10 @@ func FuzzUnit(f *testing.F) {
 	for _, seed := range []string{
 		constraint(`join(".", [for n in local.v[*] : format("%d", n + 1)])`) + "locals {\n v = [0, 8]\n}",
 		includeBlock(`"a"`, `"a.hcl"`, "") + constraint(`try(include.a.locals.v, lookup({}, "a", null), length(null))`),
-		generateBlock("a", `"a = [%{for k, v in local.m}${v}%{if k == "a"}${run_cmd()}%{endif},%{endfor}]"`, "") + "locals {\n m = {a = 1, b = [x]}\n}",
-		"remote_state = {\n backend = \"s3\"\n generate = {path = \"a.tf\"}\n config = {a = x, b = toset([1, x])}\n encryption = {key_provider = indent(1, \"a\")}\n}",
+		generateBlock("a", `"a = [%{for k, v in local.m}${v}%{if k == "a"}${run_cmd()}%{endif},%{endfor}]"`, "") +
+			"locals {\n m = {a = 1, b = [x]}\n}",
+		"remote_state = {\n backend = \"s3\"\n generate = {path = \"a.tf\"}\n" +
+			" config = {a = x, b = toset([1, x])}\n encryption = {key_provider = indent(1, \"a\")}\n}",
 	} {
 		f.Add(seed)
 	}

@@ -32,19 +32,23 @@ type Unit struct {
 	// A registry's version follows as ?version=. It may hold credentials. SourcePlace is where the source is set.
 	Remote      string
 	SourcePlace finding.Place
-	// OnDefaultRegistry is the source, spelled as Remote is, if it leaves the choice of registry to the program that Terragrunt runs.
+	// OnDefaultRegistry is the source, spelled as Remote is, if it leaves the choice of registry to the
+	// program that Terragrunt runs.
 	OnDefaultRegistry string
-	// WorkingCopy is the absolute directory in which Terragrunt runs OpenTofu, whether or not it exists. It is empty if it is not known.
+	// WorkingCopy is the absolute directory in which Terragrunt runs OpenTofu, whether or not it exists.
+	// It is empty if it is not known.
 	WorkingCopy string
 	// Included is the absolute paths of the other files that are known to be part of the unit's configuration.
 	Included []string
 
-	// Generated is the module files that the unit's generate and remote_state blocks write. If there may be more, Ungenerated says why.
+	// Generated is the module files that the unit's generate and remote_state blocks write.
+	// If there may be more, Ungenerated says why.
 	Generated   []GeneratedFile
 	Ungenerated string
 	// NeedsVariable is set if the cause of that is an environment variable which is not set.
 	NeedsVariable bool
-	// BackendConfig is the NAME=value settings of a remote_state that writes no file. Terragrunt gives them to init as -backend-config.
+	// BackendConfig is the NAME=value settings of a remote_state that writes no file.
+	// Terragrunt gives them to init as -backend-config.
 	BackendConfig []Setting
 
 	// Stack is the directory of the outermost stack file that generates the unit. The fields below are set only with it.
@@ -53,7 +57,8 @@ type Unit struct {
 	Copied []string
 	// IsFetched is set if one of those is a remote template, which is not the user's to edit.
 	IsFetched bool
-	// RemoteTemplates is the sources of the remote templates that the unit comes from, fetched or not. They may hold credentials.
+	// RemoteTemplates is the sources of the remote templates that the unit comes from, fetched or not.
+	// They may hold credentials.
 	RemoteTemplates []string
 	// Constraint is the terraform_version_constraint that the unit will have.
 	Constraint Setting

@@ -25,7 +25,9 @@ func (s *sample) code(c *Coder) {
 
 func randomSample(random *rand.Rand, depth int) sample {
 	numbers := []int64{0, 1, 127, 128, 129, 255, 16384, -1, math.MaxInt64, math.MinInt64}
-	s := sample{Number: numbers[random.IntN(len(numbers))], Flag: random.IntN(2) == 0, Text: strings.Repeat("\x80\x00é", random.IntN(40))}
+	s := sample{
+		Number: numbers[random.IntN(len(numbers))], Flag: random.IntN(2) == 0, Text: strings.Repeat("\x80\x00é", random.IntN(40)),
+	}
 	for range random.IntN(depth + 1) {
 		s.Children = append(s.Children, randomSample(random, depth-1))
 	}

@@ -27,8 +27,10 @@ func (b *bench) aws() {
 	}
 	check(err)
 	defer account.Stop()
-	check(errors.Join(os.Symlink(terraform, filepath.Join(home, "bin", "terraform")), os.Symlink(b.newTofu, filepath.Join(home, "bin", "tofu"))))
-	env := slices.Concat(account.Env, []string{"PATH=" + home + "/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR=" + home + "/cache", "TOFUW_OFFLINE=1"})
+	check(errors.Join(os.Symlink(terraform, filepath.Join(home, "bin", "terraform")),
+		os.Symlink(b.newTofu, filepath.Join(home, "bin", "tofu"))))
+	env := slices.Concat(account.Env,
+		[]string{"PATH=" + home + "/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR=" + home + "/cache", "TOFUW_OFFLINE=1"})
 	shell := func(dir, line string) func() {
 		return process{dir: dir, env: env, args: []string{"/bin/sh", "-ec", line}}.run
 	}
@@ -46,7 +48,8 @@ func (b *bench) aws() {
 	}
 	rehearsal, own := b.tofuw+" rehearse -from terraform", "terraform init && terraform plan"
 
-	fmt.Print("\nRehearsing from Terraform, with the aws provider and s3 state\n\n| Work | tofuw | By hand | Ratio |\n|---|---|---|---|\n")
+	fmt.Print("\nRehearsing from Terraform, with the aws provider and s3 state\n\n" +
+		"| Work | tofuw | By hand | Ratio |\n|---|---|---|---|\n")
 	for _, c := range []struct{ name, dir, prepare, ours, theirs string }{
 		{"One up-to-date root", dirs[0], "", rehearsal, byHand("")},
 		{"The same, where Terraform has run init", dirs[0], "terraform init", rehearsal, byHand("")},

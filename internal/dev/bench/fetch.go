@@ -23,13 +23,17 @@ func (b *bench) fetch() {
 	check(os.Symlink(must(filepath.Abs(b.realTofu)), tofu))
 	// The cache is one of its own, since the benchmark's has a release that does nothing.
 	cache := b.path("fetch-cache")
-	env := []string{"PATH=" + filepath.Dir(tofu) + ":/usr/bin:/bin", "HOME=" + b.scratch, "TOFUW_CACHE_DIR=" + cache, "TOFUW_MIRROR=" + b.mirrorURL}
+	env := []string{
+		"PATH=" + filepath.Dir(tofu) + ":/usr/bin:/bin", "HOME=" + b.scratch,
+		"TOFUW_CACHE_DIR=" + cache, "TOFUW_MIRROR=" + b.mirrorURL,
+	}
 	status := func(top string, flags ...string) process {
 		return process{dir: top, env: env, args: append([]string{b.tofuw, "status"}, flags...)}
 	}
 	// A run that fetched nothing would be quick too.
 	allReady := func(top string, roots []string) {
-		if ready := bytes.Count(must(status(top, "-json").command().Output()), []byte(`"verdict": "ready"`)); ready != len(roots) {
+		ready := bytes.Count(must(status(top, "-json").command().Output()), []byte(`"verdict": "ready"`))
+		if ready != len(roots) {
 			check(fmt.Errorf("%d of %d roots are ready in %s", ready, len(roots), top))
 		}
 	}
@@ -44,7 +48,10 @@ func (b *bench) fetch() {
 		var pair errgroup.Group
 		pair.SetLimit(2)
 		for _, root := range roots {
-			pair.Go(process{dir: root, env: append([]string{"TF_DATA_DIR=" + b.path("fetch-data", root)}, env...), args: []string{tofu, "get"}}.command().Run)
+			pair.Go(process{
+				dir: root, env: append([]string{"TF_DATA_DIR=" + b.path("fetch-data", root)}, env...),
+				args: []string{tofu, "get"},
+			}.command().Run)
 		}
 		check(pair.Wait())
 	}})
@@ -55,7 +62,8 @@ func (b *bench) fetch() {
 	top, roots = b.generateCallers("1471-callers", 1471, 6, packages)
 	status(top, "-fetch").run()
 	allReady(top, roots)
-	fmt.Printf("1,471 roots make 8,826 calls of 60: a warm status takes %.0f ms, in %s.\n", race(b.runs/30, status(top).job())[0], b.peak(status(top)))
+	fmt.Printf("1,471 roots make 8,826 calls of 60: a warm status takes %.0f ms, in %s.\n",
+		race(b.runs/30, status(top).job())[0], b.peak(status(top)))
 	forget := func() { check(os.RemoveAll(filepath.Join(cache, "results"))) }
 	cold := race(b.runs/30, job{forget, status(top).run})
 	forget()
@@ -86,7 +94,8 @@ func (b *bench) generatePackages(count int) (sources []string) {
 			write(filepath.Join(dir, fmt.Sprint("file", file, ".tf")), fmt.Sprintf(remoteSample, fmt.Sprint("p", i, "f", file)))
 		}
 		process{dir: dir, env: []string{"PATH=/usr/bin:/bin"}, args: []string{
-			"/bin/sh", "-c", "git init -q . && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1",
+			"/bin/sh", "-c",
+			"git init -q . && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1",
 		}}.run()
 		sources = append(sources, "git::file://"+dir+"?ref=v1")
 	}
@@ -98,7 +107,8 @@ func (b *bench) generateCallers(name string, count, calls int, sources []string)
 	for root := range count {
 		dir := b.path(name, fmt.Sprint("team", root/20), fmt.Sprint("root", root))
 		for call := range calls {
-			text := fmt.Sprintf(remoteSample+"\nmodule \"m%d\" {\n  source = %q\n}\n", fmt.Sprint("r", root, "f", call), call, sources[(root+call)%len(sources)])
+			text := fmt.Sprintf(remoteSample+"\nmodule \"m%d\" {\n  source = %q\n}\n",
+				fmt.Sprint("r", root, "f", call), call, sources[(root+call)%len(sources)])
 			write(filepath.Join(dir, fmt.Sprint("file", call, ".tf")), text)
 		}
 		roots = append(roots, dir)

@@ -12,10 +12,12 @@ import (
 
 // large times one generated file of each kind at two sizes.
 func (b *bench) large() {
-	fmt.Print("\nOne generated file: preflight with nothing remembered\n\n| File | 1 MB | 10 MB | Ratio | Memory at 10 MB |\n|---|---|---|---|---|\n")
+	fmt.Print("\nOne generated file: preflight with nothing remembered\n\n" +
+		"| File | 1 MB | 10 MB | Ratio | Memory at 10 MB |\n|---|---|---|---|---|\n")
 	for _, kind := range []struct{ name, start, item, separator, end string }{
 		{name: "main.tf", item: sample},
-		{"main.tf.json", `{"resource":{"terraform_data":{`, `"%[1]s":{"input":{"name":"%[1]s","tags":{"a":"b","c":"${var.x}"},"l":[1,2,3]}}`, ",", "}}}"},
+		{"main.tf.json", `{"resource":{"terraform_data":{`,
+			`"%[1]s":{"input":{"name":"%[1]s","tags":{"a":"b","c":"${var.x}"},"l":[1,2,3]}}`, ",", "}}}"},
 		{name: lockfile.Name, item: "provider \"registry.terraform.io/acme/%s\" {\n  version = \"1.0.0\"\n  hashes = [\n" +
 			strings.Repeat("    \"zh:"+strings.Repeat("0123456789abcdef", 4)+"\",\n", 12) + "  ]\n}\n"},
 	} {

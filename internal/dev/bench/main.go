@@ -45,7 +45,8 @@ func main() {
 	flag.StringVar(&b.realTofu, "tofu", "", "`path` of a real OpenTofu, to time an install")
 	flag.StringVar(&b.newTofu, "state-check-tofu", "", "`path` of a real OpenTofu 1.12 or later, to time the state check")
 	flag.Func("tree", "a root module's `directory`, for warm runs; repeatable (default: a generated one)", appendTo(&b.trees))
-	flag.Func("monorepo", "a repository's `directory`, for cold runs; repeatable (default: a generated one)", appendTo(&b.monorepos))
+	flag.Func("monorepo", "a repository's `directory`, for cold runs; repeatable (default: a generated one)",
+		appendTo(&b.monorepos))
 	only := flag.String("only", "", "run one `section`: warm, shim, cold, scale, large, many-roots, fetch, state-check, "+
 		"rehearse, waiting, aws, rehearsals, install or commands")
 	flag.Parse()
@@ -83,14 +84,17 @@ func (b *bench) run(only string) (err error) {
 		b.monorepos = []string{b.generate("monorepo", 10, 8)}
 	}
 
-	fmt.Printf("%s/%s, %d cores, %s. Medians of interleaved runs.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Printf("%s/%s, %d cores, %s. Medians of interleaved runs.\n",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	err = fmt.Errorf("there is no section %q", only)
 	for _, section := range []struct {
 		name string
 		run  func()
 	}{
-		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale}, {"large", b.large}, {"many-roots", b.manyRoots}, {"fetch", b.fetch},
-		{"state-check", b.stateCheck}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws}, {"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
+		{"warm", b.warm}, {"shim", b.shim}, {"cold", b.cold}, {"scale", b.scale},
+		{"large", b.large}, {"many-roots", b.manyRoots}, {"fetch", b.fetch},
+		{"state-check", b.stateCheck}, {"rehearse", b.rehearse}, {"waiting", b.waiting}, {"aws", b.aws},
+		{"rehearsals", b.rehearsals}, {"install", b.install}, {"commands", b.commands},
 	} {
 		if only == "" || only == section.name {
 			section.run()

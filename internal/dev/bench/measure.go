@@ -28,7 +28,8 @@ func race(rounds int, jobs ...job) []float64 {
 				jobs[i].prepare()
 			}
 			started := time.Now()
-			if jobs[i].run(); round > 0 {
+			jobs[i].run()
+			if round > 0 {
 				samples[i] = append(samples[i], time.Since(started).Seconds()*1000)
 			}
 		}
@@ -76,11 +77,13 @@ func (b *bench) peak(p process) string {
 	return fmt.Sprintf("%d MB", kilobytes/1000)
 }
 
-// wrapper runs tofuw with a data directory of its own, and leaves the lock file alone, so that the measured tree is never written to.
+// wrapper runs tofuw with a data directory of its own, and leaves the lock file alone, so that the measured
+// tree is never written to.
 func (b *bench) wrapper(dir string, args ...string) process {
 	return process{dir: dir, args: append([]string{b.tofuw}, args...), env: []string{
 		"PATH=/usr/bin:/bin", "HOME=" + b.scratch, "TOFUW_CACHE_DIR=" + b.path("cache"), "TOFUW_MIRROR=" + b.mirrorURL,
-		"TOFUW_SIGNING_KEY=" + b.mirror.KeyFile, "TF_DATA_DIR=" + b.path("data", dir), "TOFUW_DISABLE=lock-carry", "TF_CLOUD_HOSTNAME=127.0.0.1",
+		"TOFUW_SIGNING_KEY=" + b.mirror.KeyFile, "TF_DATA_DIR=" + b.path("data", dir),
+		"TOFUW_DISABLE=lock-carry", "TF_CLOUD_HOSTNAME=127.0.0.1",
 	}}
 }
 

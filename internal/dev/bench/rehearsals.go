@@ -15,7 +15,8 @@ import (
 	"tofuw/internal/rehearse/report"
 )
 
-// rehearsals times status -rehearsals beside a plain status, on the reports that a CI matrix leaves: one for each root and environment.
+// rehearsals times status -rehearsals beside a plain status, on the reports that a CI matrix leaves: one for
+// each root and environment.
 func (b *bench) rehearsals() {
 	fmt.Print("\nstatus -rehearsals, warm. One plan in ten differs\n\n",
 		"| Roots | Reports | Differences in such a plan | Size | status alone | -rehearsals | With -all, as Markdown | As JSON | Memory, as JSON |\n|---|---|---|---|---|---|---|---|---|\n")
@@ -39,19 +40,24 @@ func (b *bench) rehearsals() {
 		gather := func(flags ...string) process {
 			return b.wrapper(top, append([]string{"status", "-rehearsals", ".reports"}, flags...)...)
 		}
-		ms := race(b.runs/30, b.wrapper(top, "status").job(), gather().job(), gather("-all", "-format", "markdown").job(), gather("-json").job())
+		ms := race(b.runs/30, b.wrapper(top, "status").job(), gather().job(),
+			gather("-all", "-format", "markdown").job(), gather("-json").job())
 		fmt.Printf("| %d | %d | %d | %d kB | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s |\n",
-			size.roots, size.roots*size.environments, size.differences, bytes/1000, ms[0], ms[1], ms[2], ms[3], b.peak(gather("-json")))
+			size.roots, size.roots*size.environments, size.differences,
+			bytes/1000, ms[0], ms[1], ms[2], ms[3], b.peak(gather("-json")))
 	}
 }
 
 func rehearsalReport(dir string, environment, differences int) string {
 	resources := 200
 	row := report.Row{Dir: dir, From: "Terraform 1.15.5", To: "OpenTofu " + stubRelease, Verdict: report.Same}
-	row.Coverage = report.Coverage{Workspace: "default", State: fmt.Sprintf("s3 state/%s/%d.tfstate", dir, environment), Resources: &resources}
+	row.Coverage = report.Coverage{
+		Workspace: "default", State: fmt.Sprintf("s3 state/%s/%d.tfstate", dir, environment), Resources: &resources,
+	}
 	for i := range differences {
 		row.Verdict, row.Differences = report.Differs, append(row.Differences, compare.Difference{
-			Address: fmt.Sprintf("example_service.part[%d]", i), From: tfjson.Actions{tfjson.ActionNoop}, To: tfjson.Actions{tfjson.ActionUpdate}, Attributes: []string{"tags"},
+			Address: fmt.Sprintf("example_service.part[%d]", i), From: tfjson.Actions{tfjson.ActionNoop},
+			To: tfjson.Actions{tfjson.ActionUpdate}, Attributes: []string{"tags"},
 		})
 	}
 	var text strings.Builder

@@ -42,7 +42,8 @@ func (b *bench) rehearse() {
 	home := b.path("rehearse")
 	check(os.MkdirAll(filepath.Join(home, "bin"), 0o755))
 	check(os.Symlink(proposed, filepath.Join(home, "bin", "tofu")))
-	env := append(must(conformance.Environment(home, providers)), "PATH="+home+"/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+	env := append(must(conformance.Environment(home, providers)),
+		"PATH="+home+"/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
 	in := func(dir string, args ...string) process { return process{dir: dir, env: env, args: args} }
 	rehearsal := func(dir string) process {
 		return in(dir, b.tofuw, "rehearse", "-recursive", "-allow-empty", "-from", old, "-to", "1.11.5")
@@ -66,7 +67,8 @@ func (b *bench) rehearse() {
 			}
 		}
 	}})
-	fmt.Printf("\nRehearsing %d roots: %.1f s, against %.1f s for the same commands one after another: ratio %.2f.\n", len(dirs), ms[0]/1000, ms[1]/1000, ms[0]/ms[1])
+	fmt.Printf("\nRehearsing %d roots: %.1f s, against %.1f s for the same commands one after another: ratio %.2f.\n",
+		len(dirs), ms[0]/1000, ms[1]/1000, ms[0]/ms[1])
 
 	b.sharedModules(home, in, rehearsal)
 
@@ -84,7 +86,8 @@ func (b *bench) sharedModules(home string, in func(string, ...string) process, r
 	for i := range repositories {
 		dir := filepath.Join(home, "repositories", fmt.Sprint(i))
 		write(filepath.Join(dir, "main.tf"), `resource "terraform_data" "a" {}`)
-		in(dir, "/bin/sh", "-ec", "git init -q . && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1").run()
+		in(dir, "/bin/sh", "-ec",
+			"git init -q . && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1").run()
 		fmt.Fprintf(&calls, "module \"m%d\" { source = \"git::file://%s?ref=v1\" }\n", i, dir)
 	}
 	for i := range roots {

@@ -23,18 +23,25 @@ func (b *bench) manyRoots() {
 		return p
 	}
 	for _, top := range append([]string{generated}, b.monorepos...) {
-		status, migrate, pin := b.wrapper(top, "status"), offline(top, "migrate", "-diff"), offline(top, "pin", "-recursive", "-diff", stubRelease)
+		status, migrate, pin := b.wrapper(top, "status"), offline(top, "migrate",
+			"-diff"), offline(top, "pin", "-recursive", "-diff", stubRelease)
 		migrate.failing = true
 		ms := race(b.runs/30, job{b.forget, status.run}, job{b.forget, migrate.run}, job{b.forget, pin.run})
 		warm := race(b.runs/30, status.job())
 		b.forget()
-		fmt.Printf("| %s | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s |\n", filepath.Base(top), ms[0], ms[1], ms[2], warm[0], b.peak(status))
+		fmt.Printf("| %s | %.0f ms | %.0f ms | %.0f ms | %.0f ms | %s |\n",
+			filepath.Base(top), ms[0], ms[1], ms[2], warm[0], b.peak(status))
 	}
-	ms := race(b.runs/100, job{func() { check(os.RemoveAll(generated)); b.generateRepository(); b.forget() }, offline(generated, "migrate").run})
+	ms := race(b.runs/100, job{func() {
+		check(os.RemoveAll(generated))
+		b.generateRepository()
+		b.forget()
+	}, offline(generated, "migrate").run})
 	fmt.Printf("\nmigrate rewrites the 500 lock files in %.0f ms, with a sync for each.\n", ms[0])
 }
 
-// generateRepository writes roots that each have a lock file of Terraform's and five files of their own, and call three of 25 shared modules.
+// generateRepository writes roots that each have a lock file of Terraform's and five files of their own, and call
+// three of 25 shared modules.
 func (b *bench) generateRepository() string {
 	top := b.path("500-generated-roots")
 	b.generate(filepath.Base(top), 1, 25)
@@ -48,7 +55,8 @@ func (b *bench) generateRepository() string {
 			}
 			write(filepath.Join(dir, fmt.Sprint("file", file, ".tf")), text)
 		}
-		write(filepath.Join(dir, lockfile.Name), "provider \"registry.terraform.io/hashicorp/example\" {\n  version = \"1.0.0\"\n}\n")
+		write(filepath.Join(dir, lockfile.Name),
+			"provider \"registry.terraform.io/hashicorp/example\" {\n  version = \"1.0.0\"\n}\n")
 	}
 	time.Sleep(100 * time.Millisecond) // Until then tofuw does not trust the files' times.
 	return top

@@ -57,19 +57,25 @@ func (b *bench) recursive(top string) process {
 
 func (b *bench) cold() {
 	fmt.Print("\nFirst sight: preflight -recursive with nothing remembered\n\n",
-		"| Repository | tofuw | hcl alone, one thread | ratio | hcl alone, all cores | tflint, one rule | times faster |\n|---|---|---|---|---|---|---|\n")
+		"| Repository | tofuw | hcl alone, one thread | ratio | hcl alone, all cores | tflint, one rule | times faster |\n"+
+			"|---|---|---|---|---|---|---|\n")
 	for _, top := range b.monorepos {
 		files := configFiles(top)
-		jobs := []job{{b.forget, b.recursive(top).run}, {run: func() { parseAlone(files, 1) }}, {run: func() { parseAlone(files, runtime.NumCPU()) }}}
+		jobs := []job{
+			{b.forget, b.recursive(top).run}, {run: func() { parseAlone(files, 1) }},
+			{run: func() { parseAlone(files, runtime.NumCPU()) }},
+		}
 		ms := race(b.runs/15, jobs...)
 		tflint := "not given | "
 		if b.tflint != "" {
 			write(b.path("tflint.hcl"), "")
 			args := []string{b.tflint, "--recursive", "--only=terraform_required_version", "--config=" + b.path("tflint.hcl")}
-			pair := race(b.runs/100, jobs[0], process{dir: top, args: args, env: []string{"HOME=" + b.scratch}, failing: true}.job())
+			pair := race(b.runs/100, jobs[0],
+				process{dir: top, args: args, env: []string{"HOME=" + b.scratch}, failing: true}.job())
 			tflint = fmt.Sprintf("%.0f ms | %.0f", pair[1], pair[1]/pair[0])
 		}
-		fmt.Printf("| %s (%d files) | %.0f ms | %.0f ms | %.2f | %.0f ms | %s |\n", filepath.Base(top), len(files), ms[0], ms[1], ms[0]/ms[1], ms[2], tflint)
+		fmt.Printf("| %s (%d files) | %.0f ms | %.0f ms | %.2f | %.0f ms | %s |\n",
+			filepath.Base(top), len(files), ms[0], ms[1], ms[0]/ms[1], ms[2], tflint)
 	}
 }
 
@@ -116,13 +122,15 @@ func (b *bench) commands() {
 	}
 	fmt.Print("\n|---|", strings.Repeat("---|", len(dirs)), "\n")
 	for _, line := range []string{
-		"version", "fmt", "completion", "init", "resolve", "preflight", "preflight -format json", "preflight -format sarif", "preflight -format github",
+		"version", "fmt", "completion", "init", "resolve", "preflight",
+		"preflight -format json", "preflight -format sarif", "preflight -format github",
 		"preflight -format markdown", "preflight -opentofu-version all", "preflight -diff", "doctor", "cache list",
 	} {
 		var jobs []job
 		for _, dir := range dirs {
 			p := b.wrapper(dir, strings.Fields(line)...)
-			if p.failing = strings.HasPrefix(line, "preflight"); line == "completion" {
+			p.failing = strings.HasPrefix(line, "preflight")
+			if line == "completion" {
 				p.env = append(p.env, "COMP_LINE=tofu pl")
 			}
 			jobs = append(jobs, p.job())
@@ -137,7 +145,8 @@ func (b *bench) commands() {
 	dir := b.path("fixable")
 	ms := race(b.runs/30, job{func() {
 		for i := range 200 {
-			write(filepath.Join(dir, fmt.Sprint(i, ".tf")), fmt.Sprintf(sample+"output \"%[1]s\" {\n  value = convert(1, string)\n}\n", fmt.Sprint("v", i)))
+			write(filepath.Join(dir, fmt.Sprint(i, ".tf")),
+				fmt.Sprintf(sample+"output \"%[1]s\" {\n  value = convert(1, string)\n}\n", fmt.Sprint("v", i)))
 		}
 	}, b.wrapper(dir, "preflight", "-fix", "-opentofu-version", stubRelease).run})
 	fmt.Printf("\npreflight -fix rewrites 200 files in %.0f ms.\n", ms[0])

@@ -26,8 +26,12 @@ func (b *bench) stateCheck() {
 	for i := range resources {
 		items = append(items, fmt.Sprintf(resource, i))
 	}
-	state := `{"version":4,"terraform_version":"1.11.0","serial":1,"lineage":"a","outputs":{},"resources":[` + strings.Join(items, ",") + "]}"
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, state) }))
+	state := `{"version":4,"terraform_version":"1.11.0","serial":1,"lineage":"a","outputs":{},"resources":[` +
+		strings.Join(items, ",") + "]}"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w,
+			state)
+	}))
 	defer server.Close()
 	check(b.mirror.Publish(old, must(os.ReadFile(b.noop))))
 	dir, path := b.path("checked"), b.path("new-tofu")
@@ -36,7 +40,8 @@ func (b *bench) stateCheck() {
 	check(os.Symlink(b.newTofu, filepath.Join(path, "tofu")))
 
 	checked := b.wrapper(dir, "apply")
-	checked.env = append(checked.env, "PATH="+path, "TOFUW_CACHE_DIR="+b.path("state-check-cache"), "TOFUW_VERSION="+old, "TOFUW_PREFLIGHT=strict", "CHECKPOINT_DISABLE=1")
+	checked.env = append(checked.env, "PATH="+path, "TOFUW_CACHE_DIR="+b.path("state-check-cache"),
+		"TOFUW_VERSION="+old, "TOFUW_PREFLIGHT=strict", "CHECKPOINT_DISABLE=1")
 	process{dir: dir, env: checked.env, args: []string{b.newTofu, "init"}}.run()
 	unchecked := checked
 	unchecked.env = append(slices.Clone(checked.env), "TOFUW_DISABLE=skip-destroy")

@@ -57,7 +57,8 @@ func (b *bench) waiting() {
 		for _, flags := range [][]string{nil, {"-run", "terraform plan"}} {
 			rehearsal := in(verdict, append([]string{b.tofuw, "rehearse", "-from", "terraform", "-to", "1.11.5"}, flags...)...)
 			counted := &plans[len(names)]
-			names = append(names, fmt.Sprintf("`%s`, %s", strings.Join(append([]string{"rehearse"}, flags[:len(flags)/2]...), " "), verdict))
+			names = append(names,
+				fmt.Sprintf("`%s`, %s", strings.Join(append([]string{"rehearse"}, flags[:len(flags)/2]...), " "), verdict))
 			jobs = append(jobs, job{func() { write(log, "") }, func() {
 				if report, _ := rehearsal.command().Output(); !strings.HasPrefix(string(report), verdict) {
 					check(fmt.Errorf("%v should say %s:\n%s", rehearsal.args, verdict, report))
@@ -67,7 +68,8 @@ func (b *bench) waiting() {
 		}
 	}
 	ms := race(b.runs/100, jobs...)
-	fmt.Printf("\nRehearsing a root whose plan takes %.1f s, of which it waits for 6\n\n| Work | Plans | Time, in plans |\n|---|---|---|\n", ms[0]/1000)
+	fmt.Printf("\nRehearsing a root whose plan takes %.1f s, of which it waits for 6\n\n"+
+		"| Work | Plans | Time, in plans |\n|---|---|---|\n", ms[0]/1000)
 	for i, name := range names {
 		fmt.Printf("| %s | %d | %.2f |\n", name, plans[i], ms[i+1]/ms[0])
 	}

@@ -32,14 +32,16 @@ func (b *bench) small() string {
 
 var smallModule = "terraform {\n  required_version = \">= 1.6\"\n}\n" + fmt.Sprintf(sample, "a")
 
-// subjects has a small root under each kind of pin, and each given tree both as it is and in a copy with an exact pin at the top.
+// subjects has a small root under each kind of pin, and each given tree both as it is and in a copy
+// with an exact pin at the top.
 func (b *bench) subjects() []subject {
 	mise, unit := b.path("mise", "live", "net"), b.path("terragrunt", "live", "net")
 	write(b.path("mise", "mise.toml"), "[tools]\nnode = \"22\"\nopentofu = \""+stubRelease+"\"\n")
 	write(filepath.Join(mise, "main.tf"), smallModule)
 	write(b.path("terragrunt", ".opentofu-version"), stubRelease+"\n")
 	write(b.path("terragrunt", "root.hcl"), "terraform_version_constraint = \">= 1.10\"\n")
-	write(filepath.Join(unit, "terragrunt.hcl"), "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\ninputs = { name = \"net\" }\n")
+	write(filepath.Join(unit, "terragrunt.hcl"),
+		"include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\ninputs = { name = \"net\" }\n")
 	unit = filepath.Join(unit, ".terragrunt-cache", "a", "b")
 	write(filepath.Join(unit, "main.tf"), smallModule)
 	subjects := []subject{
@@ -59,7 +61,8 @@ func (b *bench) subjects() []subject {
 		if _, err := os.Stat(filepath.Join(dir, lockfile.Name)); err == nil {
 			name += ", with a lock file"
 		}
-		subjects = append(subjects, subject{name: name + ", exact pin", dir: b.path("pinned", dir)}, subject{name: name + ", unpinned", dir: dir})
+		subjects = append(subjects, subject{name: name + ", exact pin", dir: b.path("pinned", dir)},
+			subject{name: name + ", unpinned", dir: dir})
 	}
 	time.Sleep(100 * time.Millisecond) // Until then tofuw does not trust the files' times.
 	return subjects
@@ -90,7 +93,8 @@ func (b *bench) warm() {
 		rival, tenv := b.tenvIn(s), "not given | "
 		if b.tenv != "" {
 			// It gives up on a required_version that is meant for Terraform.
-			if tenv = "fails | "; rival.command().Run() == nil {
+			tenv = "fails | "
+			if rival.command().Run() == nil {
 				jobs = append(jobs, rival.job())
 			}
 		}
@@ -99,7 +103,8 @@ func (b *bench) warm() {
 		if len(ms) > 3 {
 			tenv = fmt.Sprintf("%.2f ms | %.2f", ms[3]-ms[0], ours/(ms[3]-ms[0]))
 		}
-		fmt.Printf("| %s | %s | %.2f ms | %.2f ms | %s | %.0f ms |\n", s.name, b.loaded(s.dir)[0], ours, ms[2]-ms[0], tenv, first[1]-first[0])
+		fmt.Printf("| %s | %s | %.2f ms | %.2f ms | %s | %.0f ms |\n", s.name,
+			b.loaded(s.dir)[0], ours, ms[2]-ms[0], tenv, first[1]-first[0])
 	}
 
 	dir := filepath.Join(b.generate("edited", 1, 25), "root0")

@@ -26,7 +26,8 @@ const ResultsFile = "internal/dev/conformance/cases/results.tsv"
 // Case is one configuration with one construct at issue.
 type Case struct {
 	Name, Rule string
-	// At is where the construct is, as file:line or "command-line"; Also has "rule file:line" for others that could not be avoided.
+	// At is where the construct is, as file:line or "command-line"; Also has "rule file:line" for others
+	// that could not be avoided.
 	At                       string
 	Also                     []string
 	NearMiss, Warns, Fixable bool
@@ -152,7 +153,8 @@ func (r Record) Nearest(binary Binary) (nearest Result, found bool) {
 		theirs, wanted := result.Binary.Version(), binary.Version()
 		isNoLater := theirs.MinorVersion() == wanted.MinorVersion() || release.Compare(theirs, wanted) < 0
 		if result.Binary.IsTerraform() == binary.IsTerraform() && isNoLater {
-			if nearest, found = result, true; result.Binary == binary {
+			nearest, found = result, true
+			if result.Binary == binary {
 				break
 			}
 		}
@@ -164,7 +166,8 @@ func (r Record) Nearest(binary Binary) (nearest Result, found bool) {
 func (r Record) Save(path string, results []Result) error {
 	order := func(a, b Result) int {
 		tool := func(r Result) int { return strings.Index(string(r.Binary), "-") } // tofu before terraform.
-		return cmp.Or(cmp.Compare(a.Case+".", b.Case+"."), cmp.Compare(tool(a), tool(b)), release.Compare(a.Binary.Version(), b.Binary.Version()))
+		return cmp.Or(cmp.Compare(a.Case+".", b.Case+"."), cmp.Compare(tool(a), tool(b)),
+			release.Compare(a.Binary.Version(), b.Binary.Version()))
 	}
 	merged := slices.Concat(results, r)
 	slices.SortStableFunc(merged, order)

@@ -42,7 +42,8 @@ func Environment(home, providers string) ([]string, error) {
 	settings := filepath.Join(home, "cli.tfrc")
 	text := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", providers)
 	return []string{
-		"HOME=" + home, "TF_CLI_CONFIG_FILE=" + settings, "TF_INPUT=0", "CHECKPOINT_DISABLE=1", "AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:1",
+		"HOME=" + home, "TF_CLI_CONFIG_FILE=" + settings, "TF_INPUT=0", "CHECKPOINT_DISABLE=1",
+		"AWS_EC2_METADATA_DISABLED=true", "GCE_METADATA_HOST=127.0.0.1:1",
 		"HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1",
 	}, os.WriteFile(settings, []byte(text), 0o644)
 }
@@ -111,7 +112,8 @@ func (c Case) accepted(output string) (bool, error) {
 	text, pattern := strings.Join(strings.Fields(strings.ReplaceAll(output, "│", " ")), " "), c.AcceptedIf
 	if rest, negated := strings.CutPrefix(pattern, "^(?!.*"); negated {
 		var absent string
-		if absent, pattern, _ = strings.Cut(rest, ")"); strings.Contains(text, absent) {
+		absent, pattern, _ = strings.Cut(rest, ")")
+		if strings.Contains(text, absent) {
 			return false, nil
 		}
 	}

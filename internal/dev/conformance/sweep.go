@@ -24,7 +24,8 @@ var Commands = []string{
 	"apply -auto-approve", "apply swept.plan", "destroy -auto-approve", "refresh", "import terraform_data.imported id",
 	"test", "test -filter=none.tftest.hcl", "console", "graph", "show", "show swept.plan", "show swept.tfstate",
 	"providers", "providers lock -fs-mirror=providers", "taint terraform_data.swept", "untaint terraform_data.tainted",
-	"state list", "state show terraform_data.swept", "state mv terraform_data.swept terraform_data.moved", "state rm terraform_data.swept",
+	"state list", "state show terraform_data.swept",
+	"state mv terraform_data.swept terraform_data.moved", "state rm terraform_data.swept",
 	"state push -force swept.tfstate", "state replace-provider -auto-approve example/old example/new",
 	"workspace list", "workspace new swept", "workspace select default",
 }
@@ -53,7 +54,9 @@ type Sweeper struct {
 // NewSweeper proves on a plain configuration that every command succeeds in such a directory.
 func NewSweeper(player Player, others []Player, record Record) (*Sweeper, error) {
 	s := &Sweeper{Player: player, others: others, record: record}
-	control := Case{Name: "the control", Files: []txtar.File{{Name: "main.tf", Data: []byte(`resource "terraform_data" "a" {}`)}}}
+	control := Case{
+		Name: "the control", Files: []txtar.File{{Name: "main.tf", Data: []byte(`resource "terraform_data" "a" {}`)}},
+	}
 	err := s.prepared(control, func(dir string) error {
 		_, _, planErr := s.run(control, dir, []string{"plan", "-out=swept.plan"})
 		var err error
@@ -95,7 +98,8 @@ func (s *Sweeper) Sweep(c Case, commands []string) (Outcomes, error) {
 			if err != nil {
 				return err
 			}
-			if outcomes[command] = ""; failed {
+			outcomes[command] = ""
+			if failed {
 				outcomes[command] = s.refusal(c, output)
 			}
 		}
@@ -156,7 +160,8 @@ func (s *Sweeper) prepared(c Case, use func(dir string) error) error {
 	return use(dir)
 }
 
-// initialise runs init on the first binary that is known to get through it. Failing that, a refused init still installs local modules.
+// initialise runs init on the first binary that is known to get through it.
+// Failing that, a refused init still installs local modules.
 func (s *Sweeper) initialise(c Case, dir string) error {
 	results, players := s.record.Of(c.Name), append([]Player{s.Player}, s.others...)
 	first := slices.IndexFunc(players, func(p Player) bool {

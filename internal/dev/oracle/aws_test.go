@@ -31,7 +31,8 @@ func TestTheRealAWSProviderWithStateInS3(t *testing.T) {
 
 	expect := func(name, args, verdict string, changes int) {
 		got := m.rehearse("app -- " + args)
-		if got.Verdict != verdict || got.Changes != changes || got.Resources != testaws.Resources+1 || !strings.Contains(got.State, testaws.Bucket) {
+		if got.Verdict != verdict || got.Changes != changes ||
+			got.Resources != testaws.Resources+1 || !strings.Contains(got.State, testaws.Bucket) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 		if writes := account.Writes(); len(writes) > 0 {

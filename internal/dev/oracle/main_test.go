@@ -30,7 +30,8 @@ var shared string
 
 func TestMain(m *testing.M) {
 	var err error
-	if shared, err = os.MkdirTemp("", "oracle"); err != nil {
+	shared, err = os.MkdirTemp("", "oracle")
+	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(shared)
@@ -111,7 +112,8 @@ func (m *team) write(files ...string) { testtools.Write(m, m.repository, files..
 func (m *team) try(line string) (stdout []byte, err error) {
 	command, stderr := exec.CommandContext(m.Context(), "sh", "-ec", line), &bytes.Buffer{}
 	command.Dir, command.Env, command.Stderr = m.repository, m.env, stderr
-	if stdout, err = command.Output(); err != nil {
+	stdout, err = command.Output()
+	if err != nil {
 		err = fmt.Errorf("%s: %w\n%s", line, err, stderr)
 	}
 	return stdout, err
@@ -129,7 +131,8 @@ func (m *team) onCopy(do func()) {
 	m.must(`cp -Rp . "$TOP/original"`)
 	do()
 	testtools.Must(m, errors.Join(
-		os.RemoveAll(m.repository), os.Rename(filepath.Join(m.top, "original"), m.repository), os.RemoveAll(filepath.Join(m.top, "bin", "tofu")),
+		os.RemoveAll(m.repository), os.Rename(filepath.Join(m.top, "original"), m.repository),
+		os.RemoveAll(filepath.Join(m.top, "bin", "tofu")),
 	))
 }
 

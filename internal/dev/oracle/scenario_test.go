@@ -25,7 +25,8 @@ type scenario struct {
 	from, to, backend, workspace, unit, provider, lock, git, registry, construct string
 	// partial is set if init is given the place of the state, and local if there is a local module.
 	partial, local bool
-	// fresh is set for a checkout that was never initialised. forgetful is then set if the rehearsal is told no backend settings or workspace.
+	// fresh is set for a checkout that was never initialised.
+	// forgetful is then set if the rehearsal is told no backend settings or workspace.
 	fresh, forgetful bool
 	// migrated is set if migrate comes before the rehearsal, and viaRun if the team's own command is rehearsed.
 	migrated, viaRun bool
@@ -40,11 +41,14 @@ func draw(from string, seed uint64) scenario {
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	s := scenario{
 		from: from, to: pick(1, releases...), backend: pick(1, "", "local", "http"), workspace: pick(3, "", "selected", "variable"),
-		unit:     pick(15, "", "in place", "in place", "source", "source", "constrained", "ruled out"),
-		provider: pick(10, "", "on both", "on both", "on both", "newer", "newer", "broken newer", "broken newer", "lagging", "other bytes"), lock: pick(3, "kept", "none", "own entry"),
-		git: pick(3, "", "tag", "moved branch"), registry: pick(10, "", "on both", "on both", "on both", "on both", "on both", "lagging", "ahead", "missing", "token"),
-		construct: pick(5, "", "pending", "pending", "clock", "clock", "clock and size", "removed", "other file", "check", "unknown function"),
-		partial:   oneIn(2), local: oneIn(2), fresh: oneIn(2), forgetful: oneIn(3), migrated: oneIn(2), viaRun: oneIn(4),
+		unit: pick(15, "", "in place", "in place", "source", "source", "constrained", "ruled out"),
+		provider: pick(10, "", "on both", "on both", "on both", "newer", "newer", "broken newer",
+			"broken newer", "lagging", "other bytes"), lock: pick(3, "kept", "none", "own entry"),
+		git:      pick(3, "", "tag", "moved branch"),
+		registry: pick(10, "", "on both", "on both", "on both", "on both", "on both", "lagging", "ahead", "missing", "token"),
+		construct: pick(5, "", "pending", "pending", "clock", "clock",
+			"clock and size", "removed", "other file", "check", "unknown function"),
+		partial: oneIn(2), local: oneIn(2), fresh: oneIn(2), forgetful: oneIn(3), migrated: oneIn(2), viaRun: oneIn(4),
 	}
 	if _, found := testtools.Find("tofu-" + s.to); !found {
 		s.to = releases[1]
@@ -58,7 +62,8 @@ func draw(from string, seed uint64) scenario {
 	if s.lock == "own entry" && !strings.HasSuffix(s.provider, "newer") { // Only then is there another version to lock.
 		s.lock = "kept"
 	}
-	if instead, lacks := map[string]string{"removed": "dropped", "unknown function": "moved"}[s.construct]; lacks && from == terraform15 {
+	instead, lacks := map[string]string{"removed": "dropped", "unknown function": "moved"}[s.construct]
+	if lacks && from == terraform15 {
 		s.construct = instead
 	}
 	s.partial = s.partial && s.backend != ""
@@ -90,7 +95,8 @@ func (s scenario) build(t *testing.T) *world {
 		code = "code"
 	}
 	before, after, afterForOpenTofu := s.constructs()
-	w.write(code+"/main.tf", data("web", `"SECRET ${terraform.workspace}"`)+w.addState(code)+w.addProvider()+w.addModules(code), code+"/construct.tf", before)
+	w.write(code+"/main.tf", data("web", `"SECRET ${terraform.workspace}"`)+
+		w.addState(code)+w.addProvider()+w.addModules(code), code+"/construct.tf", before)
 
 	w.must(w.program + " init " + w.initArgs)
 	if s.workspace != "" {
@@ -120,7 +126,8 @@ func (s scenario) constructs() (before, after, afterForOpenTofu string) {
 	before = data("it", "1")
 	switch s.construct {
 	case "pending":
-		return before, data("it", "2") + data("new", "terraform_data.it.output") + "output \"id\" { value = terraform_data.new.id }\n", ""
+		return before, data("it", "2") + data("new", "terraform_data.it.output") +
+			"output \"id\" { value = terraform_data.new.id }\n", ""
 	case "clock":
 		return before, script("1"), ""
 	case "clock and size":
@@ -134,7 +141,8 @@ func (s scenario) constructs() (before, after, afterForOpenTofu string) {
 	case "other file":
 		return before, before, data("it", "2")
 	case "check": // Only releases from 1.10 take a negative index.
-		return before, before + "check \"it\" {\n  assert {\n    condition = can(element([path.root], -1))\n    error_message = \"No.\"\n  }\n}\n", ""
+		return before, before +
+			"check \"it\" {\n  assert {\n    condition = can(element([path.root], -1))\n    error_message = \"No.\"\n  }\n}\n", ""
 	case "unknown function":
 		if s.migrated { // migrate fixes this one, which is why the manual has it come first.
 			return before, data("it", "convert(2, number)"), ""
@@ -277,7 +285,8 @@ func (w *world) age() {
 	case w.lock == "none":
 		testtools.Must(w, os.Remove(lock))
 	case w.lock == "own entry":
-		w.write("app/.terraform.lock.hcl", testtools.Read(w, lock)+"\nprovider \"registry.opentofu.org/acme/null\" {\n  version = \"2.0.0\"\n}\n")
+		w.write("app/.terraform.lock.hcl", testtools.Read(w, lock)+
+			"\nprovider \"registry.opentofu.org/acme/null\" {\n  version = \"2.0.0\"\n}\n")
 	}
 	if w.fresh {
 		w.must("rm -rf app/.terraform app/.terragrunt-cache")

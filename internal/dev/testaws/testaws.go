@@ -61,14 +61,18 @@ func Start(home string) (*Account, error) {
 	}
 	address := free.Addr().(*net.TCPAddr)
 	_ = free.Close()
-	a := &Account{moto: exec.Command(filepath.Join(tools, "bin", "moto_server"), "-H", "127.0.0.1", "-p", strconv.Itoa(address.Port))}
+	a := &Account{
+		moto: exec.Command(filepath.Join(tools, "bin", "moto_server"), "-H", "127.0.0.1", "-p", strconv.Itoa(address.Port)),
+	}
 	a.moto.Env = env
 	if err := a.moto.Start(); err != nil {
 		return nil, err
 	}
 	moto := &url.URL{Scheme: "http", Host: address.String()}
 	a.front = httptest.NewServer(a.watch(httputil.NewSingleHostReverseProxy(moto)))
-	a.Env = slices.Concat(env, []string{"AWS_ENDPOINT_URL=" + a.front.URL, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=made-up", "AWS_SECRET_ACCESS_KEY=made-up"})
+	a.Env = slices.Concat(env, []string{
+		"AWS_ENDPOINT_URL=" + a.front.URL, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=made-up", "AWS_SECRET_ACCESS_KEY=made-up",
+	})
 	if err := createBucket(moto); err != nil {
 		a.Stop()
 		return nil, err
@@ -102,7 +106,8 @@ func createBucket(moto *url.URL) error {
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		response, err := http.DefaultClient.Do(request)
 		if err == nil {
-			if _ = response.Body.Close(); response.StatusCode == http.StatusOK {
+			_ = response.Body.Close()
+			if response.StatusCode == http.StatusOK {
 				return nil
 			}
 			return fmt.Errorf("moto did not create the bucket: %s", response.Status)

@@ -32,7 +32,8 @@ func (r *Registry) unpacked(p Provider, platform string) *zip.Reader {
 // Hashes returns the h1: and the zh: hash of a provider's package.
 func (r *Registry) Hashes(p Provider, platform string) (h1, zh string) {
 	files := r.unpacked(p, platform)
-	h1, err := dirhash.Hash1([]string{files.File[0].Name, files.File[1].Name}, func(name string) (io.ReadCloser, error) { return files.Open(name) })
+	h1, err := dirhash.Hash1([]string{files.File[0].Name, files.File[1].Name},
+		func(name string) (io.ReadCloser, error) { return files.Open(name) })
 	testtools.Must(r.t, err)
 	return h1, fmt.Sprintf("zh:%x", sha256.Sum256(r.Package(p, platform)))
 }
@@ -55,7 +56,9 @@ func (r *Registry) InNetworkMirror(p Provider) {
 	archives, versions := object{}, object{}
 	for _, platform := range p.platforms() {
 		h1, _ := r.Hashes(p, platform)
-		archives[platform] = object{"url": r.Put("/files"+at+"/"+p.FileName(platform), r.Package(p, platform)), "hashes": []string{h1}}
+		archives[platform] = object{
+			"url": r.Put("/files"+at+"/"+p.FileName(platform), r.Package(p, platform)), "hashes": []string{h1},
+		}
 	}
 	for _, listed := range r.list(at, listedVersion{Version: p.Version}) {
 		versions[listed.Version] = object{}
@@ -64,7 +67,8 @@ func (r *Registry) InNetworkMirror(p Provider) {
 	r.putJSON(at+"/index.json", object{"versions": versions})
 }
 
-// loginPath gives the token that the registry demands to whoever has it for a password, as an OCI registry's login service does.
+// loginPath gives the token that the registry demands to whoever has it for a password, as an OCI
+// registry's login service does.
 const loginPath = "/login"
 
 // InOCIMirror publishes a provider in the OCI repository Host/NAMESPACE/TYPE.
@@ -77,13 +81,19 @@ func (r *Registry) InOCIMirror(p Provider) {
 	var targets []object
 	for _, platform := range p.platforms() {
 		const image, target = "application/vnd.oci.image.manifest.v1+json", "application/vnd.opentofu.provider-target"
-		manifest, _ := json.Marshal(object{"schemaVersion": 2, "mediaType": image, "artifactType": target, "layers": []object{put("/blobs/", "archive/zip", r.Package(p, platform))}})
+		manifest, _ := json.Marshal(object{
+			"schemaVersion": 2, "mediaType": image, "artifactType": target,
+			"layers": []object{put("/blobs/", "archive/zip", r.Package(p, platform))},
+		})
 		entry := put("/manifests/", image, manifest)
 		system, arch, _ := strings.Cut(platform, "_")
 		entry["artifactType"], entry["platform"] = target, object{"os": system, "architecture": arch}
 		targets = append(targets, entry)
 	}
-	index, _ := json.Marshal(object{"schemaVersion": 2, "mediaType": "application/vnd.oci.image.index.v1+json", "artifactType": "application/vnd.opentofu.provider", "manifests": targets})
+	index, _ := json.Marshal(object{
+		"schemaVersion": 2, "mediaType": "application/vnd.oci.image.index.v1+json",
+		"artifactType": "application/vnd.opentofu.provider", "manifests": targets,
+	})
 	r.Put(at+"/manifests/"+digest(index), index)
 	r.Put(at+"/manifests/"+p.Version, index)
 	var tags []string

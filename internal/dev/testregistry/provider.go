@@ -70,7 +70,8 @@ func (r *Registry) Provider(p Provider) map[string]string {
 		system, arch, _ := strings.Cut(name, "_")
 		listed.Platforms = append(listed.Platforms, platform{system, arch})
 		r.putJSON(path.Join(at, p.Version, "download", system, arch), object{
-			"protocols": listed.Protocols, "os": system, "arch": arch, "filename": p.FileName(name), "shasum": hashes[name][len("zh:"):],
+			"protocols": listed.Protocols, "os": system, "arch": arch,
+			"filename": p.FileName(name), "shasum": hashes[name][len("zh:"):],
 			"download_url": r.URL + files + p.FileName(name), "signing_keys": object{"gpg_public_keys": keys},
 			"shasums_url": r.Put(files+"sums", sums.Bytes()), "shasums_signature_url": r.Put(files+"sums.sig", signature),
 		})
@@ -95,7 +96,8 @@ func (p Provider) FileName(platform string) string {
 func (r *Registry) Package(p Provider, platform string) []byte {
 	program := platform
 	if p.Runs && platform == release.Host().String() {
-		found, _ := filepath.Glob(filepath.Join(testtools.Need(r.t, "providers"), "registry.opentofu.org", "hashicorp", path.Base(p.Source), "*", platform, "*"))
+		found, _ := filepath.Glob(filepath.Join(testtools.Need(r.t, "providers"),
+			"registry.opentofu.org", "hashicorp", path.Base(p.Source), "*", platform, "*"))
 		if len(found) == 0 {
 			r.t.Fatalf("there is no real provider for %s", p.Source)
 		}
@@ -103,7 +105,9 @@ func (r *Registry) Package(p Provider, platform string) []byte {
 	}
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
-	for _, member := range [][2]string{{"NOTES", p.Build + " " + p.Version}, {"terraform-provider-" + path.Base(p.Source) + "_v" + p.Version, program}} {
+	for _, member := range [][2]string{
+		{"NOTES", p.Build + " " + p.Version}, {"terraform-provider-" + path.Base(p.Source) + "_v" + p.Version, program},
+	} {
 		header := &zip.FileHeader{Name: member[0], Method: zip.Store}
 		header.SetMode(0o755)
 		// Writing to memory cannot fail.
@@ -115,7 +119,9 @@ func (r *Registry) Package(p Provider, platform string) []byte {
 }
 
 func (r *Registry) sign(sums []byte, key Key) (signature []byte, listed []object) {
-	config := &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA, Time: func() time.Time { return time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC) }}
+	config := &packet.Config{
+		Algorithm: packet.PubKeyAlgoEdDSA, Time: func() time.Time { return time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC) },
+	}
 	switch key {
 	case ExpiredKey:
 		config.KeyLifetimeSecs = 3600

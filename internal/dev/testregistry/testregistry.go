@@ -34,10 +34,12 @@ func Start(t testing.TB) Registries {
 
 // Configure rewrites the CLI configuration, with more text after the two host blocks.
 func (r Registries) Configure(more string) {
-	testtools.Write(r.OpenTofu.t, filepath.Dir(r.Config), filepath.Base(r.Config), r.Terraform.HostBlock()+r.OpenTofu.HostBlock()+more)
+	testtools.Write(r.OpenTofu.t, filepath.Dir(r.Config), filepath.Base(r.Config),
+		r.Terraform.HostBlock()+r.OpenTofu.HostBlock()+more)
 }
 
-// Registry stands for one host. Its providers are under /providers/, its modules under /modules/, and their files under /files/.
+// Registry stands for one host.
+// Its providers are under /providers/, its modules under /modules/, and their files under /files/.
 type Registry struct {
 	Host, URL string
 
@@ -71,7 +73,8 @@ func New(t testing.TB, host string) *Registry {
 func NewTLS(t testing.TB) (r *Registry, certificate string) {
 	r, server := start(t, httptest.NewTLSServer)
 	r.Host, certificate = server.Listener.Addr().String(), filepath.Join(t.TempDir(), "certificate.pem")
-	testtools.Must(t, os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o644))
+	testtools.Must(t,
+		os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o644))
 	r.putJSON("/.well-known/terraform.json", object{"providers.v1": "/providers/", "modules.v1": "/modules/"})
 	r.putJSON("/v2/", object{})
 	return r, certificate
@@ -87,7 +90,8 @@ func start(t testing.TB, serve func(http.Handler) *httptest.Server) (*Registry, 
 
 // HostBlock is the CLI configuration that sends a program here instead of to the real host.
 func (r *Registry) HostBlock() string {
-	return fmt.Sprintf("host %q {\n  services = {\n    \"providers.v1\" = %q\n    \"modules.v1\" = %q\n  }\n}\n", r.Host, r.URL+"/providers/", r.URL+"/modules/")
+	return fmt.Sprintf("host %q {\n  services = {\n    \"providers.v1\" = %q\n    \"modules.v1\" = %q\n  }\n}\n",
+		r.Host, r.URL+"/providers/", r.URL+"/modules/")
 }
 
 func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -173,7 +177,8 @@ func (r *Registry) putJSON(path string, value object) {
 
 // list adds a version to those under a path, or replaces it, and returns them all.
 func (r *Registry) list(path string, version listedVersion) []listedVersion {
-	r.versions[path] = append(slices.DeleteFunc(r.versions[path], func(v listedVersion) bool { return v.Version == version.Version }), version)
+	r.versions[path] = append(slices.DeleteFunc(r.versions[path],
+		func(v listedVersion) bool { return v.Version == version.Version }), version)
 	return r.versions[path]
 }
 

@@ -25,10 +25,12 @@ func WithSecrets(random *rand.Rand, host string) string {
 		return text
 	}
 	login := pick("bot:"+secret()+"@", "bot:"+secret()+"@", secret()+"@", "")
-	scheme := pick("git::http://", "git::http://", "http://", "git::https://", "git::http:/", "git:http://", "git::http//", " http://")
+	scheme := pick("git::http://", "git::http://", "http://", "git::https://",
+		"git::http:/", "git:http://", "git::http//", " http://")
 	query := ""
 	if login == "" || random.IntN(2) == 0 {
-		joint := pick("?", "?ref=v1&", "?ref=v1&", "?ref=v1?", "?ref=v1;", "?ref=v1", "?ref=v1 ", "?ref=v1%26", "&", "/", "#", "%3F")
+		joint := pick("?", "?ref=v1&", "?ref=v1&", "?ref=v1?", "?ref=v1;",
+			"?ref=v1", "?ref=v1 ", "?ref=v1%26", "&", "/", "#", "%3F")
 		query = joint + pick("sshkey=", "token=") + secret()
 	}
 	return scheme + login + host + pick("/r.git", "/r.git//sub", "/m.zip") + query

@@ -21,7 +21,8 @@ func Find(name string) (string, bool) {
 	if name != "providers" && name != "aws" {
 		name = filepath.Join("bin", name)
 	}
-	path, err := filepath.EvalSymlinks(filepath.Join(cmp.Or(os.Getenv("TOFUW_TEST_TOOLS"), filepath.Join(Top(), ".tools")), name))
+	path, err := filepath.EvalSymlinks(filepath.Join(cmp.Or(os.Getenv("TOFUW_TEST_TOOLS"),
+		filepath.Join(Top(), ".tools")), name))
 	return path, err == nil
 }
 

@@ -39,9 +39,15 @@ func boot(t *testing.T) *machine {
 	}
 	dir := t.TempDir()
 	prefix := filepath.Join(dir, "prefix")
-	m := &machine{tofuw: filepath.Join(dir, "tofuw.exe"), standIn: filepath.Join(dir, "standin.exe"), planner: filepath.Join(dir, "planner.exe"), prefix: prefix}
+	m := &machine{
+		tofuw: filepath.Join(dir, "tofuw.exe"), standIn: filepath.Join(dir, "standin.exe"),
+		planner: filepath.Join(dir, "planner.exe"), prefix: prefix,
+	}
 	// Without the overrides, Wine would offer to download .NET and a browser, and would write desktop menus.
-	m.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LANG=C.UTF-8", "WINEPREFIX=" + prefix, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe="}
+	m.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LANG=C.UTF-8", "WINEPREFIX=" + prefix,
+		"WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=",
+	}
 	// The output goes to a file: Wine's services outlive the command that starts them, and would hold a pipe open.
 	run := func(env []string, args ...string) {
 		t.Helper()
@@ -54,7 +60,8 @@ func boot(t *testing.T) *machine {
 			t.Fatalf("%v: %v\n%s", args, err, testtools.Read(t, log.Name()))
 		}
 	}
-	run(append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0"), "go", "build", "-o", dir, "tofuw/cmd/tofuw", "./testdata/standin", "./testdata/planner")
+	run(append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0"), "go", "build",
+		"-o", dir, "tofuw/cmd/tofuw", "./testdata/standin", "./testdata/planner")
 	testtools.Must(t, os.Mkdir(prefix, 0o755))
 	run(m.env, "wineserver", "--persistent=120")
 	t.Cleanup(func() {
@@ -132,7 +139,8 @@ func (u user) expect(command *exec.Cmd, code int, texts ...string) {
 	u.t.Helper()
 	data, err := command.CombinedOutput()
 	output := string(data)
-	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(output, text) }) {
+	if command.ProcessState.ExitCode() != code ||
+		slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(output, text) }) {
 		u.t.Errorf("%q: %v, want exit %d and %q\n%s", command.Args[2:], err, code, texts, output)
 	}
 }

@@ -24,7 +24,8 @@ func TestTheWindowsBuild(t *testing.T) {
 	m := boot(t)
 	for name, test := range map[string]func(*testing.T, *machine){
 		"install": install, "company mirror": companyMirror, "hand-over": handOver, "pin": pin, "on PATH": onPath,
-		"shim": shim, "prune": prune, "colour": colour, "state check": stateCheck, "status": status, "rehearse": rehearse, "rehearsal interrupted": rehearsalInterrupted,
+		"shim": shim, "prune": prune, "colour": colour, "state check": stateCheck,
+		"status": status, "rehearse": rehearse, "rehearsal interrupted": rehearsalInterrupted,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, m) })
 	}
@@ -100,7 +101,8 @@ func stateCheck(t *testing.T, m *machine) {
 
 func status(t *testing.T, m *machine) {
 	u := m.newUser(t, "live/.opentofu-version", "1.11.5\r\n", "live/net/main.tf", "locals {}\r\n", "live/old/main.tf", "locals {}\r\n",
-		"live/db/main.tf", "module \"m\" {\r\n  source = \"../../modules/m\"\r\n}\r\n", "modules/m/main.tf", "action \"a\" \"b\" {}\r\n")
+		"live/db/main.tf", "module \"m\" {\r\n  source = \"../../modules/m\"\r\n}\r\n",
+		"modules/m/main.tf", "action \"a\" \"b\" {}\r\n")
 	u.run("status", 0, "3 roots", "2 ready", "1 blocked", "1.11.5")
 	u.run("status -exclude live/old", 0, "2 roots")
 	u.run(`status -exclude live\old`, 0, "2 roots")

@@ -55,7 +55,8 @@ func replay(binaries []string, providers, pattern string, save bool) error {
 		for _, got := range results {
 			if want, found := record.Of(got.Case).Nearest(got.Binary); !found || want.Step != got.Step {
 				differences++
-				fmt.Printf("%s: %s: %s; recorded for %s: %s\n", got.Case, got.Binary, describe(got), cmp.Or(want.Binary, "none"), describe(want))
+				fmt.Printf("%s: %s: %s; recorded for %s: %s\n", got.Case, got.Binary,
+					describe(got), cmp.Or(want.Binary, "none"), describe(want))
 			}
 		}
 		fmt.Printf("%s: %d cases replayed\n", player.Binary, len(results))
@@ -81,7 +82,8 @@ func playAll(player conformance.Player, cases []conformance.Case) ([]conformance
 				return err
 			}
 			defer os.RemoveAll(dir)
-			if err = c.Write(dir); err == nil {
+			err = c.Write(dir)
+			if err == nil {
 				results[i], err = player.Play(c, dir)
 			}
 			return err
