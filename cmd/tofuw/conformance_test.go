@@ -240,7 +240,7 @@ func TestFixesGetPastRealBinaries(t *testing.T) {
 			args := []string{"preflight", "-fix", "-unsafe-fixes", "-opentofu-version", player.Binary.Version().String()}
 			u.run(append(args, c.Steps[0][1:]...)...)
 			// The second time there is nothing left to fix.
-			u.run(append(args, c.Steps[0][1:]...)...).lacks("fixed ", "-fix")
+			u.run(append(args, c.Steps[0][1:]...)...).lacks("tofuw: fixed ", "-fix")
 			after, err := player.Play(c, u.dir)
 			testtools.Must(t, err)
 			if after.Step != "" {

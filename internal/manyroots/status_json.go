@@ -22,19 +22,19 @@ type statusJSON struct {
 }
 
 type rowJSON struct {
-	Dir              string         `json:"dir"`
-	Today            project.Today  `json:"today"`
-	Release          string         `json:"release,omitempty"`
-	Pin              *pinJSON       `json:"pin"`
-	Verdict          Verdict        `json:"verdict"`
-	Reason           string         `json:"reason,omitempty"`
-	RunsOn           []string       `json:"runs_on"`
-	TestsRunOn       []string       `json:"tests_run_on"`
-	Supported        bool           `json:"supported"`
-	UncheckedModules []string       `json:"unchecked_modules,omitempty"`
-	ProvidersUnasked bool           `json:"providers_unasked,omitempty"`
-	Findings         []finding.JSON `json:"findings"`
-	Rehearsals       []*report.Row  `json:"rehearsals,omitzero"`
+	Dir              string            `json:"dir"`
+	Today            project.TodayJSON `json:"today"`
+	Release          string            `json:"release,omitempty"`
+	Pin              *pinJSON          `json:"pin"`
+	Verdict          Verdict           `json:"verdict"`
+	Reason           string            `json:"reason,omitempty"`
+	RunsOn           []string          `json:"runs_on"`
+	TestsRunOn       []string          `json:"tests_run_on"`
+	Supported        bool              `json:"supported"`
+	UncheckedModules []string          `json:"unchecked_modules,omitempty"`
+	ProvidersUnasked bool              `json:"providers_unasked,omitempty"`
+	Findings         []finding.JSON    `json:"findings"`
+	Rehearsals       []*report.Row     `json:"rehearsals,omitzero"`
 }
 
 type pinJSON struct {
@@ -52,7 +52,7 @@ func (s Status) json() statusJSON {
 	}
 	for _, row := range s.Rows {
 		entry := rowJSON{
-			Dir: row.Dir, Today: row.Today, Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
+			Dir: row.Dir, Today: row.Today.JSON(), Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
 			UncheckedModules: row.UncheckedModules, ProvidersUnasked: row.providersUnasked,
 			RunsOn: append([]string{}, row.RunsOn...), TestsRunOn: append([]string{}, row.TestsRunOn...), Findings: finding.ToJSON(row.Findings),
 		}

@@ -23,17 +23,22 @@ func (t Today) String() string {
 	return text
 }
 
-// MarshalJSON gives the program and the version, with null for what is not known.
-func (t Today) MarshalJSON() ([]byte, error) {
-	var report struct {
-		Program *Program `json:"program"`
-		Version *string  `json:"version"`
-	}
+// TodayJSON is the program and the version, with null for what is not known.
+type TodayJSON struct {
+	Program *Program `json:"program"`
+	Version *string  `json:"version"`
+}
+
+// JSON is what reports say of t.
+func (t Today) JSON() (report TodayJSON) {
 	if t.Program != "" {
 		report.Program = &t.Program
 	}
 	if !t.Version.IsZero() {
 		report.Version = new(t.Version.String())
 	}
-	return json.Marshal(report)
+	return report
 }
+
+// MarshalJSON leaves the evidence out.
+func (t Today) MarshalJSON() ([]byte, error) { return json.Marshal(t.JSON()) }
