@@ -92,9 +92,9 @@ var exposureRules = []*Rule{
 }
 
 var (
-	// mockedProvider is related to the name of a provider that a test mocks.
+	// mockedProvider finds the providers that a test mocks.
 	mockedProvider = &Rule{What: "a mocked provider", on: "test:mock_provider", match: asks(relateToLabel)}
-	// createsFirst is related to a resource that has create_before_destroy.
+	// createsFirst finds the resources that have create_before_destroy.
 	createsFirst = &Rule{on: "resource.lifecycle.create_before_destroy", match: asks(func(s *site) answer {
 		return naming(config.InstancesOf(s.top())).onlyIf(syntax.Is(s.expr, true))
 	})}
@@ -106,7 +106,7 @@ func providerOfType(resourceType string) string {
 	return name
 }
 
-// opensEphemeral is about the block's address, and related to its provider.
+// opensEphemeral matches an ephemeral block that is not switched off. Its related name is the provider's.
 func opensEphemeral(s *site) answer {
 	block := s.top()
 	count, counted := syntax.Number(syntax.Argument(block, "count"))
@@ -115,7 +115,7 @@ func opensEphemeral(s *site) answer {
 	return found(s.expr == nil && !off).about(config.InstancesOf(block)).relatedTo(providerOfType(syntax.Label(block)))
 }
 
-// opensAtOnce allows for a block not being opened while it waits for a value or a dependency.
+// opensAtOnce is certain only if the block waits for no value or dependency, since it is not opened until then.
 func opensAtOnce(s *site) answer {
 	waits := len(s.top().Body.Blocks) > 0
 	for _, argument := range s.top().Body.Attributes {
@@ -150,7 +150,7 @@ func isRunByTest(c scope, _ *config.Sighting) certainty {
 	return certainIf(c.Role == config.Tested, absent)
 }
 
-// readsTwoOutputs is related to the module outputs in a list or an object that is written out.
+// readsTwoOutputs matches a list or object with several module outputs, and lists those as its related name.
 func readsTwoOutputs(s *site) answer {
 	if n, _ := syntax.Length(s.expr); n < 2 {
 		return answer{}
@@ -189,7 +189,8 @@ func triggersOnOtherType(s *site) bool {
 	})
 }
 
-// createsFirstAndWaits is related to what a resource with create_before_destroy names in depends_on.
+// createsFirstAndWaits matches depends_on in a resource with create_before_destroy.
+// Its related name lists the resources that it depends on.
 func createsFirstAndWaits(s *site) answer {
 	if !syntax.Is(syntax.Argument(s.top(), "lifecycle", "create_before_destroy"), true) {
 		return answer{}
@@ -203,7 +204,7 @@ func createsFirstAndWaits(s *site) answer {
 	return found(len(awaited) > 0).relatedTo(strings.Join(awaited, " "))
 }
 
-// waitsForOrdinaryResource follows the bug: the cycle needs a resource without create_before_destroy between two that have it.
+// waitsForOrdinaryResource matches the bug's condition: the cycle needs a resource without create_before_destroy between two that have it.
 func waitsForOrdinaryResource(c scope, m *config.Sighting) certainty {
 	inModule := 0
 	for _, seen := range c.view.cluesOf(createsFirst) {
@@ -217,7 +218,7 @@ func waitsForOrdinaryResource(c scope, m *config.Sighting) certainty {
 	return certainIf(ordinary && inModule > 1, absent)
 }
 
-// nullable matches the keyword null, and a variable, to which it is then related.
+// nullable matches the keyword null, and a variable, which becomes the related name.
 func nullable(expr hclsyntax.Expression) answer {
 	variable := symbolOf(expr, "var.")
 	return found(syntax.IsNull(expr) || variable != "").relatedTo(variable)
@@ -230,7 +231,8 @@ func isNullByDefault(c scope, m *config.Sighting) certainty {
 // formatsNull matches only the keyword. The bug is in a null that has no type, and most variables have one.
 func formatsNull(s *site) bool { return slices.ContainsFunc(s.call.Args, syntax.IsNull) }
 
-// rendersWholeValue matches variables that come from a call of sensitive, or from a declaration, to which it is related.
+// rendersWholeValue matches template variables that are one call of sensitive, or one reference.
+// The reference becomes the related name.
 func rendersWholeValue(s *site) answer {
 	call, isCall := syntax.Bare(s.operand(1)).(*hclsyntax.FunctionCallExpr)
 	symbol := syntax.Symbol(s.operand(1))

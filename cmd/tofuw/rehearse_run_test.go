@@ -189,7 +189,7 @@ func TestRunDoesNotLetInitFallBackToTheDefaultWorkspace(t *testing.T) {
 	m := newTeam(t, ".terraform/environment", "typo", "main.tf",
 		"terraform {\n  backend \"gcs\" {\n    bucket = \"b\"\n    access_token = \"test\"\n    storage_custom_endpoint = \"STORE/storage/v1/\"\n  }\n}\n")
 	_, result := m.rehearses(2, "", "-state-exists", "-run", "terraform init")
-	result.exits(2, "was refused terraform init")
+	result.exits(2, "tried to run terraform init, which was refused")
 }
 
 // A plan that fails proves nothing, whatever the two programs make of it without the flag or the question that failed it.
@@ -253,7 +253,7 @@ func TestEachRootGoesFromItsReleaseInTheBase(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	m.run("rehearse", "-format", "markdown", "-base", "../base", "-run", "for d in * added; do tofu -chdir=$d plan; done").
-		exits(1, "Rehearsed 1 root: 1 differs. Left out, for not being in the base: added.", "| differs | raised |")
+		exits(1, "Rehearsed 1 root: 1 differs. Left out, since the -base checkout lacks them: added.", "| differs | raised |")
 	m.rehearses(0, "", "-base", "../base", "-run", "tofu -version && tofu -chdir=untouched validate && tofu -chdir=untouched plan")
 	m.rehearses(1, "untouched differs", "-run", "tofu -chdir=untouched init && tofu -chdir=untouched plan")
 }

@@ -16,7 +16,7 @@ type flag struct{ Name, Value string }
 
 const backendConfig = "backend-config"
 
-// arguments is what is left of the user's flags, typed or in TF_CLI_ARGS*, once nothing in them can write.
+// arguments is the user's flags, typed or in TF_CLI_ARGS*, without any that can write.
 type arguments struct {
 	init, plan []flag
 	// lockIsReadOnly is set if init is given -lockfile=readonly. That is not passed on, so that there are plans to compare.
@@ -24,7 +24,7 @@ type arguments struct {
 }
 
 // planFlags passes on only the flags that it knows, so a flag of some later release cannot write either.
-// One that writes is dropped, and the first of those that was typed is named.
+// It drops the flags that write, and returns in writes the first of those that the user typed.
 func planFlags(args []string, env environ.Variables) (flags []flag, writes string, err error) {
 	plan := cmdline.Parse(append([]string{string(cmdline.Plan)}, args...), env.Get)
 	if plan.Garbled || plan.Command != cmdline.Plan || len(plan.Operands) > 0 {
@@ -80,8 +80,8 @@ func asVariable(command cmdline.Command, flags []flag) string {
 	return cmdline.GeneralVariable + "_" + strings.ReplaceAll(string(command), " ", "_") + "=" + cmdline.Quote(words...)
 }
 
-// quiet drops the variables that add arguments, write a file or choose what a rehearsal chooses itself.
-// stepOutputs takes the place of a GitHub step's outputs, to which setup-terraform's wrapper copies all that is printed.
+// quiet drops the variables that add arguments, write a file, or set what a rehearsal has to set itself.
+// stepOutputs replaces GITHUB_OUTPUT, since setup-terraform's wrapper copies everything that is printed to that file.
 func quiet(env environ.Variables, stepOutputs string) environ.Variables {
 	kept := env.OutsideGitHook().Without(cmdline.GeneralVariable, "TF_LOG", "TF_TEMP_LOG_PATH=", "TOFU_CPU_PROFILE=", "TF_DATA_DIR=", "TF_PLUGIN_CACHE_",
 		"COMP_LINE=", "PWD=")

@@ -31,9 +31,9 @@ func readOnlySettings(kind string) (flags []flag, err error) {
 	case kind == "pg":
 		settings = []string{"skip_schema_creation=true", "skip_table_creation=true", "skip_index_creation=true"}
 	case (&config.Backend{Type: kind}).MayRunRemotely():
-		return nil, errors.New("the backend plans on its own server, with a program of its own choice")
+		return nil, errors.New("this backend plans on its own server, so tofuw cannot choose the program")
 	default:
-		return nil, fmt.Errorf("tofuw does not know whether the %s backend can be read without a write", kind)
+		return nil, fmt.Errorf("tofuw does not know whether the %s backend can be read without writing to it", kind)
 	}
 	for _, setting := range settings {
 		flags = append(flags, flag{backendConfig, setting})
@@ -51,7 +51,7 @@ func settingsIn(body *hclsyntax.Body) settings {
 		if value, isConstant := syntax.Constant(argument.Expr); !isConstant {
 			found[name] = nil
 		} else if !value.IsNull() {
-			found[name], _ = json.Marshal(ctyjson.SimpleJSONValue{Value: value}) // What cannot be spelled is left to the program.
+			found[name], _ = json.Marshal(ctyjson.SimpleJSONValue{Value: value}) // What JSON cannot hold is left to the program.
 		}
 	}
 	for _, block := range body.Blocks {
@@ -65,7 +65,7 @@ func pieces(path string) func(func(*syntax.File) bool) {
 	return syntax.Pieces(source, syntax.FormOf(path))
 }
 
-// blockSettings reads the backend block again, since a file's facts keep no setting that may be secret.
+// blockSettings reads the backend block from its file again, since the loader keeps no setting that may be secret.
 func blockSettings(backend *config.Backend) (found settings) {
 	if backend.File != nil {
 		for piece := range pieces(backend.File.Path) {
@@ -97,7 +97,7 @@ func (s settings) with(flags []flag, dir string) settings {
 }
 
 func (s settings) text(name string) (text string) {
-	_ = json.Unmarshal(s[name], &text) // Anything else has none.
+	_ = json.Unmarshal(s[name], &text) // Any other type gives "".
 	return text
 }
 
@@ -130,8 +130,8 @@ func plainValue(value json.RawMessage) string {
 	return strings.Join(slices.Sorted(slices.Values(parts)), "\x00")
 }
 
-// asFlag writes settings to a file for -backend-config. The record itself would not do:
-// a program refuses one that names an argument which it lacks, even if that was never set.
+// asFlag writes settings to a file for -backend-config. Copying what the last init saved would not do:
+// a program refuses a saved backend that names an argument which it lacks, even one that was never set.
 func (s settings) asFlag(path string) ([]flag, error) {
 	if len(s) == 0 {
 		return nil, nil

@@ -67,7 +67,7 @@ func (c *Call) LastRelease(chooser *Chooser, today project.Today) string {
 	return today.Version.String()
 }
 
-// subjectAt describes the call's directory as the command has set it up.
+// subjectAt describes the call's directory as the user's command has set it up.
 func (c *Call) subjectAt(root *project.Root, proposed Program, args arguments) (*subject, error) {
 	s, err := c.Run.subjectOf(func() *project.Root { return root }, [2]Program{c.Old, proposed}, args)
 	if err != nil {

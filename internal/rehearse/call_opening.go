@@ -17,13 +17,13 @@ import (
 	"tofuw/internal/state"
 )
 
-// CheckOpening refuses a call that only reads if, in this directory, it would copy state or create it all the same.
+// CheckOpening refuses a call that seems only to read, if in this directory it would copy or create state.
 func (c *Call) CheckOpening(ctx context.Context) error {
 	isInit := c.Line.Command == cmdline.Init
 	switch {
 	case (isInit || c.Line.Command == cmdline.Plan) && len(c.Line.Operands) > 0:
 		// Terraform took a directory there until 0.15, and would open the backend that it names.
-		return errors.New("OpenTofu takes only flags there; name a directory with -chdir")
+		return errors.New("OpenTofu takes no directory as an argument; use -chdir")
 	case c.Root.Config().Empty() && (!isInit || c.Line.File("from-module") == ""):
 		return nil
 	case isInit && c.Line.Is("backend", false):
@@ -38,7 +38,7 @@ func (c *Call) CheckOpening(ctx context.Context) error {
 			return errors.New("it would copy state to another backend")
 		}
 		if c.Line.File("from-module") != "" {
-			return errors.New("tofuw cannot see the backend of a module that is not there yet")
+			return errors.New("with -from-module, tofuw cannot see the backend before init opens it")
 		}
 	}
 	args.plan = c.variables()
@@ -79,12 +79,12 @@ func (c *Call) checkSavedBackend(ctx context.Context) error {
 		err = c.survey(ctx, s)
 	}
 	if err != nil {
-		return fmt.Errorf("it opens the backend of the last init all the same: %w", err)
+		return fmt.Errorf("even with -backend=false, it opens the backend of the last init: %w", err)
 	}
 	return nil
 }
 
-// MayCreateWorkspace reports whether the old program would create a workspace of this name, or that cannot be told.
+// MayCreateWorkspace reports whether the old program would create a workspace of this name, or tofuw cannot tell.
 func (c *Call) MayCreateWorkspace(ctx context.Context, name string) bool {
 	s, err := c.subjectAt(c.Root, c.Old, arguments{plan: c.variables()})
 	if err != nil {
@@ -97,7 +97,7 @@ func (c *Call) MayCreateWorkspace(ctx context.Context, name string) bool {
 	return c.survey(ctx, s) != nil
 }
 
-// survey makes sure of a subject's workspace, in the real directory and without opening it.
+// survey checks that the root's workspace exists. It works in the real directory, and does not open the workspace.
 func (c *Call) survey(ctx context.Context, s *subject) error {
 	scratch, err := c.Run.folder.MakeDir()
 	if err != nil {
@@ -131,7 +131,7 @@ func (c *Call) CopyLocalState() (string, error) {
 	return copied, sandbox.CopyTree(original, copied)
 }
 
-// checkInit makes sure of the workspace that an init will open, by a rehearsal's own init if that is the only way.
+// checkInit checks that the workspace which an init will open exists. If need be, it runs a safe init in a copy.
 func (c *Call) checkInit(ctx context.Context, s *subject) error {
 	own := s.readings[oldSide]
 	if _, unreadable := errors.AsType[*failure](own.fault); own.fault != nil && !unreadable {
@@ -146,7 +146,9 @@ func (c *Call) checkInit(ctx context.Context, s *subject) error {
 		}
 		return err
 	case s.workspace == state.DefaultWorkspace, c.Env.Get("TF_WORKSPACE") == "" && !createsState:
-		return nil // If a workspace that was only selected is missing, init fails or opens the default one, which this backend only reads.
+		// If a workspace that was only selected is missing, init fails or opens the default one.
+		// This backend opens that without writing.
+		return nil
 	}
 	place, err := c.Run.folder.MakeDir()
 	if err != nil {
@@ -169,5 +171,7 @@ func (c *Call) openable() string {
 	return c.Run.folder.Shared("openable", safefile.Physical(c.Line.Dir), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(record))
 }
 
-// NoteOpenable spares later calls the check, once this one has shown that the workspace exists.
-func (c *Call) NoteOpenable() { _ = os.WriteFile(c.openable(), nil, 0o600) } // Without it, the next call looks again.
+// NoteOpenable lets later calls skip the check, once this one has shown that the workspace exists.
+func (c *Call) NoteOpenable() {
+	_ = os.WriteFile(c.openable(), nil, 0o600) // If this fails, the next call checks again.
+}

@@ -18,7 +18,7 @@ import (
 // Inits is what the command's inits have done in a directory.
 type Inits struct {
 	// Before is the lock file as the first of them found it, and After as the last one left it.
-	// Terraform drops the entries of OpenTofu's, and adds some that the switch will not find.
+	// Terraform's init drops OpenTofu's entries, and adds some that will not be there at the real switch.
 	Before, After []byte
 	// Upgraded and ReadOnly tell of the last one's flags.
 	Upgraded, ReadOnly bool
@@ -26,16 +26,16 @@ type Inits struct {
 
 // OwnPlan is the plan that the command has asked the old program for, in the real directory.
 type OwnPlan struct {
-	// Run makes it the first time, and after that waits for it. It returns the saved plan, or "" if there is none.
+	// Run runs the plan on the first call. Later calls wait for it. It returns the saved plan, or "" if there is none.
 	Run func() string
-	// Saves is set if there should be one.
+	// Saves is set if the plan is to be saved.
 	Saves bool
 }
 
 // ErrSameProgram means that a plan has one program on both sides, which would prove nothing.
-var ErrSameProgram = errors.New("one program is on both sides")
+var ErrSameProgram = errors.New("the old and the new program are the same")
 
-// Rehearse fills in the row of a call of plan. If it comes to no plan of its own, it leaves the command's to the caller.
+// Rehearse fills in the row for a call of plan. It may return without calling own.Run, which the caller must then do.
 func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own OwnPlan, row *report.Row) error {
 	args := arguments{lockIsReadOnly: inits.ReadOnly}
 	var initArgs []string
@@ -60,7 +60,7 @@ func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own 
 		return err
 	}
 	if piped := s.pipedVariables(); len(piped) > 0 {
-		return errors.New(piped[0] + " is a pipe, which the command's own plan has emptied; name it with -var-file")
+		return errors.New(piped[0] + " is a pipe, which the command's own plan has already read; pass it with -var-file")
 	}
 	s.locks[newSide] = inits.Before
 	c.Run.hear(row, c.Run.copier(s), func(h *hearing) error { return h.judgeBeside(ctx, own) })
@@ -70,7 +70,7 @@ func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own 
 	return c.judgeTerragrunt(ctx, row, s)
 }
 
-// judgeBeside has the new program plan while the command's own plan runs, and takes that for the old program's.
+// judgeBeside has the new program plan while the command's own plan runs, and compares the two.
 func (h *hearing) judgeBeside(ctx context.Context, own OwnPlan) error {
 	// The copies come first, since a plan may write beside its modules.
 	oldSite, err := h.siteIn(ctx, here, oldSide)
@@ -103,7 +103,7 @@ func (h *hearing) judgeBeside(ctx context.Context, own OwnPlan) error {
 	h.record(oldSite, covered)
 	h.record(newSite, report.Coverage{})
 
-	// No turn is held meanwhile: the command may not read this plan's output until another plan has ended.
+	// Wait outside inTurn: the command may not read this plan's output until another plan has ended.
 	saved := own.Run()
 	return h.inTurn(ctx, func() error {
 		refusal, refused := errors.AsType[*failure](old.err)
@@ -111,14 +111,14 @@ func (h *hearing) judgeBeside(ctx context.Context, own OwnPlan) error {
 		case old.err == nil && saved != "":
 			old.plan, old.err = oldSite.takePlan(saved)
 		case old.err == nil && own.Saves, refused && refusal.command == cmdline.Plan:
-			// The command's plan failed, or this one did while the others were in its way.
+			// The command's plan failed, or the private one did, perhaps because they ran at the same time.
 			old.plan, old.err = h.planIn(ctx, here, oldSide)
 		}
 		return h.settle(ctx, old, proposed)
 	})
 }
 
-// inTurn waits until fewer than -parallel of the run's stand-ins are at work.
+// inTurn does the work once fewer than -parallel rehearsals are running, across all the run's processes.
 func (h *hearing) inTurn(ctx context.Context, work func() error) error {
 	unlock, err := privatedir.Lock(ctx, h.run.folder.Shared("rehearsals"), h.run.options.Parallel)
 	if err != nil {
@@ -128,7 +128,7 @@ func (h *hearing) inTurn(ctx context.Context, work func() error) error {
 	return work()
 }
 
-// takePlan makes a plan of the real directory the site's.
+// takePlan copies in a plan that was made in the real directory.
 func (s *site) takePlan(saved string) (*plan, error) {
 	if err := sandbox.CopyTree(saved, s.planFile()); err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (s *site) takePlan(saved string) (*plan, error) {
 	return &plan{site: s, saved: compare.ReadSaved(s.planFile()), madeElsewhere: true}, s.writeLock(s.pins.Verified())
 }
 
-// judgeTerragrunt adds what Terragrunt would make of the new program, since it has only met the old one.
+// judgeTerragrunt checks whether Terragrunt would accept the new program, since the command gave it only the old one.
 func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *subject) error {
 	unit := terragrunt.Open(safefile.Physical(c.Owner.Dir), c.Env.Get)
 	refusal, unknown := constraintRefusal(unit, c.Env, s.programs[newSide])
@@ -151,7 +151,7 @@ func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *subject)
 	case refusal != nil:
 		*row = report.Row{Dir: row.Dir, From: row.From, To: row.To, Coverage: row.Coverage, Verdict: report.Fails, Reason: refusal.Error()}
 	case unknown != nil && row.Verdict == report.Same:
-		return errors.New("the plans agree, but terraform_version_constraint cannot be worked out, because " + unknown.Why)
+		return errors.New("the plans agree, but tofuw cannot work out terraform_version_constraint, because " + unknown.Why)
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ import (
 	"tofuw/internal/terragrunt"
 )
 
-// checkout is a private copy of a repository for Terragrunt to work in, with its files disarmed.
-// No link leads out of it but that to git's history.
+// checkout is a private copy of a repository for Terragrunt to work in. Its hooks and run_cmd calls are disabled
+// by sandbox.Disarm. The only link that leads out of it is the one to .git.
 type checkout struct {
 	files sandbox.Copy
 	// repository is the real directory.
@@ -31,7 +31,8 @@ type units struct {
 	run *Run
 	// dirs has the units that are being rehearsed, and modules the directories of their local modules. Both are absolute.
 	dirs, modules []string
-	// checkouts maps the parts of a repository to the function that returns its *checkout, and stacks a stack's directory to the one that generates it.
+	// checkouts maps the copied parts of a repository to the function that returns their *checkout.
+	// stacks maps a stack's directory to the function that generates its units.
 	checkouts, stacks sync.Map
 }
 
@@ -45,7 +46,7 @@ func (r *Run) unitsAmong(jobs []job) *units {
 			}
 		}
 	}
-	// A unit's download is left behind with its cache, and a fetched one lies in tofuw's.
+	// Downloaded modules are not copied: they lie in Terragrunt's cache or in tofuw's.
 	u.modules = slices.DeleteFunc(u.modules, func(dir string) bool {
 		_, isCopy := (&terragrunt.Reader{Getenv: environ.Variables{}.Get}).CopyAt(dir)
 		return isCopy || r.tree.Catalog.Cache.Dir != "" && safefile.IsWithin(r.tree.Catalog.Cache.Dir, dir)
@@ -65,7 +66,7 @@ func existing(dir string) string {
 func (u *units) checkoutOf(ctx context.Context, unit terragrunt.Unit, env environ.Variables) (*checkout, error) {
 	wanted := extentOf(unit, env)
 	for _, path := range unit.Included {
-		// A tripwire says the same, but a unit that is written in JSON has none.
+		// The tripwire would catch this too, but a unit that is written in JSON has none.
 		if !safefile.IsWithin(wanted.repository, path) && !sandbox.IsInert(path) {
 			return nil, fmt.Errorf("%s lies outside the repository and may run a command or write a file; %s", path, useRun)
 		}
@@ -92,7 +93,7 @@ func (u *units) copyCheckout(ctx context.Context, wanted extent) (c *checkout, e
 	return c, err
 }
 
-// omits leaves out the packages of other languages, unless they lie in a unit or a module.
+// omits leaves out node_modules and .venv, unless they lie in a unit or a module.
 func (u *units) omits(path string) bool {
 	if name := filepath.Base(path); name != "node_modules" && name != ".venv" {
 		return path == u.run.folder.Path
@@ -106,7 +107,8 @@ func (c *checkout) disarm(path, original string) []byte {
 	return sandbox.Disarm(path, filepath.ToSlash(name))
 }
 
-// generate has Terragrunt write a stack's units in the checkout, as a plan of the stack would. Those from elsewhere are disarmed afterwards.
+// generate has Terragrunt write a stack's units in the checkout, as a plan of the stack would.
+// Units that it has downloaded are disarmed afterwards.
 func (u *unit) generate(ctx context.Context) error {
 	stack := safefile.Physical(u.config.Stack)
 	once, _ := u.units.stacks.LoadOrStore(stack, sync.OnceValue(func() error {

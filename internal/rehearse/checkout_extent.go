@@ -10,7 +10,7 @@ import (
 	"tofuw/internal/terragrunt"
 )
 
-// extent is how much of the disk a unit's checkout has.
+// extent is the directories that are copied for a unit.
 type extent struct {
 	// repository is the unit's git repository. Outside any, it is the directory that holds the files that the unit may include.
 	repository string
@@ -37,7 +37,8 @@ func extentOf(unit terragrunt.Unit, env environ.Variables) extent {
 	return extent{repository, append(slices.Compact(slices.Sorted(slices.Values(needed))), tree)}
 }
 
-// treeAround is the highest directory above a unit that has one of Terragrunt's files, or that mayWiden to take in a needed path.
+// treeAround is the highest directory above a unit that has one of Terragrunt's files.
+// Where mayWiden allows, it goes further up to include the needed paths.
 func treeAround(unit string, needed []string, mayWiden func(dir string) bool) string {
 	top := unit
 	for dir := unit; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

@@ -10,8 +10,8 @@ import (
 	"tofuw/internal/rehearse/report"
 )
 
-// confirmSideBySide looks into a difference with one more round, in which the programs change places.
-// A difference that both repeat there is due to neither a path, a clock nor a colleague's apply. So it is with most.
+// confirmSideBySide checks a difference with a second round of plans, in which the programs swap directories.
+// If both repeat their side of it, then no path, clock or colleague's apply caused it. Most differences are so.
 func (h *hearing) confirmSideBySide(ctx context.Context, old, proposed *plan) error {
 	var oldAgain, proposedAgain attempt
 	h.both(
@@ -25,7 +25,7 @@ func (h *hearing) confirmSideBySide(ctx context.Context, old, proposed *plan) er
 			return err
 		}
 	}
-	if cmp.Or(oldAgain.err, proposedAgain.err) != nil { // One may have been in the other's way.
+	if cmp.Or(oldAgain.err, proposedAgain.err) != nil { // Running at the same time may have caused it.
 		return h.confirmInTurn(ctx, here, old, nil)
 	}
 
@@ -53,9 +53,9 @@ func (h *hearing) shownIn(ctx context.Context, place string, which side) (made a
 	return made
 }
 
-// confirmInTurn looks into a failure, or a difference that varies. The new program plans in the place of the old one's plan,
-// so that it sees the same absolute paths; proposed is that plan, if it has been made. The old program then plans again,
-// since a clock, a colleague's apply or an outage would otherwise be blamed on the new one.
+// confirmInTurn checks a failure, or a difference that varies. The new program plans in the directory of the old one's
+// plan, so that it sees the same absolute paths; proposed is that plan, if it has been made. The old program then plans
+// again, since a clock, a colleague's apply or an outage would otherwise be blamed on the new one.
 func (h *hearing) confirmInTurn(ctx context.Context, place string, old, proposed *plan) error {
 	err := old.show(ctx)
 	if err != nil {
@@ -86,7 +86,7 @@ func (h *hearing) confirmInTurn(ctx context.Context, place string, old, proposed
 		h.describe(old)
 		h.row.Verdict, h.row.Reason = report.Fails, refusal.Error()
 		return nil
-	case old.madeElsewhere: // Its paths would pass for noise.
+	case old.madeElsewhere: // It saw other paths, which would be mistaken for noise.
 		return h.confirmInTurn(ctx, place, again, nil)
 	}
 	if err := again.show(ctx); err != nil {

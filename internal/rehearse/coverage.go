@@ -86,7 +86,7 @@ func localWorkspaces(saved config.SavedBackend, dir string) []string {
 	return names
 }
 
-// remoteState names a backend's state by the settings that locate it. None of those is a secret, but for parts of an address.
+// remoteState names a backend's state by the settings that locate it. Only an address may hold a secret, which is hidden.
 func remoteState(saved config.SavedBackend, env environ.Variables) string {
 	var parts []string
 	if saved.Type == "http" {

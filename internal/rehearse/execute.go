@@ -23,7 +23,8 @@ type step struct {
 }
 
 func (s *site) execute(ctx context.Context, one step) error {
-	// mise trusts its files by path, and would refuse their copies. It has accepted the originals, or the program could not have been identified.
+	// mise trusts its files by path, and would refuse their copies.
+	// It must trust the originals, since the program has already run there to give its version.
 	trusted := strings.TrimRight(s.private+string(filepath.ListSeparator)+s.subject.env.Get("MISE_TRUSTED_CONFIG_PATHS"), string(filepath.ListSeparator))
 	stepOutputs := filepath.Join(s.scratch, "step-outputs")
 	if err := os.WriteFile(stepOutputs, nil, 0o600); err != nil { // A wrapper fails if it is not there.

@@ -23,7 +23,7 @@ const (
 	maxTitle     = 200
 )
 
-// failure is a program's refusal, in words that hold no value.
+// failure is a program's own error, reduced to words that hold none of the user's values.
 type failure struct {
 	program Program
 	command cmdline.Command
@@ -86,8 +86,8 @@ func splitDiagnostics(text string) []diagnostic {
 	return diagnostics
 }
 
-// findFixedWords extends each title's fixed part as far as a binary holds the same words. Providers and backends put values
-// in their titles, in no regular way; what is spelled out in the program itself cannot be one of the user's.
+// findFixedWords finds how much of each title also appears in a binary. That part is the program's own text, and so
+// is safe to show. The rest may be a secret: providers and backends put values in their titles, in no regular way.
 func findFixedWords(diagnostics []diagnostic, binary string) {
 	file, err := safefile.Open(binary)
 	if err != nil {
@@ -116,7 +116,7 @@ func findFixedWords(diagnostics []diagnostic, binary string) {
 
 func (d diagnostic) summary(dir string, installing bool) string {
 	// A lone word is in a large binary by chance.
-	text := "an error whose title may hold a value"
+	text := "an error that is not shown, since it may contain a secret"
 	if fixed := d.title[:d.fixed]; strings.Contains(fixed, " ") {
 		text = strings.TrimRight(fixed, ":,.")
 		if d.fixed < len(d.title) {

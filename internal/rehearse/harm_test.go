@@ -161,6 +161,6 @@ func TestAnAbsolutePathDoesNotLeadTerragruntToFilesThatAreArmed(t *testing.T) {
 		names = append(names, unit.name)
 	}
 	for i, row := range e.rehearseUnits(names...) {
-		e.expect(row, units[i].want, map[report.Verdict]string{report.Unchecked: "leads out of the repository's private copy"}[units[i].want])
+		e.expect(row, units[i].want, map[report.Verdict]string{report.Unchecked: "refers to files outside the repository"}[units[i].want])
 	}
 }

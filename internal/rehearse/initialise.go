@@ -19,7 +19,7 @@ import (
 	"tofuw/lockfile"
 )
 
-// prepared initialises the site, makes sure of its state, and then does some work in it.
+// prepared initialises the site, checks that its state exists, and then does some work in it.
 // The old program starts from the directory's own initialisation, as it does today, and runs init only if that will not do.
 func (s *site) prepared(ctx context.Context, covered *report.Coverage, work func() error) error {
 	if fault := s.subject.readings[s.side].fault; fault != nil {
@@ -62,7 +62,7 @@ func (s *site) adopt() (err error) {
 	if s.pins, err = sandbox.ParsePins(s.subject.locks[s.side]); err != nil {
 		return err
 	}
-	// The twins that migrate has added would make Terraform ask for an init, whose only effect is to drop them.
+	// The entries that migrate has copied would make Terraform ask for an init, whose only effect is to drop them.
 	maps.DeleteFunc(s.pins, func(address string, _ lockfile.Locked) bool {
 		return !safefile.IsDir(filepath.Join(s.subject.dataDir, "providers", address))
 	})
@@ -84,7 +84,7 @@ func (s *site) selectWorkspace() error {
 	return errors.Join(privatedir.RemoveAll(s.dataPath("environment")), os.WriteFile(s.dataPath("environment"), []byte(s.subject.workspace), 0o600))
 }
 
-// init initialises the site afresh, with the lock file as the program would find it. That has twins only if tofuw would carry them.
+// init initialises the site afresh. The lock file gets copied entries only if a real init through tofuw would add them.
 func (s *site) init(ctx context.Context) error {
 	own, lock := s.subject.readings[s.side], s.subject.locks[s.side]
 	if s.program.Product == openTofu && s.subject.carries {
@@ -101,7 +101,8 @@ func (s *site) init(ctx context.Context) error {
 	_, foreignHost := s.program.hosts()
 	needsNone := !own.usage.Partial && len(wanted)+len(own.usage.Short)+len(own.usage.Spelled) == 0
 	providers := sandbox.NewProviders(s.run.folder, foreignHost, s.subject.env.Get("TF_CLI_CONFIG_FILE"))
-	// There is no -lock=false, which Terraform 0.15.0 to 1.0.9 refuse. init locks a state only to migrate it, and initBackend prevents that.
+	// There is no -lock=false, since Terraform 0.15.0 to 1.0.9 refuse it.
+	// init locks a state only to migrate it, and initBackend prevents that.
 	init := step{command: cmdline.Init, flags: slices.Concat(s.variables(), s.subject.args.init, given, s.opening.readOnly), args: []string{"-input=false"}}
 	s.pins, err = providers.Install(ctx, s.dir, wanted, needsNone, func(env ...string) error {
 		init.env = env

@@ -43,7 +43,7 @@ func (r *Run) judge(ctx context.Context, row *report.Row, build builder) {
 	})
 }
 
-// hear gives decide a hearing. Whatever keeps that from a verdict makes the row unchecked.
+// hear sets up a hearing, and calls decide with it. Any error makes the row unchecked.
 func (r *Run) hear(row *report.Row, build builder, decide func(*hearing) error) {
 	scratch, err := r.folder.MakeDir()
 	if err == nil {
@@ -55,7 +55,7 @@ func (r *Run) hear(row *report.Row, build builder, decide func(*hearing) error) 
 	}
 }
 
-// The places of a hearing's plans. The old program first plans here, and the new one beside it.
+// The two directories of a hearing's plans. The old program first plans in "here", and the new one in "beside".
 const here, beside = "here", "beside"
 
 // siteIn makes one side's site from the user's files, in a place that it empties first.
@@ -79,7 +79,7 @@ func (h *hearing) planIn(ctx context.Context, place string, which side) (*plan, 
 	return p, err
 }
 
-// record keeps what a site has shown, whether or not it came to a plan: its versions, and which state the old program found.
+// record notes what a site has shown, even if its plan failed: its versions, and which state the old program found.
 func (h *hearing) record(s *site, covered report.Coverage) {
 	h.versions[s.side] = s.versions()
 	if s.side == oldSide && h.row.State == "" {
@@ -135,7 +135,8 @@ func (h *hearing) settle(ctx context.Context, old, proposed attempt) error {
 	return h.confirmInTurn(ctx, here, old.plan, nil)
 }
 
-// agree settles the verdict if the plans are the same. Otherwise both have been shown, unless the new program refuses to.
+// agree gives the verdict if the plans are the same.
+// Otherwise it has run show on both, unless the new program's show failed.
 func (h *hearing) agree(ctx context.Context, old, proposed *plan) (bool, error) {
 	comparison, proved := compare.ProveSame(old.saved, proposed.saved)
 	if !proved {
@@ -165,7 +166,8 @@ func (h *hearing) both(first, second func()) {
 	working.Wait()
 }
 
-// describe fills in what the old program's plan tells: the size of the state, and the version that really ran, which a shim picks by directory.
+// describe fills in what the old program's plan tells: the size of the state, and the version that really ran.
+// A version manager's shim picks that by directory.
 func (h *hearing) describe(old *plan) compare.Summary {
 	summary := old.summary()
 	if h.row.Resources = &summary.Resources; !summary.Version.IsZero() {
@@ -189,7 +191,7 @@ func (h *hearing) conclude(old, proposed *plan, comparison compare.Comparison) e
 			"choose another with -backend-config, TF_WORKSPACE or -run, or pass -allow-empty")
 	case proposed.site.subject.args.lockIsReadOnly && proposed.site.changedProviders():
 		h.row.Verdict, h.row.Reason = report.Fails, "the plans agree, but "+proposed.site.program.String()+
-			" fails at init -lockfile=readonly, since it has to add or drop entries; run its init once without that flag, and commit the lock file"
+			" fails at init -lockfile=readonly; it has to add or drop lock entries, so run its init once without that flag, and commit the lock file"
 	default:
 		h.row.Verdict = report.Same
 	}

@@ -12,10 +12,10 @@ import (
 	"tofuw/internal/rehearse/sandbox"
 )
 
-// initRecord is what an init saved of the backend, with the questions that a rehearsal has for it.
+// initRecord is the backend settings that the last init saved in the data directory.
 type initRecord config.LastInit
 
-// has reports whether the record is of exactly these settings.
+// has reports whether the last init saved exactly these settings.
 func (r initRecord) has(kind string, s settings) bool {
 	for name := range s {
 		if s[name] == nil || !sameValue(s[name], r.Config[name]) {
@@ -30,10 +30,11 @@ func (r initRecord) has(kind string, s settings) bool {
 	return r.Type == kind
 }
 
-var errBackendChanged = errors.New("the backend block has changed since the last init, so the state that is meant is not known; " +
+var errBackendChanged = errors.New("the backend block has changed since the last init, so tofuw cannot tell which state to use; " +
 	"run init, or give the settings with -backend-config")
 
-// givenBy works out what the last init was given besides a block. It fails if the block has gained a setting since.
+// givenBy works out which of the saved settings came from -backend-config, and not from the block.
+// It fails if the block has gained a setting since the last init.
 func (r initRecord) givenBy(block settings) (settings, error) {
 	given := settings{}
 	for name, value := range block {
@@ -45,7 +46,8 @@ func (r initRecord) givenBy(block settings) (settings, error) {
 		switch value, inBlock := block[name]; {
 		case plainValue(saved) == "", inBlock && sameValue(value, saved):
 		case inBlock && value == nil && !sandbox.CreatesState(r.Type):
-			// Each program evaluates the expression itself, since they may disagree. Where a wrong key would create state, the saved value is used.
+			// Each program evaluates the expression itself, since they may disagree.
+			// But on a backend where a wrong key would create state, the saved value is used.
 		default:
 			given[name] = saved
 		}
@@ -53,13 +55,15 @@ func (r initRecord) givenBy(block settings) (settings, error) {
 	return given, nil
 }
 
-// confirmedBy checks what givenBy assumed, against the record of an init of the block as it is now.
-// A saved setting that the block lacks or contradicts came from a flag only if the block is as it was then.
+// confirmedBy checks givenBy's guess. A saved setting that the block lacks or contradicts came from a flag
+// only if the block has not changed since the last init. now is what a fresh init of today's block has saved.
+// Each init saves a hash of its block, so comparing the two shows a change.
 func (r initRecord) confirmedBy(now config.LastInit, block, given settings) error {
 	if now.Hash == r.Hash {
 		return nil
 	}
-	// The hash covers every argument that the backend knows, set or not. So it proves a change only if both inits knew the same ones.
+	// The hash covers every argument that the program knows, set or not.
+	// So different hashes prove a change only if both inits knew the same arguments.
 	sameArguments := maps.EqualFunc(r.Config, now.Config, func(_, _ json.RawMessage) bool { return true })
 	if len(given) > 0 && (sameArguments || r.hashOf(block) != r.Hash) {
 		return errBackendChanged
@@ -72,8 +76,9 @@ func (r initRecord) confirmedBy(now config.LastInit, block, given settings) erro
 	return nil
 }
 
-// hashOf works out the hash that the record's own program would give a block. The record lists the arguments that it knew,
-// and shows their types. A type that is misjudged, as a map is, gives another hash, and so can only leave the root unchecked.
+// hashOf works out the hash that the program of the last init would give a block. That init saved every argument that
+// it knew, and the saved values show their types. If a type is guessed wrongly, as a map's is, the hash does not match.
+// That is safe: the root is then reported as unchecked.
 func (r initRecord) hashOf(block settings) uint64 {
 	arguments := map[string]cty.Value{}
 	for name, saved := range r.Config {
@@ -82,7 +87,7 @@ func (r initRecord) hashOf(block settings) uint64 {
 			value = saved
 		}
 		argument := ctyjson.SimpleJSONValue{Value: cty.NullVal(cty.DynamicPseudoType)}
-		_ = json.Unmarshal(value, &argument) // What only a flag gave stays null.
+		_ = json.Unmarshal(value, &argument) // A setting that came only from a flag stays null.
 		arguments[name] = argument.Value
 	}
 	withLists, _ := cty.Transform(cty.ObjectVal(arguments), func(_ cty.Path, value cty.Value) (cty.Value, error) {

@@ -13,7 +13,7 @@ import (
 	"tofuw/internal/state"
 )
 
-// opening is how one program's init is to reach the state.
+// opening is the settings with which one program's init opens the backend.
 type opening struct {
 	// given is added to the block's settings, and readOnly to both.
 	given    settings
@@ -25,7 +25,7 @@ type opening struct {
 }
 
 // open works out the backend's settings for one side, or says why it cannot be opened without a write.
-// private is set only for a unit. It is the top of the repository's copy, in which Terragrunt has worked out all the settings.
+// private is set only for a unit. It is the top of the repository's copy, where Terragrunt has worked out the settings.
 func (s *subject) open(which side, private string) (o opening, err error) {
 	own, old := s.readings[which], s.readings[oldSide]
 	if o.readOnly, err = readOnlySettings(own.backend); err != nil {
@@ -36,10 +36,11 @@ func (s *subject) open(which side, private string) (o opening, err error) {
 		o.given = s.relocated(own, private)
 	case s.reconfigures || len(named(s.args.init, backendConfig)) > 0:
 	case s.lastInit.Damaged:
-		return o, errors.New("what the last init saved of the backend cannot be read; run init again, or give the settings with -backend-config")
+		return o, errors.New("the backend settings that the last init saved cannot be read; run init again, or give the settings with -backend-config")
 	case was == "":
 	case was == own.backend:
-		// The flags of that init were meant for the old program's block. The new one gets them too, but none of that block's settings.
+		// That init's flags went with the old program's block.
+		// The new program gets the same flags, but keeps its own block.
 		block := old.block
 		if old.backend != was {
 			block = own.block

@@ -16,7 +16,7 @@ type plan struct {
 	saved *compare.Saved
 	// shown is nil until show has run.
 	shown *compare.Plan
-	// madeElsewhere is set if the plan was only brought to the site, so that it has seen other paths than the site's.
+	// madeElsewhere is set if the plan was made in the real directory and copied in, so it has other paths in it.
 	madeElsewhere bool
 }
 

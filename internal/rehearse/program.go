@@ -84,5 +84,5 @@ func identify(ctx context.Context, path, dir string, env environ.Variables) (Pro
 	if _, ran := errors.AsType[*osexec.ExitError](err); err != nil && !ran {
 		return Program{}, err
 	}
-	return Program{}, fmt.Errorf("%s does not say that it is Terraform or OpenTofu; run it with version to see why, or name the real binary with -from", path)
+	return Program{}, fmt.Errorf("%s does not identify itself as Terraform or OpenTofu; run its version command to see why, or name the real binary with -from", path)
 }

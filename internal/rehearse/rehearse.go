@@ -2,8 +2,8 @@
 // The old program does what is done today, and the new one what the switch will do.
 //
 // Roots rehearses directories, with Terragrunt's help for a unit (unit.go). Package script runs the user's own
-// command, and hands over each call that it makes (call.go). Either way a root in one environment is a subject,
-// each program plans it in a site, and a hearing gives the verdict.
+// command, and hands over each call that it makes (call.go). Either way, a rootSetup describes a root in one
+// environment, each program plans it in a private workdir, and a rehearsal (judge.go) gives the verdict.
 //
 // It runs with production credentials, so it only reads. The programs work in a private copy of the root (site.go),
 // with arguments that cannot write (arguments.go), and only on backends that can be opened without a write (backend.go).
@@ -65,7 +65,7 @@ type Run struct {
 	git    standin.Dir
 	folder *privatedir.Folder
 	inputs *sandbox.Inputs
-	// reading guards tree, and every root that it has opened.
+	// reading protects tree, and every root that it has opened.
 	reading sync.Mutex
 	tree    *project.Tree
 }
@@ -104,7 +104,7 @@ func Start(tree *project.Tree, options Options, roots int) (*Run, error) {
 // Finish only warns of a folder that stays, since the report is sound all the same.
 func (r *Run) Finish() {
 	if err := r.folder.Remove(); err != nil {
-		r.tree.Catalog.Observer.Say("warning: " + r.folder.Path + " holds plans, and could not be removed: " + err.Error())
+		r.tree.Catalog.Observer.Say("warning: " + r.folder.Path + " contains plans, which may hold secrets, and could not be removed: " + err.Error())
 	}
 }
 
@@ -127,7 +127,8 @@ type job struct {
 // progress is called by one caller at a time.
 func Roots(ctx context.Context, tree *project.Tree, roots []*project.Root, options Options, progress func(done, total int)) (report.Report, error) {
 	jobs, leftOut, err := options.Move.jobs(ctx, tree, roots)
-	if tree.Save(); err != nil { // Saved now, since from here on it reads private copies, which are not worth remembering.
+	tree.Save() // Now, since from here on it reads private copies, which are not worth remembering.
+	if err != nil {
 		return report.Report{}, err
 	}
 	outcome, err := rehearseJobs(ctx, tree, jobs, options, progress)

@@ -34,7 +34,7 @@ type site struct {
 	dir, startDir string
 	// scratch is for the plan and the program's output. private is the top of the copy of the user's tree.
 	scratch, private string
-	// likeness made that copy. It is nil where Terragrunt did.
+	// files made that copy. It is nil where Terragrunt did.
 	likeness *sandbox.Copy
 	// inPlace is set if dir is no copy. Such a site only lists workspaces.
 	inPlace bool

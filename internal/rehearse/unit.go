@@ -22,9 +22,9 @@ import (
 
 const useRun = "rehearse it through your own command, with -run"
 
-// unit is a Terragrunt unit. For each plan, Terragrunt runs in the checkout against a stand-in that answers as that side's program.
+// unit is a Terragrunt unit. For each plan, Terragrunt runs in the checkout against a stand-in for that side's program.
 // It checks its constraint, fetches the source, generates files and works out inputs, but never runs a real program.
-// What it would have run is then rehearsed as any root is, with the same guards.
+// What it would have run is then rehearsed as any root is, with the same precautions.
 type unit struct {
 	run   *Run
 	units *units
@@ -72,7 +72,8 @@ func (u *unit) findTerragrunt(ctx context.Context) error {
 	case help.Len() == 0 && err != nil:
 		return errors.New("terragrunt does not start in the unit's directory; run terragrunt --version there to see why")
 	case !strings.Contains(help.String(), "--no-tips"):
-		// Some builds do not know their version, so this flag stands for it: every Terragrunt that has it creates buckets only when asked.
+		// Some builds do not know their version, so this flag is the test: a Terragrunt that has it is 1.0 or later,
+		// and creates buckets only when asked.
 		return errors.New("before 1.0, Terragrunt creates and changes state buckets by itself; " + useRun)
 	}
 	// Other variables that start with TG_ are the user's own, for get_env.
@@ -108,7 +109,8 @@ type terragruntCall struct {
 	Lock       []byte
 }
 
-// runTerragrunt runs it on the checkout's copy of dir. It is started in the real one, where a version manager's shim finds its settings.
+// runTerragrunt runs Terragrunt on the checkout's copy of dir.
+// It is started in the real directory, where a version manager's shim finds its settings.
 func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string, args ...string) (*unitOrders, error) {
 	told := &unitOrders{
 		Terms: u.run.Terms(), Programs: u.programs, Side: which, Private: u.checkout.files.Top,
@@ -147,8 +149,9 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 	return told, nil
 }
 
-// downloads lies beside the unit's usual cache, so that a relative path or a version manager's shim finds from a working copy what it
-// finds today. The usual cache itself would not do: Terragrunt would then obey a download_dir, which may be outside the checkout.
+// downloads is where Terragrunt makes its working copies. It lies beside the unit's usual cache, so that a relative
+// path or a version manager's shim finds what it finds today. The usual cache itself would not do:
+// Terragrunt would then obey a download_dir, which may be outside the checkout.
 func (u *unit) downloads(place string) string {
 	return filepath.Join(u.checkout.files.At(u.config.Dir), terragrunt.CacheDir+"-"+place)
 }
@@ -163,7 +166,7 @@ func (u *unit) terragruntFailure(which side) error {
 	case which == newSide:
 		f.errors = []string{"Terragrunt fails before it plans; check its terraform_version_constraint"}
 	default:
-		return errors.New("terragrunt fails before it plans; run terragrunt plan to see why, and if a path leaves the repository, " + useRun)
+		return errors.New("terragrunt fails before it plans; run terragrunt plan to see why. If the unit reads files outside the repository, " + useRun)
 	}
 	return f
 }
@@ -189,7 +192,7 @@ func (u *unit) build(ctx context.Context, which side, place string) (*site, erro
 	}
 	calls, err := standin.Read[terragruntCall](standin.Notes(place), planNotes)
 	if len(calls) == 0 {
-		return nil, errors.Join(err, errors.New("terragrunt leaves the unit out of a plan"))
+		return nil, errors.Join(err, errors.New("terragrunt skips this unit, so there is no plan to compare"))
 	}
 	call := calls[len(calls)-1]
 	call.Env = call.Env.Without("TG_TF_PATH=", "TG_WORKING_DIR=", "TG_DOWNLOAD_DIR=")
@@ -212,7 +215,7 @@ func (u *unit) build(ctx context.Context, which side, place string) (*site, erro
 
 // workingSite plans in Terragrunt's working copy, which is private already. home is the working copy that it makes today, if that is known.
 func (r *Run) workingSite(told *unitOrders, which side, call terragruntCall, args arguments, home string, vouched bool) (*site, error) {
-	// PWD tells the reader whose working copy this is, which spares it a search of the repository. No program gets it.
+	// PWD tells terragrunt.Reader which unit this copy belongs to, so it need not search. No program gets the variable.
 	env := environ.Variables(told.Own).With(call.Env...).Set("PWD", filepath.Dir(told.Downloads))
 	s, err := r.subjectOf(func() *project.Root {
 		return r.tree.Afresh().In(project.Environment{Variables: env}).OpenModule(call.Dir)

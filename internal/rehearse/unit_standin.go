@@ -41,7 +41,7 @@ func (r *Run) answerTerragrunt(ctx context.Context, told *unitOrders, p standin.
 // trip is the tripwire of sandbox.Disarm. Its error stops Terragrunt.
 func (told *unitOrders) trip(args []string) error {
 	if len(args) < 2 {
-		return errors.New("only a rehearsal calls this")
+		return errors.New("this command is only for tofuw rehearse to call")
 	}
 	place, _ := hex.DecodeString(args[1])
 	alarm := sandbox.Alarm(args[0])
@@ -57,7 +57,7 @@ func (told *unitOrders) trip(args []string) error {
 		named := filepath.Clean(cmdline.Within(dir, path))
 		switch isPrivate := safefile.IsWithin(told.Private, named); {
 		case alarm == sandbox.Opens && !isPrivate && !sandbox.IsInert(named):
-			return fmt.Errorf("%s leads out of the repository's private copy, to files that may run a command or choose the state; %s", place, useRun)
+			return fmt.Errorf("%s refers to files outside the repository that may run a command or choose the state; %s", place, useRun)
 		case alarm == sandbox.Nests && (!isPrivate || !safefile.IsDir(named)):
 			return fmt.Errorf("%s comes from outside the repository, and may run a command; %s", place, useRun)
 		// A relative path starts in a working copy, two or more levels below the downloads.
@@ -97,7 +97,7 @@ func (r *Run) answerCall(ctx context.Context, told *unitOrders, p standin.Proces
 		}
 		return nil
 	}
-	return fmt.Errorf("terragrunt ran %s", call.Spelled)
+	return fmt.Errorf("terragrunt ran %s, which a rehearsal does not allow", call.Spelled)
 }
 
 // printOutputs reads a dependency's outputs with the old program, once for the whole run, so that every plan gets the same inputs.
@@ -147,7 +147,7 @@ func (told *unitOrders) unitOf(call terragruntCall) string {
 	if err != nil || filepath.Dir(below) == "." {
 		return ""
 	}
-	// The reader knows working copies by their usual place.
+	// terragrunt.Reader recognises working copies by their usual place.
 	working, _ := (&terragrunt.Reader{Getenv: call.Env.Get}).CopyAt(filepath.Join(filepath.Dir(told.Downloads), terragrunt.CacheDir, below))
 	if unit, private := strings.CutPrefix(working.Unit, told.Private); private {
 		return unit

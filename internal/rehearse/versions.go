@@ -63,7 +63,7 @@ const pluginsDir = "plugins"
 func selectedPlugins(dataDir string) sandbox.Pins {
 	var selections map[string]struct{ Version string }
 	text, _ := safefile.Read(filepath.Join(dataDir, pluginsDir, "selections.json"), syntax.MaxSize)
-	_ = json.Unmarshal(text, &selections) // Then init chooses afresh.
+	_ = json.Unmarshal(text, &selections) // Without the file, init chooses afresh.
 	pins := sandbox.Pins{}
 	for address, selected := range selections {
 		pins[address] = lockfile.Locked{Address: address, Version: selected.Version}
@@ -92,7 +92,7 @@ func (s *site) takePlugins() (err error) {
 	return err
 }
 
-// lockPlugins writes the lock file that an init of Terraform 0.13 does not, so that its versions are known as any other's are.
+// lockPlugins writes a lock file after an init of Terraform 0.13, which writes none, so that its versions can be read.
 func (s *site) lockPlugins() error {
 	if pins := selectedPlugins(s.dataPath()); len(pins) > 0 {
 		return s.writeLock(pins)

@@ -29,9 +29,9 @@ func rehearse(t *testing.T, m *machine) {
 	u.run("rehearse -allow-empty -recursive -from terraform", 1, "same       my same", "a.b: update → delete")
 	u.expect(u.command("rehearse", "-allow-empty", "-run", `cd "my same" && terraform init && terraform plan "-var=a=b c"`, "-run", `cd other && terraform plan`), 1,
 		`Terraform plans with ["-var=a=b c" "-lock=false"]`, "same       my same  Terraform 1.15.5 → OpenTofu 1.10.7", "differs    other")
-	u.expect(u.command("rehearse", "-run", `cd other && terraform apply || tofu apply`), 2, "was refused terraform apply", "was refused tofu apply")
+	u.expect(u.command("rehearse", "-run", `cd other && terraform apply || tofu apply`), 2, "tried to run terraform apply, which was refused", "tried to run tofu apply, which was refused")
 	const byPath = `cd other && terragrunt --tf-path %PROGRAMS%\terraform.exe `
-	u.expect(u.command("rehearse", "-allow-empty", "-run", byPath+"plan", "-run", byPath+"apply"), 1, "differs    other", "was refused terraform apply")
+	u.expect(u.command("rehearse", "-allow-empty", "-run", byPath+"plan", "-run", byPath+"apply"), 1, "differs    other", "tried to run terraform apply, which was refused")
 	if left, _ := filepath.Glob(folders); len(left) > 0 || safefile.Exists(filepath.Join(u.dir, "other", "applied")) {
 		t.Errorf("it has applied, or left %q", left)
 	}

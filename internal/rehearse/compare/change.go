@@ -84,7 +84,8 @@ func (r resource) change() change {
 
 func (r resource) imports() bool { return r.importing.Form != nullForm }
 
-// counts is false for what is not compared: only OpenTofu lists ephemeral resources, and neither program shows that it drops a data source.
+// counts is false for what is not compared. Only OpenTofu lists ephemeral resources,
+// and neither program shows that it drops a data source.
 func (r resource) counts() bool {
 	names := strings.Split(withoutKeys(r.address), ".")
 	for len(names) > 2 && names[0] == "module" {

@@ -23,7 +23,7 @@ type Comparison struct {
 	Differences []Difference `json:"differences"`
 	// Unlisted counts the differences past the most that are listed.
 	Unlisted int `json:"unlisted,omitempty"`
-	// Noise counts the addresses at which something was not compared, because the old program's own two plans disagree on it.
+	// Noise counts the addresses at which a value was not compared, because it varies between the old program's plans.
 	Noise int `json:"noise,omitempty"`
 }
 
@@ -55,11 +55,11 @@ func Plans(old, proposed, again *Plan) (Comparison, error) {
 // Pair is a plan of each program, both made in one place.
 type Pair struct{ Old, Proposed *Plan }
 
-// Steady finds the differences that are due to neither the time nor the place, as each program has repeated its side
-// of them in the other pair. The four plans may overlap in time. private is a word of both places' paths.
+// Steady finds the differences that both pairs of plans show alike, so that neither the time nor the directory
+// caused them. The four plans may overlap in time. private is a name that is in the paths of both directories.
 //
-// It settles nothing if there is no such difference, or if what varied may hide or fake one.
-// Only Plans can tell then, from three plans that were made in one place and in turn.
+// settled is false if there is no such difference, or if a value that varied may hide or fake one.
+// Only Plans can tell then, from three plans that were made one after another in one directory.
 func Steady(one, other Pair, private string) (_ Comparison, settled bool, _ error) {
 	c, plans := Comparison{Changes: one.Old.changes()}, trio[*Plan]{one.Old, one.Proposed, other.Old}
 	for kind, addresses := range disputed(plans) {
@@ -108,7 +108,7 @@ func (c *Comparison) addAddress(plans trio[*Plan], kind kind, addresses trio[str
 func disputed(plans trio[*Plan]) iter.Seq2[kind, trio[string]] {
 	old, proposed, again := plans.from, plans.to, plans.second
 	return func(yield func(kind, trio[string]) bool) {
-		// An instance that some plan lacks may be there under another key, as one made from the time is.
+		// An instance that some plan lacks may be there under another key, for example a key made from the time.
 		strays := map[key]*[3][]string{}
 		for i, listing := range []*Plan{old, proposed, again} {
 			for _, e := range listing.entries {

@@ -2,7 +2,7 @@ package compare
 
 import "tofuw/internal/release"
 
-// gaps is what show -json of an old Terraform does not tell. That is no difference from a program that tells more.
+// gaps is what show -json of an old Terraform leaves out. That a newer program shows more is not a difference.
 type gaps struct {
 	// refresh is set if the plan's state is one that a separate refresh has already updated. Each output is then listed
 	// as new, and a data source that the plan reads once more is listed as still to be read.
@@ -20,7 +20,7 @@ func gapsOf(v release.Version) gaps {
 	return gaps{refresh: before(0, 14, 0), sensitivity: before(0, 15, 2), partialOutputs: before(1, 3, 0)}
 }
 
-// blur takes from a change what the old program could not have shown.
+// blur removes from a change what the old program could not have shown.
 func (g gaps) blur(c change) change {
 	if c.Planned == nil {
 		return c
@@ -42,7 +42,8 @@ func (g gaps) fill(old, proposed change) change {
 	case old.Actions.Read() && !old.Planned.anyUnknown():
 		return change{}
 	case old.Key.Kind == outputKind || proposed.Key.Kind == outputKind:
-		// Only the value to come is known. If both have one, or neither, the action follows from the state that both have read.
+		// Only the new value is known. If both plans have one, or neither has, their actions are the same too,
+		// since both have read the same state.
 		if hasOutputValue(old) == hasOutputValue(proposed) {
 			old.Key, old.Actions, old.Active = proposed.Key, proposed.Actions, proposed.Active
 		}

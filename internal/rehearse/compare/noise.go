@@ -15,24 +15,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// texts is a string, or a piece of one, in the three plans. The new program's is excused if it departs from
-// the old one's only where the old one's second plan does too.
+// texts is a string, or a piece of one, in the three plans. A difference in the new program's is "excused", as noise,
+// if it differs only where the old program's own two plans differ.
 type texts trio[string]
 
 // chance is the length from which two random texts do not agree by chance.
 const chance = 4
 
-// isNoise is true if a scalar differs only in what varies anyway. Of a digest, nobody can tell.
+// isNoise reports whether a string or number differs only in what varies anyway. A digest is never noise.
 func isNoise(f form, t texts) bool {
 	return f == stringForm && t.excused() || f == numberForm && t.settle(texts.number)
 }
 
-// settle gives the plain answers, and leaves a text that all three plans have differently to closer.
+// settle answers whether a difference is noise. If all three texts differ, it asks closer, which looks at their parts.
 func (t texts) settle(closer func(texts) bool) bool {
 	return t.to == t.from || t.to == t.second || t.from != t.second && closer(t)
 }
 
-// excused narrows the noise down: to a JSON document's values, and then to lines, words and numbers.
+// excused reports whether a difference is noise. It compares a JSON document value by value, and other text
+// by lines, then words, then numbers.
 func (t texts) excused() bool {
 	return t.settle(func(t texts) bool {
 		if documents := (trio[*value]{document(t.from), document(t.to), document(t.second)}); documents.from != nil && documents.to != nil && documents.second != nil {
@@ -79,7 +80,7 @@ func (t texts) word() bool {
 	if numbers := t.split(isNotDigit); sameShape(numbers.from, numbers.second) {
 		return numbers.clockExcused()
 	}
-	// What is left is random, such as a hash. One with capitals may be base64, which has joints of its own.
+	// What is left is random, such as a hash. One with capitals may be base64, in which - and _ are ordinary digits.
 	fields := t.split(func(r rune) bool { return strings.ContainsRune(joints, r) })
 	if len(fields.to) != len(fields.from) && strings.ContainsFunc(t.from+t.second, unicode.IsUpper) {
 		return fields.keepSteady()
@@ -104,7 +105,7 @@ func decoded(word string) string {
 	return string(raw)
 }
 
-// number holds the new program to the leading digits that did not vary, such as the date in 20260131235959.
+// number requires the new program to have the leading digits that did not vary, such as the date in 20260131235959.
 func (t texts) number() bool {
 	n := 0
 	for n < min(len(t.from), len(t.second)) && t.from[n] == t.second[n] {
@@ -156,7 +157,8 @@ func (p pieces) excused(closer func(texts) bool) bool {
 	return true
 }
 
-// clockExcused takes the numbers of a word. Where the minutes vary, so may the seconds, though two plans a minute apart agree on them.
+// clockExcused compares the numbers in a word. If the minutes of a time vary, the seconds may vary too,
+// even if the old program's two plans happen to agree on them.
 func (p pieces) clockExcused() bool {
 	if !sameShape(p.from, p.to) {
 		return false

@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-// value is a part of a plan, together with its marks. Its fields are exported so that it can wait on disk as JSON.
+// value is a part of a plan, with its sensitivity. Its fields are exported so that it can wait on disk as JSON.
 type value struct {
 	Form      form   `json:"f,omitempty"`
 	Sensitive bool   `json:"s,omitempty"`

@@ -18,7 +18,7 @@ func alike(name string) trio[string] { return trio[string]{name, name, name} }
 // walk finds the paths at which two values differ.
 type walk struct {
 	// shallow stops paths at the attribute's name. The keys of a sensitive map are secret,
-	// and providers copy them to attributes that carry no mark.
+	// and providers copy them to attributes that are not marked as sensitive.
 	shallow bool
 	paths   []string
 	// valuesDiffer is set if any of the paths differs in more than its sensitivity.
@@ -55,7 +55,8 @@ func (w *walk) parts(path []string, v trio[*value]) {
 	for _, name := range align(v.from.names(), v.to.names(), second.names()) {
 		part := trio[*value]{v.from.Parts[name.from], v.to.Parts[name.to], second.Parts[name.second]}
 		if v.second != second && part.to == nil {
-			part.second = part.from // A second plan that has no such object does not vouch for the loss of a part.
+			// The second plan has no such object, which is no evidence that a missing part is noise.
+			part.second = part.from
 		}
 		w.noise = w.noise || name.from != name.to
 		w.values(append(path, step(v.from.Form, name.to, len(path) == 0)), part)
@@ -78,7 +79,7 @@ func (w *walk) shuffled(path []string, v trio[*value]) bool {
 	if !moved {
 		return false
 	}
-	// A steady element goes by its contents, and the others by their turn.
+	// An element that both old plans have is matched by its contents. The others are matched in order.
 	unordered := func(list *value) *value {
 		set, seen := object(map[string]*value{}), map[string]int{}
 		for i, element := range list.spelledElements() {
@@ -121,8 +122,8 @@ func (w *walk) report(path []string, valuesDiffer bool) {
 	}
 }
 
-// align says which names of three sorted lists stand for the same thing. As a rule that is equal names, but where
-// the old program gave the same number of things new names, as it does keys made from the time, they go in order.
+// align says which names in three sorted lists stand for the same thing. Usually equal names do. But if the old
+// program's second plan renamed some things, as with keys made from the time, those are paired in order.
 func align(from, to, second []string) (aligned []trio[string]) {
 	gone, come, fresh := without(from, second), without(second, from), without(without(to, from), second)
 	taken := map[string]bool{}

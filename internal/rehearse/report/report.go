@@ -53,7 +53,8 @@ type Report struct {
 	Roots []Row `json:"roots"`
 	// Faults has a sentence for each thing that may have left an environment out, such as a command of -run that failed.
 	Faults []string `json:"faults,omitempty"`
-	// NotInBase is the roots that -base left out for having nothing to go from. One that was only renamed has state all the same.
+	// NotInBase is the roots that were left out because the -base checkout lacks them.
+	// They are named because a root that was only renamed does have state.
 	NotInBase []string `json:"not_in_base,omitempty"`
 	// SameProgram is the roots that were left out for having one program on both sides, which proves nothing.
 	SameProgram []string `json:"same_program,omitempty"`

@@ -62,13 +62,13 @@ func (r Report) summary(escape func(string) string) string {
 		text = "Rehearsed no root."
 	}
 	if len(r.NotInBase) > 0 {
-		text += " Left out, for not being in the base: " + escape(finding.Abridged(r.NotInBase, 10)) + "."
+		text += " Left out, since the -base checkout lacks them: " + escape(finding.Abridged(r.NotInBase, 10)) + "."
 	}
 	if len(r.SameProgram) > 0 {
 		text += " Left out " + finding.Plural(len(r.SameProgram), "root") + " with the same program on both sides: " +
 			escape(finding.Abridged(r.SameProgram, 10)) + "."
 		if len(r.Roots) == 0 {
-			text += " Name a move with -from or -to."
+			text += " Choose another program with -from or -to."
 		}
 	}
 	return text
@@ -84,7 +84,7 @@ func (r Row) extent() string {
 	}
 	text := finding.Plural(r.Changes, "change") + " planned"
 	if r.Noise > 0 {
-		text += fmt.Sprintf(", noise ignored at %d", r.Noise)
+		text += ", ignoring values that vary in " + finding.Plural(r.Noise, "place")
 	}
 	return text
 }
@@ -165,7 +165,7 @@ func (r Report) markdown(w *bytes.Buffer) {
 		line := fmt.Sprintf("| %s | %s | %s | %s | %s |\n", row.Verdict, finding.MarkdownText(row.Dir), finding.MarkdownText(row.Programs()),
 			finding.MarkdownText(row.Covered()), strings.Join(details, "<br>"))
 		if w.Len()+len(line) > finding.MarkdownBudget {
-			fmt.Fprintf(w, "\n%s left out. Run `tofuw rehearse` to see all.\n", finding.Plural(len(rows)-i, "root"))
+			fmt.Fprintf(w, "\n%s left out, to fit a comment. Run `tofuw rehearse` to see all.\n", finding.Plural(len(rows)-i, "root"))
 			return
 		}
 		w.WriteString(line)

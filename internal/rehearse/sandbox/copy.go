@@ -24,19 +24,20 @@ const (
 	maxLinks = 40
 )
 
-// Copy is a private likeness of the file system, for the programs to work in. The lock file has to be in the working directory,
-// and some data sources write beside their module, so those directories are copied, with whatever their links lead to.
-// They keep their whole path below Top, and all else along that path is a link to the real thing, so every relative path leads where it did.
+// Copy is a private copy of part of the file system, for the programs to work in. The lock file has to be in the
+// working directory, and some data sources write beside their module. So those directories are copied, with whatever
+// their links lead to. They keep their whole path below Top, and everything else along that path is a link to the
+// real thing. So every relative path leads where it did.
 type Copy struct {
 	Top string
 	// Omits picks the real paths to leave out.
 	Omits func(path string) bool
-	// Sealed leaves out the links to real things, but for that to git's history.
+	// Sealed leaves out the links to real things, except the one to .git.
 	Sealed bool
 	// Rewrite, if set, returns what a file is to hold in the copy, or nil for what it holds.
 	Rewrite func(path string) []byte
 
-	// entered has the real directories that are directories here too, and copied those whose contents are here as well.
+	// entered has the real directories that exist in the copy as directories, and copied those whose contents do too.
 	entered, copied map[string]bool
 	// wanted is still to be copied. outside is to be linked, unless it turns out to hold something that is wanted.
 	wanted, outside []string
@@ -113,7 +114,8 @@ func (c *Copy) enter(dir string) error {
 	return os.MkdirAll(c.At(dir), 0o755)
 }
 
-// approach repeats in the copy each directory and link on the way to a path, so that the way stays inside. It returns the real path at its end.
+// approach recreates in the copy each directory and link on the way to a path, so that following it stays inside.
+// It returns the real path at its end.
 func (c *Copy) approach(path string, links int) (string, error) {
 	dir, name := filepath.Split(path)
 	if dir = strings.TrimRight(dir, string(filepath.Separator)); dir == filepath.VolumeName(path) {
@@ -137,7 +139,7 @@ func (c *Copy) approach(path string, links int) (string, error) {
 	return c.approach(target, links-1)
 }
 
-// repeatLink gives the copy a link that leads to the likeness of the real one's target, and returns that target.
+// repeatLink recreates a link in the copy, pointing at the copy of its target. It returns the real target.
 func (c *Copy) repeatLink(path string) (target string, isLink bool, err error) {
 	if target, err = os.Readlink(path); err != nil {
 		return "", false, nil
@@ -208,16 +210,16 @@ func (c *Copy) addFile(path string) error {
 	size, err := copyFile(path, c.At(path))
 	switch c.size += size; {
 	case c.size > maxCopy:
-		return fmt.Errorf("there is more than %d GB to copy by the time of %s; move large files away from the configuration", maxCopy>>30, path)
+		return fmt.Errorf("a rehearsal copies at most %d GB, and reached that at %s; move large files away from the configuration", maxCopy>>30, path)
 	case errors.Is(err, fs.ErrPermission):
-		return os.WriteFile(c.At(path), nil, 0) // The programs must not take it for missing.
+		return os.WriteFile(c.At(path), nil, 0) // It must be unreadable in the copy too, not missing.
 	case errors.Is(err, fs.ErrNotExist):
 		return nil // It has just gone.
 	}
 	return err
 }
 
-// Link makes a symbolic link. It does without on Windows, where one takes a privilege.
+// Link makes a symbolic link. It ignores a failure on Windows, where a link needs a privilege.
 func Link(target, name string) error {
 	if err := os.Symlink(target, name); runtime.GOOS != "windows" {
 		return err

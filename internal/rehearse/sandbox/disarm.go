@@ -137,7 +137,8 @@ func (d *disarming) body(body *hclsyntax.Body) {
 			d.watch(Opens, "dependencies", attributes["paths"])
 		case "remote_state":
 			d.watch(Writes, "generate", attributes["generate"])
-			// Terragrunt's short cut to a dependency's outputs does not show whose they are, which matters for these backends.
+			// Terragrunt's short cut to a dependency's outputs does not show which unit they belong to.
+			// These backends need that to be known.
 			if kind, _ := syntax.Text(syntax.Argument(block, "backend")); (kind == "local" || CreatesState(kind)) && attributes[noShortCut] == nil {
 				d.insert(block.OpenBraceRange.End, "\n"+noShortCut+" = true\n")
 				d.insert(block.CloseBraceRange.Start, "\n")
@@ -153,7 +154,8 @@ func (d *disarming) body(body *hclsyntax.Body) {
 	}
 }
 
-// watch has an argument show the tripwire its paths whenever it is evaluated. It may be a path, a list of them, or generate blocks in any shape.
+// watch rewrites an argument so that it passes its paths to the tripwire whenever it is evaluated.
+// The argument may be a path, a list of paths, or generate blocks in any shape.
 func (d *disarming) watch(alarm Alarm, what string, argument *hclsyntax.Attribute) {
 	if argument == nil || staysInside(alarm, argument.Expr) {
 		return
@@ -163,7 +165,7 @@ func (d *disarming) watch(alarm Alarm, what string, argument *hclsyntax.Attribut
 	d.insert(argument.Expr.Range().End, "\n] : v if run_cmd(\"--terragrunt-quiet\", "+d.trip(alarm, what, argument.NameRange.Start.Line)+", "+paths+`) == ""][0]`)
 }
 
-// staysInside spares the usual paths the tripwire, which costs a process. A relative one finds nothing outside the copy.
+// staysInside reports whether a path surely stays in the copy, so that it needs no tripwire, which costs a process.
 func staysInside(alarm Alarm, path hclsyntax.Expression) bool {
 	text, plain := syntax.Text(path)
 	call, isCall := path.(*hclsyntax.FunctionCallExpr)
@@ -173,7 +175,8 @@ func staysInside(alarm Alarm, path hclsyntax.Expression) bool {
 	return alarm == Writes && plain && filepath.IsLocal(text)
 }
 
-// IsInert reports whether Terragrunt may open a path outside the copy: nothing there runs a command, or goes by where it lies.
+// IsInert reports whether Terragrunt may safely read a file outside the copy.
+// It may if the file runs no command, and does not depend on its own location.
 func IsInert(path string) bool {
 	text, _ := safefile.Read(path, syntax.MaxSize)
 	return !safefile.IsDir(path) && Disarm(path, path) == nil && !bytes.Contains(text, []byte("path_relative_"))

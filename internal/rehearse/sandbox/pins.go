@@ -26,7 +26,7 @@ func ParsePins(source []byte) (Pins, error) {
 	return pins, nil
 }
 
-// Text spells the pins as a lock file.
+// Text writes the entries as a lock file.
 func (p Pins) Text() []byte {
 	var text bytes.Buffer
 	for _, address := range slices.Sorted(maps.Keys(p)) {
@@ -39,8 +39,8 @@ func (p Pins) Text() []byte {
 	return text.Bytes()
 }
 
-// Verified returns the pins for packages that have just been checked against them.
-// Every command hashes each provider that has hashes, which takes seconds for a large one.
+// Verified returns the entries without their hashes, for providers that init has just checked.
+// Otherwise every command would hash each provider again, which takes seconds for a large one.
 func (p Pins) Verified() Pins {
 	bare := Pins{}
 	for address, pin := range p {

@@ -28,8 +28,8 @@ type Providers struct {
 	foreignHost string
 }
 
-// NewProviders returns the store of the programs that get their providers alike: those of one product and one CLI configuration.
-// So no program is lent a package that it could not have had.
+// NewProviders returns the providers that are shared by programs of one product and one CLI configuration.
+// So no program is given a package that it could not have downloaded itself.
 func NewProviders(f *privatedir.Folder, foreignHost, cliConfiguration string) Providers {
 	return Providers{f, f.Shared("providers", foreignHost, cliConfiguration), foreignHost}
 }
@@ -37,7 +37,7 @@ func NewProviders(f *privatedir.Folder, foreignHost, cliConfiguration string) Pr
 // packages is keyed by the package's path within a cache.
 type packages map[string]providerPackage
 
-// providerPackage holds only what is known of the package itself, so that one root's lock file vouches for nothing in another's.
+// providerPackage holds only what is known of the package itself, so that no hash passes between roots' lock files.
 type providerPackage struct {
 	Dir string
 	// Contents is the h1: hash of the directory.
@@ -56,7 +56,7 @@ func packagePath(address string, pin lockfile.Locked) string {
 	return filepath.Join(address, pin.Version, release.Host().String())
 }
 
-// Install writes dir's lock file, has init run there with a plugin cache, and returns the pins that init chose.
+// Install writes dir's lock file, has init run there with a plugin cache, and returns the versions that init chose.
 // needsNone says that the configuration is known to use no provider.
 func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNone bool, init func(env ...string) error) (Pins, error) {
 	held, _, err := Load[packages](s.index)
@@ -97,7 +97,7 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 	return chosen, Store(s.index, held.with(cache, wanted, chosen))
 }
 
-// holdsAll reports whether a program will find its providers here. With no pins, nobody knows what it needs.
+// holdsAll reports whether a program will find its providers here. With no locked versions, that is not known.
 func (s Providers) holdsAll(held packages, wanted Pins) bool {
 	own := 0
 	for address, pin := range wanted {
@@ -112,8 +112,8 @@ func (s Providers) holdsAll(held packages, wanted Pins) bool {
 	return own > 0
 }
 
-// lend links the packages into a cache, and returns the pins to use with it. A lock file from another platform knows
-// only a package's archive, which is gone. So it gains the hash of the contents, as it would from a download.
+// lend links the packages into a cache, and returns the lock entries to use with it. A lock file from another platform
+// has only the hash of a package's archive, which is gone. So it gains the hash of the contents, as after a download.
 func (p packages) lend(cache string, wanted Pins) (Pins, error) {
 	lent, wanted := maps.Clone(p), maps.Clone(wanted)
 	for address, pin := range wanted {
@@ -138,7 +138,8 @@ func (p packages) lend(cache string, wanted Pins) (Pins, error) {
 	return wanted, nil
 }
 
-// with adds the packages that an init has downloaded to its cache. It found the lock file wanted, and left chosen.
+// with adds the packages that an init has downloaded to its cache.
+// wanted is the lock file before that init, and chosen the one after it.
 func (p packages) with(cache string, wanted, chosen Pins) packages {
 	all := packages{}
 	maps.Copy(all, p)

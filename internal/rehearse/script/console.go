@@ -33,7 +33,7 @@ func (f *forwarding) consoleArguments() ([]string, error) {
 		return nil, err
 	}
 	if copied == "" {
-		return nil, fmt.Errorf("it would lock the state, and %s has no flag against that", old)
+		return nil, fmt.Errorf("it would lock the state, and %s has no flag to prevent that", old)
 	}
 	return withFlag(&f.call.Line, f.call.Env, "state", copied)
 }

@@ -53,7 +53,7 @@ func (f *forwarding) forward(args []string) (exec.Result, error) {
 	defer stop()
 	switch {
 	case f.depth >= maxDepth:
-		return exec.Result{}, f.refuse(errors.New("the old program leads back to the stand-in; name the real binary with -from"))
+		return exec.Result{}, f.refuse(errors.New("the old program is a wrapper that calls the rehearsal's terraform or tofu again; name the real binary with -from"))
 	case f.call.Line.Command == cmdline.WorkspaceNew && !f.call.Line.Garbled:
 		return exec.Result{}, f.newWorkspace(ctx)
 	}
@@ -122,7 +122,7 @@ func (f *forwarding) refuse(why error) error {
 		row.Reason = finding.Sentences(why)
 		unnoted = sandbox.Store(f.set.Notes.Next(planNotes), planNote{Row: row})
 	default:
-		unnoted = f.set.Notes.Refuse("was refused " + f.called() + ": " + strings.TrimSuffix(finding.Sentences(why), "."))
+		unnoted = f.set.Notes.Refuse("tried to run " + f.called() + ", which was refused: " + strings.TrimSuffix(finding.Sentences(why), "."))
 	}
 	return errors.Join(f.refusal(why), unnoted)
 }
@@ -148,7 +148,7 @@ func withFlag(call *cmdline.Call, env environ.Variables, name, value string) ([]
 			return args, nil
 		}
 	}
-	return nil, fmt.Errorf("its arguments leave no place for -%s=%s", name, value)
+	return nil, fmt.Errorf("tofuw cannot add -%s=%s to its arguments", name, value)
 }
 
 // withInits lets one call at a time read and change the directory's note.
@@ -171,7 +171,7 @@ func (f *forwarding) withInits(ctx context.Context, use func(note *rehearse.Init
 	return sandbox.Store(path, note)
 }
 
-// init may ask no question, since it would be whether to copy state.
+// init runs with -input=false, since the only question that it could ask is whether to copy state.
 func (f *forwarding) init(ctx context.Context) (result exec.Result, err error) {
 	args, err := withFlag(&f.call.Line, f.call.Env, "input", "false")
 	if err != nil {

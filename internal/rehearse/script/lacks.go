@@ -33,12 +33,12 @@ type usage struct {
 const usageNotes standin.Kind = "usage"
 
 func usageOf(dir string, call *cmdline.Call) usage {
-	// A late flag is an operand, and -from-module would have the question download something.
+	// A late flag is really an operand, and asking about -from-module would download something.
 	isLeftOut := func(flag cmdline.Flag) bool { return flag.Late || flag.Name == "from-module" }
 	return usage{Dir: dir, Command: call.Spelled, Flags: slices.DeleteFunc(slices.Clone(call.Flags), isLeftOut)}
 }
 
-// isEveryday spares most commands the wait for an answer that is the same from every release.
+// isEveryday reports whether every release has the command and its flags, so that no program need be asked.
 func (u usage) isEveryday() bool {
 	everyday := map[cmdline.Command][]string{
 		cmdline.Init: {"input", "no-color", "backend-config", "reconfigure", "upgrade"},

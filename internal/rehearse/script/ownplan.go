@@ -21,7 +21,7 @@ import (
 // ownPlan is the plan that the command asked for. If it is saved, it serves as the old side of the rehearsal too.
 type ownPlan struct {
 	command exec.Command
-	// file is where it is saved. It is empty if the command would notice that.
+	// file is where it is saved. It is empty if saving it would change what the command sees.
 	file string
 	// printed is what the program prints only because tofuw has it save the plan, and usual what it prints otherwise.
 	printed, usual string

@@ -25,7 +25,7 @@ func (f *forwarding) plan(ctx context.Context) (exec.Result, error) {
 	switch {
 	case f.leftOut == nil:
 		note.Row = f.row()
-		note.Row.Reason = "the plan was stopped before it had been rehearsed"
+		note.Row.Reason = "the plan was stopped before its rehearsal finished"
 	case errors.Is(f.leftOut, project.ErrNewRoot):
 		note.NotInBase = f.row().Dir
 	}
@@ -78,7 +78,7 @@ func (f *forwarding) rehearse(ctx context.Context, own *ownPlan) planNote {
 	case row.Verdict == report.Same && !own.succeeded(&f.call.Line):
 		row.Verdict, row.Reason = report.Unchecked, "the command's own plan failed"
 		if f.call.Old.IsTerraform() && f.call.Root.Lock().NamesOpenTofu {
-			row.Reason += "; Terraform needs an init while the lock file has OpenTofu's entries, so put one in the command"
+			row.Reason += "; the lock file has OpenTofu's entries, so add terraform init to the command"
 		}
 	}
 	return planNote{Row: row, Proposed: f.call.Proposed}

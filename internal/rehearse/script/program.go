@@ -44,15 +44,15 @@ func (p programs) findTerraform(environ.Variables) (string, error) {
 	return p.Terraform, nil
 }
 
-// isTerraforms reports whether Terraform is the old program for a call under a name, in a root that is run so today.
+// isTerraforms reports whether Terraform is the old program, for a call under that name in a root with that history.
 func (p programs) isTerraforms(name string, byTerragrunt bool, today project.Today) bool {
 	if name == standin.Terraform {
 		// Behind tofuw's own link, a root that has moved must not be initialised by Terraform again.
 		hasMoved := today.Pinned && today.Program == project.OpenTofu && today.Evidence != project.ByPin
 		return !p.HasLink || !hasMoved
 	}
-	// With no tofu on PATH, Terragrunt takes the stand-in for it only because that is there.
-	// Beside the link, tofuw hands Terraform the units of which nothing is known.
+	// If PATH has no tofu of its own, Terragrunt picks tofu only because the stand-in is there.
+	// And where tofuw has the terraform link, it passes to Terraform the units whose program no file shows.
 	isHandedOn := p.HasLink && !p.HasOtherTofu && today.Program == ""
 	wouldTakeTerraform := name == standin.Tofu && byTerragrunt && (!p.HasTofu || isHandedOn)
 	return p.Terraform != "" && (today.Program == project.Terraform || wouldTakeTerraform)

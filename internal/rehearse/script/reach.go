@@ -6,7 +6,7 @@ import (
 	"tofuw/internal/cmdline"
 )
 
-// reach is how near a command comes to the state.
+// reach is what a command does to the state.
 type reach int
 
 const (
@@ -16,7 +16,7 @@ const (
 	opensState
 )
 
-// reachOf takes any command that it does not know for one that writes.
+// reachOf assumes that a command which it does not know writes state.
 func reachOf(call *cmdline.Call) reach {
 	command := call.Command
 	if command == cmdline.Help || command == cmdline.Version {

@@ -20,7 +20,7 @@ func withProgram(env environ.Variables, name string) environ.Variables {
 	return env.Set(programVariable, name).Set(oldProgramVariable, name)
 }
 
-// namedProgram is the program that the variables give Terragrunt. Of two, it is one that would go round the stand-ins.
+// namedProgram is the program that the variables give Terragrunt. If they disagree, one that bypasses the stand-ins wins.
 func namedProgram(env environ.Variables) string {
 	given, old := env.Get(programVariable), env.Get(oldProgramVariable)
 	if given == "" || goesRound(old, env) && !goesRound(given, env) {
@@ -55,8 +55,9 @@ func redirectTerragrunt(m *rehearse.Move, env environ.Variables) environ.Variabl
 	return env
 }
 
-// startTerragrunt is the stand-in for Terragrunt. Only there does a program show that the command itself names, in a variable or a flag.
-// The real one gets stand-ins of its own, with none for itself, so that a version manager's shim cannot lead back here.
+// startTerragrunt is the stand-in for Terragrunt. Only here can tofuw see a program that the user's command names
+// in a variable or a flag. The real Terragrunt gets new stand-ins, with none for itself, so that a version manager's
+// shim cannot lead back here.
 func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result, error) {
 	env := p.Env
 	args, flagged := cutProgramFlag(args)

@@ -45,7 +45,7 @@ func (f *forwarding) wouldCreateWorkspace(ctx context.Context) bool {
 	return len(names) > 0 && (f.findRelease() != nil || f.call.MayCreateWorkspace(ctx, names[0]))
 }
 
-// refuseWorkspace also notes that the directory has not got the workspace that the command takes it to have.
+// refuseWorkspace also notes that the command believes it is now in a workspace which does not exist.
 func (f *forwarding) refuseWorkspace() error {
 	name := cmp.Or(f.call.Line.Operands...)
 	refusal := f.refuse(errors.New("it would create the workspace " + name))
