@@ -36,7 +36,7 @@ func gathered(t *testing.T, reports ...string) (Status, *Rehearsals) {
 
 func verdictsByRoot(t *testing.T, s Status) string {
 	t.Helper()
-	var document statusJSON
+	var document decodedStatus
 	testtools.Must(t, json.Unmarshal([]byte(printed(t, s, finding.AsJSON, 0, false)), &document))
 	var parts []string
 	for _, root := range document.Roots {

@@ -28,7 +28,7 @@ type Move struct {
 	Dir string
 }
 
-// Chooser finds the programs of a move. It asks for each binary once, however many roots fail to get it.
+// Chooser finds the programs of a move. It tries to install each release once, even if that fails.
 type Chooser struct {
 	// Terraform finds the program that the name stands for.
 	Terraform func(environ.Variables) (string, error)
@@ -52,7 +52,7 @@ func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
 	c = &Chooser{Terraform: onpath.Terraform, move: m, catalog: tree.Catalog, programs: map[string]outcome{}}
 	switch {
 	case m.Base != "" && (m.From != "" || m.To != "" && m.To != toResolved):
-		return nil, errors.New("-base takes both programs from the two checkouts\nLeave out -from and -to")
+		return nil, errors.New("-base already chooses both programs, from the two checkouts\nLeave out -from and -to")
 	case m.Base != "":
 		c.move.To = toResolved
 		c.base, err = tree.OpenBase(cmdline.Within(m.Dir, m.Base), m.Dir, m.Dir)
@@ -105,7 +105,7 @@ func (c *Chooser) job(ctx context.Context, root *project.Root) job {
 		return c.jobSince(root, today)
 	}
 	j := c.jobFrom(ctx, root, today.Program == project.Terraform)
-	// Nobody has a move in mind from a release that the root only happens to resolve to, or from a release to itself.
+	// If no file shows that OpenTofu runs the root, and this move would prove nothing, assume that Terraform runs it.
 	provesNothing := root.Pins.Pin.IsZero() || c.move.To == "" && j.hasOneProgram()
 	if mayBeTerraforms := today.Program == "" || today.Evidence == project.ByPin; mayBeTerraforms && provesNothing {
 		if _, missing := c.Terraform(root.Variables()); missing == nil {
@@ -149,7 +149,7 @@ func (c *Chooser) jobSince(root *project.Root, today project.Today) job {
 }
 
 // ErrUnmoved means that a root has the same release in the base.
-var ErrUnmoved = errors.New("the root keeps its release")
+var ErrUnmoved = errors.New("the root's version is the same in the -base checkout")
 
 // Old finds the program that runs today. owner is the root as it is committed, which for a working copy is its unit.
 // byTerraform says whether that is Terraform, unless -from or -base decides.
@@ -175,7 +175,7 @@ func (c *Chooser) Old(ctx context.Context, root, owner *project.Root, byTerrafor
 	path, err := c.Terraform(root.Variables())
 	switch {
 	case err != nil && c.base != nil:
-		return Program{Product: terraform}, errors.New("in the base it is taken for Terraform's, which is not on PATH; install it, or use -from in place of -base")
+		return Program{Product: terraform}, errors.New("Terraform seems to run this root in the -base checkout, but terraform is not on PATH; install it, or use -from instead of -base")
 	case err != nil:
 		return Program{Product: terraform}, errors.New("terraform is not on PATH; install it, or name the old program with -from")
 	}
@@ -193,8 +193,8 @@ func (c *Chooser) Proposed(root *project.Root, old Program) (Program, error) {
 	return c.Release(root.Pinned(resolve.Pin{Text: "latest", Place: "-to", Wish: resolve.Newest}))
 }
 
-// identify asks a program for its version once, since a root's plan will show which one a version manager's shim really picked.
-// It asks again in each unit, where Terragrunt has to be told the version before there is a plan.
+// identify asks a program for its version. Once is enough for plain roots: each plan shows which version a shim
+// really picked. A unit needs its own answer, since Terragrunt has to be told the version before there is a plan.
 func (c *Chooser) identify(ctx context.Context, path string, root *project.Root) (Program, error) {
 	if known, found := c.programs[path]; found && !root.IsUnit {
 		return known.program, nil
@@ -203,14 +203,16 @@ func (c *Chooser) identify(ctx context.Context, path string, root *project.Root)
 	if err == nil {
 		err = checkAge(p.release())
 	}
-	// A shim that is OpenTofu in one root may be Terraform in the next, which must not be left out for having one program.
+	// A shim may be OpenTofu in one root and Terraform in the next. So OpenTofu is not remembered,
+	// or the next root would be left out for having the same program on both sides.
 	if err == nil && (p.IsTerraform() || c.path != "") {
 		c.programs[path] = outcome{program: p}
 	}
 	return p, err
 }
 
-// Release goes ahead in spite of a conflict with the root's constraints: the program's refusal is then the answer.
+// Release installs the root's release, even if that conflicts with its constraints.
+// The rehearsal then reports the program's own refusal.
 func (c *Chooser) Release(root *project.Root) (Program, error) {
 	choice, err := root.WithoutImpossibleConstraint().Choose(catalog.ToRun)
 	if err != nil {

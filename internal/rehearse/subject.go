@@ -21,7 +21,7 @@ import (
 	"tofuw/lockfile"
 )
 
-// subject is a root in one environment: all that the programs' plans have in common.
+// subject is a root in one environment: everything that the two programs' plans have in common.
 type subject struct {
 	env  environ.Variables
 	args arguments
@@ -38,11 +38,11 @@ type subject struct {
 	programs [2]Program
 	locks    [2][]byte
 	readings [2]reading
-	// carries is set if init through tofuw would append twins to the lock file.
+	// carries is set if init through tofuw would add copied entries to the lock file.
 	carries bool
 	// reconfigures is set if init is given -reconfigure, and so ignores the settings of the last one.
 	reconfigures bool
-	// vouched is the user's word that the default workspace has state.
+	// vouched is set by -state-exists, with which the user says that the default workspace has state.
 	vouched bool
 	// modules is the paths by which the root reaches itself and its local modules.
 	modules []string
@@ -78,7 +78,7 @@ func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arg
 	defer r.reading.Unlock()
 	root := open()
 	if root.Config().Empty() {
-		return nil, errors.New("the directory has no configuration; -recursive finds the roots below it")
+		return nil, errors.New("the directory has no configuration; add -recursive to rehearse the roots below it")
 	}
 	s = &subject{
 		env: standin.Without(root.Variables()), args: args, programs: programs, dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
