@@ -12,7 +12,7 @@ import (
 	"tofuw/internal/state"
 )
 
-// exposure is what lays a root open to a bug. The zero value says that nothing does.
+// exposure is where, and how surely, a root meets the conditions of a bug. The zero value means that it does not.
 type exposure struct {
 	certainty certainty
 	place     finding.Place
@@ -26,7 +26,7 @@ type bugSearch struct {
 	*Analysis
 	release release.Version
 	view    *survey
-	// call is the command at hand. It also locates the state.
+	// call is the command that is about to run. It also locates the state.
 	call *cmdline.Call
 }
 
@@ -84,8 +84,8 @@ func (s bugSearch) meets(condition string, b bug) exposure {
 	return s.construct(condition, b.id)
 }
 
-// construct finds the surest sighting of the rows of exposureRules that have the name. Of possible ones, it passes over
-// those that a directive silences.
+// construct finds the surest match of the exposureRules that have the name.
+// It ignores an uncertain match that a tofuw:ignore comment silences.
 func (s bugSearch) construct(name, id string) (best exposure) {
 	for _, row := range s.rules {
 		if row.What != name || !row.isClue() {
@@ -115,7 +115,7 @@ func (s bugSearch) certaintyOf(row *Rule, seen clue) certainty {
 	return sure
 }
 
-// surelyFails reports whether the bug's commands fail. A release that is past the horizon may have the fix,
+// surelyFails reports whether the bug's commands fail. A release that is newer than tofuw's data may have the fix,
 // and in an empty directory OpenTofu may stop before it meets the bug.
 func (s bugSearch) surelyFails(b bug, found exposure) bool {
 	return b.response == stop && found.certainty == certain && release.HasNotes(s.release) && len(s.view.Root().Files) > 0
@@ -140,7 +140,7 @@ func (s bugSearch) report(findings []finding.Finding, b bug, found exposure, sto
 	return append(findings, f)
 }
 
-// reachesBug reports whether the call runs here, on all of the configuration, as the commands of the table were measured.
+// reachesBug reports whether the call runs locally and on the whole configuration. The bugs were measured only so.
 func (s bugSearch) reachesBug() bool {
 	call := s.call
 	narrowed := call.Has("target", "target-file", "exclude", "exclude-file", "filter", "from-module") || call.Is("get", false)
@@ -148,7 +148,7 @@ func (s bugSearch) reachesBug() bool {
 	return !call.Garbled && call.PlanFile() == "" && !narrowed && !remote
 }
 
-// gateBugs tells a command of the bugs that may hit it, and a thorough run of all that the root is exposed to.
+// gateBugs reports the bugs that may hit a command. A thorough run gets all that the root is exposed to.
 func (a *Analysis) gateBugs(run Run, v release.Version) (findings []finding.Finding) {
 	search, command := a.searchBugs(v, run.Call), string(run.Call.Command)
 	if run.Thorough {

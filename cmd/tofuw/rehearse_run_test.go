@@ -209,7 +209,7 @@ func TestRunCopesWithWhatScriptsDo(t *testing.T) {
 	m.rehearses(0, "gone same", "-run", "cp -R one gone && terraform -chdir=gone plan -var a=1 && rm -r gone")
 	m.rehearses(0, "one same", "-run", `echo 'a = "SECRET"' | terraform -chdir=one plan -var-file /dev/stdin -detailed-exitcode`)
 	_, result := m.rehearses(2, "", "-run", "tofuw rehearse -run 'terraform -chdir=one plan -var a=1'")
-	result.exits(2, "inside the command of another rehearsal")
+	result.exits(2, "cannot run inside another rehearsal")
 	m.run("rehearse", "-recursive", "-run", "true").exits(2, "the command chooses")
 }
 

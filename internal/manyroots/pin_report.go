@@ -27,6 +27,9 @@ func nameOf(path string) string { return finding.Printable(filepath.ToSlash(path
 
 func (w reporter) names(names []string) string {
 	const room = 80 // In characters.
+	if len(names) == 1 && names[0] == "." {
+		return "this directory" // At the end of a line, "." would read as a full stop.
+	}
 	if w.all || len(names) <= mostLines/2 {
 		return strings.Join(names, ", ")
 	}

@@ -36,7 +36,7 @@ func gathered(t *testing.T, reports ...string) (Status, *Rehearsals) {
 
 func verdictsByRoot(t *testing.T, s Status) string {
 	t.Helper()
-	var document decodedStatus
+	var document statusJSON
 	testtools.Must(t, json.Unmarshal([]byte(printed(t, s, finding.AsJSON, 0, false)), &document))
 	var parts []string
 	for _, root := range document.Roots {
@@ -66,7 +66,7 @@ func TestOneTableHasEveryRootAndEnvironment(t *testing.T) {
 		`^app +differs +Terraform 1\.15\.5 +s3 prod\.tfstate\n  a\.b: delete → forget$`, `^db +none +- +workspace green$`, `^net +none`,
 		`^app +same .* s3 dev\.tfstate, workspace default, 4 resources$`, `^db +same .* workspace blue`,
 		`^Rehearsals: differs \(1\), same \(2\)\. Not rehearsed: 1 root\. With a workspace that was not rehearsed: 1 root\.$`,
-		`another release .* net on OpenTofu 1\.12\.5`, `no root .* gone`, `^Not read.*: reports/job-2/log\.txt\.$`)
+		`a version that the root would not run, .* net on OpenTofu 1\.12\.5`, `roots that are not listed .* gone`, `^Ignored, since.*: reports/job-2/log\.txt\.$`)
 	wantInOrder(t, printed(t, status, finding.AsMarkdown, 0, false),
 		`^\| app \| differs \| Terraform 1\.15\.5 \| s3 prod\.tfstate<br>a\.b: delete → forget \|$`, `^\| net \| none \|`, `^\| app \| same \|`)
 }

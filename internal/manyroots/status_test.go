@@ -150,7 +150,7 @@ func TestAFoldedReportIsShortAndCountsEveryRoot(t *testing.T) {
 		if lines := strings.Split(text, "\n"); len(lines) > 100 || slices.ContainsFunc(lines, func(line string) bool { return width(line) > 80 }) {
 			t.Errorf("seed %d: too long or too wide:\n%s", seed, text)
 		}
-		var document decodedStatus
+		var document statusJSON
 		if testtools.Must(t, json.Unmarshal([]byte(printed(t, status, finding.AsJSON, 80, false)), &document)); len(document.Roots) != n {
 			t.Errorf("seed %d: the JSON has %d roots of %d", seed, len(document.Roots), n)
 		}
@@ -186,13 +186,4 @@ func TestANarrowScreenLosesThePinAndKeepsNamesAndVerdicts(t *testing.T) {
 		`\AROOT in live/  TODAY +WOULD RUN  FITS +VERDICT$`, `^a-name-that-is-longer-than-its-column\n {15}OpenTofu 1\.9\.1  1\.9\.1 ! +1\.6-1\.13 +ready$`,
 		`^app .* 1\.11-1\.13 +blocked: ephemeral`)
 	wantInOrder(t, printed(t, status, finding.AsText, 180, false), `PINNED BY +1\.6 1\.7 `, `^a-name-.* live/\.opentofu-version .* ready$`)
-}
-
-// decodedStatus is statusJSON as a test can read it back. project.Today is only ever written as JSON.
-type decodedStatus struct {
-	statusJSON
-	Roots []struct {
-		rowJSON
-		Today json.RawMessage `json:"today"`
-	} `json:"roots"`
 }

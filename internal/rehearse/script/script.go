@@ -47,7 +47,7 @@ type planNote struct {
 const planNotes standin.Kind = "plan"
 
 // ErrNested is for a rehearsal that a command of -run starts. Its plans would be rehearsed in their turn, perhaps without end.
-var ErrNested = errors.New("this is inside the command of another rehearsal, which rehearses every plan already\n" +
+var ErrNested = errors.New("tofuw rehearse cannot run inside another rehearsal's -run command\n" +
 	"Give -run the command that plans")
 
 // Shell is where the user's commands run.
@@ -175,11 +175,12 @@ func (r *runner) gather(ctx context.Context, notes standin.Notes, end *os.Proces
 	}
 	bypasses, err := notes.Bypasses()
 	for _, command := range bypasses {
-		one.Faults = append(one.Faults, fmt.Sprintf("called %s with a program that is not the terraform or tofu on the PATH that it was given, "+
-			"so it was not rehearsed; call the program by its name, or for Terragrunt's terraform_binary, name it with -from", command))
+		one.Faults = append(one.Faults, fmt.Sprintf("called %s with a program that is not the rehearsal's terraform or tofu, "+
+			"so that call was not rehearsed. Call the program by its name, not by a path. "+
+			"If Terragrunt's terraform_binary names it, pass it with -from", command))
 	}
 	if !end.Success() {
-		one.Faults = append(one.Faults, "failed ("+end.String()+"), so it may have left plans out")
+		one.Faults = append(one.Faults, "failed ("+end.String()+"), so some plans may be missing")
 	} else if len(plans) == 0 {
 		one.Faults = append(one.Faults, "made no plan with the terraform or tofu that it finds on PATH")
 	}
