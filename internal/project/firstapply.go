@@ -17,7 +17,8 @@ import (
 // This file has what goes wrong with the state of a root that leaves Terraform. It reads local state,
 // so only init and the commands that judge a root ask.
 
-// afterFirstApply is for a root that OpenTofu has not run yet, or that is to stay portable.
+// afterFirstApply finds what will break once OpenTofu has written the state. It applies to a root that OpenTofu
+// has not run yet, or that has to go on working with Terraform.
 func (r *Root) afterFirstApply(v release.Version, portable bool) []preflight.Observation {
 	today := r.Today()
 	hasMoved := today.HasRunOpenTofu()

@@ -62,7 +62,8 @@ func (t *Tree) OpenUnlistable(dir string, why error) *Root {
 	return t.complete(r, dir)
 }
 
-// locate reads the little that every command needs of a root. The result is of use only to complete.
+// locate reads the little that every command needs: the pin, the last init and any saved plan.
+// Its result must be passed to complete before it is used.
 func (t *Tree) locate(dir string, stacked pins.Stacked, call *cmdline.Call, request config.Request) Root {
 	lastInit := readLastInit(request.DataDir)
 	r := Root{

@@ -34,7 +34,8 @@ type Root struct {
 	request config.Request
 	stacked pins.Stacked
 	plan    planfile.Plan
-	// lastInit is the directory's release as it was found, and held the one that a choice stays on if it can.
+	// lastInit is the version of the last init, as it was when the root was opened.
+	// stayOn is the release that a choice keeps if it can, and is usually the same.
 	lastInit, stayOn      release.Version
 	upgrade, noPreference bool
 
@@ -47,7 +48,7 @@ type Root struct {
 }
 
 // Pinned returns the root as it would be under another pin. It is not for the root of a forwarded command.
-// A pin that asks for the newest release passes over the record.
+// A pin that asks for the newest release ignores the version of the last init.
 func (r *Root) Pinned(pin resolve.Pin) *Root {
 	other := *r
 	other.Pins.Pin, other.Pins.Losers, other.PinFault = pin, nil, nil
@@ -55,8 +56,8 @@ func (r *Root) Pinned(pin resolve.Pin) *Root {
 	return &other
 }
 
-// WithoutPreference returns the root as it would be if required_version in its .tf files only ruled out the
-// releases that enforce it.
+// WithoutPreference returns a root whose choice is not steered by required_version in .tf files.
+// That constraint still rules out the releases that would enforce it and fail.
 func (r *Root) WithoutPreference() *Root {
 	other := *r
 	other.noPreference = true

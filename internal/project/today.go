@@ -146,7 +146,7 @@ func (s signs) today() Today {
 		today.Version = cmp.Or(s.lastInit.version, stateVersion, s.pin.version)
 		return today
 	}
-	// On the way back, OpenTofu itself writes Terraform's addresses into the state.
+	// When a root goes back to Terraform, OpenTofu itself writes Terraform's addresses into the state.
 	if stateVersion == s.lastInit.version {
 		stateVersion = release.Version{}
 	}
@@ -154,16 +154,17 @@ func (s signs) today() Today {
 	return today
 }
 
-// decisive settles conflicts. What a program has left behind comes before what a file asks for.
+// decisive picks the sign to believe when they disagree. What a program has written, such as state,
+// counts for more than what a file asks for, such as a pin.
 func (s signs) decisive() sign {
 	isTerraformsLock := s.lock.program == Terraform && s.lockForm != spelledOut
 	switch {
 	case isTerraformsLock && s.isPinned && s.state.program == OpenTofu:
 		return s.state // OpenTofu has applied, and the lock file that it wrote was not committed.
 	case s.lockForm == withCopies && s.lastInit.program != "" && s.state.program != Terraform:
-		return s.lastInit // So it is after init -lockfile=readonly.
+		return s.lastInit // init -lockfile=readonly leaves Terraform's entries in place.
 	case isTerraformsLock:
-		return s.lock // OpenTofu's init removes these entries, so they came after it: the way back.
+		return s.lock // OpenTofu's init removes these entries, so Terraform has run since.
 	case s.state.program == Terraform && s.isStateNewer:
 		return s.state
 	}
@@ -224,7 +225,7 @@ func (r *Root) stateSign(path string, usage lockfile.Usage, lastInit release.Ver
 	return found
 }
 
-// isPastTerraformsPatches reports whether Terraform had closed v's minor version before it came to that patch.
+// isPastTerraformsPatches reports whether v is past Terraform's last patch of that minor version.
 func isPastTerraformsPatches(v release.Version) bool {
 	lastPatches := map[string]int{"1.6": 6, "1.7": 5, "1.8": 5, "1.9": 8, "1.10": 5, "1.11": 4, "1.12": 2}
 	last, isClosed := lastPatches[v.MinorVersion()]
