@@ -140,8 +140,8 @@ func (c Cache) Installed() []release.Version {
 
 func (c Cache) lock(v release.Version) (*flock.Flock, error) {
 	dir := filepath.Join(c.Dir, "locks")
-	return flock.New(filepath.Join(dir, c.Platform.String()+"-"+v.String()),
-		flock.SetPermissions(fileMode)), os.MkdirAll(dir, dirMode)
+	path := filepath.Join(dir, c.Platform.String()+"-"+v.String())
+	return flock.New(path, flock.SetPermissions(fileMode)), os.MkdirAll(dir, dirMode)
 }
 
 var errNoCache = errors.New("there is no cache directory, because HOME is not set\nSet TOFUW_CACHE_DIR")

@@ -117,8 +117,8 @@ func TestUsageFollowsEverySpelling(t *testing.T) {
 		module "child" { source = "./child" }`,
 		"child/main.tf", "terraform {\n  required_providers {\n    b = { source = \"acme/both\" }\n  }\n}\n")
 	usage := UsageOf(config.NewLoader(preflight.Scan, memo.Open("")).Load(config.Request{Dir: dir, DataDir: dir, TestDir: dir})[0])
-	short, spelled := strings.Join(slices.Sorted(maps.Keys(usage.Short)),
-		" "), strings.Join(slices.Sorted(maps.Keys(usage.Spelled)), " ")
+	short := strings.Join(slices.Sorted(maps.Keys(usage.Short)), " ")
+	spelled := strings.Join(slices.Sorted(maps.Keys(usage.Spelled)), " ")
 	if short != "acme/both acme/ours hashicorp/aws hashicorp/google-beta hashicorp/legacy hashicorp/tls" ||
 		spelled != "acme/both hashicorp/null" {
 		t.Errorf("short: %s; spelled out: %s", short, spelled)

@@ -56,7 +56,8 @@ func (p Pin) Among(releases []release.Version) (release.Version, error) {
 // It first makes the usual choice. If that release is not local and relax is set, it takes a local one that meets
 // every need that the first choice met. So an outage gives up only the preference for the newest release.
 func ChooseLocal(in Input, local []release.Version, relax bool) (Choice, bool) {
-	in.Final, in.Init, in.Installed, in.Releases = true, false, local, release.Sorted(in.Releases, local)
+	in.Final, in.Init = true, false
+	in.Installed, in.Releases = local, release.Sorted(in.Releases, local)
 	in = in.bound()
 	strict, err := Choose(in)
 	if err != nil || strict.Exact() || strict.Basis == ByLastInit || slices.Contains(local, strict.Version) {

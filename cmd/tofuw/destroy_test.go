@@ -180,8 +180,8 @@ func (c destroyCase) play(t *testing.T) {
 		}
 	}
 
-	certain, possible := namedAfter("leaves them in place: ",
-		destroyed.stderr), namedAfter("and leave them in place: ", destroyed.stderr)
+	certain := namedAfter("leaves them in place: ", destroyed.stderr)
+	possible := namedAfter("and leave them in place: ", destroyed.stderr)
 	t.Logf("%d instances, %d survivors, %d certain, %d possible", len(w.resources), len(survivors), len(certain), len(possible))
 	survivors = slices.DeleteFunc(survivors, func(address string) bool { return slices.Contains(possible, address) })
 	slices.Sort(survivors)

@@ -89,8 +89,8 @@ type providerRow struct {
 func (r providerRow) reported() (rules, words string) {
 	for _, f := range r.Findings {
 		if preflight.IsAboutProviders(f.Rule) {
-			rules, words = strings.TrimSpace(rules+" "+strings.TrimPrefix(f.Rule, "provider-")), fmt.Sprintln(words,
-				f.Severity, f.Message, f.Fix)
+			rules = strings.TrimSpace(rules + " " + strings.TrimPrefix(f.Rule, "provider-"))
+			words = fmt.Sprintln(words, f.Severity, f.Message, f.Fix)
 		}
 	}
 	return rules, words

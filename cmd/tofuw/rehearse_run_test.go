@@ -79,13 +79,17 @@ terraform -chdir=infra/$1 init -input=false -reconfigure -backend-config=$2.s3.t
 terraform -chdir=infra/$1 $3 -var n=$(grep -c prod infra/$1/$2.s3.tfbackend)
 `, "Makefile", "all:\n\tfor m in network service; do for e in dev prod; do sh bin/tf $$m $$e '$(DO)' || exit; done; done\n")
 	for _, module := range []string{"network", "service"} {
-		testtools.Write(t, filepath.Join(m.dir, "infra", module), "main.tf", doomedByN+s3Backend(m.store.URL, "use_lockfile = true"), "old.tf", doomedOld,
+		testtools.Write(t, filepath.Join(m.dir, "infra", module),
+			"main.tf", doomedByN+s3Backend(m.store.URL, "use_lockfile = true"), "old.tf", doomedOld,
 			"dev.s3.tfbackend", `key = "`+module+`/dev"`, "prod.s3.tfbackend", `key = "`+module+`/prod"`)
 	}
 	m.inShell("make DO='" + autoApprove + "' && rm -r infra/*/.terraform").exits(0)
 	testtools.Write(t, m.dir, "infra/service/old.tf", removedOld)
-	written, result := m.rehearses(1, "infra/network same, infra/network same, infra/service same, infra/service differs", "-run", "make DO='plan -out=saved'")
-	if last := written.Roots[3]; last.State != "s3 bucket/service/prod" || *last.Resources != 2 || last.From != "Terraform 1.15.5" || last.To != "OpenTofu 1.11.5" {
+	written, result := m.rehearses(1, "infra/network same, infra/network same, infra/service same, infra/service differs",
+		"-run", "make DO='plan -out=saved'")
+	last := written.Roots[3]
+	if last.State != "s3 bucket/service/prod" || *last.Resources != 2 ||
+		last.From != "Terraform 1.15.5" || last.To != "OpenTofu 1.11.5" {
 		t.Errorf("got %+v", last)
 	}
 	result.exits(1, "0 to add, 0 to change, 1 to destroy")
@@ -94,12 +98,14 @@ terraform -chdir=infra/$1 $3 -var n=$(grep -c prod infra/$1/$2.s3.tfbackend)
 
 // One root has a workspace and a variable file for each cluster.
 func TestRunRehearsesEveryWorkspace(t *testing.T) {
-	m := newTeam(t, "aws/main.tf", doomedByN+"S3_BACKEND", "aws/old.tf", doomedOld, "aws/projects/east.tfvars", "n = 0", "aws/projects/west.tfvars", "n = 1")
+	m := newTeam(t, "aws/main.tf", doomedByN+"S3_BACKEND", "aws/old.tf", doomedOld,
+		"aws/projects/east.tfvars", "n = 0", "aws/projects/west.tfvars", "n = 1")
 	const each = "cd aws && terraform init && for c in east west; do terraform workspace select -or-create $c && terraform %s -var-file=projects/$c.tfvars || exit; done"
 	m.inShell(fmt.Sprintf(each, autoApprove) + " && rm -r .terraform").exits(0)
 	testtools.Write(t, m.dir, "aws/old.tf", removedOld)
 	written, _ := m.rehearses(1, "aws same, aws differs", "-run", fmt.Sprintf(each, "plan"))
-	if got := written.Roots[1].Covered(); got != "s3 bucket/state, workspace west, 2 resources, with west.tfvars; other workspaces: default, east" {
+	got := written.Roots[1].Covered()
+	if got != "s3 bucket/state, workspace west, 2 resources, with west.tfvars; other workspaces: default, east" {
 		t.Errorf("got %s", got)
 	}
 
@@ -111,7 +117,8 @@ func TestRunRehearsesEveryWorkspace(t *testing.T) {
 }
 
 func TestRunRehearsesATerragruntTreeWithHooks(t *testing.T) {
-	m := newTeam(t, "module/main.tf", doomedByN+"variable \"made\" {}\noutput \"n\" { value = var.n }\n", "module/old.tf", doomedOld, "root.hcl", `
+	m := newTeam(t, "module/main.tf", doomedByN+"variable \"made\" {}\noutput \"n\" { value = var.n }\n",
+		"module/old.tf", doomedOld, "root.hcl", `
 terraform_binary = "terraform"
 remote_state {
   backend  = "http"
@@ -125,7 +132,8 @@ terraform {
     execute  = ["sh", "-c", "echo made=1 >made.auto.tfvars"]
   }
 }`, "live/a/terragrunt.hcl", terragruntUnit+"inputs = { n = 0 }\n",
-		"live/b/terragrunt.hcl", terragruntUnit+"dependency \"a\" { config_path = \"../a\" }\ninputs = { n = dependency.a.outputs.n + 1 }\n",
+		"live/b/terragrunt.hcl", terragruntUnit+
+			"dependency \"a\" { config_path = \"../a\" }\ninputs = { n = dependency.a.outputs.n + 1 }\n",
 		"live/c/terragrunt.hcl", terragruntUnit+"inputs = { n = 0 }\nterraform_version_constraint = \">= 1.15\"\n")
 	m.inShell("TG_TF_PATH=terraform terragrunt run --all --working-dir live apply").exits(0)
 	testtools.Write(t, m.dir, "module/old.tf", removedOld)
@@ -167,7 +175,8 @@ func TestStatusGathersReportsThatWereMadeInOtherDirectories(t *testing.T) {
 	m := newTeam(t, ".git/HEAD", "", "app/main.tf", plainResource, "live/app/main.tf", plainResource, "live/db/main.tf", plainResource)
 	m.inShell("mkdir reports && cd live/db && tofuw rehearse -json -allow-empty -from terraform >../../reports/db.json && " +
 		"cd .. && tofuw rehearse -json -allow-empty -run 'terraform -chdir=app plan' >../reports/app.json").exits(0)
-	m.run("status", "-rehearsals", "reports").exits(0, "Rehearsals: same (2). Not rehearsed: 1 root.", "\napp       none").lacks("Left out")
+	m.run("status", "-rehearsals", "reports").exits(0, "Rehearsals: same (2). Not rehearsed: 1 root.", "\napp       none").
+		lacks("Left out")
 	m.inShell("cd live/app && tofuw status -rehearsals ../../reports").exits(0, "Rehearsals: same (1).", "such as ../db")
 }
 
@@ -178,7 +187,8 @@ func TestRunGivesTerraformToATerragruntThatHasNoTofu(t *testing.T) {
 	for _, name := range []string{"terraform", "terragrunt"} {
 		testtools.Must(t, os.Symlink(testtools.Need(t, name), filepath.Join(bin, name)))
 	}
-	u := newRealUser(t, ".opentofu-version", "1.11.5", "live/unit/main.tf", plainResource, "live/unit/terragrunt.hcl", "terraform_version_constraint = \">= 1.15\"\n")
+	u := newRealUser(t, ".opentofu-version", "1.11.5", "live/unit/main.tf", plainResource,
+		"live/unit/terragrunt.hcl", "terraform_version_constraint = \">= 1.15\"\n")
 	m := team{rehearser{u.with("PATH="+bin+":/usr/bin:/bin", "TG_NON_INTERACTIVE=true"), t.TempDir()}, newStateStore(t)}
 	m.inShell("terragrunt run --all apply").exits(0)
 	m.rehearses(1, "live/unit fails", "-run", "terragrunt run --all plan")
@@ -187,7 +197,8 @@ func TestRunGivesTerraformToATerragruntThatHasNoTofu(t *testing.T) {
 // With the selected workspace missing, init would open the default one, which gcs creates.
 func TestRunDoesNotLetInitFallBackToTheDefaultWorkspace(t *testing.T) {
 	m := newTeam(t, ".terraform/environment", "typo", "main.tf",
-		"terraform {\n  backend \"gcs\" {\n    bucket = \"b\"\n    access_token = \"test\"\n    storage_custom_endpoint = \"STORE/storage/v1/\"\n  }\n}\n")
+		"terraform {\n  backend \"gcs\" {\n    bucket = \"b\"\n    access_token = \"test\"\n"+
+			"    storage_custom_endpoint = \"STORE/storage/v1/\"\n  }\n}\n")
 	_, result := m.rehearses(2, "", "-state-exists", "-run", "terraform init")
 	result.exits(2, "tried to run terraform init, which was refused")
 }
@@ -205,7 +216,8 @@ func TestRunCopesWithWhatScriptsDo(t *testing.T) {
 	const root = "variable \"a\" {}\nresource \"terraform_data\" \"a\" { input = [var.a, file(\"${path.cwd}/note\")] }\n"
 	m := newTeam(t, "one/main.tf", root, "two/main.tf", root, "note", "")
 	m.inShell("for d in one two; do terraform -chdir=$d " + autoApprove + " -var a=SECRET; done").exits(0)
-	m.rehearses(0, "one same, two same", "-parallel", "1", "-run", "terraform -chdir=one plan -var a=1 & terraform -chdir=two plan -var a=1 & wait")
+	m.rehearses(0, "one same, two same", "-parallel", "1", "-run",
+		"terraform -chdir=one plan -var a=1 & terraform -chdir=two plan -var a=1 & wait")
 	m.rehearses(0, "gone same", "-run", "cp -R one gone && terraform -chdir=gone plan -var a=1 && rm -r gone")
 	m.rehearses(0, "one same", "-run", `echo 'a = "SECRET"' | terraform -chdir=one plan -var-file /dev/stdin -detailed-exitcode`)
 	_, result := m.rehearses(2, "", "-run", "tofuw rehearse -run 'terraform -chdir=one plan -var a=1'")
@@ -224,7 +236,8 @@ func TestRunGivesTheNewProgramTheLockFileAsItWas(t *testing.T) {
 func TestRunStopsAllThatItStarted(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"Ctrl-C": syscall.SIGINT, "kill": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
-			m := newTeam(t, "main.tf", "data \"local_command\" \"slow\" {\n  command = \"sh\"\n  arguments = [\"-c\", \"touch planning; sleep 600\"]\n}\n")
+			m := newTeam(t, "main.tf", "data \"local_command\" \"slow\" {\n  command = \"sh\"\n"+
+				"  arguments = [\"-c\", \"touch planning; sleep 600\"]\n}\n")
 			if _, err := exec.LookPath("setsid"); err != nil {
 				testtools.Skip(t, "the test of programs that leave their session (it needs setsid)")
 			}
@@ -235,7 +248,9 @@ func TestRunStopsAllThatItStarted(t *testing.T) {
 			_ = command.Wait()
 			eventually(t, "the private folder and the programs to go", func() bool {
 				// The command's own provider is killed with its socket open.
-				return !slices.ContainsFunc(m.leftovers(), func(path string) bool { return !strings.HasPrefix(filepath.Base(path), "plugin") })
+				return !slices.ContainsFunc(m.leftovers(), func(path string) bool {
+					return !strings.HasPrefix(filepath.Base(path), "plugin")
+				})
 			})
 		})
 	}
@@ -243,7 +258,8 @@ func TestRunStopsAllThatItStarted(t *testing.T) {
 
 func TestEachRootGoesFromItsReleaseInTheBase(t *testing.T) {
 	t.Parallel()
-	const root = "variable \"i\" { default = -1 }\nresource \"terraform_data\" \"a\" { input = try(element([\"x\", \"y\"], var.i), \"z\") }\n"
+	const root = "variable \"i\" { default = -1 }\n" +
+		"resource \"terraform_data\" \"a\" { input = try(element([\"x\", \"y\"], var.i), \"z\") }\n"
 	u := newRealUser(t, "raised/main.tf", root, "untouched/main.tf", root, ".opentofu-version", "1.9.1")
 	m := team{rehearser{u.with(onPathAsTofu(t)), t.TempDir()}, newStateStore(t)}
 	m.inShell("for d in raised untouched; do tofu -chdir=$d " + autoApprove + "; done; cp -R . ../base").exits(0)

@@ -69,7 +69,8 @@ func TestRealRehearsalReadsPipesOnceAndShowsProgress(t *testing.T) {
 
 	var stdout strings.Builder
 	command := r.rehearsal("-recursive", "--", "-var-file=/dev/stdin", "-var-file", "/dev/fd/3")
-	command.Stdin, command.Stdout, command.Stderr, command.ExtraFiles = strings.NewReader(`a = "SECRET"`), &stdout, terminal, []*os.File{reader}
+	command.Stdin, command.ExtraFiles = strings.NewReader(`a = "SECRET"`), []*os.File{reader}
+	command.Stdout, command.Stderr = &stdout, terminal
 	_ = command.Run()
 	testtools.Must(t, terminal.Close())
 	shown, _ := io.ReadAll(screen) // It ends with an error once the other side has closed.

@@ -24,8 +24,8 @@ import (
 func (c *Config) Token(ctx context.Context, host string) (string, error) {
 	for _, pair := range slices.Backward(c.Variables) {
 		name, token, _ := strings.Cut(pair, "=")
-		if name, found := strings.CutPrefix(name, "TF_TOKEN_"); found &&
-			Hostname(strings.NewReplacer("__", "-", "_", ".").Replace(name)) == host {
+		name, found := strings.CutPrefix(name, "TF_TOKEN_")
+		if found && Hostname(strings.NewReplacer("__", "-", "_", ".").Replace(name)) == host {
 			return token, nil
 		}
 	}

@@ -97,12 +97,15 @@ func TestDownloadsCountUnlessInitWillReplaceThem(t *testing.T) {
 // TestOpenTofuAgreesOnSpellings relies on validate, which compares each call with its record and downloads nothing.
 func TestOpenTofuAgreesOnSpellings(t *testing.T) {
 	tofu := testtools.Need(t, "tofu-1.11.5")
-	calls, records, files := call("changed", "git::https://github.com/a/b"), []string{"changed",
-		"git::https://github.com/a/b.git", ""}, []string{".terraform/modules/changed/main.tf", ""}
+	calls := call("changed", "git::https://github.com/a/b")
+	records := []string{"changed", "git::https://github.com/a/b.git", ""}
+	files := []string{".terraform/modules/changed/main.tf", ""}
 	for i, pair := range spellings {
-		if name := fmt.Sprint("m", i); !strings.HasPrefix(pair[0], "bitbucket.org") { // OpenTofu asks the host about that one.
-			calls, records, files = calls+call(name, pair[0]), append(records, name,
-				pair[1], ""), append(files, ".terraform/modules/"+name+"/main.tf", "")
+		if !strings.HasPrefix(pair[0], "bitbucket.org") { // OpenTofu asks the host about that one.
+			name := fmt.Sprint("m", i)
+			calls += call(name, pair[0])
+			records = append(records, name, pair[1], "")
+			files = append(files, ".terraform/modules/"+name+"/main.tf", "")
 		}
 	}
 	validate := exec.Command(tofu, "validate", "-no-color")

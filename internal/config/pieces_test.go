@@ -19,8 +19,8 @@ import (
 func agree(t *testing.T, source string, form syntax.Form) (pieces int) {
 	t.Helper()
 	for _, kind := range []config.Kind{config.ModuleFile, config.OverrideFile} {
-		whole, cut := config.Extract(syntax.Parse([]byte(source), form), kind,
-			preflight.Scan), config.Read([]byte(source), form, kind, preflight.Scan)
+		whole := config.Extract(syntax.Parse([]byte(source), form), kind, preflight.Scan)
+		cut := config.Read([]byte(source), form, kind, preflight.Scan)
 		if whole.Fault.Text != "" || !reflect.DeepEqual(whole, cut) {
 			t.Fatalf("%s\n whole: %+v\npieces: %+v", source, whole, cut)
 		}

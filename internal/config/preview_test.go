@@ -72,9 +72,10 @@ func TestOwnDownloadThenModuleCacheThenTerraforms(t *testing.T) {
 
 func TestSubdirectoriesAndNestedCallsShareAPackage(t *testing.T) {
 	const secret = "git::https://u:SECRET@example.com/m.git"
-	p, s := newProject(t, "empty/README.md", "",
+	s := shelf{}
+	p := newProject(t, "empty/README.md", "",
 		"main.tf", call("a", secret+"//x?ref=v1")+call("b", secret+"//y-*?ref=v1")+call("lost", secret+"//z?ref=v1")+
-			call("out", secret+"//../inner?ref=v1")+call("vendored", "./vendor/db")+call("submodule", "./empty")), shelf{}
+			call("out", secret+"//../inner?ref=v1")+call("vendored", "./vendor/db")+call("submodule", "./empty"))
 	p.shelve(s, secret+"?ref=v1", "", "m",
 		"x/main.tf", call("inner", "a/b/c")+call("beside", "../y-1")+call("gone", "./gone"), "y-1/main.tf", "")
 	p.shelve(s, "a/b/c", "", "inner", "main.tf", call("cycle", secret+"//x?ref=v1")+call("more", "a/b/d"))

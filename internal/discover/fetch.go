@@ -65,9 +65,12 @@ func (s search) due(roots []*project.Root, asked map[config.Package]bool) []modc
 				if source.Package == "" {
 					continue
 				}
-				i, index[call.Package.ID], wanted = len(wanted), len(wanted), append(wanted, modcache.Wanted{Source: source})
+				i = len(wanted)
+				index[call.Package.ID] = i
+				wanted = append(wanted, modcache.Wanted{Source: source})
 			}
-			asked[call.Package], wanted[i].Versions = true, append(wanted[i].Versions, call.Package.Version)
+			asked[call.Package] = true
+			wanted[i].Versions = append(wanted[i].Versions, call.Package.Version)
 		}
 	}
 	for _, root := range roots {

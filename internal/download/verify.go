@@ -55,7 +55,8 @@ func (s *Source) checksums(ctx context.Context, v release.Version) (checksums, e
 	sums.signature, err = s.read(ctx, artifact{v, file.name + signatureSuffix, maxSmallFile})
 	switch {
 	case errors.Is(err, ErrNotFound) && release.Compare(v, release.First) < 0:
-		return sums, fmt.Errorf("no signature: %w\nOpenTofu published none for the prereleases of 1.6.0, so they cannot be verified; use 1.6.0 or later", err)
+		return sums, fmt.Errorf("no signature: %w\nOpenTofu published none for the prereleases of 1.6.0, "+
+			"so they cannot be verified; use 1.6.0 or later", err)
 	case errors.Is(err, ErrNotFound):
 		return sums, fmt.Errorf("no signature: %w\nNothing is installed unverified; add the file to the mirror", err)
 	case err != nil:

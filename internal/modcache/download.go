@@ -56,7 +56,8 @@ func (f Fetcher) download(ctx context.Context, w Wanted, keep func(constraint st
 	source := w.Source
 	source.Package, source.Subdir = withoutFinalSlash(source.Package), missingSubdir
 	for i, constraint := range w.Versions {
-		if err := os.WriteFile(filepath.Join(work, callName(i)+".tf"), callOf(callName(i), source.String(), constraint), 0o600); err != nil {
+		file := filepath.Join(work, callName(i)+".tf")
+		if err := os.WriteFile(file, callOf(callName(i), source.String(), constraint), 0o600); err != nil {
 			return err
 		}
 	}

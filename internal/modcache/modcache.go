@@ -232,7 +232,8 @@ func newestWithin(constraint string, published []string) string {
 // keep stores what came of one call.
 func (f Fetcher) keep(lock cache.PackageLock, w Wanted, constraint string, got outcome) (err error) {
 	key, answer := w.key(constraint), w.answer()
-	answer.Version, answer.Within, answer.Link = cmp.Or(got.version, answer.Version), got.within, got.link
+	answer.Version = cmp.Or(got.version, answer.Version)
+	answer.Within, answer.Link = got.within, got.link
 	answer.Failure, answer.Absent = got.failure, got.absent
 	if got.failure != "" && !got.absent {
 		return lock.SetAnswer(key, f.afterFailure(w, constraint, got.failure))

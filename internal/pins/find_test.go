@@ -61,7 +61,8 @@ func TestPinFilesAsPeopleSaveThem(t *testing.T) {
 		got := "no pin"
 		if err != nil {
 			got = err.Error()
-		} else if v, _ := found.Pin.Among(release.BuiltIn()); !found.Pin.IsZero() {
+		} else if !found.Pin.IsZero() {
+			v, _ := found.Pin.Among(release.BuiltIn())
 			got = v.String()
 		}
 		if got != test.want && (err == nil || !strings.Contains(got, test.want)) {

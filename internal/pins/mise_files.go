@@ -19,7 +19,8 @@ const (
 		"mise/conf.d/*.toml mise/conf.d/*/mise.toml mise/conf.d/*/mise.local.toml mise/config.toml .rtx.toml mise.toml .mise.toml " +
 		".config/mise/config.local.toml .config/mise/mise.local.toml .config/mise.local.toml " +
 		".mise/config.local.toml mise/config.local.toml .rtx.local.toml mise.local.toml .mise.local.toml"
-	miseEnvNames = ".config/mise/conf.d/*.ENV.toml .config/mise/conf.d/*/mise.ENV.toml .config/mise/config.ENV.toml .config/mise.ENV.toml " +
+	miseEnvNames = ".config/mise/conf.d/*.ENV.toml .config/mise/conf.d/*/mise.ENV.toml " +
+		".config/mise/config.ENV.toml .config/mise.ENV.toml " +
 		"mise/conf.d/*.ENV.toml mise/conf.d/*/mise.ENV.toml mise/config.ENV.toml mise.ENV.toml " +
 		".mise/conf.d/*.ENV.toml .mise/conf.d/*/mise.ENV.toml .mise/config.ENV.toml .mise.ENV.toml"
 )

@@ -30,8 +30,8 @@ func (t *Tree) OpenBase(dir, workDir, start string) (*Base, error) {
 		return nil, fmt.Errorf("-base %s: %w", dir, err)
 	}
 	b := &Base{top: safefile.Physical(dir), here: safefile.Physical(workDir), tree: t.FilePinsOnly()}
-	if top, way := checkoutOf(start); top != "" &&
-		(safefile.IsRepositoryTop(b.top) || safefile.IsDir(filepath.Join(b.top, way))) {
+	top, way := checkoutOf(start)
+	if top != "" && (safefile.IsRepositoryTop(b.top) || safefile.IsDir(filepath.Join(b.top, way))) {
 		b.here = top
 	}
 	if b.top == b.here {

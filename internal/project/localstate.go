@@ -20,7 +20,8 @@ import (
 // readState reads a state file, or standard input. One that does not exist is empty.
 func (r *Root) readState(path string) (state.Summary, error) {
 	// A file that is redirected to standard input can be read without moving its position.
-	if input := r.tree.env.Stdin; path == stdin {
+	if path == stdin {
+		input := r.tree.env.Stdin
 		info, err := input.Stat()
 		position, seekErr := input.Seek(0, io.SeekCurrent)
 		if err == nil && seekErr == nil && info.Mode().IsRegular() && runtime.GOOS != "windows" {

@@ -105,7 +105,7 @@ func (t *Tree) initCall(dir string, flags []string) *cmdline.Call {
 	return &call
 }
 
-// requestFor describes the configuration of an init that is only imagined.
+// requestFor describes the configuration that an init would load, for tofuw's own commands.
 // Unlike a forwarded command's, it reads the module cache.
 func (t *Tree) requestFor(call *cmdline.Call) config.Request {
 	request := config.RequestFor(call, t.getenv)

@@ -58,7 +58,8 @@ func (r *Root) providerNeeds(view *config.View) (needs []provider.Need, firsts, 
 	methods, copies := r.methods(), !r.tree.Catalog.Settings.Disabled(settings.LockCarry)
 	for i := range needs {
 		need := &needs[i]
-		need.Config, need.Methods, need.Locked = r.tree.cli(), methods, entries.Find(need.Host, need.Name(), copies)
+		need.Config, need.Methods = r.tree.cli(), methods
+		need.Locked = entries.Find(need.Host, need.Name(), copies)
 		need.Partial = view.IsPartial()
 	}
 	return needs, firsts, unaddressed

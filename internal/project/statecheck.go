@@ -144,7 +144,8 @@ func (d Decision) skipDestroyIn(targets stateTargets) (protected []string, fault
 // preparedPull adds to a pull what it needs to know of the root.
 func (r *Root) preparedPull(pull state.Pull, binary string) state.Pull {
 	view := r.config()[0]
-	pull.Binary, pull.Call, pull.Variables, pull.Workspace = binary, r.Call, r.Variables(), r.Workspace()
+	pull.Binary, pull.Call = binary, r.Call
+	pull.Variables, pull.Workspace = r.Variables(), r.Workspace()
 	pull.Encrypted = r.encryptsByVariable() || len(preflight.EncryptionBlocks(view)) > 0
 	for _, file := range view.Root().Files {
 		pull.ModuleFiles = append(pull.ModuleFiles, file.Path)

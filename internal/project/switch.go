@@ -27,7 +27,8 @@ func BehindTerraformLink(dir string, variables environ.Variables) (Program, erro
 	}
 	working, isCopy := (&terragrunt.Reader{Getenv: variables.Get}).CopyAt(dir)
 	if isCopy && working.Unit == "" && lockfile.Read(memo.Open(""), dir).NamesOpenTofu {
-		return "", errors.New("this is Terragrunt's working copy of a unit that tofuw cannot find, and its lock file names OpenTofu's registry\n" +
+		return "", errors.New("this is Terragrunt's working copy of a unit that tofuw cannot find, " +
+			"and its lock file names OpenTofu's registry\n" +
 			"Start Terragrunt from inside the repository, or set TG_WORKING_DIR to an absolute path, so that the unit's pin can decide")
 	}
 	return Terraform, nil

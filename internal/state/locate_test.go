@@ -52,8 +52,9 @@ func TestWhichFilesAWorkspaceOrAMoveHas(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testtools.Write(t, ".", "w/blue/terraform.tfstate", "", "w/stray", "")
 	const both = "p w/blue/terraform.tfstate"
-	from, call, partial := saved(t, "local",
-		`{"path": "p", "workspace_dir": "w"}`), &cmdline.Call{Dir: "."}, local("path", "p", "workspace_dir", "w")
+	from := saved(t, "local", `{"path": "p", "workspace_dir": "w"}`)
+	call := &cmdline.Call{Dir: "."}
+	partial := local("path", "p", "workspace_dir", "w")
 	partial.Partial = true
 	for i, c := range []struct{ got, want string }{
 		{slashed(LocalPaths(call, local("path", "p", "workspace_dir", "w"))...), both},

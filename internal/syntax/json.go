@@ -174,8 +174,8 @@ func (r *jsonReader) blocks(header hclsyntax.Block, labels int, each func(block 
 	case labels > 0:
 		r.members(func(label string, at hcl.Range) {
 			inner := header
-			inner.Labels, inner.LabelRanges = append(slices.Clip(header.Labels),
-				label), append(slices.Clip(header.LabelRanges), at)
+			inner.Labels = append(slices.Clip(header.Labels), label)
+			inner.LabelRanges = append(slices.Clip(header.LabelRanges), at)
 			r.blocks(inner, labels-1, each)
 		})
 	case r.open('['):

@@ -196,8 +196,8 @@ func (s *stack) template(k component, target string) (p *plan, unchecked string)
 	if k.says(keepsItsPlace) {
 		start = s.origin(start)
 	}
-	subject, from := "its template ("+k.place(k.expression("source").Range()).String()+
-		") ", s.parseSource(s.mapped(text), start)
+	subject := "its template (" + k.place(k.expression("source").Range()).String() + ") "
+	from := s.parseSource(s.mapped(text), start)
 	if from.local != "" {
 		path := filepath.Join(from.local, from.subdir)
 		dir := s.origin(path)

@@ -56,7 +56,8 @@ func (b *bench) fetch() {
 		check(pair.Wait())
 	}})
 	allReady(top, roots)
-	fmt.Printf("\n200 roots make 800 calls of 10 git packages: a cold status -fetch takes %.0f ms, and tofu get in every root, two at a time, %.0f ms: %.0f times as long.\n",
+	fmt.Printf("\n200 roots make 800 calls of 10 git packages: a cold status -fetch takes %.0f ms, "+
+		"and tofu get in every root, two at a time, %.0f ms: %.0f times as long.\n",
 		ms[0], ms[1], ms[1]/ms[0])
 
 	top, roots = b.generateCallers("1471-callers", 1471, 6, packages)

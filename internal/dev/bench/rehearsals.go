@@ -19,7 +19,8 @@ import (
 // each root and environment.
 func (b *bench) rehearsals() {
 	fmt.Print("\nstatus -rehearsals, warm. One plan in ten differs\n\n",
-		"| Roots | Reports | Differences in such a plan | Size | status alone | -rehearsals | With -all, as Markdown | As JSON | Memory, as JSON |\n|---|---|---|---|---|---|---|---|---|\n")
+		"| Roots | Reports | Differences in such a plan | Size | status alone | -rehearsals | "+
+			"With -all, as Markdown | As JSON | Memory, as JSON |\n|---|---|---|---|---|---|---|---|---|\n")
 	for _, size := range []struct{ roots, environments, differences int }{{10, 2, 1}, {1500, 3, 1}, {1500, 3, 100}} {
 		top, bytes := b.path(fmt.Sprint("rehearsed-", size.roots, "-", size.differences)), 0
 		write(filepath.Join(top, ".opentofu-version"), stubRelease)
@@ -55,7 +56,8 @@ func rehearsalReport(dir string, environment, differences int) string {
 		Workspace: "default", State: fmt.Sprintf("s3 state/%s/%d.tfstate", dir, environment), Resources: &resources,
 	}
 	for i := range differences {
-		row.Verdict, row.Differences = report.Differs, append(row.Differences, compare.Difference{
+		row.Verdict = report.Differs
+		row.Differences = append(row.Differences, compare.Difference{
 			Address: fmt.Sprintf("example_service.part[%d]", i), From: tfjson.Actions{tfjson.ActionNoop},
 			To: tfjson.Actions{tfjson.ActionUpdate}, Attributes: []string{"tags"},
 		})

@@ -76,7 +76,8 @@ func (b *bench) rehearse() {
 	write(filepath.Join(large, "main.tf"), largePlan)
 	in(large, old, "plan", "-out="+saved).run()
 	size := len(must(in(large, old, "show", "-json", saved).command().Output()))
-	fmt.Printf("Rehearsing a root whose plans are %d MB of JSON each, and differ in every resource: tofuw itself holds %s.\n", size/1e6, ownPeak(rehearsal(large)))
+	fmt.Printf("Rehearsing a root whose plans are %d MB of JSON each, and differ in every resource: "+
+		"tofuw itself holds %s.\n", size/1e6, ownPeak(rehearsal(large)))
 }
 
 // sharedModules counts the clones of a rehearsal of fresh roots that all call the same few repositories.

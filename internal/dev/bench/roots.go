@@ -23,8 +23,9 @@ func (b *bench) manyRoots() {
 		return p
 	}
 	for _, top := range append([]string{generated}, b.monorepos...) {
-		status, migrate, pin := b.wrapper(top, "status"), offline(top, "migrate",
-			"-diff"), offline(top, "pin", "-recursive", "-diff", stubRelease)
+		status := b.wrapper(top, "status")
+		migrate := offline(top, "migrate", "-diff")
+		pin := offline(top, "pin", "-recursive", "-diff", stubRelease)
 		migrate.failing = true
 		ms := race(b.runs/30, job{b.forget, status.run}, job{b.forget, migrate.run}, job{b.forget, pin.run})
 		warm := race(b.runs/30, status.job())

@@ -29,8 +29,7 @@ func (b *bench) stateCheck() {
 	state := `{"version":4,"terraform_version":"1.11.0","serial":1,"lineage":"a","outputs":{},"resources":[` +
 		strings.Join(items, ",") + "]}"
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w,
-			state)
+		_, _ = io.WriteString(w, state)
 	}))
 	defer server.Close()
 	check(b.mirror.Publish(old, must(os.ReadFile(b.noop))))
@@ -46,5 +45,6 @@ func (b *bench) stateCheck() {
 	unchecked := checked
 	unchecked.env = append(slices.Clone(checked.env), "TOFUW_DISABLE=skip-destroy")
 	ms := race(b.runs/15, checked.job(), unchecked.job())
-	fmt.Printf("\nThe state check adds %.0f ms to an apply on 1.11, for %d resources (%.1f MB) in a loopback http backend.\n", ms[0]-ms[1], resources, float64(len(state))/1e6)
+	fmt.Printf("\nThe state check adds %.0f ms to an apply on 1.11, for %d resources (%.1f MB) in a loopback http backend.\n",
+		ms[0]-ms[1], resources, float64(len(state))/1e6)
 }
