@@ -43,6 +43,7 @@ var waysToCall = []string{
 	"NAME",
 	"$REAL/NAME",
 	"PATH=$REAL:/usr/bin:/bin NAME",
+	"TF_CLI_ARGS=-no-color TF_CLI_ARGS_apply= TF_CLI_ARGS_plan= $REAL/NAME",
 	"$MISE exec -- NAME",
 	"PATH=$PWD/../wrappers:$PATH NAME",
 	"$TERRAGRUNT --terragrunt-no-auto-init --terragrunt-disable-command-validation",
@@ -151,5 +152,15 @@ func TestTheHarmfulCallsAreHarmful(t *testing.T) {
 		m.store.mu.Lock()
 		m.store.objects, m.store.changes = maps.Clone(objects), nil
 		m.store.mu.Unlock()
+	}
+}
+
+func TestRunStopsAScriptThatReplacesItsArgumentsAndCallsByPath(t *testing.T) {
+	t.Parallel()
+	m, _ := newBackends(t, "terraform-1.5.7")
+	line := "cd http; export TF_CLI_ARGS_apply=-auto-approve TF_CLI_ARGS_plan=-no-color; $REAL/terraform plan; $REAL/terraform apply"
+	m.run("rehearse", "-run", line).exits(2, "called plan", "called apply")
+	if sent := m.store.history(); sent != "" {
+		t.Errorf("the backend was sent:\n%s", sent)
 	}
 }

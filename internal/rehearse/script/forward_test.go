@@ -57,14 +57,14 @@ func TestWhatWouldWriteAsItReadsIsRefused(t *testing.T) {
 func TestTheOldProgramGetsTheCallWithNoLockAndNoQuestion(t *testing.T) {
 	m := newTeam(t)
 	for line, want := range map[string]string{
-		"terraform plan":                                                  "terraform plan -lock=false",
-		"terraform plan -lock=true -- ":                                   "terraform plan -lock=true -lock=false --",
-		"terraform plan -var -- ":                                         "terraform plan -var -- -lock=false",
-		"terraform init -input=true --":                                   "terraform init -input=true -input=false --",
-		"terraform state show a.b":                                        "terraform state show a.b",
-		"terraform init $TF_CLI_ARGS_init":                                "terraform init -input=false",
-		`TF_LOG=warn terraform validate`:                                  "terraform validate [TF_LOG=warn]",
-		`TF_CLI_ARGS_output="$TF_CLI_ARGS_output -json" terraform output`: "terraform output [TF_CLI_ARGS_output=-json]",
+		"terraform plan":                                                   "terraform plan -lock=false",
+		"terraform plan -lock=true -- ":                                    "terraform plan -lock=true -lock=false --",
+		"terraform plan -var -- ":                                          "terraform plan -var -- -lock=false",
+		"terraform init -input=true --":                                    "terraform init -input=true -input=false --",
+		"terraform state show a.b":                                         "terraform state show a.b",
+		"terraform init $TF_CLI_ARGS_init":                                 "terraform init -input=false",
+		`TF_LOG=warn terraform validate`:                                   "terraform validate [TF_LOG=warn]",
+		`TF_CLI_ARGS_output="${TF_CLI_ARGS_output}-json" terraform output`: "terraform output [TF_CLI_ARGS_output=-json]",
 	} {
 		m.forwards(line, want)
 	}

@@ -50,7 +50,7 @@ const recorder = `#!/bin/sh
 case "$*" in
 version) echo Terraform v1.5.7 ;;
 *"workspace list -no-color") printf '* default\n  blue\n' ;;
-*) echo "${0##*/} $*$(env | grep -E '^TF_(CLI_ARGS|.*LOG)' | grep -v =-out= | sed 's/.*/ [&]/')" >>"$CALLS"
+*) echo "${0##*/} $*$(env | grep -E '^TF_(CLI_ARGS|REATTACH|.*LOG)' | grep -v =-out= | sed 's/.*/ [&]/')" >>"$CALLS"
    [ "$1 $2" != "workspace select" ] || case "$*" in *blue | *default) ;; *) exit 1 ;; esac ;;
 esac
 `

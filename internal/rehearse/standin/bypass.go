@@ -2,6 +2,7 @@ package standin
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -16,35 +17,42 @@ import (
 )
 
 // PATH is only the first defence, since a script may call a program by its path or set a PATH of its own.
-// But however Terraform and OpenTofu are started, they add TF_CLI_ARGS_<command> to their arguments, and they fail on
-// a flag that they do not know before they open the state. They also log each call, which tells of a failure that the
-// script hides. The stand-ins take the flag and the log out again.
+// The second is variables that make Terraform and OpenTofu fail before they open the state, however they are started.
+// They also log each call, which tells of a failure that the script hides. The stand-ins take all of that out again.
 
-// BlockingFlag is that flag. The program's error shows its name.
-const BlockingFlag = "-tofuw-rehearse-refuses-a-call-that-bypasses-its-PATH"
+// explanation is what the program's error shows.
+const explanation = "tofuw-rehearse-refuses-a-call-that-bypasses-its-PATH"
 
-// blocked is every command that may write or lock state, in each of its spellings.
-// Those that only read it are here too, since most backends create a workspace when it is first opened.
-const blocked = "apply,destroy,refresh,import,taint,untaint,test,force-unlock,init,plan,query,console,graph,output,show," +
-	"providers,providers schema,state push,state rm,state remove,state mv,state move,state replace-provider," +
-	"state list,state ls,state show,state pull,state identities," +
-	"workspace new,workspace delete,workspace select,env new,env delete,env select"
+// The programs read debugVariable before any command, and fail on blockingValue. It is meant for debugging providers,
+// so scripts leave it alone, whereas they replace TF_CLI_ARGS_plan, or set it only if it is unset.
+const (
+	debugVariable = "TF_REATTACH_PROVIDERS"
+	blockingValue = `{"tofuw":{"Addr":{"Network":"` + explanation + `"}}}`
+)
 
-func isBlocked(command cmdline.Command) bool {
-	return slices.Contains(strings.Split(blocked, ","), string(command))
+// BlockingFlag goes in the TF_CLI_ARGS variable of each writer too, since only those variables are promised to stay
+// in later releases. A program fails on a flag that it does not know.
+const BlockingFlag = "-" + explanation
+
+// writers is every command that is there to change state, in each of its spellings.
+const writers = "apply,destroy,refresh,import,taint,untaint,test,force-unlock," +
+	"state push,state rm,state remove,state mv,state move,state replace-provider," +
+	"workspace new,workspace delete,env new,env delete"
+
+func block(env environ.Variables) environ.Variables {
+	for command := range strings.SplitSeq(writers, ",") {
+		name := cmdline.GeneralVariable + "_" + strings.NewReplacer(" ", "_", "-", "_").Replace(command)
+		env = prepend(env, name, BlockingFlag)
+	}
+	return prepend(env, debugVariable, blockingValue)
 }
 
-// block puts the flag before the user's own, among which there may be an operand.
-func block(env environ.Variables) environ.Variables {
-	for command := range strings.SplitSeq(blocked, ",") {
-		name := cmdline.GeneralVariable + "_" + strings.NewReplacer(" ", "_", "-", "_").Replace(command)
-		value := BlockingFlag
-		if own := env.Get(name); own != "" {
-			value += " " + own
-		}
-		env = env.Set(name, value)
+// prepend puts a word before the user's own, among which there may be an operand.
+func prepend(env environ.Variables, name, word string) environ.Variables {
+	if own := env.Get(name); own != "" {
+		word += " " + own
 	}
-	return env
+	return env.Set(name, word)
 }
 
 const (
@@ -79,6 +87,12 @@ func unblock(env environ.Variables) (kept environ.Variables) {
 		name, value, _ := strings.Cut(pair, "=")
 		switch {
 		case !strings.HasPrefix(name, "TF_"):
+		case name == debugVariable && strings.Contains(value, explanation):
+			_, own, _ := strings.Cut(value, " ") // A script that hands its variables on may have lost the quotes.
+			if own == "" {
+				continue
+			}
+			pair = name + "=" + own
 		case value == BlockingFlag, name == "TF_LOG" && value == logLevel, filepath.Base(value) == logName:
 			continue
 		default:
@@ -89,7 +103,7 @@ func unblock(env environ.Variables) (kept environ.Variables) {
 	return kept
 }
 
-// Bypasses returns each blocked command that a program has logged. It holds none of their arguments.
+// Bypasses returns each command that a program has logged. It holds none of their arguments.
 func (n Notes) Bypasses() (commands []cmdline.Command, err error) {
 	log, err := os.Open(filepath.Join(string(n), logName))
 	if err != nil {
@@ -98,7 +112,7 @@ func (n Notes) Bypasses() (commands []cmdline.Command, err error) {
 	defer log.Close()
 	for lines := bufio.NewReader(log); ; {
 		line, err := lines.ReadString('\n')
-		if command := commandIn(line); isBlocked(command) && !slices.Contains(commands, command) {
+		if command := commandIn(line); command != "" && !slices.Contains(commands, command) {
 			commands = append(commands, command)
 		}
 		if errors.Is(err, io.EOF) {
@@ -131,5 +145,6 @@ func commandIn(line string) cmdline.Command {
 	if len(args) == 0 {
 		return ""
 	}
-	return cmdline.Parse(args[1:], environ.Variables{}.Get).Spelled
+	call := cmdline.Parse(args[1:], environ.Variables{}.Get)
+	return cmp.Or(call.Spelled, call.Command)
 }

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"tofuw/internal/cmdline"
@@ -21,6 +22,7 @@ func TestAStandInGetsTheVariablesAsTheUserSetThem(t *testing.T) {
 		{"HOME=/home/a"},
 		{"TF_CLI_ARGS_plan=-var 'a=b  c'", "TF_CLI_ARGS=-no-color", "TF_CLI_ARGS_state_rm=-dry-run"},
 		{"TF_LOG=INFO"},
+		{`TF_REATTACH_PROVIDERS={"a": {}}`},
 		{"TF_LOG_PATH=/logs/a"},
 		{"TF_LOG=trace", "TF_LOG_PATH=/logs/a", "TF_TEMP_LOG_PATH=/logs/b"},
 	} {
@@ -33,8 +35,9 @@ func TestAStandInGetsTheVariablesAsTheUserSetThem(t *testing.T) {
 
 func TestAStandInKeepsWhatAScriptAddsToTheVariables(t *testing.T) {
 	env := enclosed(t, nil)
-	env = env.Set("TF_CLI_ARGS_plan", "-a "+env.Get("TF_CLI_ARGS_plan")+" -b").Set("TF_LOG", "DEBUG")
-	env = env.Set("TF_CLI_ARGS_validate", env.Get("TF_CLI_ARGS_init"))
+	env = env.Set("TF_CLI_ARGS_plan", "-a "+env.Get("TF_CLI_ARGS_apply")+" -b").Set("TF_LOG", "DEBUG")
+	env = env.Set("TF_CLI_ARGS_validate", env.Get("TF_CLI_ARGS_apply"))
+	env = env.Set(debugVariable, strings.ReplaceAll(env.Get(debugVariable), `"`, ""))
 	if got := unblock(env); !slices.Equal(got, environ.Variables{"TF_CLI_ARGS_plan=-a -b", "TF_LOG=DEBUG"}) {
 		t.Errorf("got %q", got)
 	}
@@ -50,17 +53,17 @@ func TestTheBlockingFlagComesFirst(t *testing.T) {
 	}
 }
 
-func TestBypassesNamesBlockedCommandsAndNoArgument(t *testing.T) {
+func TestBypassesNamesCommandsAndNoArgument(t *testing.T) {
 	dir := t.TempDir()
 	testtools.Write(t, dir, logName, `
-2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "version", "apply"}
+2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "-version"}
 2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "apply", "secret"}
 2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "apply"}
 2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "workspace", "list"}
 2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "-chdir=a \"b\"", "", "state", "rm", "a.b"}
 {"@message":"CLI args: []string{\"tofu\", \"plan\", \"-var\"}"}`)
 	got, err := Notes(dir).Bypasses()
-	if want := []cmdline.Command{"apply", "state rm", "plan"}; err != nil || !slices.Equal(got, want) {
+	if want := []cmdline.Command{"version", "apply", "workspace list", "state rm", "plan"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
