@@ -166,6 +166,7 @@ func (s Status) summary(all bool) []string {
 	if advice := s.pinAdvice(); advice != "" {
 		sentences = append(sentences, advice)
 	}
+	sentences = append(sentences, s.fetchShortfall()...)
 	if s.Guessed {
 		sentences = append(sentences, "The release index is not downloaded, so the versions of unpinned roots are guesses. Run tofuw list to fetch it.")
 	}
@@ -173,6 +174,18 @@ func (s Status) summary(all bool) []string {
 		sentences = append(sentences, finding.ProvidersUnasked(n))
 	}
 	return sentences
+}
+
+// fetchShortfall says once what every root's findings say, if -fetch did less than it was asked to.
+func (s Status) fetchShortfall() []string {
+	for _, row := range s.Rows {
+		for _, f := range row.Findings {
+			if f.Rule == preflight.FetchIncomplete.ID {
+				return []string{headline(f) + ". [" + f.Rule + "]"}
+			}
+		}
+	}
+	return nil
 }
 
 // patchAdvice is the preflight's advice for the roots whose release is not out of support, but may lack fixes.
