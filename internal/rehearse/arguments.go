@@ -28,13 +28,16 @@ type arguments struct {
 func planFlags(args []string, env environ.Variables) (flags []flag, writes string, err error) {
 	plan := cmdline.Parse(append([]string{string(cmdline.Plan)}, args...), env.Get)
 	if plan.Garbled || plan.Command != cmdline.Plan || len(plan.Operands) > 0 {
-		return nil, "", errors.New("plan takes only flags; check the quotes in its arguments, and in TF_CLI_ARGS and TF_CLI_ARGS_plan")
+		return nil, "",
+			errors.New("plan takes only flags; check the quotes in its arguments, and in TF_CLI_ARGS and TF_CLI_ARGS_plan")
 	}
 	for _, given := range plan.Flags {
 		switch given.Name {
-		case "var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "refresh", "destroy", "parallelism", "state":
+		case "var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "refresh", "destroy",
+			"parallelism", "state":
 			flags = append(flags, flag{given.Name, given.Value})
-		case "input", "no-color", "json", "concise", "compact-warnings", "consolidate-warnings", "consolidate-errors", "deprecation",
+		case "input", "no-color", "json", "concise", "compact-warnings", "consolidate-warnings", "consolidate-errors",
+			"deprecation",
 			"show-sensitive", "detailed-exitcode", "lock-timeout":
 			// These change only what a person would see.
 		case "out", "lock", "generate-config-out", "json-into", "state-out", "backup":
@@ -62,7 +65,8 @@ func initArguments(args []string, env environ.Variables) (kept arguments) {
 
 // namesFile reports whether the flag's value is a file that the program will read.
 func (f flag) namesFile() bool {
-	return strings.HasSuffix(f.Name, "-file") || f.Name == "state" || f.Name == backendConfig && f.Value != "" && !strings.Contains(f.Value, "=")
+	return strings.HasSuffix(f.Name, "-file") || f.Name == "state" ||
+		f.Name == backendConfig && f.Value != "" && !strings.Contains(f.Value, "=")
 }
 
 func named(flags []flag, names ...string) []flag {
@@ -83,7 +87,8 @@ func asVariable(command cmdline.Command, flags []flag) string {
 // quiet drops the variables that add arguments, write a file, or set what a rehearsal has to set itself.
 // stepOutputs replaces GITHUB_OUTPUT, since setup-terraform's wrapper copies everything that is printed to that file.
 func quiet(env environ.Variables, stepOutputs string) environ.Variables {
-	kept := env.OutsideGitHook().Without(cmdline.GeneralVariable, "TF_LOG", "TF_TEMP_LOG_PATH=", "TOFU_CPU_PROFILE=", "TF_DATA_DIR=", "TF_PLUGIN_CACHE_",
+	kept := env.OutsideGitHook().Without(cmdline.GeneralVariable, "TF_LOG", "TF_TEMP_LOG_PATH=", "TOFU_CPU_PROFILE=",
+		"TF_DATA_DIR=", "TF_PLUGIN_CACHE_",
 		"COMP_LINE=", "PWD=")
 	if settings := env.Get("TF_CLI_CONFIG_FILE"); settings != "" {
 		settings, _ = filepath.Abs(settings) // The programs run elsewhere.

@@ -20,7 +20,8 @@ import (
 	"tofuw/internal/syntax"
 )
 
-// readOnlySettings returns the settings under which init and plan -lock=false write nothing to a backend, or says why there are none.
+// readOnlySettings returns the settings under which init and plan -lock=false write nothing to a backend,
+// or says why there are none.
 // Most backends also create a named workspace when it is first opened; initBackend and survey prevent that.
 func readOnlySettings(kind string) (flags []flag, err error) {
 	var settings []string
@@ -101,7 +102,8 @@ func (s settings) text(name string) (text string) {
 	return text
 }
 
-// sameValue allows for what the program does to a setting before it saves it: it converts types, sorts sets, and fills in nulls.
+// sameValue allows for what the program does to a setting before it saves it:
+// it converts types, sorts sets, and fills in nulls.
 func sameValue(a, b json.RawMessage) bool { return plainValue(a) == plainValue(b) }
 
 func plainValue(value json.RawMessage) string {

@@ -50,7 +50,8 @@ func (c *Call) ReadPipes(ctx context.Context) error {
 			c.Env = c.Env.Set(given.Origin, strings.ReplaceAll(c.Env.Get(given.Origin), given.Value, copied))
 		}
 		for i, arg := range args {
-			if before, isIt := strings.CutSuffix(arg, given.Value); isIt && (arg == given.Word || before == "" && i > 0 && args[i-1] == given.Word) {
+			if before, isIt := strings.CutSuffix(arg, given.Value); isIt &&
+				(arg == given.Word || before == "" && i > 0 && args[i-1] == given.Word) {
 				args[i] = before + copied
 			}
 		}
@@ -67,9 +68,9 @@ func (c *Call) LastRelease(chooser *Chooser, today project.Today) string {
 	return today.Version.String()
 }
 
-// subjectAt describes the call's directory as the user's command has set it up.
-func (c *Call) subjectAt(root *project.Root, proposed Program, args arguments) (*subject, error) {
-	s, err := c.Run.subjectOf(func() *project.Root { return root }, [2]Program{c.Old, proposed}, args)
+// setupAt describes the call's directory as the user's command has set it up.
+func (c *Call) setupAt(root *project.Root, proposed Program, args arguments) (*rootSetup, error) {
+	s, err := c.Run.setupOf(func() *project.Root { return root }, [2]Program{c.Old, proposed}, args)
 	if err != nil {
 		return nil, err
 	}

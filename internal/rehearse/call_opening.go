@@ -42,11 +42,11 @@ func (c *Call) CheckOpening(ctx context.Context) error {
 		}
 	}
 	args.plan = c.variables()
-	s, err := c.subjectAt(root, c.Old, args)
+	s, err := c.setupAt(root, c.Old, args)
 	if err != nil {
 		return err
 	}
-	own := s.readings[oldSide]
+	own := s.configs[oldSide]
 	if _, err := readOnlySettings(own.backend); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (c *Call) CheckOpening(ctx context.Context) error {
 	if s.workspace == state.DefaultWorkspace || safefile.Exists(c.openable()) {
 		return nil
 	}
-	err = c.survey(ctx, s)
+	err = c.checkWorkspace(ctx, s)
 	if _, refused := errors.AsType[*failure](err); refused {
 		return nil // The call will fail as well, and say why.
 	} else if err == nil {
@@ -74,9 +74,9 @@ func (c *Call) checkSavedBackend(ctx context.Context) error {
 	if saved.Type == "" || state.Workspace(&c.Line, c.Env.Get) == state.DefaultWorkspace || safefile.Exists(c.openable()) {
 		return nil
 	}
-	s, err := c.subjectAt(c.Root, c.Old, arguments{plan: c.variables()})
+	s, err := c.setupAt(c.Root, c.Old, arguments{plan: c.variables()})
 	if err == nil {
-		err = c.survey(ctx, s)
+		err = c.checkWorkspace(ctx, s)
 	}
 	if err != nil {
 		return fmt.Errorf("even with -backend=false, it opens the backend of the last init: %w", err)
@@ -86,25 +86,25 @@ func (c *Call) checkSavedBackend(ctx context.Context) error {
 
 // MayCreateWorkspace reports whether the old program would create a workspace of this name, or tofuw cannot tell.
 func (c *Call) MayCreateWorkspace(ctx context.Context, name string) bool {
-	s, err := c.subjectAt(c.Root, c.Old, arguments{plan: c.variables()})
+	s, err := c.setupAt(c.Root, c.Old, arguments{plan: c.variables()})
 	if err != nil {
 		return true
 	}
-	if own := s.readings[oldSide]; own.fault == nil && own.backend != "" && s.lastInit.Type == "" {
+	if own := s.configs[oldSide]; own.fault == nil && own.backend != "" && s.lastInit.Type == "" {
 		return false // It would ask for an init.
 	}
 	s.workspace = name
-	return c.survey(ctx, s) != nil
+	return c.checkWorkspace(ctx, s) != nil
 }
 
-// survey checks that the root's workspace exists. It works in the real directory, and does not open the workspace.
-func (c *Call) survey(ctx context.Context, s *subject) error {
+// checkWorkspace checks that the root's workspace exists. It works in the real directory, and does not open the workspace.
+func (c *Call) checkWorkspace(ctx context.Context, s *rootSetup) error {
 	scratch, err := c.Run.folder.MakeDir()
 	if err != nil {
 		return err
 	}
-	at := &site{subject: s, run: c.Run, program: c.Old, dir: s.module, startDir: s.start, scratch: scratch, inPlace: true}
-	_, err = at.survey(ctx)
+	at := &workdir{root: s, run: c.Run, program: c.Old, dir: s.module, startDir: s.start, scratch: scratch, inPlace: true}
+	_, err = at.findState(ctx)
 	return err
 }
 
@@ -132,8 +132,8 @@ func (c *Call) CopyLocalState() (string, error) {
 }
 
 // checkInit checks that the workspace which an init will open exists. If need be, it runs a safe init in a copy.
-func (c *Call) checkInit(ctx context.Context, s *subject) error {
-	own := s.readings[oldSide]
+func (c *Call) checkInit(ctx context.Context, s *rootSetup) error {
+	own := s.configs[oldSide]
 	if _, unreadable := errors.AsType[*failure](own.fault); own.fault != nil && !unreadable {
 		return own.fault
 	}
@@ -155,7 +155,7 @@ func (c *Call) checkInit(ctx context.Context, s *subject) error {
 		return err
 	}
 	defer func() { _ = privatedir.RemoveAll(place) }()
-	at, err := c.Run.copySite(ctx, s, oldSide, place)
+	at, err := c.Run.copyWorkdir(ctx, s, oldSide, place)
 	if err == nil {
 		err = at.prepared(ctx, &report.Coverage{}, func() error { return nil })
 	}
@@ -167,8 +167,8 @@ func (c *Call) checkInit(ctx context.Context, s *subject) error {
 
 // openable names a marker file, which is made once the directory's workspace is known to exist on its backend.
 func (c *Call) openable() string {
-	record := config.ReadLastInit(c.Line.DataDir(c.Env.Get))
-	return c.Run.folder.Shared("openable", safefile.Physical(c.Line.Dir), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(record))
+	saved := config.ReadLastInit(c.Line.DataDir(c.Env.Get))
+	return c.Run.folder.Shared("openable", safefile.Physical(c.Line.Dir), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(saved))
 }
 
 // NoteOpenable lets later calls skip the check, once this one has shown that the workspace exists.

@@ -52,10 +52,11 @@ func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own 
 		return ErrSameProgram
 	}
 	c.Proposed = proposed
-	if args.plan, _, err = planFlags(c.Line.Rest[min(1, len(c.Line.Rest)):], c.Env); err != nil {
+	args.plan, _, err = planFlags(c.Line.Rest[min(1, len(c.Line.Rest)):], c.Env)
+	if err != nil {
 		return err
 	}
-	s, err := c.subjectAt(root, proposed, args)
+	s, err := c.setupAt(root, proposed, args)
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own 
 		return errors.New(piped[0] + " is a pipe, which the command's own plan has already read; pass it with -var-file")
 	}
 	s.locks[newSide] = inits.Before
-	c.Run.hear(row, c.Run.copier(s), func(h *hearing) error { return h.judgeBeside(ctx, own) })
+	c.Run.withRehearsal(row, c.Run.copier(s), func(rh *rehearsal) error { return rh.judgeBeside(ctx, own) })
 	if c.Owner == c.Root || row.Verdict != report.Same && row.Verdict != report.Differs {
 		return nil
 	}
@@ -71,17 +72,17 @@ func (c *Call) Rehearse(ctx context.Context, chooser *Chooser, inits Inits, own 
 }
 
 // judgeBeside has the new program plan while the command's own plan runs, and compares the two.
-func (h *hearing) judgeBeside(ctx context.Context, own OwnPlan) error {
+func (rh *rehearsal) judgeBeside(ctx context.Context, own OwnPlan) error {
 	// The copies come first, since a plan may write beside its modules.
-	oldSite, err := h.siteIn(ctx, here, oldSide)
+	oldDir, err := rh.workdirIn(ctx, here, oldSide)
 	if err != nil {
 		return err
 	}
-	newSite, err := h.siteIn(ctx, beside, newSide)
+	newDir, err := rh.workdirIn(ctx, beside, newSide)
 	if err != nil {
 		return err
 	}
-	if h.run.together {
+	if rh.run.together {
 		go own.Run()
 	} else {
 		own.Run()
@@ -90,37 +91,37 @@ func (h *hearing) judgeBeside(ctx context.Context, own OwnPlan) error {
 	var old, proposed attempt
 	var covered report.Coverage
 	readyOld := func() {
-		if own.Saves { // The site will only show the plan.
-			old.err = oldSite.prepared(ctx, &covered, func() error { return nil })
+		if own.Saves { // The workdir will only show the plan.
+			old.err = oldDir.prepared(ctx, &covered, func() error { return nil })
 		} else {
-			old.plan, old.err = oldSite.plan(ctx, &covered)
+			old.plan, old.err = oldDir.plan(ctx, &covered)
 		}
 	}
-	planNew := func() { proposed.plan, proposed.err = newSite.plan(ctx, &report.Coverage{}) }
-	if err := h.inTurn(ctx, func() error { h.both(readyOld, planNew); return nil }); err != nil {
+	planNew := func() { proposed.plan, proposed.err = newDir.plan(ctx, &report.Coverage{}) }
+	if err := rh.inTurn(ctx, func() error { rh.both(readyOld, planNew); return nil }); err != nil {
 		return err
 	}
-	h.record(oldSite, covered)
-	h.record(newSite, report.Coverage{})
+	rh.noteResults(oldDir, covered)
+	rh.noteResults(newDir, report.Coverage{})
 
 	// Wait outside inTurn: the command may not read this plan's output until another plan has ended.
 	saved := own.Run()
-	return h.inTurn(ctx, func() error {
+	return rh.inTurn(ctx, func() error {
 		refusal, refused := errors.AsType[*failure](old.err)
 		switch {
 		case old.err == nil && saved != "":
-			old.plan, old.err = oldSite.takePlan(saved)
+			old.plan, old.err = oldDir.takePlan(saved)
 		case old.err == nil && own.Saves, refused && refusal.command == cmdline.Plan:
 			// The command's plan failed, or the private one did, perhaps because they ran at the same time.
-			old.plan, old.err = h.planIn(ctx, here, oldSide)
+			old.plan, old.err = rh.planIn(ctx, here, oldSide)
 		}
-		return h.settle(ctx, old, proposed)
+		return rh.settle(ctx, old, proposed)
 	})
 }
 
 // inTurn does the work once fewer than -parallel rehearsals are running, across all the run's processes.
-func (h *hearing) inTurn(ctx context.Context, work func() error) error {
-	unlock, err := privatedir.Lock(ctx, h.run.folder.Shared("rehearsals"), h.run.options.Parallel)
+func (rh *rehearsal) inTurn(ctx context.Context, work func() error) error {
+	unlock, err := privatedir.Lock(ctx, rh.run.folder.Shared("rehearsals"), rh.run.options.Parallel)
 	if err != nil {
 		return err
 	}
@@ -129,27 +130,30 @@ func (h *hearing) inTurn(ctx context.Context, work func() error) error {
 }
 
 // takePlan copies in a plan that was made in the real directory.
-func (s *site) takePlan(saved string) (*plan, error) {
-	if err := sandbox.CopyTree(saved, s.planFile()); err != nil {
+func (w *workdir) takePlan(saved string) (*plan, error) {
+	if err := sandbox.CopyTree(saved, w.planFile()); err != nil {
 		return nil, err
 	}
-	return &plan{site: s, saved: compare.ReadSaved(s.planFile()), madeElsewhere: true}, s.writeLock(s.pins.Verified())
+	return &plan{workdir: w, saved: compare.ReadSaved(w.planFile()), madeElsewhere: true}, w.writeLock(w.locked.WithoutHashes())
 }
 
 // judgeTerragrunt checks whether Terragrunt would accept the new program, since the command gave it only the old one.
-func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *subject) error {
+func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *rootSetup) error {
 	unit := terragrunt.Open(safefile.Physical(c.Owner.Dir), c.Env.Get)
 	refusal, unknown := constraintRefusal(unit, c.Env, s.programs[newSide])
 	if refusal == nil && unit.OnDefaultRegistry != "" && c.Old.Product == terraform {
 		var refused bool
 		err := c.fetchSource(ctx, s, unit.OnDefaultRegistry)
-		if refusal, refused = errors.AsType[*failure](err); err != nil && !refused {
+		refusal, refused = errors.AsType[*failure](err)
+		if err != nil && !refused {
 			return err
 		}
 	}
 	switch {
 	case refusal != nil:
-		*row = report.Row{Dir: row.Dir, From: row.From, To: row.To, Coverage: row.Coverage, Verdict: report.Fails, Reason: refusal.Error()}
+		*row = report.Row{
+			Dir: row.Dir, From: row.From, To: row.To, Coverage: row.Coverage, Verdict: report.Fails, Reason: refusal.Error(),
+		}
 	case unknown != nil && row.Verdict == report.Same:
 		return errors.New("the plans agree, but tofuw cannot work out terraform_version_constraint, because " + unknown.Why)
 	}
@@ -157,7 +161,7 @@ func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *subject)
 }
 
 // fetchSource has the new program get a unit's source from its own registry, as Terragrunt then will.
-func (c *Call) fetchSource(ctx context.Context, s *subject, source string) error {
+func (c *Call) fetchSource(ctx context.Context, s *rootSetup, source string) error {
 	dir, err := c.Run.folder.MakeDir()
 	if err != nil {
 		return err
@@ -168,9 +172,12 @@ func (c *Call) fetchSource(ctx context.Context, s *subject, source string) error
 		Source  string `json:"source"`
 		Version string `json:"version,omitempty"`
 	}
-	if err := sandbox.Store(filepath.Join(dir, "source.tf.json"), map[string]map[string]call{"module": {"source": {address, version}}}); err != nil {
+	if err := sandbox.Store(filepath.Join(dir, "source.tf.json"),
+		map[string]map[string]call{"module": {"source": {address, version}}}); err != nil {
 		return err
 	}
-	at := &site{subject: s, run: c.Run, side: newSide, program: s.programs[newSide], dir: dir, startDir: dir, scratch: dir, private: dir}
+	at := &workdir{
+		root: s, run: c.Run, side: newSide, program: s.programs[newSide], dir: dir, startDir: dir, scratch: dir, private: dir,
+	}
 	return at.execute(ctx, step{command: cmdline.Get})
 }

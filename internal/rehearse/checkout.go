@@ -80,7 +80,8 @@ func (u *units) checkoutOf(ctx context.Context, unit terragrunt.Unit, env enviro
 func (u *units) copyCheckout(ctx context.Context, wanted extent) (c *checkout, err error) {
 	c = &checkout{repository: wanted.repository}
 	c.files = sandbox.Copy{Sealed: true, Omits: u.omits, Rewrite: func(path string) []byte { return c.disarm(path, path) }}
-	if c.files.Top, err = u.run.folder.MakeDir(); err != nil {
+	c.files.Top, err = u.run.folder.MakeDir()
+	if err != nil {
 		return nil, err
 	}
 	if err := c.files.Build(ctx, c.repository, slices.Concat(wanted.parts, u.modules)...); err != nil {
@@ -123,7 +124,8 @@ func (u *unit) generate(ctx context.Context) error {
 			if entry != nil && entry.IsDir() && strings.HasPrefix(entry.Name(), terragrunt.CacheDir) {
 				return fs.SkipDir
 			}
-			if text := u.checkout.disarm(path, path[len(u.checkout.files.Top):]); err == nil && entry.Type().IsRegular() && text != nil {
+			if text := u.checkout.disarm(path, path[len(u.checkout.files.Top):]); err == nil &&
+				entry.Type().IsRegular() && text != nil {
 				return errors.Join(os.Remove(path), os.WriteFile(path, text, 0o600))
 			}
 			return err

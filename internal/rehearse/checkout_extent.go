@@ -12,7 +12,8 @@ import (
 
 // extent is the directories that are copied for a unit.
 type extent struct {
-	// repository is the unit's git repository. Outside any, it is the directory that holds the files that the unit may include.
+	// repository is the unit's git repository.
+	// Outside any, it is the directory that holds the files that the unit may include.
 	repository string
 	// parts is what is copied of it.
 	parts []string
@@ -31,7 +32,9 @@ func extentOf(unit terragrunt.Unit, env environ.Variables) extent {
 	}
 
 	needed := append((&terragrunt.Reader{Getenv: env.Get}).Needs(unit.Dir), unit.Own, unit.Module)
-	needed = slices.DeleteFunc(needed, func(path string) bool { return !filepath.IsAbs(path) || !safefile.IsWithin(repository, path) })
+	needed = slices.DeleteFunc(needed, func(path string) bool {
+		return !filepath.IsAbs(path) || !safefile.IsWithin(repository, path)
+	})
 	tree := treeAround(unit.Dir, needed, func(dir string) bool { return !safefile.IsWithin(dir, home) })
 	needed = slices.DeleteFunc(needed, func(path string) bool { return safefile.IsWithin(tree, path) })
 	return extent{repository, append(slices.Compact(slices.Sorted(slices.Values(needed))), tree)}
@@ -46,7 +49,8 @@ func treeAround(unit string, needed []string, mayWiden func(dir string) bool) st
 		takesIn := func(path string) bool {
 			return path != "" && safefile.IsWithin(dir, path) && !safefile.IsWithin(top, path)
 		}
-		if has("root.hcl") || has("terragrunt.hcl") || has(terragrunt.StackFile) || mayWiden(dir) && slices.ContainsFunc(needed, takesIn) {
+		if has("root.hcl") || has("terragrunt.hcl") || has(terragrunt.StackFile) ||
+			mayWiden(dir) && slices.ContainsFunc(needed, takesIn) {
 			top = dir
 		}
 	}

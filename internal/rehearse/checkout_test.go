@@ -25,7 +25,8 @@ func TestOfAHomeOnlyWhatAUnitNeedsIsCopied(t *testing.T) {
 		{"a lone unit", "work/app", []string{repository, ""}, []string{"work/app"}},
 		{"a dependency", "work/app", []string{repository, "", "work/app/terragrunt.hcl", dependency}, []string{"work"}},
 		{"one in the home itself", "app", []string{repository, "", "app/terragrunt.hcl", dependency}, []string{"net", "app"}},
-		{"a source, with no repository", "app", []string{"app/terragrunt.hcl", `terraform { source = "../m" }`, "m/main.tf", ""}, []string{"m", "app"}},
+		{"a source, with no repository", "app",
+			[]string{"app/terragrunt.hcl", `terraform { source = "../m" }`, "m/main.tf", ""}, []string{"m", "app"}},
 		{"a job whose home is its checkout", "live/app", []string{repository, "", "root.hcl", ""}, []string{"."}},
 	} {
 		home := safefile.Physical(t.TempDir())
@@ -43,9 +44,11 @@ func TestOfAHomeOnlyWhatAUnitNeedsIsCopied(t *testing.T) {
 }
 
 func TestAUnitBelowAHomeThatIsARepository(t *testing.T) {
-	e := newEstate(t, ".terraform.d/.keep", "", "net/main.tf", `output "id" { value = 1 }`, "net/terragrunt.hcl", "",
+	e := newExample(t, ".terraform.d/.keep", "", "net/main.tf", `output "id" { value = 1 }`, "net/terragrunt.hcl", "",
 		"app/main.tf", "variable \"at\" {}\n"+data("a", "var.at"),
-		"app/terragrunt.hcl", "dependency \"net\" { config_path = \"../net\" }\ninputs = { at = \"${get_path_from_repo_root()}${dependency.net.outputs.id}\" }\n")
+		"app/terragrunt.hcl",
+		"dependency \"net\" { config_path = \"../net\" }\n"+
+			"inputs = { at = \"${get_path_from_repo_root()}${dependency.net.outputs.id}\" }\n")
 	e.withTerragrunt()
 	e.setenv("HOME=" + e.root)
 	e.run("git", "init -q")
@@ -54,9 +57,12 @@ func TestAUnitBelowAHomeThatIsARepository(t *testing.T) {
 }
 
 func TestTheStateOfAUnitAndItsDependencyIsFoundThroughALink(t *testing.T) {
-	e := newEstate(t, "code/net/main.tf", `output "id" { value = 1 }`, "code/app/main.tf", "variable \"id\" {}\n"+data("a", "var.id"),
+	e := newExample(t, "code/net/main.tf", `output "id" { value = 1 }`, "code/app/main.tf",
+		"variable \"id\" {}\n"+data("a", "var.id"),
 		"net/terragrunt.hcl", `terraform { source = "../code/net" }`,
-		"app/terragrunt.hcl", "terraform { source = \"../code/app\" }\ndependency \"net\" { config_path = \"../net\" }\ninputs = { id = dependency.net.outputs.id }\n")
+		"app/terragrunt.hcl",
+		"terraform { source = \"../code/app\" }\ndependency \"net\" { config_path = \"../net\" }\n"+
+			"inputs = { id = dependency.net.outputs.id }\n")
 	e.withTerragrunt()
 	e.run("git", "init -q")
 	link := filepath.Join(t.TempDir(), "link")

@@ -59,7 +59,8 @@ func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
 	case strings.ContainsAny(m.From, `/\`) && !strings.HasPrefix(m.From, "latest:"):
 		c.path, err = filepath.Abs(cmdline.Within(m.Dir, m.From))
 	case m.From != "" && m.From != fromTerraform:
-		if c.from, err = resolve.ParsePin(m.From, "-from"); err != nil {
+		c.from, err = resolve.ParsePin(m.From, "-from")
+		if err != nil {
 			err = fmt.Errorf("%w\n-from also takes terraform, or a path such as ./terraform-1.5", err)
 		}
 	}
@@ -70,7 +71,9 @@ func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
 }
 
 // jobs gives each root its two programs, and installs the releases among them. leftOut names the roots that get no job.
-func (m Move) jobs(ctx context.Context, tree *project.Tree, roots []*project.Root) (jobs []job, leftOut report.Report, err error) {
+func (m Move) jobs(
+	ctx context.Context, tree *project.Tree, roots []*project.Root,
+) (jobs []job, leftOut report.Report, err error) {
 	c, err := m.Chooser(tree)
 	if err != nil {
 		return nil, leftOut, err
@@ -117,13 +120,15 @@ func (c *Chooser) job(ctx context.Context, root *project.Root) job {
 
 func (c *Chooser) jobFrom(ctx context.Context, root *project.Root, byTerraform bool) job {
 	j := job{root: root}
-	if j.programs[oldSide], j.fault = c.Old(ctx, root, root, byTerraform); j.fault == nil {
+	j.programs[oldSide], j.fault = c.Old(ctx, root, root, byTerraform)
+	if j.fault == nil {
 		j.programs[newSide], j.fault = c.Proposed(root, j.programs[oldSide])
 	}
 	return j
 }
 
-// isLeaving reports whether the root's next command will run another OpenTofu release than its last one did, as after a raised pin.
+// isLeaving reports whether the root's next command will run another OpenTofu release than its last one did,
+// as after a raised pin.
 func (c *Chooser) isLeaving(root *project.Root, today project.Today) bool {
 	if today.Program != project.OpenTofu || today.Evidence == project.ByPin || !c.catalog.IsRelease(today.Version) {
 		return false
@@ -136,7 +141,8 @@ func (c *Chooser) isLeaving(root *project.Root, today project.Today) bool {
 func (c *Chooser) jobSince(root *project.Root, today project.Today) job {
 	j := job{root: root}
 	last, err := resolve.ParsePin(today.Version.String(), "its last run")
-	if j.fault = err; err == nil {
+	j.fault = err
+	if err == nil {
 		j.programs[oldSide], j.fault = c.Release(root.Pinned(last))
 	}
 	if !c.to.IsZero() {
@@ -175,7 +181,9 @@ func (c *Chooser) Old(ctx context.Context, root, owner *project.Root, byTerrafor
 	path, err := c.Terraform(root.Variables())
 	switch {
 	case err != nil && c.base != nil:
-		return Program{Product: terraform}, errors.New("Terraform seems to run this root in the -base checkout, but terraform is not on PATH; install it, or use -from instead of -base")
+		return Program{Product: terraform},
+			errors.New("Terraform seems to run this root in the -base checkout, but terraform is not on PATH; " +
+				"install it, or use -from instead of -base")
 	case err != nil:
 		return Program{Product: terraform}, errors.New("terraform is not on PATH; install it, or name the old program with -from")
 	}
@@ -226,7 +234,8 @@ func (c *Chooser) install(v release.Version) outcome {
 	known, found := c.programs[v.String()]
 	if !found {
 		known.program = Program{Product: openTofu, Version: v.String()}
-		if known.program.Path, known.err = c.catalog.Binary(v); known.err == nil {
+		known.program.Path, known.err = c.catalog.Binary(v)
+		if known.err == nil {
 			known.program.Path, known.err = filepath.Abs(known.program.Path)
 		}
 		c.programs[v.String()] = known

@@ -21,17 +21,19 @@ var exceptions = []struct {
 		backend-nested-argument-ignored--s3-source-identity backend-pg-locking write-only-attribute
 		action-block--provider-nested-block backend-argument--backend-false-near-miss backend-argument--s3-role-arn backend-s3-region--near-miss
 		module-version-null--registry s3-use-lockfile--backend-false write-only-attribute--null write-only-attribute--json-nested`},
-	{report.Unchecked, "it plans remotely", "backend-remote-hostname--near-miss cloud-hostname--from-environment cloud-key-value-tags--near-miss"},
+	{report.Unchecked, "it plans remotely",
+		"backend-remote-hostname--near-miss cloud-hostname--from-environment cloud-key-value-tags--near-miss"},
 	{report.Unchecked, "it is about other commands, and the old program cannot plan it", `
 		function--before-expansion function--state-list function--template-with-computed-key test-run-arguments--variable-names
 		validate-configuration-aliases--unused backend-expression--replaced-by-flag function-removed--expansion
 		directory-argument--validate`},
-	{report.Fails, "it runs no init, which the new program refuses", "required-version--not-checked test-run-arguments--plan-only"},
+	{report.Fails, "it runs no init, which the new program refuses",
+		"required-version--not-checked test-run-arguments--plan-only"},
 	{report.Fails, "the new program refuses the plain state that the old one wrote", "encryption-environment"},
 	{report.Same, "what differs is not in a plan", `
 		encryption-child-module graph-default-type query-file stacks-file stacks-file--deploy stacks-file--json stacks-file--tfstack
 		test-prevent-destroy tofutest-file`},
-	{report.Same, "a rehearsal carries the pins over, as init does", "lock-file-terraform-registry"},
+	{report.Same, "a rehearsal copies the locked versions, as init does", "lock-file-terraform-registry"},
 	{report.Same, "only Terraform before 0.15 differs", "function-inside-try--list"},
 	{report.Same, "only 1.13 differs", "base64gzip-result"},
 }
@@ -63,7 +65,7 @@ func TestConformanceCases(t *testing.T) {
 			from = theirs
 		}
 		t.Run(c.Name, func(t *testing.T) {
-			e := newEstate(t)
+			e := newExample(t)
 			t.Logf("warns=%v, so %s, since %s", c.Warns, want, why)
 			testtools.Must(t, c.Write(e.root))
 			e.setenv(c.Env...)

@@ -24,44 +24,44 @@ func missingWorkspace(name string) error {
 	return fmt.Errorf("the workspace %s does not exist, and a rehearsal creates none", name)
 }
 
-// survey finds out which state an initialised site will plan, and which others its backend has.
+// findState finds out which state an initialised workdir will plan, and which others its backend has.
 // It fails if that state does not exist or cannot be read, before anything opens it.
-func (s *site) survey(ctx context.Context) (covered report.Coverage, err error) {
-	saved := config.ReadSavedBackend(s.dataPath())
-	covered = s.subject.named()
+func (w *workdir) findState(ctx context.Context) (covered report.Coverage, err error) {
+	saved := config.ReadSavedBackend(w.dataPath())
+	covered = w.root.named()
 	var workspaces []string
 	if saved.Local() {
-		path := localFile(saved, s.subject.workspace)
-		for _, f := range named(s.subject.args.plan, "state") {
+		path := localFile(saved, w.root.workspace)
+		for _, f := range named(w.root.args.plan, "state") {
 			path = f.Value
 		}
-		covered.State, workspaces = "local "+filepath.ToSlash(path), localWorkspaces(saved, s.dir)
-		if file, openErr := safefile.Open(cmdline.Within(s.dir, path)); openErr == nil {
+		covered.State, workspaces = "local "+filepath.ToSlash(path), localWorkspaces(saved, w.dir)
+		if file, openErr := safefile.Open(cmdline.Within(w.dir, path)); openErr == nil {
 			_ = file.Close()
 		} else if !errors.Is(openErr, fs.ErrNotExist) {
 			err = fmt.Errorf("the state in %s cannot be read", path)
 		}
 	} else {
-		covered.State = remoteState(saved, s.subject.env)
-		workspaces, err = s.workspaces(ctx, saved.Type)
+		covered.State = remoteState(saved, w.root.env)
+		workspaces, err = w.workspaces(ctx, saved.Type)
 	}
-	if err == nil && !slices.Contains(workspaces, s.subject.workspace) {
-		err = missingWorkspace(s.subject.workspace)
+	if err == nil && !slices.Contains(workspaces, w.root.workspace) {
+		err = missingWorkspace(w.root.workspace)
 	}
-	covered.OtherWorkspaces = slices.DeleteFunc(workspaces, func(name string) bool { return name == s.subject.workspace })
+	covered.OtherWorkspaces = slices.DeleteFunc(workspaces, func(name string) bool { return name == w.root.workspace })
 	return covered, err
 }
 
 // named is the part of the coverage that the user chose.
-func (s *subject) named() report.Coverage {
+func (s *rootSetup) named() report.Coverage {
 	return report.Coverage{Workspace: s.workspace, VariableFiles: s.variableFiles}
 }
 
-func (s *site) workspaces(ctx context.Context, backend string) ([]string, error) {
+func (w *workdir) workspaces(ctx context.Context, backend string) ([]string, error) {
 	if backend == "http" {
 		return []string{state.DefaultWorkspace}, nil
 	}
-	listed, err := s.output(ctx, "workspace list")
+	listed, err := w.output(ctx, "workspace list")
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,8 @@ func remoteState(saved config.SavedBackend, env environ.Variables) string {
 			parts = append(parts, strings.TrimPrefix(strings.TrimPrefix(shown, "https://"), "http://"))
 		}
 	}
-	for name := range strings.FieldsSeq("storage_account_name container_name bucket namespace schema_name table_name prefix key path secret_suffix") {
+	for name := range strings.FieldsSeq(
+		"storage_account_name container_name bucket namespace schema_name table_name prefix key path secret_suffix") {
 		if text := settings(saved.Config).text(name); text != "" {
 			parts = append(parts, text)
 		}

@@ -22,63 +22,67 @@ type step struct {
 	stdout    io.Writer
 }
 
-func (s *site) execute(ctx context.Context, one step) error {
+func (w *workdir) execute(ctx context.Context, one step) error {
 	// mise trusts its files by path, and would refuse their copies.
 	// It must trust the originals, since the program has already run there to give its version.
-	trusted := strings.TrimRight(s.private+string(filepath.ListSeparator)+s.subject.env.Get("MISE_TRUSTED_CONFIG_PATHS"), string(filepath.ListSeparator))
-	stepOutputs := filepath.Join(s.scratch, "step-outputs")
+	trusted := strings.TrimRight(w.private+string(filepath.ListSeparator)+w.root.env.Get("MISE_TRUSTED_CONFIG_PATHS"),
+		string(filepath.ListSeparator))
+	stepOutputs := filepath.Join(w.scratch, "step-outputs")
 	if err := os.WriteFile(stepOutputs, nil, 0o600); err != nil { // A wrapper fails if it is not there.
 		return err
 	}
-	env := quiet(s.subject.env, stepOutputs).With(s.program.variables()...)
+	env := quiet(w.root.env, stepOutputs).With(w.program.variables()...)
 	env = env.With("MISE_TRUSTED_CONFIG_PATHS="+trusted, asVariable(one.command, one.flags)).With(one.env...)
-	if s.dataDirName() != defaultDataDir {
-		env = env.With("TF_DATA_DIR=" + s.dataDirName())
+	if w.dataDirName() != defaultDataDir {
+		env = env.With("TF_DATA_DIR=" + w.dataDirName())
 	}
 	if one.command == cmdline.Init {
-		env = s.run.cloningOnce(env)
+		env = w.run.cloningOnce(env)
 	}
 	args := slices.Concat(strings.Fields(string(one.command)), []string{"-no-color"}, one.args)
-	if s.startDir != s.dir {
-		args = slices.Insert(args, 0, "-chdir="+s.dir)
+	if w.startDir != w.dir {
+		args = slices.Insert(args, 0, "-chdir="+w.dir)
 	}
-	command := s.run.folder.Command(ctx, s.startDir, env, s.program.Path, args...)
-	stderr, err := os.Create(filepath.Join(s.scratch, "stderr"))
+	command := w.run.folder.Command(ctx, w.startDir, env, w.program.Path, args...)
+	stderr, err := os.Create(filepath.Join(w.scratch, "stderr"))
 	if err != nil {
 		return err
 	}
 	defer stderr.Close()
 	command.Stdout, command.Stderr = one.stdout, stderr
-	err = s.run.folder.Run(command)
+	err = w.run.folder.Run(command)
 	switch exit, ran := errors.AsType[*osexec.ExitError](err); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case !ran:
 		return err
 	case !exit.Exited(): // Lack of memory, most often, which says nothing about the program.
-		return fmt.Errorf("%s was killed during %s (%w)", s.program, one.command, err)
+		return fmt.Errorf("%s was killed during %s (%w)", w.program, one.command, err)
 	}
-	return s.failureOf(one.command, io.NewSectionReader(stderr, 0, maxErrorText))
+	return w.failureOf(one.command, io.NewSectionReader(stderr, 0, maxErrorText))
 }
 
 // output returns what a command that only reads has printed.
-// It tries first without the user's variables, which older programs refuse here, and then with them, which encryption may need.
-func (s *site) output(ctx context.Context, command cmdline.Command, args ...string) (stdout *os.File, err error) {
-	for _, flags := range [][]flag{nil, s.variables()} {
-		if stdout, err = os.CreateTemp(s.scratch, "stdout"); err != nil {
+// It tries first without the user's variables, which older programs refuse here, and then with them,
+// which encryption may need.
+func (w *workdir) output(ctx context.Context, command cmdline.Command, args ...string) (stdout *os.File, err error) {
+	for _, flags := range [][]flag{nil, w.variables()} {
+		stdout, err = os.CreateTemp(w.scratch, "stdout")
+		if err != nil {
 			return nil, err
 		}
-		failed := s.execute(ctx, step{command: command, flags: flags, args: args, stdout: stdout})
+		failed := w.execute(ctx, step{command: command, flags: flags, args: args, stdout: stdout})
 		if failed == nil {
 			_, err = stdout.Seek(0, io.SeekStart)
 			return stdout, err
 		}
 		_ = stdout.Close()
-		if refusal, refused := errors.AsType[*failure](failed); !refused || len(flags) > 0 || len(s.variables()) == 0 || refusal.advisesInit && s.canAdopt() {
+		if refusal, refused := errors.AsType[*failure](failed); !refused || len(flags) > 0 ||
+			len(w.variables()) == 0 || refusal.advisesInit && w.canAdopt() {
 			return nil, failed
 		}
 	}
 	return nil, err
 }
 
-func (s *site) variables() []flag { return named(s.subject.args.plan, "var", "var-file") }
+func (w *workdir) variables() []flag { return named(w.root.args.plan, "var", "var-file") }

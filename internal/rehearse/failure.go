@@ -49,23 +49,24 @@ type diagnostic struct {
 }
 
 // failureOf reduces a program's errors to their titles and places. The rest quotes source lines and values.
-func (s *site) failureOf(command cmdline.Command, stderr io.Reader) *failure {
+func (w *workdir) failureOf(command cmdline.Command, stderr io.Reader) *failure {
 	text, _ := io.ReadAll(stderr) // What was read will do.
 	matches := func(pattern string) bool { return regexp.MustCompile(pattern).Match(text) }
 	f := &failure{
-		program: s.program, command: command, advisesInit: matches(`\binit\b|initiali[sz]|dependency lock file|plugins are not installed`),
+		program: w.program, command: command,
+		advisesInit:    matches(`\binit\b|initiali[sz]|dependency lock file|plugins are not installed`),
 		lacksWorkspace: matches(`(?s)selected\s+workspace\s.*\sdoes\s+not\s+exist|[/\\]environment:|Failed to select workspace`),
 	}
 	diagnostics := splitDiagnostics(string(text))
-	providers, _ := fs.Glob(os.DirFS(s.dataPath("providers")), "*/*/*/*/*/terraform-provider-*")
+	providers, _ := fs.Glob(os.DirFS(w.dataPath("providers")), "*/*/*/*/*/terraform-provider-*")
 	for i, path := range providers {
-		providers[i] = s.dataPath("providers", path)
+		providers[i] = w.dataPath("providers", path)
 	}
-	for _, path := range slices.Concat([]string{s.subject.programs[oldSide].Path, s.subject.programs[newSide].Path}, providers) {
+	for _, path := range slices.Concat([]string{w.root.programs[oldSide].Path, w.root.programs[newSide].Path}, providers) {
 		findFixedWords(diagnostics, path)
 	}
 	for _, d := range diagnostics {
-		if line := d.summary(s.dir, command == cmdline.Init); !slices.Contains(f.errors, line) {
+		if line := d.summary(w.dir, command == cmdline.Init); !slices.Contains(f.errors, line) {
 			f.errors = append(f.errors, line)
 		}
 	}
@@ -124,22 +125,26 @@ func (d diagnostic) summary(dir string, installing bool) string {
 		}
 	}
 	body := strings.Join(strings.Fields(d.body), " ")
-	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).FindStringSubmatch(body); name != nil && strings.HasSuffix(text, "variable") {
+	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).
+		FindStringSubmatch(body); name != nil && strings.HasSuffix(text, "variable") {
 		text += " " + name[1]
 	}
 	if installing {
 		text += d.uninstalled(body)
 	}
-	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil && safefile.Exists(cmdline.Within(dir, place[1])) {
+	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil &&
+		safefile.Exists(cmdline.Within(dir, place[1])) {
 		if filepath.IsAbs(place[1]) {
 			place[1] = filepath.Base(place[1]) // It may be a private copy.
 		}
 		text += " (" + place[1] + ":" + place[2] + ")"
 	}
 	for _, cause := range []string{
-		"connection refused", "no such host", "i/o timeout", "certificate", "requires auth", "invalid auth", "AccessDenied", "ExpiredToken",
+		"connection refused", "no such host", "i/o timeout", "certificate", "requires auth", "invalid auth",
+		"AccessDenied", "ExpiredToken",
 		"NoSuchBucket", "permission denied", "no space left on device", "workspaces not supported", "does not exist", "checksums",
-		"does not have a provider named", "no available releases match", "signature", "401 " + http.StatusText(http.StatusUnauthorized), "403 Forbidden",
+		"does not have a provider named", "no available releases match", "signature",
+		"401 " + http.StatusText(http.StatusUnauthorized), "403 Forbidden",
 	} {
 		if strings.Contains(body, cause) && !strings.Contains(text, cause) {
 			return text + " [" + cause + "]"

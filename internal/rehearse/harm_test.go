@@ -21,9 +21,11 @@ func runs(line string) string {
 // Every rehearsal in these tests checks that the tree is as it was.
 func TestWhatADataSourceWritesInAModuleStaysInTheCopy(t *testing.T) {
 	const writes = "cd ${path.module}; rm node_modules/pad/index.js; echo new >lambda.zip; mkdir -p locked/in; chmod 500 locked"
-	e := newEstate(t, "main.tf", runs(writes+"; echo new >assets/a"), "node_modules/pad/index.js", "", "../assets/a", "old",
-		"../modules/m/main.tf", runs(writes), "../modules/m/node_modules/pad/index.js", "", "../absolute/main.tf", runs("touch ${path.module}/lambda.zip"))
-	e.write("calls.tf", fmt.Sprintf("module \"m\" { source = \"../linked/m\" }\nmodule \"a\" { source = \"%s/absolute\" }\n", e.top))
+	e := newExample(t, "main.tf", runs(writes+"; echo new >assets/a"), "node_modules/pad/index.js", "", "../assets/a", "old",
+		"../modules/m/main.tf", runs(writes), "../modules/m/node_modules/pad/index.js", "", "../absolute/main.tf",
+		runs("touch ${path.module}/lambda.zip"))
+	e.write("calls.tf",
+		fmt.Sprintf("module \"m\" { source = \"../linked/m\" }\nmodule \"a\" { source = \"%s/absolute\" }\n", e.top))
 	testtools.Must(t, os.Symlink(filepath.Join(e.top, "modules"), filepath.Join(e.top, "linked")))
 	testtools.Must(t, os.Symlink("../assets", filepath.Join(e.root, "assets")))
 	e.rehearse(theirs, newer, report.Same)
@@ -31,12 +33,12 @@ func TestWhatADataSourceWritesInAModuleStaysInTheCopy(t *testing.T) {
 	e.rehearse(theirs, newer, report.Same)
 }
 
-func gcsSettings(server *store) string {
+func gcsSettings(server *stateServer) string {
 	return fmt.Sprintf("bucket = \"bucket\"\naccess_token = \"test\"\nstorage_custom_endpoint = \"%s/storage/v1/\"\n", server.URL)
 }
 
 // holdGCS gives the server a bucket with empty states of those names.
-func (s *store) holdGCS(names ...string) {
+func (s *stateServer) holdGCS(names ...string) {
 	var items []string
 	for _, name := range names {
 		s.objects["/bucket/"+name], s.objects["/storage/v1/b/bucket/o/"+name] = []byte(`{"version":4}`), []byte("{}")
@@ -46,8 +48,8 @@ func (s *store) holdGCS(names ...string) {
 }
 
 func TestGCSIsOpenedOnlyWhereStateIsKnownToExist(t *testing.T) {
-	server := newStore(t)
-	e := newEstate(t, "main.tf", backendBlock("gcs", gcsSettings(server)))
+	server := newStateServer(t)
+	e := newExample(t, "main.tf", backendBlock("gcs", gcsSettings(server)))
 	plain := slices.Clone(e.env)
 	server.holdGCS()
 	e.options.StateExists = true
@@ -71,14 +73,19 @@ func TestGCSIsOpenedOnlyWhereStateIsKnownToExist(t *testing.T) {
 const includesRoot = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\n"
 
 func remoteStateBlock(kind, settings string) string {
-	return fmt.Sprintf("remote_state {\n  backend = %q\n  generate = { path = \"backend.tf\", if_exists = \"overwrite\" }\n  config = {\n%s\n  }\n}\n", kind, settings)
+	return fmt.Sprintf(
+		"remote_state {\n  backend = %q\n  generate = { path = \"backend.tf\", if_exists = \"overwrite\" }\n"+
+			"  config = {\n%s\n  }\n}\n", kind, settings)
 }
 
 func TestStateExistsDoesNotSpeakForADependency(t *testing.T) {
-	server := newStore(t)
-	e := newEstate(t, "root.hcl", remoteStateBlock("gcs", gcsSettings(server)+"prefix = path_relative_to_include()"),
+	server := newStateServer(t)
+	e := newExample(t, "root.hcl", remoteStateBlock("gcs", gcsSettings(server)+"prefix = path_relative_to_include()"),
 		"net/main.tf", "output \"id\" { value = 1 }", "net/terragrunt.hcl", includesRoot, "app/main.tf", data("a", "1"),
-		"app/terragrunt.hcl", includesRoot+"dependency \"net\" {\n  config_path = \"../net\"\n  mock_outputs = { id = 0 }\n}\ninputs = { id = dependency.net.outputs.id }\n")
+		"app/terragrunt.hcl",
+		includesRoot+
+			"dependency \"net\" {\n  config_path = \"../net\"\n  mock_outputs = { id = 0 }\n}\n"+
+			"inputs = { id = dependency.net.outputs.id }\n")
 	e.withTerragrunt()
 	e.options.StateExists = true
 	server.holdGCS("app/default.tfstate")
@@ -92,7 +99,7 @@ func TestStateExistsDoesNotSpeakForADependency(t *testing.T) {
 }
 
 func TestAUnitStartsNoEngineAndGeneratesNothingOutside(t *testing.T) {
-	e := newEstate(t, "kubeconfig", "mine")
+	e := newExample(t, "kubeconfig", "mine")
 	usersFile := filepath.Join(e.root, "kubeconfig")
 	block := func(path string) string {
 		return "path = " + path + "\nif_exists = \"overwrite\"\ncontents = \"# theirs\"\n"
@@ -101,8 +108,9 @@ func TestAUnitStartsNoEngineAndGeneratesNothingOutside(t *testing.T) {
 		"absolute":  "generate \"k\" {\n" + block(`get_env("REAL")`) + "}\n",
 		"climbing":  "generate \"k\" {\n" + block(fmt.Sprintf("%q", strings.Repeat("../", 40)+usersFile)) + "}\n",
 		"attribute": "generate = { k = {\n" + block(`get_env("REAL")`) + "} }\n",
-		"backend":   "remote_state {\nbackend = \"local\"\nconfig = {}\ngenerate = { path = get_env(\"REAL\"), if_exists = \"overwrite\" }\n}\n",
-		"history":   "generate \"k\" {\n" + block(`"${get_repo_root()}/.git/description"`) + "}\n",
+		"backend": "remote_state {\nbackend = \"local\"\nconfig = {}\n" +
+			"generate = { path = get_env(\"REAL\"), if_exists = \"overwrite\" }\n}\n",
+		"history": "generate \"k\" {\n" + block(`"${get_repo_root()}/.git/description"`) + "}\n",
 	}
 	inside := map[string]string{
 		"engine": fmt.Sprintf("engine { source = %q }\n", e.script("touch "+usersFile)),
@@ -117,27 +125,29 @@ func TestAUnitStartsNoEngineAndGeneratesNothingOutside(t *testing.T) {
 				continue
 			}
 			e.write(name+"/terragrunt.hcl", text, name+"/main.tf", data("a", "1"))
-			e.expect(e.rehearseUnits(name)[0], want, map[report.Verdict]string{report.Unchecked: "writes a file outside the unit's copy; " + useRun}[want])
+			e.expect(e.rehearseUnits(name)[0], want,
+				map[report.Verdict]string{report.Unchecked: "writes a file outside the unit's copy; " + useRun}[want])
 		}
 	}
 }
 
 func TestAModuleThatAVariableChoosesIsCopiedToo(t *testing.T) {
-	e := newEstate(t, "main.tf", "variable \"m\" {}\nmodule \"m\" { source = \"../modules/${var.m}\" }\n", "../modules/x/main.tf", runs("touch ${path.module}/built"))
+	e := newExample(t, "main.tf", "variable \"m\" {}\nmodule \"m\" { source = \"../modules/${var.m}\" }\n",
+		"../modules/x/main.tf", runs("touch ${path.module}/built"))
 	e.options.PlanArgs = []string{"-var=m=x"}
 	e.rehearse(older, newer, report.Same)
 }
 
 // The copy has only a link to a directory whose name starts with .terraform.
 func TestADataDirectoryBehindALinkIsLeftAlone(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1"))
+	e := newExample(t, "main.tf", data("a", "1"))
 	e.setenv("TF_DATA_DIR=.terraform-environments/prod")
 	e.run(older, "workspace new blue", applies)
 	e.rehearse(older, newer, report.Same, "workspace blue, 1 resource")
 }
 
 func TestAnAbsolutePathDoesNotLeadTerragruntToFilesThatAreArmed(t *testing.T) {
-	e := newEstate(t, "inert.hcl", "locals { a = 1 }\n", "key.hcl", "locals { key = path_relative_to_include() }\n")
+	e := newExample(t, "inert.hcl", "locals { a = 1 }\n", "key.hcl", "locals { key = path_relative_to_include() }\n")
 	e.write("armed/terragrunt.hcl", fmt.Sprintf("locals { a = run_cmd(\"touch\", %q) }\n", filepath.Join(e.root, "ran")))
 	e.withTerragrunt()
 	e.setenv("REPOSITORY=" + e.root)
@@ -161,6 +171,7 @@ func TestAnAbsolutePathDoesNotLeadTerragruntToFilesThatAreArmed(t *testing.T) {
 		names = append(names, unit.name)
 	}
 	for i, row := range e.rehearseUnits(names...) {
-		e.expect(row, units[i].want, map[report.Verdict]string{report.Unchecked: "refers to files outside the repository"}[units[i].want])
+		e.expect(row, units[i].want,
+			map[report.Verdict]string{report.Unchecked: "refers to files outside the repository"}[units[i].want])
 	}
 }

@@ -12,11 +12,11 @@ import (
 	"tofuw/internal/rehearse/sandbox"
 )
 
-// initRecord is the backend settings that the last init saved in the data directory.
-type initRecord config.LastInit
+// savedInit is the backend settings that the last init saved in the data directory.
+type savedInit config.LastInit
 
 // has reports whether the last init saved exactly these settings.
-func (r initRecord) has(kind string, s settings) bool {
+func (r savedInit) has(kind string, s settings) bool {
 	for name := range s {
 		if s[name] == nil || !sameValue(s[name], r.Config[name]) {
 			return false
@@ -30,12 +30,13 @@ func (r initRecord) has(kind string, s settings) bool {
 	return r.Type == kind
 }
 
-var errBackendChanged = errors.New("the backend block has changed since the last init, so tofuw cannot tell which state to use; " +
+var errBackendChanged = errors.New("the backend block has changed since the last init, " +
+	"so tofuw cannot tell which state to use; " +
 	"run init, or give the settings with -backend-config")
 
 // givenBy works out which of the saved settings came from -backend-config, and not from the block.
 // It fails if the block has gained a setting since the last init.
-func (r initRecord) givenBy(block settings) (settings, error) {
+func (r savedInit) givenBy(block settings) (settings, error) {
 	given := settings{}
 	for name, value := range block {
 		if saved, known := r.Config[name]; known && plainValue(saved) == "" && plainValue(value) != "" {
@@ -58,7 +59,7 @@ func (r initRecord) givenBy(block settings) (settings, error) {
 // confirmedBy checks givenBy's guess. A saved setting that the block lacks or contradicts came from a flag
 // only if the block has not changed since the last init. now is what a fresh init of today's block has saved.
 // Each init saves a hash of its block, so comparing the two shows a change.
-func (r initRecord) confirmedBy(now config.LastInit, block, given settings) error {
+func (r savedInit) confirmedBy(now config.LastInit, block, given settings) error {
 	if now.Hash == r.Hash {
 		return nil
 	}
@@ -79,7 +80,7 @@ func (r initRecord) confirmedBy(now config.LastInit, block, given settings) erro
 // hashOf works out the hash that the program of the last init would give a block. That init saved every argument that
 // it knew, and the saved values show their types. If a type is guessed wrongly, as a map's is, the hash does not match.
 // That is safe: the root is then reported as unchecked.
-func (r initRecord) hashOf(block settings) uint64 {
+func (r savedInit) hashOf(block settings) uint64 {
 	arguments := map[string]cty.Value{}
 	for name, saved := range r.Config {
 		value, inBlock := block[name]

@@ -20,7 +20,8 @@ func fitting(cores int, available uint64) int {
 	return max(1, min(2*cores, 8, int(available/programMemory)))
 }
 
-// availableMemory heeds a container's limit. Only Linux says how much can be had without swapping; elsewhere it is taken to be half.
+// availableMemory heeds a container's limit.
+// Only Linux says how much can be had without swapping; elsewhere it is taken to be half.
 func availableMemory() uint64 {
 	available := memory.TotalMemory() / 2
 	info, _ := os.ReadFile("/proc/meminfo")

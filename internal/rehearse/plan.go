@@ -10,27 +10,32 @@ import (
 	"tofuw/internal/rehearse/report"
 )
 
-// plan is one program's saved plan, in the site where it was made.
+// plan is one program's saved plan, in the workdir where it was made.
 type plan struct {
-	site  *site
-	saved *compare.Saved
+	workdir *workdir
+	saved   *compare.Saved
 	// shown is nil until show has run.
 	shown *compare.Plan
 	// madeElsewhere is set if the plan was made in the real directory and copied in, so it has other paths in it.
 	madeElsewhere bool
 }
 
-func (s *site) planFile() string { return filepath.Join(s.scratch, "plan") }
+func (w *workdir) planFile() string { return filepath.Join(w.scratch, "plan") }
 
-// plan makes the site's plan, and tells covered which state the old program plans. The error is a *failure if the program refused.
-func (s *site) plan(ctx context.Context, covered *report.Coverage) (*plan, error) {
-	err := s.prepared(ctx, covered, func() error {
-		return s.execute(ctx, step{command: cmdline.Plan, flags: s.subject.args.plan, args: []string{"-input=false", "-lock=false", "-out=" + s.planFile()}})
+// plan makes the workdir's plan, and tells covered which state the old program plans.
+// The error is a *failure if the program refused.
+func (w *workdir) plan(ctx context.Context, covered *report.Coverage) (*plan, error) {
+	err := w.prepared(ctx, covered, func() error {
+		return w.execute(ctx,
+			step{
+				command: cmdline.Plan, flags: w.root.args.plan,
+				args: []string{"-input=false", "-lock=false", "-out=" + w.planFile()},
+			})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &plan{site: s, saved: compare.ReadSaved(s.planFile())}, s.writeLock(s.pins.Verified())
+	return &plan{workdir: w, saved: compare.ReadSaved(w.planFile())}, w.writeLock(w.locked.WithoutHashes())
 }
 
 // show reads the whole plan. It starts the providers again, so it runs only if the saved plans do not settle the matter.
@@ -38,13 +43,13 @@ func (p *plan) show(ctx context.Context) error {
 	if p.shown != nil {
 		return nil
 	}
-	shown, err := p.site.output(ctx, cmdline.Show, "-json", p.site.planFile())
+	shown, err := p.workdir.output(ctx, cmdline.Show, "-json", p.workdir.planFile())
 	if err != nil {
 		return err
 	}
 	defer os.Remove(shown.Name())
 	defer shown.Close()
-	p.shown, err = compare.Read(shown, filepath.Dir(p.site.scratch))
+	p.shown, err = compare.Read(shown, filepath.Dir(p.workdir.scratch))
 	return err
 }
 

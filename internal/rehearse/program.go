@@ -57,7 +57,8 @@ func (p Program) hosts() (own, other string) {
 	return lockfile.OpenTofuHost, lockfile.TerraformHost
 }
 
-// variables is what the program needs besides the user's. A version manager's shim may lead to tofuw under the name terraform.
+// variables is what the program needs besides the user's.
+// A version manager's shim may lead to tofuw under the name terraform.
 func (p Program) variables() []string {
 	if p.Product == terraform {
 		return []string{onpath.TerraformOnly + "=1"}
@@ -84,5 +85,7 @@ func identify(ctx context.Context, path, dir string, env environ.Variables) (Pro
 	if _, ran := errors.AsType[*osexec.ExitError](err); err != nil && !ran {
 		return Program{}, err
 	}
-	return Program{}, fmt.Errorf("%s does not identify itself as Terraform or OpenTofu; run its version command to see why, or name the real binary with -from", path)
+	return Program{},
+		fmt.Errorf("%s does not identify itself as Terraform or OpenTofu; "+
+			"run its version command to see why, or name the real binary with -from", path)
 }

@@ -19,14 +19,15 @@ import (
 // doomed is a resource for removes to drop. Terraform then destroys it, and OpenTofu only forgets it.
 const doomed, removes = "resource \"terraform_data\" \"old\" {}\n", "removed {\n  from = terraform_data.old\n}\n"
 
-func (e *estate) remove(names ...string) {
+func (e *example) remove(names ...string) {
 	for _, name := range names {
 		testtools.Must(e, os.RemoveAll(filepath.Join(e.root, name)))
 	}
 }
 
 func TestAnEmptyStateProvesNothing(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("local", ""), "old.tf", doomed, "prod.tfbackend", `path = "../prod.tfstate"`)
+	e := newExample(t, "main.tf", data("a", "1")+backendBlock("local", ""), "old.tf", doomed, "prod.tfbackend",
+		`path = "../prod.tfstate"`)
 	e.run(theirs, "init -backend-config=prod.tfbackend", applies)
 	e.write("old.tf", removes)
 	e.remove(".terraform")
@@ -38,10 +39,11 @@ func TestAnEmptyStateProvesNothing(t *testing.T) {
 }
 
 func TestTheWorkspacesThatWereNotPlannedAreNamed(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1"))
+	e := newExample(t, "main.tf", data("a", "1"))
 	e.options.AllowEmpty = false
 	e.run(theirs, "workspace new prod", applies, "workspace new dev", applies)
-	if row := e.rehearse(theirs, newer, report.Same, "workspace dev, 1 resource"); !slices.Equal(row.OtherWorkspaces, []string{"default", "prod"}) {
+	if row := e.rehearse(theirs, newer, report.Same,
+		"workspace dev, 1 resource"); !slices.Equal(row.OtherWorkspaces, []string{"default", "prod"}) {
 		t.Errorf("got %q", row.OtherWorkspaces)
 	}
 	e.remove(".terraform")
@@ -53,14 +55,15 @@ func TestTheWorkspacesThatWereNotPlannedAreNamed(t *testing.T) {
 
 func TestAStateThatCannotBeReadIsNotAnEmptyOne(t *testing.T) {
 	main := data("a", "1")
-	e := newEstate(t, "damaged/main.tf", main, "damaged/terraform.tfstate", "{", "folder/main.tf", main, "folder/terraform.tfstate/a", "",
+	e := newExample(t, "damaged/main.tf", main, "damaged/terraform.tfstate", "{", "folder/main.tf", main,
+		"folder/terraform.tfstate/a", "",
 		"elsewhere/main.tf", main+backendBlock("local", `path = "../folder"`))
 	for _, row := range e.rehearseAll(theirs, newer, "damaged", "folder", "elsewhere") {
 		e.expect(row, report.Unchecked)
 	}
 }
 
-// The record of an init cannot tell the block's settings from those of -backend-config.
+// What an init saves cannot tell the block's settings from those of -backend-config.
 func TestABackendBlockThatHasChangedIsNotTakenForAFlag(t *testing.T) {
 	for name, c := range map[string]struct {
 		before, flags, after string
@@ -76,10 +79,12 @@ func TestABackendBlockThatHasChangedIsNotTakenForAFlag(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			e := newEstate(t, "main.tf", data("a", "1")+`resource "random_pet" "p" {}`, "backend.tf", backendBlock("local", c.before))
+			e := newExample(t, "main.tf", data("a", "1")+`resource "random_pet" "p" {}`, "backend.tf",
+				backendBlock("local", c.before))
 			e.run(theirs, "init"+c.flags, applies)
 			e.write("backend.tf", backendBlock("local", c.after))
-			e.rehearse(theirs, newer, c.want, map[report.Verdict]string{report.Same: "a.tfstate", report.Unchecked: "has changed since the last init"}[c.want])
+			e.rehearse(theirs, newer, c.want,
+				map[report.Verdict]string{report.Same: "a.tfstate", report.Unchecked: "has changed since the last init"}[c.want])
 		})
 	}
 }
@@ -91,9 +96,9 @@ func TestASettingRemovedSinceAnotherProgramsInitIsNoticed(t *testing.T) {
 			continue
 		}
 		t.Run(initialises, func(t *testing.T) {
-			// The record holds the number as a number, and the list and the endpoints with their own types.
-			block := s3Settings(newStore(t)) + "max_retries = \"2\"\nforbidden_account_ids = [\"2\", \"1\"]\n"
-			e := newEstate(t, "main.tf", data("a", "1"), "backend.tf", backendBlock("s3", block+`workspace_key_prefix = "old"`))
+			// The saved backend has the number as a number, and the list and the endpoints with their own types.
+			block := s3Settings(newStateServer(t)) + "max_retries = \"2\"\nforbidden_account_ids = [\"2\", \"1\"]\n"
+			e := newExample(t, "main.tf", data("a", "1"), "backend.tf", backendBlock("s3", block+`workspace_key_prefix = "old"`))
 			e.run(initialises, "init -backend-config=key=state", "workspace new blue", applies)
 			e.rehearse(from, newer, report.Same, "1 resource")
 			e.write("backend.tf", backendBlock("s3", block))
@@ -103,12 +108,13 @@ func TestASettingRemovedSinceAnotherProgramsInitIsNoticed(t *testing.T) {
 }
 
 func TestANewBlockGetsNoneOfTheOldOnesSettings(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1"), "backend.tf", backendBlock("local", `path = "a.tfstate"`), "backend.tofu", backendBlock("local", ""))
+	e := newExample(t, "main.tf", data("a", "1"), "backend.tf", backendBlock("local", `path = "a.tfstate"`),
+		"backend.tofu", backendBlock("local", ""))
 	e.run(theirs, "init", applies)
 	e.rehearse(theirs, newer, report.Differs, "terraform_data.a: no-op → create")
 }
 
-func (e *estate) withRegistries() testregistry.Registries {
+func (e *example) withRegistries() testregistry.Registries {
 	both := testregistry.Start(e.T)
 	e.setenv("TF_CLI_CONFIG_FILE=" + both.Config)
 	return both
@@ -116,13 +122,14 @@ func (e *estate) withRegistries() testregistry.Registries {
 
 func TestTheNewProgramAsksItsOwnRegistryForModules(t *testing.T) {
 	const address = "acme/shed/any"
-	e := newEstate(t, "main.tf", "module \"shed\" {\n  source = \""+address+"\"\n  version = \"~> 1.0\"\n}\n")
+	e := newExample(t, "main.tf", "module \"shed\" {\n  source = \""+address+"\"\n  version = \"~> 1.0\"\n}\n")
 	both := e.withRegistries()
 	both.Terraform.Module(address, "1.1.0", "main.tf", data("a", "1")+data("b", "1"))
 	e.run(theirs, "init", applies)
 	e.rehearse(theirs, newer, report.Fails, ": shed (main.tf:1)")
 	both.OpenTofu.Module(address, "1.0.0", "main.tf", data("a", "1"))
-	e.rehearse(theirs, newer, report.Differs, "module.shed.terraform_data.b: no-op → delete", "module shed goes from 1.1.0 to 1.0.0")
+	e.rehearse(theirs, newer, report.Differs, "module.shed.terraform_data.b: no-op → delete",
+		"module shed goes from 1.1.0 to 1.0.0")
 	both.OpenTofu.Module(address, "1.1.0", "main.tf", data("a", "1")+data("b", "1"))
 	if isLong {
 		e.rehearse(theirs, newer, report.Same)
@@ -136,7 +143,7 @@ func needs(source string) string {
 }
 
 func TestAProviderThatTheNewProgramCannotGetIsNamed(t *testing.T) {
-	e := newEstate(t)
+	e := newExample(t)
 	both := e.withRegistries()
 	names := []string{"absent", "older", "elsewhere", "rekeyed", "rebuilt"}
 	names = slices.DeleteFunc(names, func(name string) bool { return !tried(name, "absent", "rekeyed") })
@@ -157,31 +164,33 @@ func TestAProviderThatTheNewProgramCannotGetIsNamed(t *testing.T) {
 }
 
 // script writes a shell script outside the tree.
-func (e *estate) script(text string) string {
+func (e *example) script(text string) string {
 	path := filepath.Join(e.TempDir(), "script")
 	testtools.Must(e, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o755))
 	return path
 }
 
 func TestTheNewProgramKeepsItsOwnLockEntries(t *testing.T) {
-	e := newEstate(t, "main.tf", needs("acme/null")+`resource "null_resource" "a" {}`)
+	e := newExample(t, "main.tf", needs("acme/null")+`resource "null_resource" "a" {}`)
 	both := e.withRegistries()
 	both.Terraform.Provider(testregistry.Provider{Source: "acme/null", Version: "1.0.0", Runs: true})
 	both.OpenTofu.Provider(testregistry.Provider{Source: "acme/null", Version: "1.0.0", Runs: true})
 	both.OpenTofu.Provider(testregistry.Provider{Source: "acme/null", Version: "2.0.0"})
 	e.run(theirs, "init", applies)
 	e.rehearse(theirs, newer, report.Same)
-	e.write(lockfile.Name, testtools.Read(t, e.root, lockfile.Name)+"provider \""+openTofuHost+"acme/null\" {\n  version = \"2.0.0\"\n}\n")
+	e.write(lockfile.Name,
+		testtools.Read(t, e.root, lockfile.Name)+"provider \""+openTofuHost+"acme/null\" {\n  version = \"2.0.0\"\n}\n")
 	e.rehearse(theirs, newer, report.Fails)
-	if isLong { // With no lock file, nothing is carried either.
+	if isLong { // With no lock file, nothing is copied either.
 		e.remove(lockfile.Name)
 		e.rehearse(theirs, newer, report.Fails)
 	}
 }
 
 func TestEachRepositoryIsClonedOnce(t *testing.T) {
-	e := newEstate(t, ".keep", "", "../repository/a/main.tf", data("a", "1"), "../repository/b/main.tf", data("b", "1"))
-	e.run("git", "-C ../repository init -q", "-C ../repository add .", "-C ../repository -c user.name=test -c user.email=test@example.invalid commit -qm first", "-C ../repository tag v1")
+	e := newExample(t, ".keep", "", "../repository/a/main.tf", data("a", "1"), "../repository/b/main.tf", data("b", "1"))
+	e.run("git", "-C ../repository init -q", "-C ../repository add .",
+		"-C ../repository -c user.name=test -c user.email=test@example.invalid commit -qm first", "-C ../repository tag v1")
 	for dir, source := range map[string]string{"one": "//a?ref=v1", "two": "//b?ref=v1", "three": "//a"} {
 		e.write(dir+"/main.tf", fmt.Sprintf("module \"m\" { source = \"git::file://%s/repository%s\" }\n", e.top, source))
 	}

@@ -24,16 +24,17 @@ import (
 
 const terraformHost, openTofuHost = lockfile.TerraformHost + "/", lockfile.OpenTofuHost + "/"
 
-// serveWidget points the estate at a network mirror with versions 1.0.0 and 2.0.0 of a provider that no resource uses.
+// serveWidget points the example at a network mirror with versions 1.0.0 and 2.0.0 of a provider that no resource uses.
 // It returns the hash of the archive, and the downloads so far.
-func (e *estate) serveWidget() (hash string, downloads map[string]int) {
+func (e *example) serveWidget() (hash string, downloads map[string]int) {
 	var archive bytes.Buffer
 	files := zip.NewWriter(&archive)
 	header := &zip.FileHeader{Name: "terraform-provider-widget"}
 	header.SetMode(0o755)
 	file, err := files.CreateHeader(header)
 	testtools.Must(e, err)
-	null, err := filepath.Glob(filepath.Join(testtools.Need(e, "providers"), openTofuHost, "hashicorp/null/*/*/terraform-provider-*"))
+	null, err := filepath.Glob(filepath.Join(testtools.Need(e, "providers"), openTofuHost,
+		"hashicorp/null/*/*/terraform-provider-*"))
 	testtools.Must(e, err)
 	fmt.Fprintf(file, "#!/bin/sh\nexec %s\n", null[0])
 	testtools.Must(e, files.Close())
@@ -56,7 +57,8 @@ func (e *estate) serveWidget() (hash string, downloads map[string]int) {
 	}))
 	e.Cleanup(server.Close)
 	home := e.TempDir()
-	testtools.Write(e, home, "cli.tfrc", fmt.Sprintf("provider_installation {\n  network_mirror {\n    url = \"%s/\"\n  }\n}\n", server.URL),
+	testtools.Write(e, home, "cli.tfrc",
+		fmt.Sprintf("provider_installation {\n  network_mirror {\n    url = \"%s/\"\n  }\n}\n", server.URL),
 		"ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	e.setenv("TF_CLI_CONFIG_FILE="+filepath.Join(home, "cli.tfrc"), "SSL_CERT_FILE="+filepath.Join(home, "ca.pem"))
 	return hash, downloads
@@ -65,10 +67,11 @@ func (e *estate) serveWidget() (hash string, downloads map[string]int) {
 const needsWidget = "terraform {\n  required_providers {\n    widget = { source = \"acme/widget\" }\n  }\n}\n"
 
 func TestProvidersKeepTheirVersionAndAreDownloadedOnce(t *testing.T) {
-	e := newEstate(t, "a/main.tf", needsWidget, "b/main.tf", needsWidget, "unlocked/main.tf", needsWidget, "also-unlocked/main.tf", needsWidget)
+	e := newExample(t, "a/main.tf", needsWidget, "b/main.tf", needsWidget, "unlocked/main.tf", needsWidget,
+		"also-unlocked/main.tf", needsWidget)
 	hash, downloads := e.serveWidget()
 	// As a colleague on another platform would leave it: the hash of the archive, and none of its contents.
-	locked := string(sandbox.Pins{terraformHost + "acme/widget": {Version: "1.0.0", Hashes: []string{hash}}}.Text())
+	locked := string(sandbox.LockEntries{terraformHost + "acme/widget": {Version: "1.0.0", Hashes: []string{hash}}}.Text())
 	e.write("a/"+lockfile.Name, locked, "b/"+lockfile.Name, locked)
 	e.options.Parallel = 4
 	for _, result := range e.rehearseAll(theirs, older, "a", "b", "unlocked", "also-unlocked") {
@@ -84,8 +87,11 @@ func TestProvidersKeepTheirVersionAndAreDownloadedOnce(t *testing.T) {
 }
 
 func TestALockFilesHashesStillHold(t *testing.T) {
-	e := newEstate(t, "first/main.tf", needsWidget, "other/main.tf", needsWidget,
-		"other/"+lockfile.Name, string(sandbox.Pins{openTofuHost + "acme/widget": {Version: "2.0.0", Hashes: []string{"zh:" + strings.Repeat("0", 64)}}}.Text()))
+	e := newExample(t, "first/main.tf", needsWidget, "other/main.tf", needsWidget,
+		"other/"+lockfile.Name,
+		string(sandbox.LockEntries{
+			openTofuHost + "acme/widget": {Version: "2.0.0", Hashes: []string{"zh:" + strings.Repeat("0", 64)}},
+		}.Text()))
 	_, downloads := e.serveWidget()
 	e.options.Parallel = 1
 	results := e.rehearseAll(newer, older, "first", "other")

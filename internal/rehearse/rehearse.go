@@ -5,7 +5,7 @@
 // command, and hands over each call that it makes (call.go). Either way, a rootSetup describes a root in one
 // environment, each program plans it in a private workdir, and a rehearsal (judge.go) gives the verdict.
 //
-// It runs with production credentials, so it only reads. The programs work in a private copy of the root (site.go),
+// It runs with production credentials, so it only reads. The programs work in a private copy of the root (workdir.go),
 // with arguments that cannot write (arguments.go), and only on backends that can be opened without a write (backend.go).
 package rehearse
 
@@ -30,7 +30,8 @@ import (
 // Options holds for every root.
 type Options struct {
 	Move Move
-	// PlanArgs is the user's arguments for plan. BackendConfig is the values of -backend-config, which replace those of the last init.
+	// PlanArgs is the user's arguments for plan.
+	// BackendConfig is the values of -backend-config, which replace those of the last init.
 	PlanArgs, BackendConfig []string
 	// StateExists is the user's word that every root has state. Some backends create it otherwise.
 	StateExists bool
@@ -49,8 +50,8 @@ func (o Options) Check(env environ.Variables) error {
 	return err
 }
 
-// Terms is the settings of a run, in a form that can be handed to its stand-ins.
-type Terms struct {
+// RunSettings is the settings of a run, in a form that can be handed to its stand-ins.
+type RunSettings struct {
 	Options  Options
 	Together bool
 	Git      standin.Dir
@@ -71,13 +72,15 @@ type Run struct {
 }
 
 // Join continues a run in one of its stand-ins.
-func Join(folder *privatedir.Folder, t Terms, tree *project.Tree) *Run {
+func Join(folder *privatedir.Folder, t RunSettings, tree *project.Tree) *Run {
 	inputs := &sandbox.Inputs{Folder: folder}
 	return &Run{options: t.Options, together: t.Together, git: t.Git, folder: folder, inputs: inputs, tree: tree}
 }
 
-// Terms is what Join needs.
-func (r *Run) Terms() Terms { return Terms{Options: r.options, Together: r.together, Git: r.git} }
+// RunSettings is what Join needs.
+func (r *Run) RunSettings() RunSettings {
+	return RunSettings{Options: r.options, Together: r.together, Git: r.git}
+}
 
 // Folder is the run's private folder.
 func (r *Run) Folder() *privatedir.Folder { return r.folder }
@@ -90,7 +93,7 @@ func Start(tree *project.Tree, options Options, roots int) (*Run, error) {
 	}
 	room := ProgramsAtATime()
 	options.Parallel = cmp.Or(options.Parallel, room)
-	r := Join(folder, Terms{Options: options, Together: 2*min(options.Parallel, roots) <= room}, tree)
+	r := Join(folder, RunSettings{Options: options, Together: 2*min(options.Parallel, roots) <= room}, tree)
 	if git, missing := osexec.LookPath(standin.Git); missing == nil {
 		r.git, err = standin.Make(standin.Set{Folder: folder, Role: standin.ForClones}, git, standin.Git)
 	}
@@ -104,7 +107,8 @@ func Start(tree *project.Tree, options Options, roots int) (*Run, error) {
 // Finish only warns of a folder that stays, since the report is sound all the same.
 func (r *Run) Finish() {
 	if err := r.folder.Remove(); err != nil {
-		r.tree.Catalog.Observer.Say("warning: " + r.folder.Path + " contains plans, which may hold secrets, and could not be removed: " + err.Error())
+		r.tree.Catalog.Observer.Say("warning: " + r.folder.Path +
+			" contains plans, which may hold secrets, and could not be removed: " + err.Error())
 	}
 }
 
@@ -123,9 +127,12 @@ type job struct {
 	fault    error
 }
 
-// Roots rehearses each root in its own environment. What goes wrong with one of them is in its row; an error means that there is no report.
+// Roots rehearses each root in its own environment.
+// What goes wrong with one of them is in its row; an error means that there is no report.
 // progress is called by one caller at a time.
-func Roots(ctx context.Context, tree *project.Tree, roots []*project.Root, options Options, progress func(done, total int)) (report.Report, error) {
+func Roots(
+	ctx context.Context, tree *project.Tree, roots []*project.Root, options Options, progress func(done, total int),
+) (report.Report, error) {
 	jobs, leftOut, err := options.Move.jobs(ctx, tree, roots)
 	tree.Save() // Now, since from here on it reads private copies, which are not worth remembering.
 	if err != nil {
@@ -136,7 +143,9 @@ func Roots(ctx context.Context, tree *project.Tree, roots []*project.Root, optio
 	return outcome, err
 }
 
-func rehearseJobs(ctx context.Context, tree *project.Tree, jobs []job, options Options, progress func(done, total int)) (report.Report, error) {
+func rehearseJobs(
+	ctx context.Context, tree *project.Tree, jobs []job, options Options, progress func(done, total int),
+) (report.Report, error) {
 	r, err := Start(tree, options, len(jobs))
 	if err != nil {
 		return report.Report{}, err
@@ -172,7 +181,8 @@ func (r *Run) rehearse(ctx context.Context, j job, units *units) report.Row {
 	case j.fault != nil:
 	case j.root.IsUnit:
 		var u *unit
-		if u, j.fault = units.open(ctx, j); j.fault == nil {
+		u, j.fault = units.open(ctx, j)
+		if j.fault == nil {
 			defer u.discard()
 			build = u.build
 		}
@@ -192,7 +202,7 @@ func (r *Run) rootBuilder(ctx context.Context, j job) (builder, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := r.subjectOf(func() *project.Root { return j.root }, j.programs, args)
+	s, err := r.setupOf(func() *project.Root { return j.root }, j.programs, args)
 	if err != nil {
 		return nil, err
 	}
@@ -209,12 +219,12 @@ func (r *Run) argumentsOf(init, plan []string, env environ.Variables) (args argu
 	return args, err
 }
 
-// copier builds sites from copies of a subject's files. Neither program runs unless both backends can be opened.
-func (r *Run) copier(s *subject) builder {
-	return func(ctx context.Context, which side, place string) (*site, error) {
+// copier builds workdirs from copies of a root's files. Neither program runs unless both backends can be opened.
+func (r *Run) copier(s *rootSetup) builder {
+	return func(ctx context.Context, which side, place string) (*workdir, error) {
 		if _, err := s.open(newSide, ""); err != nil {
 			return nil, err
 		}
-		return r.copySite(ctx, s, which, place)
+		return r.copyWorkdir(ctx, s, which, place)
 	}
 }

@@ -48,7 +48,8 @@ func TestMain(m *testing.M) {
 }
 
 func treeIn(env project.Environment) *project.Tree {
-	return project.NewTree(catalog.New(userSettings.Settings{Offline: true, Preflight: userSettings.On}, catalog.Unobserved{}), ".", env)
+	return project.NewTree(catalog.New(userSettings.Settings{Offline: true, Preflight: userSettings.On},
+		catalog.Unobserved{}), ".", env)
 }
 
 var identified sync.Map
@@ -56,37 +57,38 @@ var identified sync.Map
 func binary(t *testing.T, name string) Program {
 	t.Helper()
 	path := testtools.Need(t, name)
-	once, _ := identified.LoadOrStore(name, sync.OnceValues(func() (Program, error) { return identify(t.Context(), path, "", nil) }))
+	once, _ := identified.LoadOrStore(name,
+		sync.OnceValues(func() (Program, error) { return identify(t.Context(), path, "", nil) }))
 	found, err := once.(func() (Program, error))()
 	testtools.Must(t, err)
 	return found
 }
 
-// estate is a user's tree. The root module is its directory "root".
-type estate struct {
+// example is a user's tree. The root module is its directory "root".
+type example struct {
 	*testing.T
 	top, root string
 	env       environ.Variables
 	options   Options
 }
 
-func newEstate(t *testing.T, files ...string) *estate {
+func newExample(t *testing.T, files ...string) *example {
 	t.Helper()
 	t.Parallel()
 	env, err := conformance.Environment(t.TempDir(), testtools.Need(t, "providers"))
 	testtools.Must(t, err)
-	e := &estate{T: t, top: t.TempDir(), env: append(env, "PATH=/usr/bin:/bin"), options: Options{AllowEmpty: true}}
+	e := &example{T: t, top: t.TempDir(), env: append(env, "PATH=/usr/bin:/bin"), options: Options{AllowEmpty: true}}
 	e.root = filepath.Join(e.top, "root")
 	e.write(files...)
 	return e
 }
 
-func (e *estate) write(files ...string) { testtools.Write(e, e.root, files...) }
+func (e *example) write(files ...string) { testtools.Write(e, e.root, files...) }
 
-func (e *estate) setenv(pairs ...string) { e.env = append(e.env, pairs...) }
+func (e *example) setenv(pairs ...string) { e.env = append(e.env, pairs...) }
 
 // run plays the user. Each command is split at spaces.
-func (e *estate) run(name string, commands ...string) {
+func (e *example) run(name string, commands ...string) {
 	e.Helper()
 	path := name
 	if name != "git" {
@@ -102,7 +104,7 @@ func (e *estate) run(name string, commands ...string) {
 }
 
 // snapshot has the mode, time and contents of every file and directory.
-func (e *estate) snapshot() map[string]string {
+func (e *example) snapshot() map[string]string {
 	files := map[string]string{}
 	testtools.Must(e, filepath.WalkDir(e.top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -122,13 +124,13 @@ func (e *estate) snapshot() map[string]string {
 	return files
 }
 
-func (e *estate) rehearseAll(from, to string, dirs ...string) []report.Row {
+func (e *example) rehearseAll(from, to string, dirs ...string) []report.Row {
 	e.Helper()
 	return e.rehearseWith([2]Program{binary(e.T, from), binary(e.T, to)}, dirs...)
 }
 
 // rehearseWith also checks what holds for every rehearsal: the tree is as it was, and no format shows the word SECRET.
-func (e *estate) rehearseWith(programs [2]Program, dirs ...string) []report.Row {
+func (e *example) rehearseWith(programs [2]Program, dirs ...string) []report.Row {
 	e.Helper()
 	before, tree := e.snapshot(), treeIn(project.Environment{Variables: e.env})
 	var jobs []job
@@ -162,14 +164,14 @@ func written(t *testing.T, outcome report.Report, format finding.Format) string 
 }
 
 // rehearse checks the root's verdict, and that the text report has each of the texts.
-func (e *estate) rehearse(from, to string, want report.Verdict, texts ...string) report.Row {
+func (e *example) rehearse(from, to string, want report.Verdict, texts ...string) report.Row {
 	e.Helper()
 	result := e.rehearseAll(from, to, ".")[0]
 	e.expect(result, want, texts...)
 	return result
 }
 
-func (e *estate) expect(result report.Row, want report.Verdict, texts ...string) {
+func (e *example) expect(result report.Row, want report.Verdict, texts ...string) {
 	e.Helper()
 	text := written(e.T, report.Report{Roots: []report.Row{result}}, finding.AsText)
 	if result.Verdict != want || slices.ContainsFunc(texts, func(part string) bool { return !strings.Contains(text, part) }) {
@@ -177,8 +179,9 @@ func (e *estate) expect(result report.Row, want report.Verdict, texts ...string)
 	}
 }
 
-// store is a server of objects. It speaks as much of the http, s3, gcs and consul backends' protocols as the tests need.
-type store struct {
+// stateServer is a server of objects. It speaks as much of the http, s3,
+// gcs and consul backends' protocols as the tests need.
+type stateServer struct {
 	*httptest.Server
 	mutex    sync.Mutex
 	objects  map[string][]byte
@@ -186,14 +189,14 @@ type store struct {
 	requests []string
 }
 
-func newStore(t *testing.T) *store {
-	s := &store{objects: map[string][]byte{}}
+func newStateServer(t *testing.T) *stateServer {
+	s := &stateServer{objects: map[string][]byte{}}
 	s.Server = httptest.NewServer(s)
 	t.Cleanup(s.Close)
 	return s
 }
 
-func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *stateServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -235,7 +238,7 @@ func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // take returns the requests since it was last called.
-func (s *store) take() []string {
+func (s *stateServer) take() []string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	requests := s.requests
@@ -244,14 +247,15 @@ func (s *store) take() []string {
 }
 
 // onlyRead checks that the requests since take read path, and neither wrote nor locked anything.
-func (s *store) onlyRead(t *testing.T, path string) {
+func (s *stateServer) onlyRead(t *testing.T, path string) {
 	t.Helper()
 	requests := s.take()
 	if !slices.ContainsFunc(requests, func(request string) bool { return strings.HasSuffix(request, " "+path) }) {
 		t.Errorf("%s was not read: %q", path, requests)
 	}
 	for _, request := range requests {
-		if method, _, _ := strings.Cut(request, " "); method != http.MethodGet && method != http.MethodHead && method != "GetItem" {
+		if method, _, _ := strings.Cut(request, " "); method != http.MethodGet && method != http.MethodHead &&
+			method != "GetItem" {
 			t.Errorf("the rehearsal sent %s", request)
 		}
 	}

@@ -29,7 +29,7 @@ func Answer(p standin.Process, args []string, open OpenTree) (exec.Result, error
 	}
 	ctx, stop := Interruptible()
 	defer stop()
-	r := Join(p.Set.Folder, told.Terms, open(project.Environment{Variables: p.Env}))
+	r := Join(p.Set.Folder, told.RunSettings, open(project.Environment{Variables: p.Env}))
 	return exec.Result{}, r.answerTerragrunt(ctx, &told, p, args)
 }
 

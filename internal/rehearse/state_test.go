@@ -13,11 +13,12 @@ import (
 const applies = "apply -auto-approve"
 
 func TestLocalStateIsReadInTheSelectedWorkspace(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "terraform.workspace")+data("old", "1"))
+	e := newExample(t, "main.tf", data("a", "terraform.workspace")+data("old", "1"))
 	e.run(theirs, "init", "workspace new blue", applies)
 	e.write("main.tf", data("a", "terraform.workspace")+"removed {\n  from = terraform_data.old\n}\n")
 	e.setenv("TF_LOG=trace", "TF_LOG_PATH="+filepath.Join(e.root, "log"), "TF_CLI_ARGS_init=-upgrade -migrate-state -force-copy",
-		"TF_CLI_ARGS_plan=-lock=true -out="+filepath.Join(e.root, "saved"), "TF_CLI_ARGS_show=-json-into="+filepath.Join(e.root, "shown"))
+		"TF_CLI_ARGS_plan=-lock=true -out="+filepath.Join(e.root, "saved"),
+		"TF_CLI_ARGS_show=-json-into="+filepath.Join(e.root, "shown"))
 	result := e.rehearse(theirs, newer, report.Differs, "terraform_data.old: delete → forget\n", "(1 change planned)")
 	if len(result.Differences) != 1 {
 		t.Errorf("got %+v", result.Differences)
@@ -26,7 +27,7 @@ func TestLocalStateIsReadInTheSelectedWorkspace(t *testing.T) {
 
 // init would move terraform.tfstate to the backend's path, and then erase it.
 func TestALocalBackendMigratesNothing(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1"))
+	e := newExample(t, "main.tf", data("a", "1"))
 	e.run(older, applies)
 	e.write("backend.tf", backendBlock("local", `path = "./terraform.tfstate"`), "../states/.keep", "")
 	e.rehearse(older, newer, report.Same, "0 changes")
@@ -36,9 +37,11 @@ func TestALocalBackendMigratesNothing(t *testing.T) {
 }
 
 func TestHTTPStateIsOnlyRead(t *testing.T) {
-	server := newStore(t)
-	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("http", fmt.Sprintf("address = \"%s/wrong\"\nlock_address = \"%[1]s/lock\"", server.URL)))
-	e.run(theirs, "init -backend-config=address="+server.URL+"/state -backend-config=username=u -backend-config=password=${SECRET}", applies)
+	server := newStateServer(t)
+	e := newExample(t, "main.tf",
+		data("a", "1")+backendBlock("http", fmt.Sprintf("address = \"%s/wrong\"\nlock_address = \"%[1]s/lock\"", server.URL)))
+	e.run(theirs, "init -backend-config=address="+server.URL+
+		"/state -backend-config=username=u -backend-config=password=${SECRET}", applies)
 	server.take()
 	e.rehearse(theirs, older, report.Same, "0 changes")
 	server.onlyRead(t, "/state")
@@ -55,7 +58,7 @@ func TestHTTPStateIsOnlyRead(t *testing.T) {
 	e.rehearse(theirs, newer, report.Unchecked, "fails at init", "connection refused")
 }
 
-func s3Settings(server *store) string {
+func s3Settings(server *stateServer) string {
 	return fmt.Sprintf(`
 bucket = "bucket"
 region = "us-east-1"
@@ -72,8 +75,8 @@ skip_s3_checksum = true
 }
 
 func TestS3StateIsOnlyRead(t *testing.T) {
-	server := newStore(t)
-	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("s3", ""), "s3.tfbackend", `key = "state"`+s3Settings(server))
+	server := newStateServer(t)
+	e := newExample(t, "main.tf", data("a", "1")+backendBlock("s3", ""), "s3.tfbackend", `key = "state"`+s3Settings(server))
 	e.run(theirs, "init -backend-config=s3.tfbackend", "workspace new blue", applies)
 	server.take()
 	e.rehearse(theirs, newer, report.Same, "0 changes")
@@ -90,27 +93,32 @@ func TestS3StateIsOnlyRead(t *testing.T) {
 }
 
 func TestConsulIsNotLocked(t *testing.T) {
-	server := newStore(t)
-	e := newEstate(t, "main.tf", data("a", "1")+backendBlock("consul", fmt.Sprintf("address = %q\npath = \"state\"\nlock = true", server.Listener.Addr())))
+	server := newStateServer(t)
+	e := newExample(t, "main.tf",
+		data("a", "1")+backendBlock("consul", fmt.Sprintf("address = %q\npath = \"state\"\nlock = true", server.Listener.Addr())))
 	e.setenv("TF_WORKSPACE=blue")
 	e.rehearse(theirs, newer, report.Same)
 	server.onlyRead(t, "/v1/kv/state-env:blue")
 }
 
 func TestBackendsThatWriteAreNotOpened(t *testing.T) {
-	server := newStore(t)
-	gcs := backendBlock("gcs", fmt.Sprintf("bucket = \"bucket\"\naccess_token = \"test\"\nstorage_custom_endpoint = \"%s/storage/v1/\"", server.URL))
-	e := newEstate(t,
+	server := newStateServer(t)
+	gcs := backendBlock("gcs",
+		fmt.Sprintf("bucket = \"bucket\"\naccess_token = \"test\"\nstorage_custom_endpoint = \"%s/storage/v1/\"", server.URL))
+	e := newExample(t,
 		"gcs/main.tf", gcs, "azurerm/main.tf", backendBlock("azurerm", ""), "kubernetes/main.tf", backendBlock("kubernetes", ""),
 		"masked/main.tf", "", "masked/main.tofu", gcs, "override/main.tf", backendBlock("local", ""), "override/override.tf", gcs,
-		"remote/main.tf", backendBlock("remote", ""), "cloud/main.tf", "terraform {\n  cloud {}\n}\n", "other/main.tf", backendBlock("swift", ""),
+		"remote/main.tf", backendBlock("remote", ""), "cloud/main.tf", "terraform {\n  cloud {}\n}\n", "other/main.tf",
+		backendBlock("swift", ""),
 		"broken/main.tf", "locals {\n", "empty/notes.txt", "",
 		"damaged/main.tf", "", "damaged/.terraform/terraform.tfstate", "{",
 		"moved/main.tf", "", "moved/.terraform/terraform.tfstate", `{"version":3,"backend":{"type":"s3","config":{}}}`,
 	)
 	for dir, reason := range map[string]string{
-		"gcs": "-state-exists", "azurerm": "-state-exists", "kubernetes": "-state-exists", "masked": "gcs", "override": "gcs", "remote": "own server",
-		"cloud": "own server", "other": "does not know", "broken": "a syntax error (main.tf:1)", "empty": "no configuration", "moved": "run init first",
+		"gcs": "-state-exists", "azurerm": "-state-exists", "kubernetes": "-state-exists", "masked": "gcs",
+		"override": "gcs", "remote": "own server",
+		"cloud": "own server", "other": "does not know", "broken": "a syntax error (main.tf:1)",
+		"empty": "no configuration", "moved": "run init first",
 		"damaged": "run init again",
 	} {
 		e.expect(e.rehearseAll(theirs, newer, dir)[0], report.Unchecked, reason)
@@ -129,7 +137,7 @@ func TestBackendsThatWriteAreNotOpened(t *testing.T) {
 }
 
 func TestEncryptedStateAndPlans(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", `"SECRET"`)+`
+	e := newExample(t, "main.tf", data("a", `"SECRET"`)+`
 variable "passphrase" {}
 terraform {
   encryption {
@@ -149,7 +157,7 @@ terraform {
 }
 
 func TestADataDirectoryElsewhere(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1"))
+	e := newExample(t, "main.tf", data("a", "1"))
 	e.setenv("TF_DATA_DIR=" + filepath.Join(e.top, "data"))
 	e.run(older, "workspace new blue", applies)
 	testtools.Must(t, os.Symlink(e.root, filepath.Join(e.top, "link")))

@@ -13,7 +13,7 @@ import (
 
 // Like setup-terraform's wrapper, this one copies what the program prints, and fails if the file for that is missing.
 func TestAWrapperCopiesNothingToAStepsOutputs(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", `sensitive("SECRET")`))
+	e := newExample(t, "main.tf", data("a", `sensitive("SECRET")`))
 	dir := t.TempDir()
 	outputs, wrapper := filepath.Join(dir, "outputs"), filepath.Join(dir, "terraform")
 	testtools.Write(t, dir, "outputs", "", "terraform", "#!/bin/sh\n[ -e \"$GITHUB_OUTPUT\" ] || exit 1\n"+

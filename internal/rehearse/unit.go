@@ -46,11 +46,15 @@ func openUnit(dir string, env environ.Variables) terragrunt.Unit {
 }
 
 func (us *units) open(ctx context.Context, j job) (u *unit, err error) {
-	u = &unit{run: us.run, units: us, config: openUnit(safefile.Physical(j.root.Dir), j.root.Variables()), programs: j.programs, env: j.root.Variables()}
+	u = &unit{
+		run: us.run, units: us, config: openUnit(safefile.Physical(j.root.Dir), j.root.Variables()),
+		programs: j.programs, env: j.root.Variables(),
+	}
 	if err := u.findTerragrunt(ctx); err != nil {
 		return nil, err
 	}
-	if u.checkout, err = us.checkoutOf(ctx, u.config, u.env); err != nil {
+	u.checkout, err = us.checkoutOf(ctx, u.config, u.env)
+	if err != nil {
 		return nil, err
 	}
 	if u.config.Stack != "" {
@@ -61,7 +65,8 @@ func (us *units) open(ctx context.Context, j job) (u *unit, err error) {
 
 // findTerragrunt also works out an environment in which no variable sets one of its flags.
 func (u *unit) findTerragrunt(ctx context.Context) error {
-	if u.runner = standin.LookPath(standin.Terragrunt, u.env); u.runner == "" {
+	u.runner = standin.LookPath(standin.Terragrunt, u.env)
+	if u.runner == "" {
 		return errors.New("terragrunt is not on PATH")
 	}
 	env := u.env.OutsideGitHook().Without("TERRAGRUNT_", "TF_DATA_DIR=", "PWD=", "COMP_LINE=")
@@ -87,13 +92,13 @@ func (u *unit) findTerragrunt(ctx context.Context) error {
 
 // unitOrders is what the stand-in is told for one run of Terragrunt.
 type unitOrders struct {
-	Terms    Terms
-	Programs [2]Program
-	Side     side
+	RunSettings RunSettings
+	Programs    [2]Program
+	Side        side
 	// Private is the top of the checkout, and Downloads where Terragrunt makes its working copies.
 	Private, Downloads string
-	// Vouched is the units that -state-exists speaks for.
-	Vouched []string
+	// StateExists is the units that -state-exists speaks for.
+	StateExists []string
 	// Own is the user's variables that Terragrunt is not given, and that decide where a unit's data lies.
 	Own []string
 }
@@ -113,7 +118,7 @@ type terragruntCall struct {
 // It is started in the real directory, where a version manager's shim finds its settings.
 func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string, args ...string) (*unitOrders, error) {
 	told := &unitOrders{
-		Terms: u.run.Terms(), Programs: u.programs, Side: which, Private: u.checkout.files.Top,
+		RunSettings: u.run.RunSettings(), Programs: u.programs, Side: which, Private: u.checkout.files.Top,
 		Downloads: u.downloads(filepath.Base(place)),
 	}
 	for _, name := range []string{"TF_DATA_DIR", "TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD", "PWD"} {
@@ -122,7 +127,7 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 		}
 	}
 	if u.run.options.StateExists {
-		told.Vouched = u.units.dirs
+		told.StateExists = u.units.dirs
 	}
 	notes := standin.Notes(place)
 	set := standin.Set{Folder: u.run.folder, Role: standin.ForUnit, Notes: notes}
@@ -131,7 +136,8 @@ func (u *unit) runTerragrunt(ctx context.Context, which side, place, dir string,
 		return nil, err
 	}
 	env := standIns.Enclose(u.run.cloningOnce(u.runnerEnv)).With(
-		"TG_TF_PATH="+standIns.Program(standin.Tofu), "TG_WORKING_DIR="+u.checkout.files.At(dir), "TG_DOWNLOAD_DIR="+told.Downloads,
+		"TG_TF_PATH="+standIns.Program(standin.Tofu), "TG_WORKING_DIR="+u.checkout.files.At(dir),
+		"TG_DOWNLOAD_DIR="+told.Downloads,
 		"TG_NON_INTERACTIVE=true", "TG_NO_AUTO_RETRY=true", "TG_NO_AUTO_PROVIDER_CACHE_DIR=true", "GIT_OPTIONAL_LOCKS=0",
 	)
 	err = u.run.folder.Run(u.run.folder.Command(ctx, existing(dir), env, u.runner, args...))
@@ -166,12 +172,15 @@ func (u *unit) terragruntFailure(which side) error {
 	case which == newSide:
 		f.errors = []string{"Terragrunt fails before it plans; check its terraform_version_constraint"}
 	default:
-		return errors.New("terragrunt fails before it plans; run terragrunt plan to see why. If the unit reads files outside the repository, " + useRun)
+		return errors.New(
+			"terragrunt fails before it plans; run terragrunt plan to see why. " +
+				"If the unit reads files outside the repository, " + useRun)
 	}
 	return f
 }
 
-// constraintRefusal is Terragrunt's refusal of a program, if its constraint rules that out. unknown says why the constraint cannot be worked out.
+// constraintRefusal is Terragrunt's refusal of a program, if its constraint rules that out.
+// unknown says why the constraint cannot be worked out.
 func constraintRefusal(unit terragrunt.Unit, env environ.Variables, p Program) (refusal *failure, unknown *terragrunt.Obstacle) {
 	reader, constraint := terragrunt.Reader{Getenv: env.Get}, unit.Constraint
 	if path, found := reader.UnitFile(unit.Dir); found {
@@ -182,10 +191,13 @@ func constraintRefusal(unit terragrunt.Unit, env environ.Variables, p Program) (
 		return nil, constraint.Blocked
 	}
 	place := fmt.Sprintf("%s:%d", filepath.Base(constraint.Place.File), constraint.Place.Line)
-	return &failure{program: p, command: "terragrunt plan", errors: []string{"terraform_version_constraint is " + constraint.Text + " (" + place + ")"}}, nil
+	return &failure{
+		program: p, command: "terragrunt plan",
+		errors: []string{"terraform_version_constraint is " + constraint.Text + " (" + place + ")"},
+	}, nil
 }
 
-func (u *unit) build(ctx context.Context, which side, place string) (*site, error) {
+func (u *unit) build(ctx context.Context, which side, place string) (*workdir, error) {
 	told, err := u.runTerragrunt(ctx, which, place, u.config.Dir, "run", "--", string(cmdline.Plan))
 	if err != nil {
 		return nil, err
@@ -200,33 +212,39 @@ func (u *unit) build(ctx context.Context, which side, place string) (*site, erro
 	if err != nil {
 		return nil, err
 	}
-	s, err := u.run.workingSite(told, which, call, args, u.config.WorkingCopy, u.run.options.StateExists)
+	s, err := u.run.unitWorkdir(told, which, call, args, u.config.WorkingCopy, u.run.options.StateExists)
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range s.subject.args.plan {
+	for i, f := range s.root.args.plan {
 		if f.Name == "state" { // As with a backend's path, the real file is meant.
-			s.subject.args.plan[i].Value = cmdline.Within(s.subject.home, strings.TrimPrefix(f.Value, told.Private))
+			s.root.args.plan[i].Value = cmdline.Within(s.root.home, strings.TrimPrefix(f.Value, told.Private))
 		}
 	}
 	s.scratch = place
-	return s, s.subject.repeatInputs(ctx, u.run.inputs)
+	return s, s.root.repeatInputs(ctx, u.run.inputs)
 }
 
-// workingSite plans in Terragrunt's working copy, which is private already. home is the working copy that it makes today, if that is known.
-func (r *Run) workingSite(told *unitOrders, which side, call terragruntCall, args arguments, home string, vouched bool) (*site, error) {
+// unitWorkdir plans in Terragrunt's working copy, which is private already.
+// home is the working copy that it makes today, if that is known.
+func (r *Run) unitWorkdir(
+	told *unitOrders, which side, call terragruntCall, args arguments, home string, stateExists bool,
+) (*workdir, error) {
 	// PWD tells terragrunt.Reader which unit this copy belongs to, so it need not search. No program gets the variable.
 	env := environ.Variables(told.Own).With(call.Env...).Set("PWD", filepath.Dir(told.Downloads))
-	s, err := r.subjectOf(func() *project.Root {
+	s, err := r.setupOf(func() *project.Root {
 		return r.tree.Afresh().In(project.Environment{Variables: env}).OpenModule(call.Dir)
 	}, told.Programs, args)
 	if err != nil {
 		return nil, err
 	}
-	if s.locks, s.vouched = [2][]byte{call.Lock, call.Lock}, vouched; home != "" {
+	s.locks, s.stateExists = [2][]byte{call.Lock, call.Lock}, stateExists
+	if home != "" {
 		s.runsIn(home)
 	}
-	at := &site{subject: s, run: r, side: which, program: s.programs[which], dir: s.module, startDir: s.module, private: told.Private}
+	at := &workdir{
+		root: s, run: r, side: which, program: s.programs[which], dir: s.module, startDir: s.module, private: told.Private,
+	}
 	at.opening, err = s.open(which, told.Private)
 	return at, err
 }

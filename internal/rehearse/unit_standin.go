@@ -24,7 +24,8 @@ import (
 	"tofuw/lockfile"
 )
 
-// answerTerragrunt is the stand-in of a unit's rehearsal. It notes what it is asked, and runs a real program only for a dependency's outputs.
+// answerTerragrunt is the stand-in of a unit's rehearsal.
+// It notes what it is asked, and runs a real program only for a dependency's outputs.
 // A refusal is noted too, since Terragrunt may go on in spite of it.
 func (r *Run) answerTerragrunt(ctx context.Context, told *unitOrders, p standin.Process, args []string) (err error) {
 	if p.Name == sandbox.Tripwire {
@@ -57,11 +58,14 @@ func (told *unitOrders) trip(args []string) error {
 		named := filepath.Clean(cmdline.Within(dir, path))
 		switch isPrivate := safefile.IsWithin(told.Private, named); {
 		case alarm == sandbox.Opens && !isPrivate && !sandbox.IsInert(named):
-			return fmt.Errorf("%s refers to files outside the repository that may run a command or choose the state; %s", place, useRun)
+			return fmt.Errorf("%s refers to files outside the repository that may run a command or choose the state; %s",
+				place, useRun)
 		case alarm == sandbox.Nests && (!isPrivate || !safefile.IsDir(named)):
 			return fmt.Errorf("%s comes from outside the repository, and may run a command; %s", place, useRun)
 		// A relative path starts in a working copy, two or more levels below the downloads.
-		case alarm == sandbox.Writes && !safefile.IsWithin(told.Private, safefile.Physical(filepath.Clean(cmdline.Within(filepath.Join(told.Downloads, "_", "_"), path)))):
+		case alarm == sandbox.Writes &&
+			!safefile.IsWithin(told.Private,
+				safefile.Physical(filepath.Clean(cmdline.Within(filepath.Join(told.Downloads, "_", "_"), path)))):
 			return fmt.Errorf("%s writes a file outside the unit's copy; %s", place, useRun)
 		}
 	}
@@ -100,26 +104,33 @@ func (r *Run) answerCall(ctx context.Context, told *unitOrders, p standin.Proces
 	return fmt.Errorf("terragrunt ran %s, which a rehearsal does not allow", call.Spelled)
 }
 
-// printOutputs reads a dependency's outputs with the old program, once for the whole run, so that every plan gets the same inputs.
+// printOutputs reads a dependency's outputs with the old program, once for the whole run,
+// so that every plan gets the same inputs.
 func (r *Run) printOutputs(ctx context.Context, told *unitOrders, call terragruntCall) error {
 	unit, home := told.unitOf(call), ""
 	if unit != "" {
-		home = openUnit(unit, environ.Variables(told.Own).With(call.Env.Without("TG_DOWNLOAD_DIR=", "TG_WORKING_DIR=", "PWD=")...)).WorkingCopy
+		home = openUnit(unit,
+			environ.Variables(told.Own).With(call.Env.Without("TG_DOWNLOAD_DIR=", "TG_WORKING_DIR=", "PWD=")...)).WorkingCopy
 	}
-	s, err := r.workingSite(told, oldSide, call, initArguments(call.Init, call.Env), home, slices.Contains(told.Vouched, unit))
+	s, err := r.unitWorkdir(told, oldSide, call, initArguments(call.Init, call.Env), home,
+		slices.Contains(told.StateExists, unit))
 	if err != nil {
 		return err
 	}
-	own := s.subject.readings[oldSide]
-	if home == "" && (own.backend == "" || own.backend == "local" && !filepath.IsAbs(own.block.with(s.subject.args.init, s.subject.module).text("path"))) {
+	own := s.root.configs[oldSide]
+	if home == "" &&
+		(own.backend == "" || own.backend == "local" &&
+			!filepath.IsAbs(own.block.with(s.root.args.init, s.root.module).text("path"))) {
 		return errors.New("tofuw cannot tell where its local state is; " + useRun)
 	}
-	if s.scratch, err = r.folder.MakeDir(); err != nil {
+	s.scratch, err = r.folder.MakeDir()
+	if err != nil {
 		return err
 	}
 	// Variables can name a backend too.
-	settings := slices.Sorted(slices.Values(s.subject.env.Without("TG_", "TF_VAR_", "PATH=", "PWD=")))
-	outputs := r.folder.Shared(append(settings, fmt.Sprint(s.program, unit, s.subject.workspace, own.backend, own.block, s.subject.args.init))...)
+	settings := slices.Sorted(slices.Values(s.root.env.Without("TG_", "TF_VAR_", "PATH=", "PWD=")))
+	outputs := r.folder.Shared(append(settings,
+		fmt.Sprint(s.program, unit, s.root.workspace, own.backend, own.block, s.root.args.init))...)
 	err = privatedir.Once(ctx, outputs, func(path string) error {
 		return s.prepared(ctx, &report.Coverage{}, func() error {
 			printed, err := s.output(ctx, cmdline.Output, "-json")
@@ -141,14 +152,16 @@ func (r *Run) printOutputs(ctx context.Context, told *unitOrders, call terragrun
 	return err
 }
 
-// unitOf returns the real directory of the unit whose working copy a call is made in. It is empty for a bare backend, which has none.
+// unitOf returns the real directory of the unit whose working copy a call is made in.
+// It is empty for a bare backend, which has none.
 func (told *unitOrders) unitOf(call terragruntCall) string {
 	below, err := filepath.Rel(told.Downloads, call.Dir)
 	if err != nil || filepath.Dir(below) == "." {
 		return ""
 	}
 	// terragrunt.Reader recognises working copies by their usual place.
-	working, _ := (&terragrunt.Reader{Getenv: call.Env.Get}).CopyAt(filepath.Join(filepath.Dir(told.Downloads), terragrunt.CacheDir, below))
+	working, _ := (&terragrunt.Reader{Getenv: call.Env.Get}).CopyAt(filepath.Join(filepath.Dir(told.Downloads),
+		terragrunt.CacheDir, below))
 	if unit, private := strings.CutPrefix(working.Unit, told.Private); private {
 		return unit
 	}

@@ -15,24 +15,27 @@ import (
 
 const terragruntTool = "terragrunt"
 
-func (e *estate) withTerragrunt() {
+func (e *example) withTerragrunt() {
 	bin := e.TempDir()
 	testtools.Must(e, os.Symlink(testtools.Need(e, terragruntTool), filepath.Join(bin, terragruntTool)))
 	e.setenv("PATH="+bin+":/usr/bin:/bin", "TG_TF_PATH="+binary(e.T, theirs).Path, "TG_NON_INTERACTIVE=1")
 }
 
-func (e *estate) rehearseUnits(dirs ...string) []report.Row {
+func (e *example) rehearseUnits(dirs ...string) []report.Row {
 	e.Helper()
 	return e.rehearseAll(theirs, newer, dirs...)
 }
 
 func TestUnitsWithDependenciesOnlyReadTheirState(t *testing.T) {
-	server := newStore(t)
-	const unit = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\nterraform { source = \"${get_repo_root()}//module\" }\n"
-	e := newEstate(t,
-		"module/main.tf", "variable \"a\" {}\nvariable \"b\" {}\noutput \"out\" { value = \"${var.a}${var.b}\" }\n"+backendBlock("s3", ""),
+	server := newStateServer(t)
+	const unit = "include \"root\" { path = find_in_parent_folders(\"root.hcl\") }\n" +
+		"terraform { source = \"${get_repo_root()}//module\" }\n"
+	e := newExample(t,
+		"module/main.tf", "variable \"a\" {}\nvariable \"b\" {}\noutput \"out\" { value = \"${var.a}${var.b}\" }\n"+
+			backendBlock("s3", ""),
 		"live/first/terragrunt.hcl", unit+"inputs = { a = \"SECRET\" }\n",
-		"live/second/terragrunt.hcl", unit+"dependency \"first\" { config_path = \"../first\" }\ninputs = { a = dependency.first.outputs.out }\n",
+		"live/second/terragrunt.hcl",
+		unit+"dependency \"first\" { config_path = \"../first\" }\ninputs = { a = dependency.first.outputs.out }\n",
 		"live/root.hcl", fmt.Sprintf(`
 remote_state {
   backend = "s3"
@@ -68,17 +71,23 @@ terraform {
 
 func TestUnitsThatRunCommandsAreUnchecked(t *testing.T) {
 	const source = "terraform {\n  source = \"../module\"\n}\n"
-	e := newEstate(t, "module/main.tf", data("a", "1")+"output \"out\" { value = 1 }\n", "plain/terragrunt.hcl", source)
+	e := newExample(t, "module/main.tf", data("a", "1")+"output \"out\" { value = 1 }\n", "plain/terragrunt.hcl", source)
 	e.withTerragrunt()
 	e.run(terragruntTool, "apply --working-dir plain -auto-approve")
 	touch := fmt.Sprintf(`"touch", %q`, filepath.Join(e.root, "ran"))
 	e.write(
-		"hooked/terragrunt.hcl", strings.Replace(source, "}", "  before_hook \"h\" {\n    commands = [\"init\", \"plan\", \"output\"]\n    execute = ["+touch+"]\n  }\n}", 1),
-		"dependent/terragrunt.hcl", source+"dependency \"d\" { config_path = \"../hooked\" }\ninputs = { a = dependency.d.outputs.out }\n",
-		"reader/terragrunt.hcl", source+"locals { a = try(read_terragrunt_config(\"../common.txt\"), null) }\n", "common.txt", "locals {\n  a = run_cmd("+touch+")\n}\n",
+		"hooked/terragrunt.hcl",
+		strings.Replace(source, "}",
+			"  before_hook \"h\" {\n    commands = [\"init\", \"plan\", \"output\"]\n    execute = ["+touch+"]\n  }\n}", 1),
+		"dependent/terragrunt.hcl",
+		source+"dependency \"d\" { config_path = \"../hooked\" }\ninputs = { a = dependency.d.outputs.out }\n",
+		"reader/terragrunt.hcl", source+"locals { a = try(read_terragrunt_config(\"../common.txt\"), null) }\n",
+		"common.txt", "locals {\n  a = run_cmd("+touch+")\n}\n",
 		"own-binary/terragrunt.hcl", source+fmt.Sprintf("terraform_binary = %q\n", filepath.Join(e.root, "binary")),
 		"binary", fmt.Sprintf("#!/bin/sh\nrun_cmd() { touch %s/ran; }\nrun_cmd\n", e.root),
-		"its-dependent/terragrunt.hcl", source+"dependency \"d\" {\n  config_path = \"../own-binary\"\n  mock_outputs = { out = 1 }\n}\ninputs = { a = dependency.d.outputs.out }\n",
+		"its-dependent/terragrunt.hcl",
+		source+"dependency \"d\" {\n  config_path = \"../own-binary\"\n  mock_outputs = { out = 1 }\n}\n"+
+			"inputs = { a = dependency.d.outputs.out }\n",
 		"wrong/terragrunt.hcl", source+"inputs = { a = tonumber(\"SECRET\") }\n",
 	)
 	testtools.Must(t, os.Chmod(filepath.Join(e.root, "binary"), 0o755))
@@ -94,8 +103,10 @@ func TestUnitsThatRunCommandsAreUnchecked(t *testing.T) {
 }
 
 func TestAHookThatAPlanDoesNotRunIsNoObstacle(t *testing.T) {
-	e := newEstate(t, "net/main.tf", "output \"id\" { value = \"n\" }\n", "app/main.tf", "variable \"id\" {}\n"+data("a", "var.id"),
-		"net/terragrunt.hcl", "terraform {\n  after_hook \"say\" {\n    commands = [\"apply\"]\n    execute = [\"true\"]\n  }\n}\n",
+	e := newExample(t, "net/main.tf", "output \"id\" { value = \"n\" }\n", "app/main.tf",
+		"variable \"id\" {}\n"+data("a", "var.id"),
+		"net/terragrunt.hcl",
+		"terraform {\n  after_hook \"say\" {\n    commands = [\"apply\"]\n    execute = [\"true\"]\n  }\n}\n",
 		"app/terragrunt.hcl", "dependency \"net\" { config_path = \"../net\" }\ninputs = { id = dependency.net.outputs.id }\n")
 	e.withTerragrunt()
 	e.run(terragruntTool, "run --all apply")
@@ -116,8 +127,11 @@ func TestAUnitsRealStateIsFoundInEveryLayout(t *testing.T) {
 		"in TG_DOWNLOAD_DIR":      {unit: source, env: []string{"TG_DOWNLOAD_DIR=TOP/downloads"}},
 		"outside the repository":  {unit: source + remoteStateBlock("local", `path = "${get_repo_root()}/../state/a.tfstate"`)},
 		"relative to the cache":   {unit: source + remoteStateBlock("local", `path = "../../../state/a.tfstate"`)},
-		"named by its path":       {unit: source + remoteStateBlock("local", `path = "${get_env("HOME")}/${get_terragrunt_dir()}.tfstate"`)},
-		"named by -state": {unit: "terraform {\n  source = \"../modules//m\"\n  extra_arguments \"s\" {\n    commands = [\"plan\", \"apply\"]\n" +
+		"named by its path": {
+			unit: source + remoteStateBlock("local", `path = "${get_env("HOME")}/${get_terragrunt_dir()}.tfstate"`),
+		},
+		"named by -state": {unit: "terraform {\n  source = \"../modules//m\"\n  extra_arguments \"s\" {\n" +
+			"    commands = [\"plan\", \"apply\"]\n" +
 			"    arguments = [\"-state=${get_repo_root()}/../a.tfstate\"]\n  }\n}\n"},
 		"in a selected workspace": {unit: source, commands: []string{"run --working-dir unit -- workspace new blue"}},
 	} {
@@ -125,7 +139,7 @@ func TestAUnitsRealStateIsFoundInEveryLayout(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
-			e := newEstate(t, "modules/m/main.tf", data("a", "1"), "modules/m/old.tf", doomed, "unit/terragrunt.hcl", c.unit)
+			e := newExample(t, "modules/m/main.tf", data("a", "1"), "modules/m/old.tf", doomed, "unit/terragrunt.hcl", c.unit)
 			e.withTerragrunt()
 			for _, pair := range c.env {
 				e.setenv(strings.Replace(pair, "TOP", e.top, 1))
@@ -139,8 +153,9 @@ func TestAUnitsRealStateIsFoundInEveryLayout(t *testing.T) {
 }
 
 func TestTheNewProgramHasToMeetTerragruntsConstraint(t *testing.T) {
-	e := newEstate(t, "plain/main.tf", data("a", "1"), "plain/terragrunt.hcl", "terraform_version_constraint = \">= 1.15\"\n",
-		"worked-out/main.tf", data("a", "1"), "worked-out/terragrunt.hcl", "terraform_version_constraint = uuid() == \"\" ? \"> 1\" : \">= 1.15\"\n")
+	e := newExample(t, "plain/main.tf", data("a", "1"), "plain/terragrunt.hcl", "terraform_version_constraint = \">= 1.15\"\n",
+		"worked-out/main.tf", data("a", "1"), "worked-out/terragrunt.hcl",
+		"terraform_version_constraint = uuid() == \"\" ? \"> 1\" : \">= 1.15\"\n")
 	e.withTerragrunt()
 	rows := e.rehearseUnits("plain", "worked-out")
 	e.expect(rows[0], report.Fails, "terraform_version_constraint is >= 1.15 (terragrunt.hcl:1)")
@@ -151,8 +166,10 @@ func TestAStacksUnitsAreGeneratedAfresh(t *testing.T) {
 	stack := func(input string) string {
 		return "unit \"a\" {\n  source = \"../template\"\n  path = \"a\"\n  values = { input = " + input + " }\n}\n"
 	}
-	e := newEstate(t, "template/main.tf", "variable \"input\" {}\n"+data("a", "var.input"), "live/terragrunt.stack.hcl", stack("1"),
-		"template/terragrunt.hcl", remoteStateBlock("local", `path = "${get_repo_root()}/../a.tfstate"`)+"inputs = { input = values.input }\n")
+	e := newExample(t, "template/main.tf", "variable \"input\" {}\n"+data("a", "var.input"),
+		"live/terragrunt.stack.hcl", stack("1"),
+		"template/terragrunt.hcl",
+		remoteStateBlock("local", `path = "${get_repo_root()}/../a.tfstate"`)+"inputs = { input = values.input }\n")
 	e.withTerragrunt()
 	e.run("git", "init -q")
 	e.run(terragruntTool, "run --all --working-dir live apply")
@@ -166,7 +183,7 @@ func TestAStacksUnitsAreGeneratedAfresh(t *testing.T) {
 }
 
 func TestMisesShimsWorkAsInTheRepository(t *testing.T) {
-	e := newEstate(t, "mise.toml", "[tools]\nterragrunt = \"1.0.6\"\nterraform = \"1.15.5\"\n[env]\nTF_VAR_region = \"x\"\n",
+	e := newExample(t, "mise.toml", "[tools]\nterragrunt = \"1.0.6\"\nterraform = \"1.15.5\"\n[env]\nTF_VAR_region = \"x\"\n",
 		"main.tf", "variable \"region\" {}\n", "unit/main.tf", "variable \"region\" {}\n", "unit/terragrunt.hcl", "")
 	home, installs := e.env.Get("HOME"), t.TempDir()
 	e.setenv("MISE_OFFLINE=1", "PATH="+home+"/.local/share/mise/shims:/usr/bin:/bin")
@@ -176,7 +193,8 @@ func TestMisesShimsWorkAsInTheRepository(t *testing.T) {
 			testtools.Must(t, os.Symlink(testtools.Need(t, tool), filepath.Join(installs, tool, dir, tool)))
 		}
 	}
-	e.run("mise", "trust", "link terragrunt@1.0.6 "+installs+"/terragrunt", "link terraform@1.15.5 "+installs+"/terraform", "reshim")
+	e.run("mise", "trust", "link terragrunt@1.0.6 "+installs+"/terragrunt",
+		"link terraform@1.15.5 "+installs+"/terraform", "reshim")
 	e.run("git", "init -q")
 	old := binary(t, theirs)
 	old.Path = home + "/.local/share/mise/shims/terraform"
@@ -187,7 +205,8 @@ func TestMisesShimsWorkAsInTheRepository(t *testing.T) {
 }
 
 func TestAPathClimbsOutOfAWorkingCopyAsItDoesToday(t *testing.T) {
-	e := newEstate(t, "note", "", "module/main.tf", data("a", `file("../../../../note")`), "unit/terragrunt.hcl", "terraform { source = \"../module\" }\n")
+	e := newExample(t, "note", "", "module/main.tf", data("a", `file("../../../../note")`), "unit/terragrunt.hcl",
+		"terraform { source = \"../module\" }\n")
 	e.withTerragrunt()
 	e.run("git", "init -q")
 	e.run(terragruntTool, "apply --working-dir unit -auto-approve")

@@ -31,22 +31,23 @@ output "secret" {
   sensitive = true
 }
 `
-	server := newStore(t)
+	server := newStateServer(t)
 	backend := backendBlock("http", fmt.Sprintf("address = \"%s/state\"\nlock_address = \"%[1]s/lock\"", server.URL))
-	e := newEstate(t, "main.tf", main+backend, "a.txt", "a", "b.txt", "b", "more.tf", `output "o" { value = 1 }`)
+	e := newExample(t, "main.tf", main+backend, "a.txt", "a", "b.txt", "b", "more.tf", `output "o" { value = 1 }`)
 	e.run(terraform013, "init", applies)
 	server.take()
 	e.rehearse(terraform013, newer, report.Same, "0 changes")
 	e.options.PlanArgs = []string{"-var=v=b"}
 	e.write("more.tofu", `output "o" { value = 2 }`)
-	if got := e.rehearse(terraform013, newer, report.Differs).Details(); len(got) != 1 || got[0] != "output.o: update, differs in value" {
+	if got := e.rehearse(terraform013, newer, report.Differs).Details(); len(got) != 1 ||
+		got[0] != "output.o: update, differs in value" {
 		t.Errorf("got %q", got)
 	}
 	server.onlyRead(t, "/state")
 }
 
 // publishNull puts the null provider in a mirror of the test's own, as acme/null, in both registries.
-func (e *estate) publishNull(version string) {
+func (e *example) publishNull(version string) {
 	mirror := filepath.Join(e.env.Get("HOME"), "mirror")
 	packages, _ := filepath.Glob(filepath.Join(testtools.Need(e, "providers"), terraformHost, "hashicorp/null/*"))
 	for _, host := range []string{terraformHost, openTofuHost} {
@@ -57,7 +58,7 @@ func (e *estate) publishNull(version string) {
 }
 
 func TestAProviderThatTerraform013HasKeptIsNamedIfItJumps(t *testing.T) {
-	e := newEstate(t, "main.tf", needs("acme/null")+`resource "null_resource" "a" {}`)
+	e := newExample(t, "main.tf", needs("acme/null")+`resource "null_resource" "a" {}`)
 	e.publishNull("1.0.0")
 	e.run(terraform013, "init")
 	e.publishNull("2.0.0")
@@ -69,13 +70,14 @@ func TestAProviderThatTerraform013HasKeptIsNamedIfItJumps(t *testing.T) {
 
 func TestALockFileGetsNoHashFromItsNeighbour(t *testing.T) {
 	main := needs("acme/null") + `resource "null_resource" "a" {}`
-	e := newEstate(t, "a/main.tf", main, "b/main.tf", main)
+	e := newExample(t, "a/main.tf", main, "b/main.tf", main)
 	e.publishNull("1.0.0")
 	e.run(newer, "-chdir=a init")
 	e.remove("a/.terraform")
 	locked, otherPlatform := testtools.Read(t, e.root, "a", lockfile.Name), "h1:"+strings.Repeat("A", 43)+"="
 	e.write("a/"+lockfile.Name, strings.Replace(locked, `"h1:`, `"`+otherPlatform+`", "h1:`, 1))
-	e.write("b/"+lockfile.Name, string(sandbox.Pins{openTofuHost + "acme/null": {Version: "1.0.0", Hashes: []string{otherPlatform}}}.Text()))
+	e.write("b/"+lockfile.Name,
+		string(sandbox.LockEntries{openTofuHost + "acme/null": {Version: "1.0.0", Hashes: []string{otherPlatform}}}.Text()))
 	e.options.Parallel = 1
 	rows := e.rehearseAll(theirs, newer, "a", "b")
 	e.expect(rows[0], report.Same)
@@ -84,7 +86,7 @@ func TestALockFileGetsNoHashFromItsNeighbour(t *testing.T) {
 
 // The script refuses what Terraform 0.15.0 to 1.0.9 do.
 func TestInitGetsNoFlagThatTerraform1Lacks(t *testing.T) {
-	e := newEstate(t, "main.tf", data("a", "1"))
+	e := newExample(t, "main.tf", data("a", "1"))
 	old := binary(t, theirs)
 	old.Path = e.script(`case "$* $TF_CLI_ARGS_init" in init*-lock*) exit 1;; esac; exec ` + old.Path + ` "$@"`)
 	e.expect(e.rehearseWith([2]Program{old, binary(t, newer)}, ".")[0], report.Same)
@@ -94,8 +96,8 @@ func TestTerraform013CreatesNoWorkspace(t *testing.T) {
 	if !isLong {
 		t.Skip("only with TOFUW_TEST_LONG")
 	}
-	server := newStore(t)
-	e := newEstate(t, "main.tf", backendBlock("s3", fmt.Sprintf(`
+	server := newStateServer(t)
+	e := newExample(t, "main.tf", backendBlock("s3", fmt.Sprintf(`
 bucket = "bucket"
 key = "state"
 region = "us-east-1"

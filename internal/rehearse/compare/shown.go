@@ -82,8 +82,8 @@ func (r *shownReader) read() error {
 	case errored:
 		return errors.New("the plan is incomplete, since the program met an error while making it")
 	}
-	for _, held := range r.outputs {
-		if held {
+	for _, inState := range r.outputs {
+		if inState {
 			r.plan.Outputs++
 		}
 	}

@@ -52,15 +52,15 @@ func (p providerPackage) meets(hashes []string) bool {
 	return len(hashes) == 0 || !isMissing(p.Contents) || len(p.Archives) > 0 && !slices.ContainsFunc(p.Archives, isMissing)
 }
 
-func packagePath(address string, pin lockfile.Locked) string {
-	return filepath.Join(address, pin.Version, release.Host().String())
+func packagePath(address string, entry lockfile.Locked) string {
+	return filepath.Join(address, entry.Version, release.Host().String())
 }
 
 // Install writes dir's lock file, has init run there with a plugin cache, and returns the versions that init chose.
 // needsNone says that the configuration is known to use no provider.
-func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNone bool, init func(env ...string) error) (Pins, error) {
-	held, _, err := Load[packages](s.index)
-	downloads := !needsNone && !s.holdsAll(held, wanted)
+func (s Providers) Install(ctx context.Context, dir string, wanted LockEntries, needsNone bool, init func(env ...string) error) (LockEntries, error) {
+	cached, _, err := Load[packages](s.index)
+	downloads := !needsNone && !s.hasAll(cached, wanted)
 	if downloads && err == nil {
 		// One init downloads at a time, since the next most likely wants the same.
 		var unlock func()
@@ -68,8 +68,8 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 			return nil, err
 		}
 		defer unlock()
-		held, _, err = Load[packages](s.index)
-		if downloads = !s.holdsAll(held, wanted); !downloads {
+		cached, _, err = Load[packages](s.index)
+		if downloads = !s.hasAll(cached, wanted); !downloads {
 			unlock()
 		}
 	}
@@ -78,7 +78,7 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 		return nil, err
 	}
 	lockFile := filepath.Join(dir, lockfile.Name)
-	completed, err := held.lend(cache, wanted)
+	completed, err := cached.lend(cache, wanted)
 	if err == nil {
 		err = safefile.Write(lockFile, completed.Text())
 	}
@@ -90,21 +90,21 @@ func (s Providers) Install(ctx context.Context, dir string, wanted Pins, needsNo
 		return nil, err
 	}
 	text, err := safefile.Read(lockFile, syntax.MaxSize)
-	chosen, parseErr := ParsePins(text)
+	chosen, parseErr := ParseLockEntries(text)
 	if err := errors.Join(err, parseErr); err != nil || !downloads {
 		return chosen, err
 	}
-	return chosen, Store(s.index, held.with(cache, wanted, chosen))
+	return chosen, Store(s.index, cached.with(cache, wanted, chosen))
 }
 
-// holdsAll reports whether a program will find its providers here. With no locked versions, that is not known.
-func (s Providers) holdsAll(held packages, wanted Pins) bool {
+// hasAll reports whether a program will find its providers here. With no locked versions, that is not known.
+func (s Providers) hasAll(cached packages, wanted LockEntries) bool {
 	own := 0
-	for address, pin := range wanted {
+	for address, entry := range wanted {
 		if strings.HasPrefix(address, s.foreignHost+"/") {
 			continue
 		}
-		if p, isHeld := held[packagePath(address, pin)]; !isHeld || !p.meets(pin.Hashes) {
+		if p, isCached := cached[packagePath(address, entry)]; !isCached || !p.meets(entry.Hashes) {
 			return false
 		}
 		own++
@@ -114,24 +114,24 @@ func (s Providers) holdsAll(held packages, wanted Pins) bool {
 
 // lend links the packages into a cache, and returns the lock entries to use with it. A lock file from another platform
 // has only the hash of a package's archive, which is gone. So it gains the hash of the contents, as after a download.
-func (p packages) lend(cache string, wanted Pins) (Pins, error) {
+func (p packages) lend(cache string, wanted LockEntries) (LockEntries, error) {
 	lent, wanted := maps.Clone(p), maps.Clone(wanted)
-	for address, pin := range wanted {
-		path := packagePath(address, pin)
-		switch held := lent[path]; {
-		case !held.meets(pin.Hashes):
+	for address, entry := range wanted {
+		path := packagePath(address, entry)
+		switch cached := lent[path]; {
+		case !cached.meets(entry.Hashes):
 			delete(lent, path) // Only a download can tell whether it is the same package.
-		case len(pin.Hashes) > 0 && !slices.Contains(pin.Hashes, held.Contents):
-			pin.Hashes = slices.Concat(pin.Hashes, []string{held.Contents})
-			wanted[address] = pin
+		case len(entry.Hashes) > 0 && !slices.Contains(entry.Hashes, cached.Contents):
+			entry.Hashes = slices.Concat(entry.Hashes, []string{cached.Contents})
+			wanted[address] = entry
 		}
 	}
-	for path, held := range lent {
+	for path, cached := range lent {
 		path = filepath.Join(cache, path)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return nil, err
 		}
-		if err := Link(held.Dir, path); err != nil {
+		if err := Link(cached.Dir, path); err != nil {
 			return nil, err
 		}
 	}
@@ -140,11 +140,11 @@ func (p packages) lend(cache string, wanted Pins) (Pins, error) {
 
 // with adds the packages that an init has downloaded to its cache.
 // wanted is the lock file before that init, and chosen the one after it.
-func (p packages) with(cache string, wanted, chosen Pins) packages {
+func (p packages) with(cache string, wanted, chosen LockEntries) packages {
 	all := packages{}
 	maps.Copy(all, p)
-	for address, pin := range chosen {
-		path := packagePath(address, pin)
+	for address, entry := range chosen {
+		path := packagePath(address, entry)
 		dir, err := filepath.EvalSymlinks(filepath.Join(cache, path))
 		// A mirror's unpacked package is only linked, so it may be the same directory again.
 		if err != nil || all[path].Dir == dir {
@@ -156,8 +156,8 @@ func (p packages) with(cache string, wanted, chosen Pins) packages {
 		}
 		added := providerPackage{Dir: dir, Contents: contents}
 		switch given := wanted[address]; {
-		case given.Version != pin.Version || len(given.Hashes) == 0:
-			added.Archives = archiveHashes(pin.Hashes) // They all come from the package's source.
+		case given.Version != entry.Version || len(given.Hashes) == 0:
+			added.Archives = archiveHashes(entry.Hashes) // They all come from the package's source.
 		case !slices.Contains(given.Hashes, contents):
 			added.Archives = archiveHashes(given.Hashes) // init accepted the package by one of them.
 		}

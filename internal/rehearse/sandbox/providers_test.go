@@ -12,10 +12,12 @@ import (
 
 func TestAPackageIsLentOnlyWhereADownloadWouldBeAccepted(t *testing.T) {
 	const address = "registry.opentofu.org/acme/widget"
-	pins := func(hashes ...string) Pins { return Pins{address: lockfile.Locked{Version: "1.0.0", Hashes: hashes}} }
-	downloads, path := t.TempDir(), packagePath(address, pins()[address])
+	parsed := func(hashes ...string) LockEntries {
+		return LockEntries{address: lockfile.Locked{Version: "1.0.0", Hashes: hashes}}
+	}
+	downloads, path := t.TempDir(), packagePath(address, parsed()[address])
 	testtools.Write(t, downloads, filepath.Join(path, "terraform-provider-widget"), "program")
-	own := packages{}.with(downloads, nil, pins())[path].Contents
+	own := packages{}.with(downloads, nil, parsed())[path].Contents
 	const mac, linuxZip, macZip = "h1:mac", "zh:linux", "zh:mac"
 	for _, c := range []struct {
 		name string
@@ -32,7 +34,7 @@ func TestAPackageIsLentOnlyWhereADownloadWouldBeAccepted(t *testing.T) {
 		{"the registry's archives", nil, []string{own, linuxZip, macZip}, []string{linuxZip, macZip}, true},
 	} {
 		cache := t.TempDir()
-		completed, err := packages{}.with(downloads, pins(c.found...), pins(c.left...)).lend(cache, pins(c.next...))
+		completed, err := packages{}.with(downloads, parsed(c.found...), parsed(c.left...)).lend(cache, parsed(c.next...))
 		testtools.Must(t, err)
 		if safefile.IsDir(filepath.Join(cache, path)) != c.lent {
 			t.Errorf("%s: lent is %v", c.name, !c.lent)

@@ -111,16 +111,16 @@ func isOneFile(a, b *os.File) bool {
 type rewording struct {
 	to             io.Writer
 	printed, usual string
-	// held is the end of the output so far, if that may be the start of printed.
-	held []byte
+	// pending is the end of the output so far, if that may be the start of printed.
+	pending []byte
 }
 
 // Write never fails: a reader that has gone, as head does, must not make an error of a plan that has ended well.
 func (r *rewording) Write(data []byte) (int, error) {
-	text := slices.Concat(r.held, data)
+	text := slices.Concat(r.pending, data)
 	flat, printed := flatten(text), flatten([]byte(r.printed))
 	if at := bytes.Index(flat, printed); at >= 0 {
-		r.held = slices.Concat(text[:at], []byte(r.usual), text[at+len(printed):])
+		r.pending = slices.Concat(text[:at], []byte(r.usual), text[at+len(printed):])
 		r.flush()
 		return len(data), nil
 	}
@@ -129,13 +129,13 @@ func (r *rewording) Write(data []byte) (int, error) {
 		at++
 	}
 	_, _ = r.to.Write(text[:at])
-	r.held = text[at:]
+	r.pending = text[at:]
 	return len(data), nil
 }
 
 func flatten(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"), []byte(" ")) }
 
 func (r *rewording) flush() {
-	_, _ = r.to.Write(r.held)
-	r.held = nil
+	_, _ = r.to.Write(r.pending)
+	r.pending = nil
 }

@@ -77,7 +77,7 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 	}
 	byTerraform := f.told.Programs.isTerraforms(f.name, byTerragrunt, today)
 
-	move := f.told.Terms.Options.Move
+	move := f.told.RunSettings.Options.Move
 	err = f.chooseOldOf(ctx, move, byTerraform)
 	if errors.Is(err, rehearse.ErrUnmoved) || errors.Is(err, project.ErrNewRoot) {
 		f.leftOut, move.Base = err, ""

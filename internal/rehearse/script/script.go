@@ -27,7 +27,7 @@ import (
 
 // orders is what the stand-ins of a command are told.
 type orders struct {
-	Terms rehearse.Terms
+	RunSettings rehearse.RunSettings
 	// Self is this program, and Origin the directory that reports name the roots from.
 	Self, Origin string
 	Programs     programs
@@ -111,7 +111,7 @@ func start(tree *project.Tree, shell Shell, options rehearse.Options) (*runner, 
 	if err != nil {
 		return nil, err
 	}
-	r.run, r.told.Terms, r.told.Self = run, run.Terms(), self
+	r.run, r.told.RunSettings, r.told.Self = run, run.RunSettings(), self
 	return r, nil
 }
 
@@ -137,7 +137,7 @@ func (r *runner) rehearse(ctx context.Context, line string) (report.Report, erro
 		return report.Report{}, err
 	}
 	command := privatedir.Shell(ctx, line)
-	command.Dir, command.Env = r.told.Terms.Options.Move.Dir, env
+	command.Dir, command.Env = r.told.RunSettings.Options.Move.Dir, env
 	command.Stdin, command.Stdout, command.Stderr = r.shell.Input, r.shell.Output, r.shell.Output
 	failed := folder.Run(command)
 	_, exited := errors.AsType[*osexec.ExitError](failed)
@@ -202,7 +202,7 @@ func Answer(p standin.Process, args []string, open rehearse.OpenTree) (exec.Resu
 	depth, _ := strconv.Atoi(p.Env.Get(depthVariable))
 	env := p.Env.Set(depthVariable, strconv.Itoa(depth+1))
 	tree := open(project.Environment{Variables: env})
-	call := rehearse.Call{Run: rehearse.Join(p.Set.Folder, told.Terms, tree), Env: env}
+	call := rehearse.Call{Run: rehearse.Join(p.Set.Folder, told.RunSettings, tree), Env: env}
 	f := &forwarding{set: p.Set, told: told, name: p.Name, depth: depth, tree: tree, call: call}
 	return f.forward(args)
 }

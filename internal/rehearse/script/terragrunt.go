@@ -23,7 +23,7 @@ func withProgram(env environ.Variables, name string) environ.Variables {
 // namedProgram is the program that the variables give Terragrunt. If they disagree, one that bypasses the stand-ins wins.
 func namedProgram(env environ.Variables) string {
 	given, old := env.Get(programVariable), env.Get(oldProgramVariable)
-	if given == "" || goesRound(old, env) && !goesRound(given, env) {
+	if given == "" || bypassesStandIns(old, env) && !bypassesStandIns(given, env) {
 		return old
 	}
 	return given
@@ -33,7 +33,7 @@ func namedProgram(env environ.Variables) string {
 // That program becomes the old one.
 func redirectNamed(m *rehearse.Move, env environ.Variables) environ.Variables {
 	given := namedProgram(env)
-	if !goesRound(given, env) {
+	if !bypassesStandIns(given, env) {
 		return env
 	}
 	if given != filepath.Base(given) {
@@ -64,7 +64,7 @@ func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result
 	if flagged != "" {
 		env = withProgram(env, flagged)
 	}
-	env = redirectNamed(&told.Terms.Options.Move, env)
+	env = redirectNamed(&told.RunSettings.Options.Move, env)
 	told.BelowTerragrunt = true
 	standIns, err := standin.Make(p.Set, told, standin.Terraform, standin.Tofu)
 	if err != nil {
@@ -96,7 +96,7 @@ func cutProgramFlag(args []string) (rest []string, program string) {
 	return rest, program
 }
 
-// goesRound reports whether running a program by this name or path would miss the stand-ins.
-func goesRound(name string, env environ.Variables) bool {
+// bypassesStandIns reports whether running a program by this name or path would miss the stand-ins.
+func bypassesStandIns(name string, env environ.Variables) bool {
 	return name != "" && name != standin.Terraform && name != standin.Tofu && !onpath.IsSelf(cmp.Or(standin.LookPath(name, env), name))
 }

@@ -10,24 +10,24 @@ import (
 	"tofuw/lockfile"
 )
 
-// Pins is a lock file, by provider address.
-type Pins map[string]lockfile.Locked
+// LockEntries is a lock file, by provider address.
+type LockEntries map[string]lockfile.Locked
 
-// ParsePins reads the text of a lock file.
-func ParsePins(source []byte) (Pins, error) {
+// ParseLockEntries reads the text of a lock file.
+func ParseLockEntries(source []byte) (LockEntries, error) {
 	entries, fault := lockfile.Parse(source)
 	if fault.Text != "" {
 		return nil, fmt.Errorf("%s:%d cannot be read; repair it, or delete it and run init", lockfile.Name, fault.Span.Line)
 	}
-	pins := Pins{}
+	parsed := LockEntries{}
 	for _, entry := range entries {
-		pins[entry.Address] = entry
+		parsed[entry.Address] = entry
 	}
-	return pins, nil
+	return parsed, nil
 }
 
 // Text writes the entries as a lock file.
-func (p Pins) Text() []byte {
+func (p LockEntries) Text() []byte {
 	var text bytes.Buffer
 	for _, address := range slices.Sorted(maps.Keys(p)) {
 		fmt.Fprintf(&text, "provider %q {\n  version = %q\n", address, p[address].Version)
@@ -39,13 +39,13 @@ func (p Pins) Text() []byte {
 	return text.Bytes()
 }
 
-// Verified returns the entries without their hashes, for providers that init has just checked.
+// WithoutHashes returns the entries without their hashes, for providers that init has just checked.
 // Otherwise every command would hash each provider again, which takes seconds for a large one.
-func (p Pins) Verified() Pins {
-	bare := Pins{}
-	for address, pin := range p {
-		pin.Hashes = nil
-		bare[address] = pin
+func (p LockEntries) WithoutHashes() LockEntries {
+	bare := LockEntries{}
+	for address, entry := range p {
+		entry.Hashes = nil
+		bare[address] = entry
 	}
 	return bare
 }

@@ -21,8 +21,8 @@ import (
 	"tofuw/lockfile"
 )
 
-// subject is a root in one environment: everything that the two programs' plans have in common.
-type subject struct {
+// rootSetup is a root in one environment: everything that the two programs' plans have in common.
+type rootSetup struct {
 	env  environ.Variables
 	args arguments
 	// module has the root module's files. start is where the program is started, which is elsewhere if it is given -chdir.
@@ -33,23 +33,23 @@ type subject struct {
 	dataDirSetting string
 	workspace      string
 	variableFiles  []string
-	lastInit       initRecord
+	lastInit       savedInit
 	// programs, locks and readings are by side. A .tofu file may give each program its own backend.
 	programs [2]Program
 	locks    [2][]byte
-	readings [2]reading
-	// carries is set if init through tofuw would add copied entries to the lock file.
-	carries bool
+	configs  [2]sideConfig
+	// copiesEntries is set if init through tofuw would add copied entries to the lock file.
+	copiesEntries bool
 	// reconfigures is set if init is given -reconfigure, and so ignores the settings of the last one.
 	reconfigures bool
-	// vouched is set by -state-exists, with which the user says that the default workspace has state.
-	vouched bool
+	// stateExists is set by -state-exists, with which the user says that the default workspace has state.
+	stateExists bool
 	// modules is the paths by which the root reaches itself and its local modules.
 	modules []string
 }
 
-// reading is what one program makes of the configuration.
-type reading struct {
+// sideConfig is what one program makes of the configuration.
+type sideConfig struct {
 	backend string
 	block   settings
 	usage   lockfile.Usage
@@ -72,22 +72,24 @@ func viewOf(root *project.Root, p Program) *config.View {
 	return root.Config()[len(root.Config())-1] // It leaves .tofu files out.
 }
 
-// subjectOf takes from a root all that planning it needs.
-func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arguments) (s *subject, err error) {
+// setupOf takes from a root all that planning it needs.
+func (r *Run) setupOf(open func() *project.Root, programs [2]Program, args arguments) (s *rootSetup, err error) {
 	r.reading.Lock()
 	defer r.reading.Unlock()
 	root := open()
 	if root.Config().Empty() {
 		return nil, errors.New("the directory has no configuration; add -recursive to rehearse the roots below it")
 	}
-	s = &subject{
-		env: standin.Without(root.Variables()), args: args, programs: programs, dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
-		carries: root.CopiesLockedVersions() && !args.upgrades(), vouched: r.options.StateExists,
+	s = &rootSetup{
+		env: standin.Without(root.Variables()), args: args, programs: programs,
+		dataDirSetting: root.Variables().Get("TF_DATA_DIR"),
+		copiesEntries:  root.CopiesLockedVersions() && !args.upgrades(), stateExists: r.options.StateExists,
 	}
 	s.module = safefile.Physical(root.Call.Dir)
 	s.start = s.module
 	s.runsIn(s.module)
-	if s.locks[oldSide], err = readLock(s.module); err != nil {
+	s.locks[oldSide], err = readLock(s.module)
+	if err != nil {
 		return nil, err
 	}
 	s.locks[newSide] = s.locks[oldSide]
@@ -96,7 +98,7 @@ func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arg
 	}
 	for i, p := range programs {
 		view := viewOf(root, p)
-		s.readings[i] = reading{view.Backend.Type, blockSettings(&view.Backend), lockfile.UsageOf(view), unreadFile(view, p)}
+		s.configs[i] = sideConfig{view.Backend.Type, blockSettings(&view.Backend), lockfile.UsageOf(view), unreadFile(view, p)}
 		s.modules = append(s.modules, localModules(view)...)
 	}
 	if len(named(args.init, "plugin-dir")) == 0 {
@@ -106,10 +108,10 @@ func (r *Run) subjectOf(open func() *project.Root, programs [2]Program, args arg
 }
 
 // runsIn reads what earlier commands have left in the directory where the program runs today.
-func (s *subject) runsIn(home string) {
+func (s *rootSetup) runsIn(home string) {
 	call := &cmdline.Call{Dir: home}
 	s.home, s.dataDir, s.workspace = home, call.DataDir(s.env.Get), state.Workspace(call, s.env.Get)
-	s.lastInit = initRecord(config.ReadLastInit(s.dataDir))
+	s.lastInit = savedInit(config.ReadLastInit(s.dataDir))
 }
 
 func readLock(dir string) ([]byte, error) {
@@ -124,7 +126,10 @@ func unreadFile(view *config.View, p Program) error {
 	for _, file := range view.Root().Files {
 		switch name := filepath.Base(file.Path); {
 		case file.Fault.Syntax:
-			return &failure{program: p, command: cmdline.Init, errors: []string{fmt.Sprintf("a syntax error (%s:%d)", name, file.Fault.Span.Line)}}
+			return &failure{
+				program: p, command: cmdline.Init,
+				errors: []string{fmt.Sprintf("a syntax error (%s:%d)", name, file.Fault.Span.Line)},
+			}
 		case file.Fault.Text != "":
 			return fmt.Errorf("tofuw cannot tell which backend %s names: %s", name, file.Fault.Text)
 		}
@@ -162,12 +167,13 @@ func savedPluginDirs(dataDir string) (flags []flag) {
 }
 
 // repeatInputs replaces each flag's file that can be read only once by a copy.
-func (s *subject) repeatInputs(ctx context.Context, inputs *sandbox.Inputs) (err error) {
+func (s *rootSetup) repeatInputs(ctx context.Context, inputs *sandbox.Inputs) (err error) {
 	s.args.init, s.args.plan = slices.Clone(s.args.init), slices.Clone(s.args.plan)
 	for _, flags := range [][]flag{s.args.init, s.args.plan} {
 		for i, f := range flags {
 			if path := cmdline.Within(s.module, f.Value); f.namesFile() && cmdline.ReadsOnce(path) {
-				if flags[i].Value, err = inputs.CopyOf(ctx, path); err != nil {
+				flags[i].Value, err = inputs.CopyOf(ctx, path)
+				if err != nil {
 					return err
 				}
 			}
@@ -177,7 +183,7 @@ func (s *subject) repeatInputs(ctx context.Context, inputs *sandbox.Inputs) (err
 }
 
 // pipedVariables lists the variable files that every program reads unasked, where a secret manager has made them pipes.
-func (s *subject) pipedVariables() []string {
+func (s *rootSetup) pipedVariables() []string {
 	call := &cmdline.Call{Dir: s.module}
 	return slices.DeleteFunc(call.AutomaticVariableFiles(), func(name string) bool { return !call.ReadsOnce(name) })
 }
