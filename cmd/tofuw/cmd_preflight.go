@@ -23,7 +23,7 @@ const everyMinorVersion = "all"
 // preflightFlags is the command line of tofuw preflight.
 type preflightFlags struct {
 	discover.Selection
-	bar                                  manyroots.Bar
+	bar                                  manyroots.Threshold
 	format                               *finding.Format
 	version, from, base, baseline        string
 	portable, fix, showDiff, unsafe, all bool
@@ -186,7 +186,7 @@ func (c *preflightFlags) report(tree *project.Tree, dir string, question project
 	case base != nil:
 		return manyroots.PreflightSince(base, roots, question), nil
 	case c.version == everyMinorVersion:
-		return manyroots.PreflightLines(tree, roots, question), nil
+		return manyroots.PreflightMinorVersions(tree, roots, question), nil
 	}
 	return manyroots.Preflight(roots, question), nil
 }

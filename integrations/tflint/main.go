@@ -72,7 +72,8 @@ func (s *ruleSet) check(runner tflint.Runner) ([]finding.Finding, error) {
 	}
 	question := project.Question{Portable: s.settings.Portable}
 	if s.settings.Version != "" {
-		if question.Version, err = resolve.ParsePin(s.settings.Version, "opentofu_version"); err != nil {
+		question.Version, err = resolve.ParsePin(s.settings.Version, "opentofu_version")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -134,7 +135,9 @@ func rangeOf(place finding.Place) hcl.Range {
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
 	position := func(column int) hcl.Pos {
 		runes := bytes.Runes(line)
-		return hcl.Pos{Line: place.Line, Column: column, Byte: len(source) - len(rest) + len(string(runes[:min(column-1, len(runes))]))}
+		return hcl.Pos{
+			Line: place.Line, Column: column, Byte: len(source) - len(rest) + len(string(runes[:min(column-1, len(runes))])),
+		}
 	}
 	return hcl.Range{Filename: place.File, Start: position(place.Column), End: position(place.Column + place.Length)}
 }

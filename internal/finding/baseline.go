@@ -24,7 +24,8 @@ type Baseline struct {
 	isReworded bool
 }
 
-// NewDecoder reads any of tofuw's JSON documents back, also after PowerShell has saved it with a byte order mark or as UTF-16.
+// NewDecoder reads any of tofuw's JSON documents back,
+// also after PowerShell has saved it with a byte order mark or as UTF-16.
 func NewDecoder(saved io.Reader) *json.Decoder {
 	return json.NewDecoder(transform.NewReader(saved, unicode.BOMOverride(transform.Nop)))
 }
@@ -106,14 +107,16 @@ func (b Baseline) Apply(findings []Finding, dir string) {
 			}
 			key := keyOf(entry)
 			match := slices.IndexFunc(unused[key], func(old JSON) bool {
-				return (!sameLine || old.Line == entry.Line) && b.saysTheSame(old, entry, &findings[i]) && covers(old.Roots, entry.Roots)
+				return (!sameLine || old.Line == entry.Line) && b.saysTheSame(old, entry, &findings[i]) &&
+					covers(old.Roots, entry.Roots)
 			})
 			if match >= 0 {
 				findings[i].Known, unused[key] = true, slices.Delete(unused[key], match, match+1)
 			}
 		}
 	}
-	// One module may be read from a root's own download, a unit's working copy or the module cache, so its path says little.
+	// One module may be read from a root's own download, a unit's working copy or the module cache,
+	// so its path says little.
 	for i, entry := range entries {
 		key, isDownloaded := keyInDownload(entry)
 		var roots []string

@@ -23,7 +23,8 @@ func TestABaselineKnowsADownloadedModuleWhereverItIsRead(t *testing.T) {
 			f.Roots = append(f.Roots, Affected{Dir: dir})
 		}
 		findings := []Finding{f}
-		if baseline.Apply(findings, "."); findings[0].Known != test.known {
+		baseline.Apply(findings, ".")
+		if findings[0].Known != test.known {
 			t.Errorf("%+v: got %v", test, findings[0].Known)
 		}
 	}

@@ -59,11 +59,14 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 	line := bytes.Runes(bytes.TrimRight(x.line, "\r"))
 	start := min(place.Column-1, len(line))
 	end := min(start+place.Length, len(line))
-	found, ok := blankAround(string(line[:start]), string(line[start:end]), string(line[end:]), strings.HasSuffix(place.File, ".json"))
+	found, ok := blankAround(string(line[:start]), string(line[start:end]), string(line[end:]),
+		strings.HasSuffix(place.File, ".json"))
 	if before := []rune(found.before); len(before) > margin {
 		found.before = "…" + string(before[len(before)-margin:])
 	}
-	return excerpt{Printable(found.before), Printable(Shortened(found.construct, margin)), Printable(Shortened(found.after, margin))}, ok
+	return excerpt{
+		Printable(found.before), Printable(Shortened(found.construct, margin)), Printable(Shortened(found.after, margin)),
+	}, ok
 }
 
 // Shortened cuts text to at most so many characters, the last of them an ellipsis.
@@ -132,7 +135,8 @@ func openInterpolation(text string) int {
 	return slices.Max(append(open, -1))
 }
 
-// stringEnd returns the length of a string's contents and its closing quote. Quotes within an interpolation do not close it.
+// stringEnd returns the length of a string's contents and its closing quote.
+// Quotes within an interpolation do not close it.
 func stringEnd(text string) int {
 	depth := 0
 	for i := 0; i < len(text); i++ {

@@ -18,7 +18,8 @@ func excerptAt(t *testing.T, line string, column, length int) string {
 		name += ".json"
 	}
 	testtools.Write(t, dir, name, "# first\r\n"+line+"\r\n")
-	found, _ := new(excerpts).of(&Finding{Place: Place{File: filepath.Join(dir, name), Span: syntax.Span{Line: 2, Column: column, Length: length}}})
+	found, _ := new(excerpts).
+		of(&Finding{Place: Place{File: filepath.Join(dir, name), Span: syntax.Span{Line: 2, Column: column, Length: length}}})
 	return found.String()
 }
 
@@ -50,7 +51,9 @@ func TestAnExcerptShowsNoStringButTheConstructsOwn(t *testing.T) {
 	} {
 		before, rest, _ := strings.Cut(line, "«")
 		construct, after, _ := strings.Cut(rest, "»")
-		if got := excerptAt(t, before+construct+after, utf8.RuneCountInString(before)+1, utf8.RuneCountInString(construct)); got != want {
+		got := excerptAt(t, before+construct+after, utf8.RuneCountInString(before)+1,
+			utf8.RuneCountInString(construct))
+		if got != want {
 			t.Errorf("%s\n got %s\nwant %s", line, got, want)
 		}
 	}

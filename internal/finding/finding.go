@@ -136,7 +136,8 @@ func Merged(findings []Finding, oncePerRelease func(rule string) bool) []Finding
 			merged[i].Roots = append(merged[i].Roots, f.Roots...)
 		} else {
 			f.Roots = slices.Clone(f.Roots)
-			index[key], merged = len(merged), append(merged, f)
+			index[key] = len(merged)
+			merged = append(merged, f)
 		}
 	}
 	for i := range merged {

@@ -40,7 +40,8 @@ func fold(findings []Finding, abridged bool) []group {
 		if i, seen := index[key]; seen {
 			groups[i] = append(groups[i], f)
 		} else {
-			index[key], groups = len(groups), append(groups, group{f})
+			index[key] = len(groups)
+			groups = append(groups, group{f})
 		}
 	}
 	rank := [...]int{Warning: 0, Error: 1, Note: 2}
@@ -80,10 +81,12 @@ func (g group) elsewhere(nameRoots, abridged bool) []string {
 			return append(lines, "  and "+strconv.Itoa(len(rest))+" more, which affect "+Plural(rest.countRoots(), "root"))
 		}
 		first, n := &rest[0], 1
-		for n < len(rest) && !first.isToldByTitle() && rest[n].Place.File == first.Place.File && slices.Equal(rest[n].Roots, first.Roots) {
+		for n < len(rest) && !first.isToldByTitle() && rest[n].Place.File == first.Place.File &&
+			slices.Equal(rest[n].Roots, first.Roots) {
 			n++
 		}
-		lines, rest = append(lines, "  "+rest[:n].places(g[0].Subject, nameRoots, abridged)), rest[n:]
+		lines = append(lines, "  "+rest[:n].places(g[0].Subject, nameRoots, abridged))
+		rest = rest[n:]
 	}
 	return lines
 }

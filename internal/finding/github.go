@@ -13,13 +13,14 @@ import (
 func (r *Report) github(w io.Writer) {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	for _, f := range r.fresh() {
+	for _, f := range r.notInBaseline() {
 		place := ""
 		if at := f.anchor(); at.Line > 0 {
 			place = fmt.Sprintf("file=%s,line=%d,col=%d,", property.Replace(r.fromTop(at.File)), at.Line, at.Column)
 		}
 		command := [...]string{Note: "notice", Warning: "warning", Error: "error"}[f.Severity]
-		fmt.Fprintf(w, "::%s %stitle=%s::%s\n", command, place, property.Replace("tofuw "+f.Rule), data.Replace(Printable(r.message(&f))))
+		fmt.Fprintf(w, "::%s %stitle=%s::%s\n", command, place, property.Replace("tofuw "+f.Rule),
+			data.Replace(Printable(r.message(&f))))
 	}
 	r.writeSummary(w)
 }

@@ -10,11 +10,11 @@ import (
 const wording = 2
 
 type jsonReport struct {
-	Roots    []Root `json:"roots"`
-	Lines    []Line `json:"lines,omitempty"`
-	Findings []JSON `json:"findings"`
-	Errors   int    `json:"errors"`
-	Warnings int    `json:"warnings"`
+	Roots         []Root            `json:"roots"`
+	MinorVersions []MinorVersionRow `json:"lines,omitempty"`
+	Findings      []JSON            `json:"findings"`
+	Errors        int               `json:"errors"`
+	Warnings      int               `json:"warnings"`
 	// Unchecked and Unchanged count roots.
 	Unchecked int `json:"unchecked"`
 	Unchanged int `json:"unchanged,omitempty"`
@@ -45,8 +45,10 @@ func ToJSON(findings []Finding) []JSON {
 	entries := make([]JSON, len(findings))
 	for i, f := range findings {
 		entry := JSON{
-			Rule: f.Rule, Severity: f.Severity.String(), File: filepath.ToSlash(f.Place.File), Line: f.Place.Line, Column: f.Place.Column,
-			Release: f.Release, Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix, Module: f.Module, Known: f.Known,
+			Rule: f.Rule, Severity: f.Severity.String(), File: filepath.ToSlash(f.Place.File), Line: f.Place.Line,
+			Column:  f.Place.Column,
+			Release: f.Release, Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix, Module: f.Module,
+			Known: f.Known,
 		}
 		if len(f.Edits) > 0 {
 			entry.Fixable = "safe"
@@ -68,7 +70,8 @@ func ToJSON(findings []Finding) []JSON {
 
 func (r *Report) json() jsonReport {
 	return jsonReport{
-		Roots: append([]Root{}, r.Roots...), Lines: r.Lines, Findings: ToJSON(r.Findings), Errors: Count(r.Findings, Error), Warnings: Count(r.Findings, Warning),
+		Roots: append([]Root{}, r.Roots...), MinorVersions: r.MinorVersions, Findings: ToJSON(r.Findings),
+		Errors: Count(r.Findings, Error), Warnings: Count(r.Findings, Warning),
 		Unchecked: r.countRoots(isUnchecked), Unchanged: r.Unchanged, Wording: wording,
 	}
 }

@@ -23,7 +23,8 @@ func MarkdownText(text string) string {
 		switch {
 		case r == '@' || r == '#':
 			fmt.Fprintf(&out, "&#%d;&#8203;", r) // The invisible space stops a mention or a reference.
-		case strings.ContainsRune("\\`*[]<>&|~$!", r), r == '_' && !unicode.IsLetter(previous), r == '/' && previous == ':', r == '.' && previous == 'w':
+		case strings.ContainsRune("\\`*[]<>&|~$!", r), r == '_' && !unicode.IsLetter(previous),
+			r == '/' && previous == ':', r == '.' && previous == 'w':
 			fmt.Fprintf(&out, "&#%d;", r)
 		default:
 			out.WriteRune(r)
@@ -35,11 +36,11 @@ func MarkdownText(text string) string {
 
 func (r *Report) markdown(w io.Writer) {
 	fmt.Fprintf(w, "%s\n### OpenTofu preflight\n\n%s\n", MarkdownMarker, MarkdownText(strings.Join(r.summary(), " ")))
-	if r.Lines != nil {
+	if r.MinorVersions != nil {
 		fmt.Fprint(w, "\n| Minor version | Release | Runs | Blocked by |\n|---|---|---|---|\n")
-		for _, line := range r.Lines {
+		for _, line := range r.MinorVersions {
 			runs, why := line.verdict()
-			fmt.Fprintf(w, "| %s | %s | %s | %s |\n", line.Line, line.Release, runs, MarkdownText(why))
+			fmt.Fprintf(w, "| %s | %s | %s | %s |\n", line.MinorVersion, line.Release, runs, MarkdownText(why))
 		}
 	}
 	groups := fold(r.listed(), r.isAbridged())

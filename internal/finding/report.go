@@ -28,13 +28,14 @@ var Formats = []Format{AsText, AsJSON, AsSARIF, AsGitHub, AsMarkdown}
 type Report struct {
 	Roots    []Root
 	Findings []Finding
-	// Lines is set when every minor version was judged.
-	Lines []Line
+	// MinorVersions is set when every minor version was judged.
+	MinorVersions []MinorVersionRow
 	// Unchanged counts the roots that are left out because they have the same release in the base.
 	Unchanged int
 	// All has text and Markdown list every place and root, however many roots there are.
 	All bool
-	// Colour and Width are for text. Base is the way from the repository's top to the working directory, for GitHub and SARIF.
+	// Colour and Width are for text. Base is the way from the repository's top to the working directory,
+	// for GitHub and SARIF.
 	Colour bool
 	Width  int
 	Base   string
@@ -56,16 +57,16 @@ type Root struct {
 	ProvidersUnasked bool     `json:"providers_unasked,omitempty"`
 }
 
-// Line says whether a minor version can run the configuration.
-type Line struct {
-	Line    string `json:"line"`
-	Release string `json:"release"`
-	Runs    bool   `json:"runs"`
+// MinorVersionRow says whether a minor version can run the configuration.
+type MinorVersionRow struct {
+	MinorVersion string `json:"line"`
+	Release      string `json:"release"`
+	Runs         bool   `json:"runs"`
 	// Unchecked is set in place of Runs if nothing blocks the minor version, but some code was not read.
 	Unchecked bool `json:"unchecked,omitempty"`
-	// HeldBackBy has one "rule at place" for each error.
-	HeldBackBy []string `json:"held_back_by"`
-	Warnings   int      `json:"warnings"`
+	// BlockedBy has one "rule at place" for each error.
+	BlockedBy []string `json:"held_back_by"`
+	Warnings  int      `json:"warnings"`
 }
 
 // Unreadable is the rule of a finding about a file that could not be checked.
@@ -138,28 +139,31 @@ func (r *Report) summary() []string {
 		}
 	}
 	text := "Checked " + Plural(len(r.Roots), "root module")
-	if r.Lines == nil {
+	if r.MinorVersions == nil {
 		if len(releases) > 0 {
 			text += " on OpenTofu " + Abridged(releases, 8)
 		}
 		text += ": " + Plural(Count(r.Findings, Error), "error") + ", " + Plural(Count(r.Findings, Warning), "warning")
 	}
-	if known := len(r.Findings) - len(r.fresh()); known > 0 {
+	if known := len(r.Findings) - len(r.notInBaseline()); known > 0 {
 		text += ", and " + Plural(known, "finding") + " that the baseline has"
 	}
 	sentences := []string{text + "."}
 	if n := r.countRoots(isUnchecked); n > 0 {
-		sentences = append(sentences, "Only partly checked: "+Plural(n, "root")+", since tofuw could not see all of the code or providers.")
+		sentences = append(sentences,
+			"Only partly checked: "+Plural(n, "root")+", since tofuw could not see all of the code or providers.")
 	}
 	if n := r.countRoots(func(root Root) bool { return root.ProvidersUnasked }); n > 0 {
 		sentences = append(sentences, ProvidersUnasked(n))
 	}
 	if r.Unchanged > 0 {
-		sentences = append(sentences, "Left out: "+Plural(r.Unchanged, "root")+" whose version is the same in the -base checkout.")
+		sentences = append(sentences,
+			"Left out: "+Plural(r.Unchanged, "root")+" whose version is the same in the -base checkout.")
 	}
 	if i := slices.IndexFunc(r.Roots, func(root Root) bool { return root.NoFrom != "" }); i >= 0 {
 		n := r.countRoots(func(root Root) bool { return root.NoFrom != "" })
-		sentences = append(sentences, "The version in the -base checkout is unknown for "+Plural(n, "root")+", such as "+r.Roots[i].Dir+" ("+r.Roots[i].NoFrom+").")
+		sentences = append(sentences, "The version in the -base checkout is unknown for "+Plural(n, "root")+
+			", such as "+r.Roots[i].Dir+" ("+r.Roots[i].NoFrom+").")
 	}
 	return sentences
 }
@@ -170,7 +174,7 @@ func (r *Report) writeSummary(w io.Writer) {
 	}
 }
 
-func (l Line) verdict() (runs, why string) {
+func (l MinorVersionRow) verdict() (runs, why string) {
 	if l.Warnings > 0 {
 		why = Plural(l.Warnings, "warning")
 	}
@@ -180,18 +184,18 @@ func (l Line) verdict() (runs, why string) {
 	case l.Unchecked:
 		return "?", why
 	}
-	return "no", Abridged(l.HeldBackBy, 2)
+	return "no", Abridged(l.BlockedBy, 2)
 }
 
-// fresh is the findings that the baseline does not have.
-func (r *Report) fresh() []Finding {
+// notInBaseline is the findings that the baseline does not have.
+func (r *Report) notInBaseline() []Finding {
 	return Where(r.Findings, func(f *Finding) bool { return !f.Known })
 }
 
 // listed is the findings that text and Markdown spell out: beside the table of minor versions, only what has no release.
 func (r *Report) listed() []Finding {
 	return Where(r.Findings, func(f *Finding) bool {
-		return !f.Known && (r.Lines == nil || f.Release == "" || f.Release == Terraform)
+		return !f.Known && (r.MinorVersions == nil || f.Release == "" || f.Release == Terraform)
 	})
 }
 
@@ -201,12 +205,12 @@ const Terraform = "terraform"
 func (r *Report) text(w io.Writer) error {
 	text := Text{Colour: r.Colour, Width: r.Width, Abridged: r.isAbridged()}
 	text.WriteFolded(w, r.listed(), len(r.Roots) > 1)
-	if r.Lines != nil {
+	if r.MinorVersions != nil {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "MINOR\tRELEASE\tRUNS\tBLOCKED BY")
-		for _, line := range r.Lines {
-			runs, why := line.verdict()
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", line.Line, line.Release, runs, Printable(why))
+		for _, minor := range r.MinorVersions {
+			runs, why := minor.verdict()
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", minor.MinorVersion, minor.Release, runs, Printable(why))
 		}
 		if err := table.Flush(); err != nil {
 			return err
@@ -219,7 +223,8 @@ func (r *Report) text(w io.Writer) error {
 	return nil
 }
 
-// message is an annotation's text: the finding, its place if the annotation is elsewhere, and its roots if the report has several.
+// message is an annotation's text: the finding, its place if the annotation is elsewhere,
+// and its roots if the report has several.
 func (r *Report) message(f *Finding) string {
 	text := f.Message()
 	if f.anchor() != f.Place {

@@ -70,7 +70,7 @@ func (r *Report) sarif() sarifLog {
 	rules := []sarifRule{}
 	invocation := &run.Invocations[0]
 	invocation.Successful = !r.Incomplete()
-	for _, f := range r.fresh() {
+	for _, f := range r.notInBaseline() {
 		notice := sarifNotice{Level: f.Severity.String()}
 		notice.Message.Text = sarifLiteral(r.message(&f))
 		// Code scanning refuses a whole upload over one result that has no file.
@@ -81,7 +81,8 @@ func (r *Report) sarif() sarifLog {
 		}
 		index := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == f.Rule })
 		if index < 0 {
-			index, rules = len(rules), append(rules, r.sarifRule(f.Rule))
+			index = len(rules)
+			rules = append(rules, r.sarifRule(f.Rule))
 		}
 		var location sarifLocation
 		location.Physical.Artifact.URI = fileURI(r.fromTop(at.File))

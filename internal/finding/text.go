@@ -43,7 +43,8 @@ func (t *Text) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// wrapped breaks text between words, for lines that start after two columns. A command in backquotes stays whole, to be copied.
+// wrapped breaks text between words, for lines that start after two columns.
+// A command in backquotes stays whole, to be copied.
 func (t *Text) wrapped(text string) []string {
 	const indent, narrowest, noBreakSpace = 2, 40, "\u00a0"
 	if t.Width == 0 {
@@ -79,7 +80,8 @@ func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 	if source, ok := t.source.of(f); ok {
 		before := fmt.Sprintf("%4d: ", f.Place.Line) + strings.ReplaceAll(source.before, "\t", "  ")
 		lines = append(lines, before+source.construct+source.after,
-			strings.Repeat(" ", utf8.RuneCountInString(before))+t.paint(colour, strings.Repeat("^", utf8.RuneCountInString(source.construct))))
+			strings.Repeat(" ", utf8.RuneCountInString(before))+
+				t.paint(colour, strings.Repeat("^", utf8.RuneCountInString(source.construct))))
 	} else {
 		lines = append(lines, "")
 	}

@@ -21,7 +21,10 @@ func TestABaselineOfOtherWordingStillOpens(t *testing.T) {
 	}{{0, "acme/a 1.0.1", true}, {0, "acme/a 1.0", false}, {0, "acme/b 1.0.1", false}, {wording, "acme/a 1.0.1", false}} {
 		baseline, err := ReadBaseline(strings.NewReader(fmt.Sprintf(stored, test.wording)))
 		testtools.Must(t, err)
-		locked := Finding{Rule: "lock", Severity: Warning, Place: WholeFile("a"), Subject: test.subject, Title: test.subject + " is locked elsewhere"}
+		locked := Finding{
+			Rule: "lock", Severity: Warning, Place: WholeFile("a"), Subject: test.subject,
+			Title: test.subject + " is locked elsewhere",
+		}
 		findings := []Finding{locked, locked, {Rule: "support", Title: "It lacks 2 security updates"}}
 		baseline.Apply(findings, ".")
 		if findings[0].Known != test.known || findings[1].Known || findings[2].Known {
@@ -35,7 +38,10 @@ func TestATerminalGetsWholeWordsAndWholeCommands(t *testing.T) {
 	sentence := strings.Repeat("Some words of a sentence. ", 5)
 	for width := 60; width < 140; width++ {
 		for _, isBrief := range []bool{false, true} {
-			f := Finding{Rule: "a-rule", Severity: Error, Title: sentence + "End", Detail: sentence, Fix: sentence + "Run " + command, Brief: isBrief}
+			f := Finding{
+				Rule: "a-rule", Severity: Error, Title: sentence + "End", Detail: sentence,
+				Fix: sentence + "Run " + command, Brief: isBrief,
+			}
 			var wrapped, plain bytes.Buffer
 			(&Text{Width: width}).Write(&wrapped, &f)
 			(&Text{}).Write(&plain, &f)

@@ -31,7 +31,7 @@ type Purpose uint8
 // The purposes.
 const (
 	Pinning Purpose = iota
-	Carrying
+	Copying
 	Fixing
 )
 
@@ -51,7 +51,8 @@ func (e *Edits) add(change safefile.Change, purpose Purpose, count int) {
 	if e.targets == nil {
 		e.targets = map[string]bool{}
 	}
-	e.targets[target], e.Changes = true, append(e.Changes, Edit{change, purpose, count})
+	e.targets[target] = true
+	e.Changes = append(e.Changes, Edit{change, purpose, count})
 }
 
 func (e *Edits) note(err error) {

@@ -37,7 +37,8 @@ func Migrate(tree *project.Tree, roots discover.Found, dirs []string, to resolve
 		return Migration{}, err
 	}
 	m := Migration{dirs: dirs, to: to}
-	if preferred := tree.Catalog.Settings.Default; to.IsZero() && (preferred.Exact.IsZero() || exists(tree.Catalog, preferred.Exact)) {
+	preferred := tree.Catalog.Settings.Default
+	if to.IsZero() && (preferred.Exact.IsZero() || exists(tree.Catalog, preferred.Exact)) {
 		m.preferred = preferred.OrNewest()
 	}
 	var candidates []candidate
@@ -49,7 +50,8 @@ func Migrate(tree *project.Tree, roots discover.Found, dirs []string, to resolve
 		candidates = append(candidates, candidate{move: next, decision: d, lock: copiedEntries(d)})
 		caveat, m.Unchecked = cmp.Or(caveat, d.Choice.Caveat()), cmp.Or(m.Unchecked, finding.FirstUnchecked(d.Findings))
 	}
-	// Pins come first, so that after a run that was cut short, every root resolves to the release that its fixes were made for.
+	// Pins come first, so that after a run that was cut short,
+	// every root resolves to the release that its fixes were made for.
 	staying, err := m.settle(tree, candidates, roots.Excluded, unsafe)
 	if err != nil {
 		return m, err
@@ -57,12 +59,13 @@ func Migrate(tree *project.Tree, roots discover.Found, dirs []string, to resolve
 	m.warn(caveat)
 	var fixable []finding.Finding
 	for _, c := range candidates {
-		m.Blocked = m.Blocked || c.obstacle != "" || len(lasting(c.decision.Findings, unsafe)) > 0
+		m.Blocked = m.Blocked || c.obstacle != "" || len(unfixable(c.decision.Findings, unsafe)) > 0
 		if c.stays() {
 			continue
 		}
-		if m.note(c.lock.fault); c.lock.Count > 0 {
-			m.add(c.lock.Change, Carrying, c.lock.Count)
+		m.note(c.lock.fault)
+		if c.lock.Count > 0 {
+			m.add(c.lock.Change, Copying, c.lock.Count)
 		}
 		fixable = append(fixable, finding.Where(c.decision.Findings, func(f *finding.Finding) bool {
 			return len(f.Edits) > 0 && staying.userOf(f.Place.File) == ""
@@ -85,27 +88,31 @@ func (c candidate) stays() bool { return c.obstacle != "" || c.decision.Choice.V
 
 // settle plans the pins, and returns the files that must not be edited because a root that stays uses them.
 // A root that needs an edit in one of those stays too, so the pins are planned again until no further root stays.
-func (m *Migration) settle(tree *project.Tree, candidates []candidate, excluded []*project.Root, unsafe bool) (*stayingFiles, error) {
+func (m *Migration) settle(
+	tree *project.Tree, candidates []candidate, excluded []*project.Root, unsafe bool,
+) (*stayingFiles, error) {
 	var moves []*move
 	var edited []string
 	for _, c := range candidates {
-		moves, edited = append(moves, c.move), append(edited, c.edits(unsafe, isAnyFinding)...)
+		moves = append(moves, c.move)
+		edited = append(edited, c.edits(unsafe, isAnyFinding)...)
 	}
 	staying := newStayingFiles(edited)
 	staying.add(excluded...)
 	if len(edited) > 0 {
 		staying.add(rootsAround(tree, m.dirs, edited)...)
 	}
-	staying.holdBack(candidates, unsafe)
+	staying.blockSharers(candidates, unsafe)
 	for {
 		var err error
-		if m.Repinning, err = planPins(tree, m.dirs, moves, excluded); err != nil {
+		m.Repinning, err = planPins(tree, m.dirs, moves, excluded)
+		if err != nil {
 			return nil, err
 		}
-		for _, other := range m.spared {
+		for _, other := range m.leftAlone {
 			staying.add(other.root)
 		}
-		if !staying.holdBack(candidates, unsafe) {
+		if !staying.blockSharers(candidates, unsafe) {
 			return staying, nil
 		}
 	}
@@ -114,7 +121,8 @@ func (m *Migration) settle(tree *project.Tree, candidates []candidate, excluded 
 // consider returns the release to pin a root to, and the decision on that once the fixes are made.
 // A pin that a team has committed stays, even if it is a minor version or a range. It fails only if it is interrupted.
 func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool) (next *move, d project.Decision, err error) {
-	if next, err = stay(root); err != nil {
+	next, err = newMove(root)
+	if err != nil {
 		return next, d, err
 	}
 	isToPin := !next.hasPin() && root.PinFault == nil
@@ -125,37 +133,40 @@ func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool
 		tries = []*project.Root{unbiased.Pinned(m.to)}
 	case next.isNew():
 		newest, _ := resolve.ParsePin("latest", "migrate")
-		if tries = []*project.Root{unbiased.Pinned(newest)}; !m.preferred.IsZero() {
+		tries = []*project.Root{unbiased.Pinned(newest)}
+		if !m.preferred.IsZero() {
 			tries = slices.Insert(tries, 0, unbiased.Pinned(m.preferred))
 		}
 	}
 	for _, try := range tries {
 		d, err = try.AfterFixes(unsafe)
-		switch next.obstacle, next.to = "", d.Choice.Version; {
+		next.obstacle, next.to = "", d.Choice.Version
+		switch {
 		case errors.Is(err, exec.ErrInterrupted):
 			return next, d, err
 		case err != nil:
 			// A root whose pin is invalid is reported as not moved. No release is guessed for it.
-			if d = try.Check(project.Question{}); isToPin {
+			d = try.Check(project.Question{})
+			if isToPin {
 				next.obstacle = finding.Sentences(err)
 			}
 		case !isToPin:
 			next.to = release.Version{}
-		case isImaginary(c, try, next.to):
+		case isUnreleased(c, try, next.to):
 			next.obstacle = noSuchRelease(d.Choice)
 		case next.isNew() || next.to != next.from:
-			next.judge(lasting(d.Findings, unsafe), d)
+			next.judge(unfixable(d.Findings, unsafe), d)
 		}
 		if next.obstacle == "" {
 			return next, d, nil
 		}
 	}
-	next.holdBack(next.obstacle)
+	next.block(next.obstacle)
 	return next, d, nil
 }
 
-// lasting is the errors that this run cannot fix.
-func lasting(findings []finding.Finding, unsafe bool) []finding.Finding {
+// unfixable is the errors that this run cannot fix.
+func unfixable(findings []finding.Finding, unsafe bool) []finding.Finding {
 	return finding.Where(finding.Errors(findings), func(f *finding.Finding) bool {
 		return !leavesUnchecked(f) && (len(f.Edits) == 0 || f.Unsafe && !unsafe)
 	})
@@ -179,5 +190,5 @@ func copiedEntries(d project.Decision) lockEdit {
 	if err != nil {
 		return lockEdit{fault: err}
 	}
-	return lockEdit{Edit: Edit{change, Carrying, added}}
+	return lockEdit{Edit: Edit{change, Copying, added}}
 }

@@ -48,12 +48,17 @@ func newCallPatterns() callPatterns {
 	)
 	return callPatterns{
 		kinds: [...]*regexp.Regexp{
-			ownCopy:           regexp.MustCompile(`hashicorp/(?:setup-terraform|terraform[:@])|TerraformInstaller@|(?:/bin/|^\./)` + command + `|terraform_binary\s*=\s*"[^"]*/terraform[^"/]*"`),
-			terragruntSetting: regexp.MustCompile(`terraform_binary\s*=.*terraform|(?:TG_TF_PATH|TERRAGRUNT_TFPATH|tf-?path)["']?[\s:=]+["']?terraform\b`),
+			ownCopy: regexp.MustCompile(
+				`hashicorp/(?:setup-terraform|terraform[:@])|TerraformInstaller@|(?:/bin/|^\./)` + command +
+					`|terraform_binary\s*=\s*"[^"]*/terraform[^"/]*"`),
+			terragruntSetting: regexp.MustCompile(
+				`terraform_binary\s*=.*terraform|(?:TG_TF_PATH|TERRAGRUNT_TFPATH|tf-?path)["']?[\s:=]+["']?terraform\b`),
 			byName: regexp.MustCompile(`(?:^-?|[\s;&|({\x60"'@+=\[])` + command +
-				`|(?i:\b(?:tf|terraform)(?:_?(?:bin|binary|cmd|command|exe|exec|cli))?)(?:` + isSetTo + `|:-)terraform["'}]*\s*$`),
+				`|(?i:\b(?:tf|terraform)(?:_?(?:bin|binary|cmd|command|exe|exec|cli))?)(?:` + isSetTo +
+				`|:-)terraform["'}]*\s*$`),
 		},
-		prose: regexp.MustCompile(`^(?:#|//|(?i:rem) |(?:- )?(?:name|desc|description|displayName|title):|@?(?:echo|printf) [^|;&(\x60]*$)`),
+		prose: regexp.MustCompile(
+			`^(?:#|//|(?i:rem) |(?:- )?(?:name|desc|description|displayName|title):|@?(?:echo|printf) [^|;&(\x60]*$)`),
 	}
 }
 
@@ -74,7 +79,7 @@ func findCallers(dirs []string) (found callers) {
 			top = repository
 		} else if here := safefile.Physical("."); safefile.IsWithin(here, top) && !holdsEverything(here) {
 			w.walk(top, math.MaxInt)
-			w.walk(here, mostStrayed)
+			w.walk(here, mostOutsideRepository)
 		}
 		w.walk(top, math.MaxInt)
 	}
@@ -111,7 +116,8 @@ func (p callPatterns) callsIn(path, text string) (found []call) {
 	}
 	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		line, _, _ = strings.Cut(line, " #")
-		if line = strings.TrimSpace(line); !strings.Contains(line, word) || p.prose.MatchString(line) {
+		line = strings.TrimSpace(line)
+		if !strings.Contains(line, word) || p.prose.MatchString(line) {
 			continue
 		}
 		kind := slices.IndexFunc(p.kinds[:], func(pattern *regexp.Regexp) bool { return pattern.MatchString(line) })
@@ -143,6 +149,8 @@ func (found callers) write(w reporter, hasLink bool) {
 		fmt.Fprintf(w, "  %s in %s: %s\n", what, finding.Plural(len(places), "file"), w.names(places))
 	}
 	if found[0].kind != ownCopy {
-		fmt.Fprintln(w, "After tofuw shim -terraform, the terraform on PATH runs OpenTofu in each pinned root, so calls by name need no edit.")
+		fmt.Fprintln(w,
+			"After tofuw shim -terraform, the terraform on PATH runs OpenTofu in each pinned root, "+
+				"so calls by name need no edit.")
 	}
 }

@@ -18,8 +18,9 @@ func (m Migration) Write(out io.Writer, made []Edit, after Status, screen Screen
 	for _, edit := range made {
 		counts[edit.Purpose], files[edit.Purpose] = counts[edit.Purpose]+edit.Count, files[edit.Purpose]+1
 	}
-	if files[Carrying] > 0 {
-		fmt.Fprintf(w, "Copied %s to OpenTofu's registry, in %s\n", finding.Plural(counts[Carrying], "locked version"), finding.Plural(files[Carrying], "lock file"))
+	if files[Copying] > 0 {
+		fmt.Fprintf(w, "Copied %s to OpenTofu's registry, in %s\n", finding.Plural(counts[Copying], "locked version"),
+			finding.Plural(files[Copying], "lock file"))
 	}
 	if files[Fixing] > 0 {
 		fmt.Fprintf(w, "Fixed %s in %s\n", finding.Plural(counts[Fixing], "finding"), finding.Plural(files[Fixing], "file"))
@@ -28,7 +29,7 @@ func (m Migration) Write(out io.Writer, made []Edit, after Status, screen Screen
 		fmt.Fprintln(w, "There is nothing to change.")
 	}
 	w.writeMoved(m.arrived(after))
-	m.writeCaptured(w)
+	m.writeAlsoPinned(w)
 	m.writeExceptions(w)
 	w.writeUnsupported(after.Rows)
 	m.writeKnownBugs(w)
@@ -38,7 +39,8 @@ func (m Migration) Write(out io.Writer, made []Edit, after Status, screen Screen
 		stuck[next.root.Name()] = next.obstacle != ""
 	}
 	// Of a root that did not move, only the errors matter yet.
-	after.keeping(func(r *Row) bool { return r.Verdict == Blocked || r.Verdict != Ready && !stuck[r.Dir] }).writeUnready(out, screen)
+	after.keeping(func(r *Row) bool { return r.Verdict == Blocked || r.Verdict != Ready && !stuck[r.Dir] }).
+		writeUnready(out, screen)
 	scripts := findCallers(m.dirs)
 	scripts.write(w, hasLink)
 	others := after.keeping(func(r *Row) bool { return !stuck[r.Dir] })
@@ -77,33 +79,42 @@ func (m Migration) arrived(after Status) (moves []*move) {
 
 // writeExceptions names the roots that run another release than the one that was asked for, or than the default.
 func (m Migration) writeExceptions(w reporter) {
-	passed := where(m.moves, func(next *move) bool { return next.isNew() && !next.wish().IsZero() && !m.preferred.Admits(next.to) })
-	if len(passed) > 0 {
-		fmt.Fprintf(w, "%s cannot run the default, %s: %s\n", finding.Plural(len(passed), "root"), finding.Printable(m.preferred.Text), w.roots(passed))
+	notOnDefault := where(m.moves, func(next *move) bool {
+		return next.isNew() && !next.wish().IsZero() && !m.preferred.Admits(next.to)
+	})
+	if len(notOnDefault) > 0 {
+		fmt.Fprintf(w, "%s cannot run the default, %s: %s\n", finding.Plural(len(notOnDefault), "root"),
+			finding.Printable(m.preferred.Text), w.roots(notOnDefault))
 	}
-	kept := where(m.moves, func(next *move) bool { return next.hasPin() && !next.from.IsZero() && !m.to.Admits(next.from) })
-	if len(kept) > 0 {
-		fmt.Fprintf(w, "Left %s on an existing pin, which tofuw pin -recursive changes: %s\n", finding.Plural(len(kept), "root"), w.roots(kept))
+	pinnedBefore := where(m.moves, func(next *move) bool {
+		return next.hasPin() && !next.from.IsZero() && !m.to.Admits(next.from)
+	})
+	if len(pinnedBefore) > 0 {
+		fmt.Fprintf(w, "Left %s on an existing pin, which tofuw pin -recursive changes: %s\n",
+			finding.Plural(len(pinnedBefore), "root"), w.roots(pinnedBefore))
 	}
 }
 
 // WriteUnpinned says why each root that was not moved stays as it is.
 func (m Migration) WriteUnpinned(out io.Writer, all bool) {
 	stuck := where(m.moves, func(next *move) bool { return next.obstacle != "" })
-	reporter{out, all}.writeReasons("Not moved, "+finding.Plural(len(stuck), "root")+":", stuck, func(next *move) (string, string) {
-		switch {
-		case !next.from.IsZero() && !next.isNew():
-			return " stays on " + next.from.String(), next.obstacle
-		case next.to.IsZero():
-			return " gets no pin", next.obstacle
-		}
-		return " gets no pin for " + next.to.String(), next.obstacle
-	})
+	reporter{out, all}.writeReasons("Not moved, "+finding.Plural(len(stuck), "root")+":", stuck,
+		func(next *move) (string, string) {
+			switch {
+			case !next.from.IsZero() && !next.isNew():
+				return " stays on " + next.from.String(), next.obstacle
+			case next.to.IsZero():
+				return " gets no pin", next.obstacle
+			}
+			return " gets no pin for " + next.to.String(), next.obstacle
+		})
 }
 
 // writeUnsupported names the pinned releases that get no more fixes.
 func (w reporter) writeUnsupported(rows []Row) {
-	ended := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.Pin.File == "" || row.Release.IsZero() || row.Supported })
+	ended := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
+		return row.Pin.File == "" || row.Release.IsZero() || row.Supported
+	})
 	for _, same := range groupBy(ended, func(row Row) release.Version { return row.Release }) {
 		names := make([]string, len(same))
 		for i, row := range same {

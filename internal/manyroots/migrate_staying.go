@@ -75,9 +75,9 @@ func filesOf(root *project.Root) []string {
 	return paths
 }
 
-// holdBack notes the files of the candidates that stay. A candidate that needs an edit in one of those stays too.
+// blockSharers notes the files of the candidates that stay. A candidate that needs an edit in one of those stays too.
 // It reports whether it stopped any candidate from moving.
-func (s *stayingFiles) holdBack(candidates []candidate, unsafe bool) bool {
+func (s *stayingFiles) blockSharers(candidates []candidate, unsafe bool) bool {
 	for _, c := range candidates {
 		if c.stays() {
 			s.add(c.root)
@@ -90,13 +90,13 @@ func (s *stayingFiles) holdBack(candidates []candidate, unsafe bool) bool {
 		}
 		needed := c.edits(unsafe, isError)
 		if i := slices.IndexFunc(needed, func(path string) bool { return s.userOf(path) != "" }); i >= 0 {
-			c.holdBack(fmt.Sprintf("it needs an edit in a file that another root uses (%s), and %s is not moved. Move both at once",
+			c.block(fmt.Sprintf("it needs an edit in a file that another root uses (%s), and %s is not moved. Move both at once",
 				nameOf(needed[i]), s.userOf(needed[i])))
 			found = true
 		}
 	}
 	if found {
-		s.holdBack(candidates, unsafe)
+		s.blockSharers(candidates, unsafe)
 	}
 	return found
 }
@@ -147,7 +147,8 @@ func rootsAround(tree *project.Tree, dirs, edited []string) []*project.Root {
 	return slices.DeleteFunc(roots, func(root *project.Root) bool { return isInTops(safefile.Physical(root.Dir)) })
 }
 
-// neighbourhood is the nearest directory at or above top that holds the paths too, as long as that is not the home or the whole disk.
+// neighbourhood is the nearest directory at or above top that holds the paths too,
+// as long as that is not the home or the whole disk.
 func neighbourhood(top string, paths []string) string {
 	for _, path := range paths {
 		dir, path := top, safefile.Physical(path)

@@ -68,26 +68,33 @@ func TestOneRootOfThreeMoves(t *testing.T) {
 		testtools.Write(t, dir, "main.tf", randomID, lockfile.Name, lockedByTerraform)
 	}
 	report := command{name: "migrate", version: "1.11.5", exclude: []string{"wait*"}}.run(t)
-	wantText(t, report, "Moved 1 root from Terraform 1.5.7 to OpenTofu 1.11.5: moved\n", "strict gets no pin", "2 roots: 1 ready, 1 not moved.")
+	wantText(t, report, "Moved 1 root from Terraform 1.5.7 to OpenTofu 1.11.5: moved\n", "strict gets no pin",
+		"2 roots: 1 ready, 1 not moved.")
 	if testtools.Read(t, "strict/"+lockfile.Name) != lockedByTerraform {
 		t.Error("migrate edited a root that it did not move")
 	}
-	wantText(t, printed(t, statusHere(t), finding.AsText, 200, false), "Moved to OpenTofu: 0 of 3 roots. Pinned, but last run by Terraform: 1. On Terraform: 2,")
+	wantText(t, printed(t, statusHere(t), finding.AsText, 200, false),
+		"Moved to OpenTofu: 0 of 3 roots. Pinned, but last run by Terraform: 1. On Terraform: 2,")
 
 	testtools.Write(t, "moved", lockfile.Name, lockedByOpenTofu) // As init leaves it.
 	status := statusHere(t)
 	for _, format := range []finding.Format{finding.AsText, finding.AsMarkdown} {
 		text := printed(t, status, format, 200, false)
-		wantText(t, text, "OpenTofu 1.11.5", "Terraform 1.5.7", "Moved to OpenTofu: 1 of 3 roots.", "not No pin", "not 1.9.1 !", "1.6", "moved/.opentofu-version")
+		wantText(t, text, "OpenTofu 1.11.5", "Terraform 1.5.7", "Moved to OpenTofu: 1 of 3 roots.", "not No pin",
+			"not 1.9.1 !", "1.6", "moved/.opentofu-version")
 	}
 	wantText(t, strings.Join(strings.Fields(printed(t, status, finding.AsJSON, 0, false)), ""), `"moved":1`,
-		`"dir":"moved","today":{"program":"opentofu","version":"1.11.5"}`, `"dir":"waiting","today":{"program":"terraform","version":"1.5.7"}`)
+		`"dir":"moved","today":{"program":"opentofu","version":"1.11.5"}`,
+		`"dir":"waiting","today":{"program":"terraform","version":"1.5.7"}`)
 
-	wantText(t, command{name: "pin", version: "1.12"}.run(t), "Moved 1 root from 1.11.5 to 1.12.", "Left 2 roots on Terraform, which tofuw migrate moves: strict, waiting")
-	if _, _, err := (command{name: "plain pin", version: "1.12"}).try(t); err == nil || !strings.Contains(err.Error(), "2 roots from Terraform: strict, waiting") {
+	wantText(t, command{name: "pin", version: "1.12"}.run(t), "Moved 1 root from 1.11.5 to 1.12.",
+		"Left 2 roots on Terraform, which tofuw migrate moves: strict, waiting")
+	_, _, err := (command{name: "plain pin", version: "1.12"}).try(t)
+	if err == nil || !strings.Contains(err.Error(), "2 roots from Terraform: strict, waiting") {
 		t.Errorf("a pin above Terraform's roots gave %v", err)
 	}
-	wantText(t, command{name: "plain pin", version: "1.12", dir: "waiting"}.run(t), "from Terraform 1.5.7 to OpenTofu 1.12.", "-from terraform")
+	wantText(t, command{name: "plain pin", version: "1.12", dir: "waiting"}.run(t),
+		"from Terraform 1.5.7 to OpenTofu 1.12.", "-from terraform")
 }
 
 func TestGroupsKeepTheProgramsApart(t *testing.T) {
@@ -98,8 +105,10 @@ func TestGroupsKeepTheProgramsApart(t *testing.T) {
 	testtools.Write(t, "new", "main.tf", randomID, lockfile.Name, lockedByOpenTofu)
 	status := statusHere(t)
 	wantText(t, strings.Join(strings.Fields(printed(t, status, finding.AsText, 120, false)), " "),
-		"24 Terraform 1.1", "1 OpenTofu 1.1", "1 unknown 1.1", "Moved to OpenTofu: 1 of 26 roots.", "No pin: 2 roots. Run tofuw pin -recursive")
-	wantText(t, strings.Join(strings.Fields(printed(t, status, finding.AsJSON, 0, false)), ""), `"today":{"program":null,"version":null}`)
+		"24 Terraform 1.1", "1 OpenTofu 1.1", "1 unknown 1.1", "Moved to OpenTofu: 1 of 26 roots.",
+		"No pin: 2 roots. Run tofuw pin -recursive")
+	wantText(t, strings.Join(strings.Fields(printed(t, status, finding.AsJSON, 0, false)), ""),
+		`"today":{"program":null,"version":null}`)
 }
 
 func TestMigrateEditsNoFileOfARootThatStays(t *testing.T) {
@@ -111,7 +120,8 @@ func TestMigrateEditsNoFileOfARootThatStays(t *testing.T) {
 					testtools.Write(t, "legacy", "versions.tofu", requires("~> 1.9.0"))
 				}
 				if shared == "module" {
-					testtools.Write(t, ".", "shared/main.tf", convertible, "app/m.tf", calls("../shared"), "legacy/m.tf", calls("../shared"))
+					testtools.Write(t, ".", "shared/main.tf", convertible, "app/m.tf", calls("../shared"),
+						"legacy/m.tf", calls("../shared"))
 				} else {
 					link(t, "legacy/"+lockfile.Name, "app/"+lockfile.Name)
 				}
@@ -149,7 +159,9 @@ func randomMixedRepository(t *testing.T, random *rand.Rand) (roots []mixedRoot) 
 			continue
 		}
 		module := pick("modules/plain", "modules/plain", "modules/old")
-		root := mixedRoot{dir: dir, isTerraforms: true, files: []string{dir + "/main.tf", dir + "/" + lockfile.Name, module + "/main.tf"}}
+		root := mixedRoot{
+			dir: dir, isTerraforms: true, files: []string{dir + "/main.tf", dir + "/" + lockfile.Name, module + "/main.tf"},
+		}
 		testtools.Write(t, dir, "main.tf", randomID+calls(strings.Repeat("../", strings.Count(dir, "/")+1)+module)+
 			pick("", "", "", convertible, ephemeral, `action "a" "b" {}`))
 		switch random.IntN(8) {
@@ -183,7 +195,8 @@ func TestAProgramChangesOnlyIfAReportNamesTheRoot(t *testing.T) {
 	if os.Getenv("TOFUW_TEST_LONG") != "" {
 		seeds = 1000
 	}
-	naming := regexp.MustCompile(`(?m)^(?:Moved \d+ roots? from |OpenTofu \S+ is the first pin of |These pins also apply to ).*: (.*)$`)
+	naming := regexp.MustCompile(
+		`(?m)^(?:Moved \d+ roots? from |OpenTofu \S+ is the first pin of |These pins also apply to ).*: (.*)$`)
 	switches := 0
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -193,7 +206,8 @@ func TestAProgramChangesOnlyIfAReportNamesTheRoot(t *testing.T) {
 			for range 4 {
 				c := command{
 					name: pick("migrate", "migrate", "pin", "plain pin"), version: pick("", "1.9.1", "1.12"),
-					dir: pick(".", "live", "other", "live/b", "other/c"), exclude: strings.Fields(pick("", "legacy*", "inner", "a")),
+					dir:     pick(".", "live", "other", "live/b", "other/c"),
+					exclude: strings.Fields(pick("", "legacy*", "inner", "a")),
 				}
 				if c.name == "plain pin" {
 					c.exclude = nil
@@ -212,10 +226,13 @@ func TestAProgramChangesOnlyIfAReportNamesTheRoot(t *testing.T) {
 				}
 				for _, root := range roots {
 					switched := isPinned(after, root.dir) != isPinned(before, root.dir)
-					hasOwnLine := strings.Contains(text, "  "+root.dir+" ran on ") || c.name == "pin" && strings.Contains(text, "  "+root.dir+" stays on ")
+					hasOwnLine := strings.Contains(text, "  "+root.dir+" ran on ") ||
+						c.name == "pin" && strings.Contains(text, "  "+root.dir+" stays on ")
 					isEdited := slices.ContainsFunc(root.files, func(file string) bool { return before[file] != after[file] })
-					isLeftOut := strings.Contains(root.dir, "/.") || slices.Contains(c.exclude, "legacy*") && strings.Contains(root.dir, "legacy")
-					mayMove := c.name == "migrate" && !isLeftOut && safefile.IsWithin(c.dir, root.dir) || c.name == "plain pin" && c.dir == root.dir
+					isLeftOut := strings.Contains(root.dir, "/.") ||
+						slices.Contains(c.exclude, "legacy*") && strings.Contains(root.dir, "legacy")
+					mayMove := c.name == "migrate" && !isLeftOut && safefile.IsWithin(c.dir, root.dir) ||
+						c.name == "plain pin" && c.dir == root.dir
 					switch {
 					case switched && !slices.Contains(named, root.dir) && !hasOwnLine:
 						t.Fatalf("%+v switched %s without naming it:\n%s%s", c, root.dir, text, listing(t))
@@ -230,7 +247,8 @@ func TestAProgramChangesOnlyIfAReportNamesTheRoot(t *testing.T) {
 			}
 		})
 	}
-	if t.Logf("%d roots were switched", switches); switches < int(seeds) {
+	t.Logf("%d roots were switched", switches)
+	if switches < int(seeds) {
 		t.Error("too few for the test to mean anything")
 	}
 }

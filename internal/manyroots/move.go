@@ -21,7 +21,8 @@ type move struct {
 	// from is the release that the root resolves to now, or zero if its pin is invalid.
 	// to is the new release, or zero if the root is to be left alone.
 	from, to release.Version
-	// obstacle says why the root would not run on to, or why that cannot be known. It is empty if nothing stands in the way.
+	// obstacle says why the root would not run on to, or why that cannot be known.
+	// It is empty if nothing stands in the way.
 	obstacle string
 	// unseen says what could not be checked in a root that moves all the same.
 	unseen string
@@ -31,8 +32,8 @@ type move struct {
 	staysUnpinned bool
 }
 
-// stay describes a root that is left alone. It fails only if it is interrupted.
-func stay(root *project.Root) (m *move, err error) {
+// newMove describes a root that is left alone. It fails only if it is interrupted.
+func newMove(root *project.Root) (m *move, err error) {
 	m = &move{root: root.WithoutImpossibleConstraint(), today: root.Today()}
 	m.staysUnpinned = isOnTerraform(m.today)
 	m.from, err = releaseOf(m.root)
@@ -61,12 +62,13 @@ func (m *move) consider(c *catalog.Catalog, pin resolve.Pin) error {
 		root = root.Pinned(pin)
 	}
 	next, err := root.Choose(catalog.ToName)
-	switch m.to = next.Version; {
+	m.to = next.Version
+	switch {
 	case errors.Is(err, exec.ErrInterrupted):
 		return err
 	case err != nil:
 		m.obstacle = finding.Sentences(err)
-	case isImaginary(c, root, m.to):
+	case isUnreleased(c, root, m.to):
 		m.obstacle = noSuchRelease(next)
 	case m.to != m.from || !m.hasPin():
 		m.compare()
@@ -74,9 +76,9 @@ func (m *move) consider(c *catalog.Catalog, pin resolve.Pin) error {
 	return nil
 }
 
-// isImaginary reports whether a chosen version is no known release. A default or Terragrunt's constraint can name one.
+// isUnreleased reports whether a chosen version is no known release. A default or Terragrunt's constraint can name one.
 // An exact pin is trusted.
-func isImaginary(c *catalog.Catalog, root *project.Root, v release.Version) bool {
+func isUnreleased(c *catalog.Catalog, root *project.Root, v release.Version) bool {
 	return v != root.Pins.Pin.Exact && !exists(c, v)
 }
 
@@ -125,7 +127,8 @@ func (m *move) compare() {
 	if isOnTerraform(m.today) {
 		failures = finding.Where(finding.Errors(after.Findings), func(f *finding.Finding) bool { return !leavesUnchecked(f) })
 	}
-	if m.judge(failures, after); m.obstacle == "" {
+	m.judge(failures, after)
+	if m.obstacle == "" {
 		m.changes = affecting(m.root, m.to, added)
 	}
 }
@@ -150,8 +153,8 @@ func (m *move) judge(failures []finding.Finding, d project.Decision) {
 	}
 }
 
-// holdBack stops the root from moving. It gets no edit then, not even a first pin.
-func (m *move) holdBack(obstacle string) {
+// block stops the root from moving. It gets no edit then, not even a first pin.
+func (m *move) block(obstacle string) {
 	m.obstacle, m.unseen, m.staysUnpinned = obstacle, "", !m.hasPin()
 }
 

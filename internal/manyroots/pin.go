@@ -16,7 +16,8 @@ import (
 	"tofuw/resolve"
 )
 
-// Pin works out the one edit that pins dir to an exact release: the one that it resolves to, within version if that is given.
+// Pin works out the one edit that pins dir to an exact release:
+// the one that it resolves to, within version if that is given.
 // It fails if that would take another root from Terraform.
 // A pin file of its own is edited where it stands. One further up also serves other directories, so dir gets a nearer one.
 func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.Pin) (Repinning, error) {
@@ -29,7 +30,8 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 		return p, here.PinFault // Its own file cannot even be read.
 	}
 	if here.Pins.Stack != "" {
-		return p, fmt.Errorf("%s is generated, so a pin in it would not last\nPin its stack, in %s", nameOf(here.Dir), nameOf(here.Pins.Stack))
+		return p, fmt.Errorf("%s is generated, so a pin in it would not last\nPin its stack, in %s", nameOf(here.Dir),
+			nameOf(here.Pins.Stack))
 	}
 	asked := here.WithoutImpossibleConstraint()
 	if !version.IsZero() {
@@ -43,7 +45,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 	if err := tree.Catalog.Confirm(v); err != nil {
 		return p, err
 	}
-	if isImaginary(tree.Catalog, asked, v) {
+	if isUnreleased(tree.Catalog, asked, v) {
 		return p, fmt.Errorf("%s\nName a version that tofuw list shows", noSuchRelease(choice))
 	}
 	p.warn(choice.Caveat())
@@ -83,7 +85,7 @@ func (p *Repinning) foresee(tree *project.Tree, roots []*project.Root, v release
 			p.unreached = append(p.unreached, &move{root: root})
 			continue
 		}
-		m, err := stay(root)
+		m, err := newMove(root)
 		if err != nil {
 			return err
 		}
@@ -103,14 +105,15 @@ func PinRecursive(tree *project.Tree, top string, roots discover.Found, version 
 		return Repinning{}, err
 	}
 	var moves, onTerraform []*move
-	spared := slices.Clone(roots.Excluded)
+	leftAlone := slices.Clone(roots.Excluded)
 	for _, root := range roots.Selected {
-		m, err := stay(root)
+		m, err := newMove(root)
 		if err != nil {
 			return Repinning{}, err
 		}
 		if isOnTerraform(m.today) {
-			onTerraform, spared = append(onTerraform, m), append(spared, root)
+			onTerraform = append(onTerraform, m)
+			leftAlone = append(leftAlone, root)
 			continue
 		}
 		if err := m.consider(tree.Catalog, version); err != nil {
@@ -121,7 +124,7 @@ func PinRecursive(tree *project.Tree, top string, roots discover.Found, version 
 		}
 		moves = append(moves, m)
 	}
-	p, err := planPins(tree, []string{top}, moves, spared)
+	p, err := planPins(tree, []string{top}, moves, leftAlone)
 	p.onTerraform = onTerraform
 	p.warn(caveat)
 	return p, err

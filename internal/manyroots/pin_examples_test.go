@@ -69,61 +69,99 @@ func TestWhichPinsAreWritten(t *testing.T) {
 		links     []string
 		want, say string
 	}{
-		"a pin would capture an excluded root": {command: in(up, ".", "examples"), want: "b=1.12.15", say: "app stays on 1.13.13: a pin in its directory (app) would also move app/examples",
+		"a pin would capture an excluded root": {command: in(up, ".", "examples"), want: "b=1.12.15",
+			say:   "app stays on 1.13.13: a pin in its directory (app) would also move app/examples",
 			files: []string{"app/main.tf", "", "app/examples/v.tofu", requires("~> 1.9.0"), "b/main.tf", ""}},
 		"a hidden root keeps the shared pin": {command: up, want: ".=1.9.1 a=1.12.15",
 			files: []string{"." + pinFile, "1.9.1", "a/main.tf", "", ".github/bootstrap/main.tf", ""}},
 		"a hidden module is no root": {command: up, want: ".=1.12.15",
-			files: []string{"." + pinFile, "1.9.1", "a/main.tf", `module "m" { source = "../.modules/m" }`, ".modules/m/main.tf", "", "a/.terraform/modules/x/main.tf", ""}},
-		"a root outside links to the pin": {command: in(up, "prod"), want: "dev=1.9.1 prod/a=1.12.15 prod=1.9.1", links: []string{"prod" + pinFile, "dev" + pinFile},
+			files: []string{
+				"." + pinFile, "1.9.1", "a/main.tf", `module "m" { source = "../.modules/m" }`,
+				".modules/m/main.tf", "", "a/.terraform/modules/x/main.tf", "",
+			}},
+		"a root outside links to the pin": {command: in(up, "prod"), want: "dev=1.9.1 prod/a=1.12.15 prod=1.9.1",
+			links: []string{"prod" + pinFile, "dev" + pinFile},
 			files: []string{"prod" + pinFile, "1.9.1", "prod/a/main.tf", "", "dev/main.tf", ""}},
-		"the pin links to one that a root outside has": {command: in(up, "live/prod"), want: "dev=1.9.1 live/prod=1.9.1", say: "also applies to dev/a",
-			links: []string{"dev" + pinFile, "live/prod" + pinFile}, files: []string{"dev" + pinFile, "1.9.1", "live/prod/main.tf", "", "dev/a/main.tf", ""}},
-		"roots that share a file move together": {command: up, want: "a=1.12.15 b=1.12.15", links: []string{"a" + pinFile, "b" + pinFile},
+		"the pin links to one that a root outside has": {command: in(up, "live/prod"),
+			want: "dev=1.9.1 live/prod=1.9.1", say: "also applies to dev/a",
+			links: []string{"dev" + pinFile, "live/prod" + pinFile},
+			files: []string{"dev" + pinFile, "1.9.1", "live/prod/main.tf", "", "dev/a/main.tf", ""}},
+		"roots that share a file move together": {command: up, want: "a=1.12.15 b=1.12.15",
+			links: []string{"a" + pinFile, "b" + pinFile},
 			files: []string{"a" + pinFile, "1.9.1", "a/main.tf", "", "b/main.tf", ""}},
-		"a pin above the top stays": {command: in(up, "live"), want: ".=1.9.1 live/a=1.12.15", files: []string{"." + pinFile, "1.9.1", "live/a/main.tf", ""}},
-		"a root is held on its record": {command: up, want: "a=1.9.1",
+		"a pin above the top stays": {command: in(up, "live"), want: ".=1.9.1 live/a=1.12.15",
+			files: []string{"." + pinFile, "1.9.1", "live/a/main.tf", ""}},
+		"a root stays on the version of its last init": {command: up, want: "a=1.9.1",
 			files: []string{"a/v.tofu", requires("~> 1.9.0"), "a" + ownRecord, "1.9.1"}},
-		"a new root that cannot move gets no other release": {command: command{name: "pin", version: "1.9"}, want: "b=1.9.4", say: "a stays on 1.13.13",
+		"a new root that cannot move gets no other release": {command: command{name: "pin", version: "1.9"},
+			want: "b=1.9.4", say: "a stays on 1.13.13",
 			files: []string{"a/main.tf", ephemeral, "b/main.tf", ""}},
-		"a new root that is unchecked takes the release": {command: up, want: "a=1.12.15", say: "Pinned without a full check", files: []string{"a/main.tf", missingModule}},
-		"one that has run does not":                      {command: up, say: "could not be checked", files: []string{"a/main.tf", missingModule, "a/.terraform.lock.hcl", opentofusLock}},
-		"nor one that is pinned":                         {command: up, want: "a=1.9.1", files: []string{"a/main.tf", missingModule, "a" + pinFile, "1.9.1"}},
+		"a new root that is unchecked takes the release": {command: up, want: "a=1.12.15",
+			say: "Pinned without a full check", files: []string{"a/main.tf", missingModule}},
+		"one that has run does not": {command: up, say: "could not be checked",
+			files: []string{"a/main.tf", missingModule, "a/.terraform.lock.hcl", opentofusLock}},
+		"nor one that is pinned": {command: up, want: "a=1.9.1",
+			files: []string{"a/main.tf", missingModule, "a" + pinFile, "1.9.1"}},
 		"a root that only Terraform can run gets no pin": {command: migrate, say: "without hostname",
 			files: []string{"a/main.tf", hostlessCloud, "a/.terraform.lock.hcl", terraformsLock}},
-		"a held unit holds its stack": {command: up, want: ".=1.12.15 live/prod=1.9.1", say: "all the units of its stack share one pin",
-			files: []string{"." + pinFile, "1.9.1", "live/prod/terragrunt.stack.hcl", stackOf("old", "a", "b"), "live/dev/terragrunt.stack.hcl", stackOf("a"),
+		"a unit that cannot move stops its stack": {command: up, want: ".=1.12.15 live/prod=1.9.1",
+			say: "all the units of its stack share one pin",
+			files: []string{"." + pinFile, "1.9.1", "live/prod/terragrunt.stack.hcl", stackOf("old", "a", "b"),
+				"live/dev/terragrunt.stack.hcl", stackOf("a"),
 				"catalog/old/terragrunt.hcl", constraint("< 1.10"), "catalog/old/main.tf", "",
-				"catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "", "catalog/b/terragrunt.hcl", "", "catalog/b/main.tf", ""}},
-		"so does one whose stack has the pin": {command: up, want: "live/prod=1.9.1", say: "a stays on 1.9.1: all the units of its stack share one pin",
+				"catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "", "catalog/b/terragrunt.hcl", "",
+				"catalog/b/main.tf", ""}},
+		"so does one whose stack has the pin": {command: up, want: "live/prod=1.9.1",
+			say: "a stays on 1.9.1: all the units of its stack share one pin",
 			files: []string{"live/prod" + pinFile, "1.9.1", "live/prod/terragrunt.stack.hcl", stackOf("old", "a"),
-				"catalog/old/terragrunt.hcl", "", "catalog/old/v.tofu", requires("< 1.10"), "catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", ""}},
+				"catalog/old/terragrunt.hcl", "", "catalog/old/v.tofu", requires("< 1.10"),
+				"catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", ""}},
 		"a template's pin is edited": {command: up, want: "catalog/a=1.12.15",
-			files: []string{"live/dev/terragrunt.stack.hcl", stackOf("a"), "catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "", "catalog/a" + pinFile, "1.9.1"}},
+			files: []string{
+				"live/dev/terragrunt.stack.hcl", stackOf("a"), "catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "",
+				"catalog/a" + pinFile, "1.9.1",
+			}},
 		"but not from outside": {command: in(up, "live"), want: "catalog/a=1.9.1", say: "is in a template",
-			files: []string{"live/dev/terragrunt.stack.hcl", stackOf("a"), "catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "", "catalog/a" + pinFile, "1.9.1"}},
-		"a plain pin names the roots that share it": {command: command{name: "plain pin", version: "1.12", dir: "a"}, want: "a=1.12.15 b=1.12.15", say: "b ran on 1.9.1",
-			links: []string{"a" + pinFile, "b" + pinFile}, files: []string{"a" + pinFile, "1.9.1", "a/main.tf", "", "b/v.tofu", requires("~> 1.9.0")}},
-		"and the hidden ones": {command: command{name: "plain pin", version: "1.12"}, want: ".=1.12.15", say: "to 1.12.15: .ci, a",
+			files: []string{
+				"live/dev/terragrunt.stack.hcl", stackOf("a"), "catalog/a/terragrunt.hcl", "", "catalog/a/main.tf", "",
+				"catalog/a" + pinFile, "1.9.1",
+			}},
+		"a plain pin names the roots that share it": {command: command{name: "plain pin", version: "1.12", dir: "a"},
+			want: "a=1.12.15 b=1.12.15", say: "b ran on 1.9.1",
+			links: []string{"a" + pinFile, "b" + pinFile},
+			files: []string{"a" + pinFile, "1.9.1", "a/main.tf", "", "b/v.tofu", requires("~> 1.9.0")}},
+		"and the hidden ones": {command: command{name: "plain pin", version: "1.12"}, want: ".=1.12.15",
+			say:   "to 1.12.15: .ci, a",
 			files: []string{"a/main.tf", "", ".ci/main.tf", ""}},
 
 		"Terraform's number is ignored": {command: migrate, want: "a=1.13.13", say: "from Terraform to OpenTofu 1.13.13: a",
 			files: []string{"a/main.tf", requires("~> 1.9.0"), "a/.terraform.lock.hcl", terraformsLock}},
 		"but not once OpenTofu has run": {command: migrate, want: "a=1.9.4", say: "1.9.4 is out of support",
 			files: []string{"a/main.tf", requires("~> 1.9.0"), "a/.terraform.lock.hcl", opentofusLock}},
-		"an old release has to meet that number": {command: command{name: "migrate", version: "1.9"}, want: "a=1.9.1", say: "b gets no pin",
+		"an old release has to meet that number": {command: command{name: "migrate", version: "1.9"}, want: "a=1.9.1",
+			say:   "b gets no pin",
 			files: []string{"a/main.tf", requires("1.9.1"), "b/main.tf", requires("1.9.8")}},
-		"the default yields to what a root needs": {command: command{name: "migrate", preferred: "1.10"}, want: "a=1.10.10 b=1.13.13", say: "cannot run the default, 1.10: b",
+		"the default yields to what a root needs": {command: command{name: "migrate", preferred: "1.10"},
+			want: "a=1.10.10 b=1.13.13", say: "cannot run the default, 1.10: b",
 			files: []string{"a/main.tf", "", "b/main.tf", ephemeral}},
-		"a default that is no release":       {command: command{name: "migrate", preferred: "1.9.8"}, want: "a=1.13.13", files: []string{"a/main.tf", ""}},
-		"a blocked root stays on Terraform":  {command: migrate, want: "a=1.13.13 b=1.13.13", files: []string{"a/main.tf", "", "b/main.tf", "", "c/main.tf", hostlessCloud}},
-		"and the root above it":              {command: migrate, say: "would also move a/c", files: []string{"a/main.tf", "", "a/c/main.tf", hostlessCloud}},
-		"an excluded root stays on it too":   {command: in(migrate, ".", "c"), files: []string{"a/main.tf", "", "a/c/main.tf", "", "a/c/.terraform.lock.hcl", terraformsLock}},
-		"a mere example is reached":          {command: in(migrate, ".", "c"), want: "a=1.13.13", say: "also apply to 1 other root", files: []string{"a/main.tf", "", "a/c/main.tf", ""}},
-		"only the directory that is named":   {command: in(migrate, "a"), want: "a=1.13.13", files: []string{"a/main.tf", "", "b/main.tf", ""}},
-		"a constraint that a release meets":  {command: migrate, want: "a=1.9.1", files: []string{"a/main.tf", "", "a/terragrunt.hcl", constraint("= 1.9.1")}},
-		"a constraint's number is not taken": {command: migrate, say: "1 root: 1 not moved", files: []string{"a/main.tf", "", "root.hcl", "", "a/terragrunt.hcl", constraint("= 1.9.8")}},
-		"nor in a directory that is no unit": {command: migrate, say: "there is no OpenTofu 1.15.5", files: []string{"a/main.tf", "", "root.hcl", constraint("= 1.15.5")}},
+		"a default that is no release": {command: command{name: "migrate", preferred: "1.9.8"},
+			want: "a=1.13.13", files: []string{"a/main.tf", ""}},
+		"a blocked root stays on Terraform": {command: migrate, want: "a=1.13.13 b=1.13.13",
+			files: []string{"a/main.tf", "", "b/main.tf", "", "c/main.tf", hostlessCloud}},
+		"and the root above it": {command: migrate, say: "would also move a/c",
+			files: []string{"a/main.tf", "", "a/c/main.tf", hostlessCloud}},
+		"an excluded root stays on it too": {command: in(migrate, ".", "c"),
+			files: []string{"a/main.tf", "", "a/c/main.tf", "", "a/c/.terraform.lock.hcl", terraformsLock}},
+		"a mere example is reached": {command: in(migrate, ".", "c"), want: "a=1.13.13",
+			say: "also apply to 1 other root", files: []string{"a/main.tf", "", "a/c/main.tf", ""}},
+		"only the directory that is named": {command: in(migrate, "a"), want: "a=1.13.13",
+			files: []string{"a/main.tf", "", "b/main.tf", ""}},
+		"a constraint that a release meets": {command: migrate, want: "a=1.9.1",
+			files: []string{"a/main.tf", "", "a/terragrunt.hcl", constraint("= 1.9.1")}},
+		"a constraint's number is not taken": {command: migrate, say: "1 root: 1 not moved",
+			files: []string{"a/main.tf", "", "root.hcl", "", "a/terragrunt.hcl", constraint("= 1.9.8")}},
+		"nor in a directory that is no unit": {command: migrate, say: "there is no OpenTofu 1.15.5",
+			files: []string{"a/main.tf", "", "root.hcl", constraint("= 1.15.5")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			enter(t, test.files...)
@@ -180,8 +218,8 @@ func TestNoPinGoesWhereGitIgnoresIt(t *testing.T) {
 	}
 }
 
-func TestARootIsHeldBeforeThePinAboveItMoves(t *testing.T) {
-	enter(t, pins.VersionFile, "1.9.1", "a/main.tf", "", "held/v.tofu", requires("~> 1.9.0"), "held/new/main.tf", "")
+func TestARootIsPinnedToItsVersionBeforeThePinAboveItMoves(t *testing.T) {
+	enter(t, pins.VersionFile, "1.9.1", "a/main.tf", "", "stuck/v.tofu", requires("~> 1.9.0"), "stuck/new/main.tf", "")
 	edits, _ := command{name: "pin", version: "1.12"}.plan(t)
 	made, err := edits.Apply()
 	testtools.Must(t, err)
@@ -189,16 +227,16 @@ func TestARootIsHeldBeforeThePinAboveItMoves(t *testing.T) {
 	for _, edit := range made {
 		order = append(order, filepath.ToSlash(filepath.Dir(edit.Path)))
 	}
-	if !slices.Equal(order, []string{"held/new", "held", "."}) {
+	if !slices.Equal(order, []string{"stuck/new", "stuck", "."}) {
 		t.Errorf("the pins were written in %q", order)
 	}
 }
 
 // The shared pin would capture the root whose own pin could not be written.
 func TestNoPinIsWrittenAfterOneThatFailed(t *testing.T) {
-	enter(t, pins.VersionFile, "1.9.1", "a/main.tf", "", "held/v.tofu", requires("~> 1.9.0"))
+	enter(t, pins.VersionFile, "1.9.1", "a/main.tf", "", "stuck/v.tofu", requires("~> 1.9.0"))
 	edits, _ := command{name: "pin", version: "1.12"}.plan(t)
-	testtools.Write(t, "held", pins.VersionFile+"/in-the-way", "")
+	testtools.Write(t, "stuck", pins.VersionFile+"/in-the-way", "")
 	if made, err := edits.Apply(); len(made) > 0 || err == nil || testtools.Read(t, pins.VersionFile) != "1.9.1" {
 		t.Errorf("made %d edits: %v", len(made), err)
 	}
@@ -209,7 +247,9 @@ func TestReportsOnManyRootsFitTwoScreens(t *testing.T) {
 		enter(t)
 		for i := range 120 {
 			dir := fmt.Sprint("live/", i)
-			testtools.Write(t, dir, "main.tf", []string{ephemeral, hostlessCloud, missingModule, requires(fmt.Sprintf("~> 1.9.%d", i%5))}[i%4], "plan.sh", "terraform plan")
+			testtools.Write(t, dir,
+				"main.tf", []string{ephemeral, hostlessCloud, missingModule, requires(fmt.Sprintf("~> 1.9.%d", i%5))}[i%4],
+				"plan.sh", "terraform plan")
 			if i%3 == 0 {
 				testtools.Write(t, dir, "v.tofu", requires(fmt.Sprintf("< 1.11.%d", i)), pins.VersionFile, "1.10.3")
 			}
@@ -231,7 +271,8 @@ func TestManyPinFilesAreExplained(t *testing.T) {
 	testtools.Must(t, err)
 	m, err := Migrate(tree, roots, dirs, resolve.Pin{}, false)
 	testtools.Must(t, err)
-	if text := strings.Join(m.Warnings, "\n"); !strings.Contains(text, "20 pin files instead of 1,") || !strings.Contains(text, "live/stuck") {
+	text := strings.Join(m.Warnings, "\n")
+	if !strings.Contains(text, "20 pin files instead of 1,") || !strings.Contains(text, "live/stuck") {
 		t.Errorf("got %q", text)
 	}
 }
@@ -240,14 +281,21 @@ func TestWhatCallsTerraform(t *testing.T) {
 	const none callKind = 255
 	patterns := newCallPatterns()
 	for line, want := range map[string]callKind{
-		"\t@terraform plan": byName, "-terraform destroy": byName, "cd infra && terraform -chdir=a init\r": byName, `exec terraform "$@"`: byName,
-		"v=$(terraform output -raw id)": byName, "      - run: terraform apply": byName, "TF ?= terraform": byName, `TF_BIN="${TF_BIN:-terraform}"`: byName,
-		`run(["terraform", "init"])`: byName, "echo yes | terraform apply": byName, `sh 'terraform validate'`: byName, "terraform \\": byName,
-		`terraform_binary = "terraform"`: terragruntSetting, "  TG_TF_PATH: terraform": terragruntSetting, "terragrunt plan --tf-path=terraform": terragruntSetting,
-		"- uses: hashicorp/setup-terraform@v3": ownCopy, "image: hashicorp/terraform:1.9": ownCopy, "/usr/local/bin/terraform plan": ownCopy,
+		"\t@terraform plan": byName, "-terraform destroy": byName, "cd infra && terraform -chdir=a init\r": byName,
+		`exec terraform "$@"`:           byName,
+		"v=$(terraform output -raw id)": byName, "      - run: terraform apply": byName, "TF ?= terraform": byName,
+		`TF_BIN="${TF_BIN:-terraform}"`: byName,
+		`run(["terraform", "init"])`:    byName, "echo yes | terraform apply": byName, `sh 'terraform validate'`: byName,
+		"terraform \\":                   byName,
+		`terraform_binary = "terraform"`: terragruntSetting, "  TG_TF_PATH: terraform": terragruntSetting,
+		"terragrunt plan --tf-path=terraform":  terragruntSetting,
+		"- uses: hashicorp/setup-terraform@v3": ownCopy, "image: hashicorp/terraform:1.9": ownCopy,
+		"/usr/local/bin/terraform plan":       ownCopy,
 		`terraform_binary = "/opt/terraform"`: ownCopy, "./terraform apply": ownCopy, "- task: TerraformInstaller@1": ownCopy,
-		"# terraform plan": none, "make # terraform plan": none, "- name: terraform plan": none, `echo "Run terraform init first"`: none,
-		"terraform {": none, "cd terraform": none, "terraform-docs init": none, "my-terraform plan": none, "ls a/terraform $X": none, `terraform_binary = "tofu"`: none,
+		"# terraform plan": none, "make # terraform plan": none, "- name: terraform plan": none,
+		`echo "Run terraform init first"`: none,
+		"terraform {":                     none, "cd terraform": none, "terraform-docs init": none, "my-terraform plan": none,
+		"ls a/terraform $X": none, `terraform_binary = "tofu"`: none,
 	} {
 		got := none
 		if found := patterns.callsIn("script", "\n"+line+"\n"); len(found) > 0 && found[0].line == 2 {
@@ -261,10 +309,14 @@ func TestWhatCallsTerraform(t *testing.T) {
 
 func TestMigrateNamesTheCallersAroundADirectory(t *testing.T) {
 	const call = "terraform init\nterraform plan\n"
-	enter(t, "infra/main.tf", "", "infra/root.hcl", `terraform_binary = "terraform"`, "bin/deploy", call, ".github/workflows/ci.yml", call,
+	enter(t, "infra/main.tf", "", "infra/root.hcl", `terraform_binary = "terraform"`, "bin/deploy", call,
+		".github/workflows/ci.yml", call,
 		"README.md", call, "infra/.terraform/modules/m/Makefile", call)
 	text := command{name: "migrate", dir: "infra"}.run(t)
-	for _, want := range []string{"4 calls of terraform in 2 files: bin/deploy:1, .github/workflows/ci.yml:1\n", "in 1 file: infra/root.hcl:1\n", "tofuw shim -terraform", "tofuw rehearse -run"} {
+	for _, want := range []string{
+		"4 calls of terraform in 2 files: bin/deploy:1, .github/workflows/ci.yml:1\n", "in 1 file: infra/root.hcl:1\n",
+		"tofuw shim -terraform", "tofuw rehearse -run",
+	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}

@@ -22,12 +22,12 @@ type Repinning struct {
 
 	// written has the release that each pin file names afterwards, and what it or its directory had before.
 	written map[string]rewrite
-	// moves is the roots that were selected, and bystanders the others that the edits could reach.
-	moves, spared []*move
-	// captured is the roots that were to be left alone, and that a written pin reaches without changing their release.
-	captured []*move
-	// holds is set if a root that cannot move is left on its version. Otherwise the new pin may break it.
-	holds bool
+	// moves is the roots that were selected, and leftAlone the others that the edits could reach.
+	moves, leftAlone []*move
+	// alsoPinned is the roots that were to be left alone, and that a written pin reaches without changing their release.
+	alsoPinned []*move
+	// leavesOnVersion is set if a root that cannot move is left on its version. Otherwise the new pin may break it.
+	leavesOnVersion bool
 	// unreached is the roots that keep a nearer pin, and onTerraform the selected ones that are left to Terraform.
 	unreached, onTerraform []*move
 }
@@ -96,15 +96,18 @@ type group struct {
 
 // planPins works out the edits for the moves. It adds the obstacle of each root that they cannot move.
 func planPins(tree *project.Tree, dirs []string, moves []*move, excluded []*project.Root) (Repinning, error) {
-	p := planner{tree: tree, tops: outermost(dirs), spell: spelledAs(dirs[0]), moves: slices.Clone(moves), barred: map[string]*move{}}
+	p := planner{
+		tree: tree, tops: outermost(dirs), spell: spelledAs(dirs[0]), moves: slices.Clone(moves), barred: map[string]*move{},
+	}
 	known, editable := slices.Clone(excluded), map[string]bool{}
 	for _, m := range moves {
-		if known = append(known, m.root); !m.wish().IsZero() && p.owns(m.root.Pins) {
+		known = append(known, m.root)
+		if !m.wish().IsZero() && p.owns(m.root.Pins) {
 			editable[safefile.Physical(m.root.Pins.Pin.File)] = true
 		}
 	}
 	for _, root := range append(bystanders(tree, p.tops, p.spell, known, editable), excluded...) {
-		m, err := stay(root)
+		m, err := newMove(root)
 		if err != nil {
 			return Repinning{}, err
 		}
@@ -118,7 +121,7 @@ func planPins(tree *project.Tree, dirs []string, moves []*move, excluded []*proj
 			return Repinning{}, err
 		} else if isSafe {
 			p.conclude(&draft, after)
-			draft.moves, draft.spared, draft.holds = moves, p.moves[len(moves):], true
+			draft.moves, draft.leftAlone, draft.leavesOnVersion = moves, p.moves[len(moves):], true
 			return draft, nil
 		}
 	}
@@ -157,10 +160,12 @@ func (p *planner) formGroups() {
 		}
 		k := key{g.dir, safefile.Physical(g.found.Pin.File)}
 		if byKey[k] == nil {
-			byKey[k], p.groups = g, append(p.groups, g)
+			byKey[k] = g
+			p.groups = append(p.groups, g)
 		}
 		g = byKey[k]
-		g.moves, g.places = append(g.moves, m), append(g.places, place)
+		g.moves = append(g.moves, m)
+		g.places = append(g.places, place)
 		for dir := cmp.Or(place, g.dir); !m.wish().IsZero() && !folders[dir] && p.topOf(dir) != ""; dir = filepath.Dir(dir) {
 			folders[dir] = true
 		}
@@ -185,17 +190,18 @@ func (p *planner) draft() (draft Repinning) {
 				edited = append(edited, func() { draft.write(pin.File, rewrite{pin.Text, next}, changes...) })
 			}
 		}
-		wishes, spared := g.wishes(next)
+		wishes, leftAlone := g.wishes(next)
 		mayPin := func(dir string) bool {
 			return (pin.File == "" || dir != g.dir) && !p.git.dirs[dir] && p.barred[filepath.Join(dir, pins.VersionFile)] == nil
 		}
-		files := placePins(g.dir, wishes, spared, mayPin)
-		if len(files) > mostLines && len(spared) > 0 {
-			draft.warn(p.whySoMany(len(files), len(placePins(g.dir, wishes, nil, mayPin)), spared))
+		files := placePins(g.dir, wishes, leftAlone, mayPin)
+		if len(files) > mostLines && len(leftAlone) > 0 {
+			draft.warn(p.whySoMany(len(files), len(placePins(g.dir, wishes, nil, mayPin)), leftAlone))
 		}
 		for _, placed := range files {
 			change := pins.Create(p.spell(placed.dir), placed.release)
-			if draft.write(change.Path, rewrite{to: placed.release}, change); p.git.pinFiles[placed.dir] {
+			draft.write(change.Path, rewrite{to: placed.release}, change)
+			if p.git.pinFiles[placed.dir] {
 				draft.warn(ignoredByName)
 			}
 		}
@@ -208,15 +214,16 @@ func (p *planner) draft() (draft Repinning) {
 
 // whySoMany explains why there are many new pin files, if the roots that must stay unpinned at least double them.
 // Otherwise it is empty.
-func (p *planner) whySoMany(files, fewest int, spared []string) string {
+func (p *planner) whySoMany(files, fewest int, leftAlone []string) string {
 	if files < 2*fewest {
 		return ""
 	}
-	names := make([]string, len(spared))
-	for i, dir := range spared {
+	names := make([]string, len(leftAlone))
+	for i, dir := range leftAlone {
 		names[i] = nameOf(p.spell(dir))
 	}
-	return fmt.Sprintf("this needs %d pin files instead of %d, since a pin further up would also apply to roots that are blocked or excluded: %s",
+	return fmt.Sprintf("this needs %d pin files instead of %d, "+
+		"since a pin further up would also apply to roots that are blocked or excluded: %s",
 		files, fewest, finding.Abridged(slices.Compact(names), 3))
 }
 
@@ -232,7 +239,8 @@ func (g *group) next() (best release.Version) {
 		case standsIn:
 			return release.Version{}
 		case moves:
-			if votes[m.to]++; votes[m.to] > votes[best] {
+			votes[m.to]++
+			if votes[m.to] > votes[best] {
 				best = m.to
 			}
 		}
@@ -241,19 +249,19 @@ func (g *group) next() (best release.Version) {
 }
 
 // wishes says which release each root needs once the group's pin names next, and which roots must get no pin.
-func (g *group) wishes(next release.Version) (wishes []wish, spared []string) {
+func (g *group) wishes(next release.Version) (wishes []wish, leftAlone []string) {
 	for i, m := range g.moves {
-		v, isHeld := m.wish(), m.obstacle != ""
+		v, mustStay := m.wish(), m.obstacle != ""
 		switch {
 		case g.places[i] == "":
 		case v.IsZero():
-			spared = append(spared, g.places[i])
+			leftAlone = append(leftAlone, g.places[i])
 		default:
-			met := v == next || next.IsZero() && m.hasPin() && (isHeld || v == m.root.Pins.Pin.Exact)
-			wishes = append(wishes, wish{dir: g.places[i], release: v, met: met, isHeld: isHeld})
+			met := v == next || next.IsZero() && m.hasPin() && (mustStay || v == m.root.Pins.Pin.Exact)
+			wishes = append(wishes, wish{dir: g.places[i], release: v, met: met, mustStay: mustStay})
 		}
 	}
-	return wishes, spared
+	return wishes, leftAlone
 }
 
 // check resolves every root under a draft, and bars each file that would give one the wrong release.
@@ -273,8 +281,10 @@ func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err 
 		}
 		file := safefile.Physical(root.Pins.Pin.File)
 		if !draft.targets[file] {
-			return false, fmt.Errorf("nothing was written, since that would change the release of %s through %s\nGive that root a pin file of its own",
-				nameOf(root.Dir), nameOf(cmp.Or(m.root.Pins.Pin.Place, root.Pins.Pin.Place)))
+			return false,
+				fmt.Errorf("nothing was written, since that would change the release of %s through %s\n"+
+					"Give that root a pin file of its own",
+					nameOf(root.Dir), nameOf(cmp.Or(m.root.Pins.Pin.Place, root.Pins.Pin.Place)))
 		}
 		isSafe, p.barred[file] = false, cmp.Or(p.barred[file], m)
 	}
@@ -286,7 +296,7 @@ func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 	for _, m := range p.moves {
 		root := m.root.Under(after)
 		if m.wish().IsZero() && isRepinned(m.root, root) {
-			draft.captured = append(draft.captured, m)
+			draft.alsoPinned = append(draft.alsoPinned, m)
 		}
 		if m.obstacle == "" && !m.to.IsZero() && (root.Pins.Pin.Exact != m.to || !m.hasPin() && !isRepinned(m.root, root)) {
 			m.obstacle, m.unseen = p.whyUnpinned(m.root), ""

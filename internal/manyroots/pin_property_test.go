@@ -18,9 +18,10 @@ import (
 	"tofuw/internal/safefile"
 )
 
-// randomEstate lays out roots that ask for different things, under pins of different kinds. The commands are run on top.
+// randomRepository lays out roots that ask for different things, under pins of different kinds.
+// The commands are run on top.
 // It returns the directories that hold configuration.
-func randomEstate(t *testing.T, random *rand.Rand) (dirs []string) {
+func randomRepository(t *testing.T, random *rand.Rand) (dirs []string) {
 	t.Helper()
 	enter(t, "shared/pin", "1.9.1\n", "top/main/main.tf", "")
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
@@ -29,11 +30,15 @@ func randomEstate(t *testing.T, random *rand.Rand) (dirs []string) {
 	if random.IntN(4) == 0 {
 		testtools.Write(t, ".", pins.VersionFile, "1.11.5")
 	}
-	for _, dir := range []string{"top", "top/a", "top/a/x", "top/a/x/left-out", "top/a/.hidden", "top/b", "top/b/x", "top/.hidden/x", "top/left-out", "outside", "outside/x"} {
+	for _, dir := range []string{
+		"top", "top/a", "top/a/x", "top/a/x/left-out", "top/a/.hidden", "top/b", "top/b/x", "top/.hidden/x",
+		"top/left-out", "outside", "outside/x",
+	} {
 		testtools.Must(t, os.MkdirAll(dir, 0o755))
 		if random.IntN(5) < 3 {
 			dirs = append(dirs, dir)
-			testtools.Write(t, dir, "main.tf", pick("", "", ephemeral, convertible, requires("~> 1.9.0"), `module "m" { source = "./missing" }`))
+			testtools.Write(t, dir,
+				"main.tf", pick("", "", ephemeral, convertible, requires("~> 1.9.0"), `module "m" { source = "./missing" }`))
 			switch random.IntN(10) {
 			case 0, 1:
 				testtools.Write(t, dir, "versions.tofu", requires(pick("< 1.12", "~> 1.11.0", ">= 1.13")))
@@ -88,7 +93,7 @@ func TestEveryDirectoryEndsWhereTheReportSays(t *testing.T) {
 	for seed := range uint64(120) {
 		args := [][]string{{"pin", "1.12"}, {"migrate", ""}, {"pin", "1.11"}, {"migrate", "1.11"}}[seed%4]
 		t.Run(fmt.Sprint(args, seed), func(t *testing.T) {
-			dirs := randomEstate(t, rand.New(rand.NewPCG(seed, 19)))
+			dirs := randomRepository(t, rand.New(rand.NewPCG(seed, 19)))
 			c := command{name: args[0], version: args[1], dir: "top", exclude: []string{"left-out"}}
 			before := outcomes(t, dirs, true)
 			edits, report := c.plan(t)
@@ -110,26 +115,29 @@ func TestEveryDirectoryEndsWhereTheReportSays(t *testing.T) {
 					said[dir] = line[1]
 				}
 			}
-			var held, onTerraform []string
+			var staying, onTerraform []string
 			if line := leftLine.FindStringSubmatch(text); line != nil {
 				onTerraform = strings.Split(line[1], ", ")
 			}
 			for _, dir := range dirs {
 				was, is := before[dir], after[dir]
 				isSelected := strings.HasPrefix(dir, "top") && !strings.Contains(dir, "/.") && !strings.Contains(dir, "left-out")
-				isNamed := strings.Contains(text, "  "+dir+" stays on "+is.release+":") || strings.Contains(text, "  "+dir+" gets no pin") ||
+				isNamed := strings.Contains(text, "  "+dir+" stays on "+is.release+":") ||
+					strings.Contains(text, "  "+dir+" gets no pin") ||
 					slices.Contains(onTerraform, dir) && !is.isPinned
 				if isNamed && (was.isPinned || safefile.IsDir(dir+"/.terraform")) {
-					held = append(held, was.release+"\n")
+					staying = append(staying, was.release+"\n")
 				}
 				switch want, isSaid := said[dir]; {
 				case isSaid && (is.release != want || !isSelected && c.name == "pin"), !isSaid && is.release != was.release:
 					t.Errorf("%s went from %s to %s", dir, was.release, is.release)
 				case is.isBlocked && !was.isBlocked:
 					t.Errorf("%s is broken", dir)
-				case isSelected && !isNamed && (!is.isPinned || (c.name == "pin" || !was.isPinned) && !strings.HasPrefix(is.release, c.version)):
+				case isSelected && !isNamed &&
+					(!is.isPinned || (c.name == "pin" || !was.isPinned) && !strings.HasPrefix(is.release, c.version)):
 					t.Errorf("%s is left on %s without a word", dir, is.release)
-				case !isSelected && is.isPinned && !was.isPinned && (!strings.Contains(text, dir) || safefile.IsFile(dir+"/.terraform-version")):
+				case !isSelected && is.isPinned && !was.isPinned &&
+					(!strings.Contains(text, dir) || safefile.IsFile(dir+"/.terraform-version")):
 					t.Errorf("%s got a pin without a word, or though Terraform runs it", dir)
 				}
 				for i, then := range meanwhile {
@@ -139,7 +147,8 @@ func TestEveryDirectoryEndsWhereTheReportSays(t *testing.T) {
 				}
 			}
 			for _, edit := range edits.Changes {
-				if v := string(edit.After); edit.Before == nil && !strings.HasPrefix(v, c.version) && !slices.Contains(held, v) {
+				if v := string(edit.After); edit.Before == nil && !strings.HasPrefix(v, c.version) &&
+					!slices.Contains(staying, v) {
 					t.Errorf("%s pins %s, which nobody asked for", edit.Path, v)
 				}
 			}

@@ -19,12 +19,14 @@ import (
 	"tofuw/lockfile"
 )
 
-// mostStrayed bounds the directories that are listed outside the user's repository.
-const mostStrayed = 5_000
+// mostOutsideRepository bounds the directories that are listed outside the user's repository.
+const mostOutsideRepository = 5_000
 
 // bystanders opens the roots that the search did not find, but that an edit could still affect. Those are the roots in
 // hidden directories within the tops, and the roots elsewhere that use an editable pin through a link or a template.
-func bystanders(tree *project.Tree, tops []string, spell func(string) string, known []*project.Root, editable map[string]bool) (roots []*project.Root) {
+func bystanders(
+	tree *project.Tree, tops []string, spell func(string) string, known []*project.Root, editable map[string]bool,
+) (roots []*project.Root) {
 	seen := map[string]bool{}
 	for _, root := range known {
 		seen[safefile.Physical(root.Dir)] = true
@@ -32,7 +34,8 @@ func bystanders(tree *project.Tree, tops []string, spell func(string) string, kn
 	called := sync.OnceValue(func() map[string]bool { return calledBy(known) })
 	add := func(root *project.Root, isWithinTops bool) {
 		if dir := safefile.Physical(root.Dir); !seen[dir] && (isWithinTops || editable[safefile.Physical(root.Pins.Pin.File)]) {
-			seen[dir], roots = true, append(roots, root)
+			seen[dir] = true
+			roots = append(roots, root)
 		}
 	}
 	pinsOnly := tree.Pins().After(nil)
@@ -47,7 +50,8 @@ func bystanders(tree *project.Tree, tops []string, spell func(string) string, kn
 				add(root, top >= 0)
 			}
 		}
-		if !hasFile(entries, isConfiguration) || top >= 0 && called()[dir] && !safefile.IsFile(filepath.Join(dir, lockfile.Name)) {
+		if !hasFile(entries, isConfiguration) ||
+			top >= 0 && called()[dir] && !safefile.IsFile(filepath.Join(dir, lockfile.Name)) {
 			return
 		}
 		if found, _ := pinsOnly.Find(spell(dir)); top >= 0 || editable[safefile.Physical(found.Pin.File)] {
@@ -92,16 +96,18 @@ func isConfiguration(name string) bool {
 // surroundings says where to look for other roots that use a pin file, and through how many directories at most.
 // Links to a file cannot be listed, so that is the whole repository, or outside git a directory above top.
 func surroundings(top, file string) (dir string, most int) {
-	if dir = repositoryOf(top); dir != "" && safefile.IsWithin(dir, file) {
+	dir = repositoryOf(top)
+	if dir != "" && safefile.IsWithin(dir, file) {
 		return dir, math.MaxInt
 	}
 	here, _ := syscall.Getwd()
-	for dir = top; dir == top || !safefile.IsWithin(dir, file) || safefile.IsWithin(here, filepath.Dir(dir)); dir = filepath.Dir(dir) {
+	for dir = top; dir == top || !safefile.IsWithin(dir, file) ||
+		safefile.IsWithin(here, filepath.Dir(dir)); dir = filepath.Dir(dir) {
 		if holdsEverything(filepath.Dir(dir)) {
 			break
 		}
 	}
-	return dir, mostStrayed
+	return dir, mostOutsideRepository
 }
 
 // walker visits each directory once. It follows no link, and leaves out what programs download or generate for themselves.

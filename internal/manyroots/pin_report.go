@@ -74,7 +74,8 @@ func (w reporter) writeReasons(heading string, moves []*move, describe func(*mov
 			return
 		}
 		fate, reason := describe(same[0])
-		if fmt.Fprintf(w, "  %s%s: %s\n", nameOf(same[0].root.Dir), fate, finding.Printable(reason)); len(same) > 1 {
+		fmt.Fprintf(w, "  %s%s: %s\n", nameOf(same[0].root.Dir), fate, finding.Printable(reason))
+		if len(same) > 1 {
 			fmt.Fprintf(w, "    Likewise %s: %s\n", finding.Plural(len(same)-1, "root"), w.roots(same[1:]))
 		}
 	}
@@ -101,27 +102,32 @@ func (w reporter) writeMoved(moves []*move) {
 		if isOnTerraform(same[0].today) {
 			to = "OpenTofu " + to
 		}
-		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].origin(), to, w.movedRoots(same))
+		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].origin(), to,
+			w.movedRoots(same))
 	}
 	first := where(moves, func(m *move) bool {
 		return !m.hasPin() && !m.wish().IsZero() && m.obstacle == "" && !m.changesRelease()
 	})
 	for _, same := range groupBy(first, (*move).wish) {
-		fmt.Fprintf(w, "OpenTofu %s is the first pin of %s: %s\n", same[0].to, finding.Plural(len(same), "root"), w.movedRoots(same))
+		fmt.Fprintf(w, "OpenTofu %s is the first pin of %s: %s\n", same[0].to, finding.Plural(len(same), "root"),
+			w.movedRoots(same))
 	}
 }
 
 // movedRoots leaves no name out if the program of any of the roots may change. A second run with -all could not
 // give the rest, since the roots have moved by then.
 func (w reporter) movedRoots(moves []*move) string {
-	w.all = w.all || slices.ContainsFunc(moves, func(m *move) bool { return !m.today.Pinned && m.today.Program != project.OpenTofu })
+	w.all = w.all ||
+		slices.ContainsFunc(moves, func(m *move) bool { return !m.today.Pinned && m.today.Program != project.OpenTofu })
 	return w.roots(moves)
 }
 
-// Write says what the edits that were made mean: the old and the new release, what changes between them, and which roots stay behind.
+// Write says what the edits that were made mean:
+// the old and the new release, what changes between them, and which roots stay behind.
 func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	w := reporter{out, all}
-	if p.writePinned(w, made); len(made) < len(p.Changes) {
+	p.writePinned(w, made)
+	if len(made) < len(p.Changes) {
 		return // What follows would not be true.
 	}
 	moved := where(p.moves, (*move).changesRelease)
@@ -129,7 +135,7 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	if len(p.written) == 0 {
 		fmt.Fprintln(w, "There is nothing to change.")
 	}
-	p.writeCaptured(w)
+	p.writeAlsoPinned(w)
 	if n := len(p.onTerraform); n > 0 {
 		fmt.Fprintf(w, "Left %s on Terraform, which tofuw migrate moves: %s\n", finding.Plural(n, "root"), w.roots(p.onTerraform))
 	}
@@ -137,14 +143,17 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	for _, m := range moved {
 		changes = append(changes, m.changes...)
 	}
-	for _, same := range groupBy(where(p.moves, func(m *move) bool { return m.obstacle == "" }), func(m *move) release.Version { return m.to }) {
+	for _, same := range groupBy(where(p.moves, func(m *move) bool { return m.obstacle == "" }), func(m *move) release.Version {
+		return m.to
+	}) {
 		if standing := same[0].root.Standing(same[0].to); standing.Support == release.Ended {
 			fmt.Fprintln(w, outOfSupport(same[0].to, standing))
 		}
 	}
 	if len(changes) > 0 {
 		fmt.Fprintln(w, "\nWhat changes between these releases:")
-		(&finding.Text{Colour: screen.Colour, Abridged: !all && len(p.moves) > finding.Screenful}).WriteFolded(w, merged(changes), len(p.moves) > 1)
+		(&finding.Text{Colour: screen.Colour, Abridged: !all && len(p.moves) > finding.Screenful}).WriteFolded(w,
+			merged(changes), len(p.moves) > 1)
 	}
 	p.writeKnownBugs(w)
 	p.writeLeftBehind(w)
@@ -166,7 +175,8 @@ func (p Repinning) writeKnownBugs(w reporter) {
 		}
 	}
 	for _, sentence := range sentences {
-		fmt.Fprintf(w, "%s It affects %s: %s\n", sentence, finding.Plural(len(exposed[sentence]), "root"), w.roots(exposed[sentence]))
+		fmt.Fprintf(w, "%s It affects %s: %s\n", sentence, finding.Plural(len(exposed[sentence]), "root"),
+			w.roots(exposed[sentence]))
 	}
 }
 
@@ -183,7 +193,8 @@ func (p Repinning) writePinned(w reporter, made []Edit) {
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !isMade[path] })
 	if !w.all && len(paths) > mostLines {
 		for _, same := range groupBy(paths, func(path string) release.Version { return p.written[path].to }) {
-			fmt.Fprintf(w, "Pinned OpenTofu %s in %s: %s\n", p.written[same[0]].to, finding.Plural(len(same), "file"), nameOf(w.names(same)))
+			fmt.Fprintf(w, "Pinned OpenTofu %s in %s: %s\n", p.written[same[0]].to, finding.Plural(len(same), "file"),
+				nameOf(w.names(same)))
 		}
 		return
 	}
@@ -193,27 +204,33 @@ func (p Repinning) writePinned(w reporter, made []Edit) {
 			was = " (it was " + finding.Printable(from) + ")"
 		}
 		fmt.Fprintf(w, "Pinned OpenTofu %s in %s%s\n", p.written[path].to, nameOf(path), was)
-		if target := safefile.Physical(path); target != filepath.Join(safefile.Physical(filepath.Dir(path)), filepath.Base(path)) {
-			fmt.Fprintf(w, "That is a link to %s, so every directory that shares this file has the new pin too.\n", nameOf(spelledAs(path)(target)))
+		target := safefile.Physical(path)
+		if target != filepath.Join(safefile.Physical(filepath.Dir(path)),
+			filepath.Base(path)) {
+			fmt.Fprintf(w, "That is a link to %s, so every directory that shares this file has the new pin too.\n",
+				nameOf(spelledAs(path)(target)))
 		}
 	}
 }
 
-func (p Repinning) writeCaptured(w reporter) {
-	if len(p.captured) > 0 {
-		fmt.Fprintf(w, "These pins also apply to %s, with no change of version: %s\n", finding.Plural(len(p.captured), "other root"), w.movedRoots(p.captured))
+func (p Repinning) writeAlsoPinned(w reporter) {
+	if len(p.alsoPinned) > 0 {
+		fmt.Fprintf(w, "These pins also apply to %s, with no change of version: %s\n",
+			finding.Plural(len(p.alsoPinned), "other root"), w.movedRoots(p.alsoPinned))
 	}
 }
 
 func (p Repinning) writeLeftBehind(w reporter) {
 	unseen := where(p.moves, func(m *move) bool { return m.unseen != "" })
-	w.writeReasons("Pinned without a full check, since there is no earlier version to stay on, "+finding.Plural(len(unseen), "root")+":", unseen,
+	w.writeReasons("Pinned without a full check, since there is no earlier version to stay on, "+
+		finding.Plural(len(unseen), "root")+":", unseen,
 		func(m *move) (string, string) { return "", m.unseen })
 
 	stuck := where(p.moves, func(m *move) bool { return m.obstacle != "" })
 	heading, verb := "Not moved, "+finding.Plural(len(stuck), "root")+":", " stays on "
-	if !p.holds {
-		heading = "The new pin may break " + finding.Plural(len(stuck), "root") + ". Use tofuw pin -recursive instead, which leaves such roots on their version."
+	if !p.leavesOnVersion {
+		heading = "The new pin may break " + finding.Plural(len(stuck), "root") +
+			". Use tofuw pin -recursive instead, which leaves such roots on their version."
 		verb = " ran on "
 	}
 	w.writeReasons(heading, stuck, func(m *move) (string, string) {
@@ -223,7 +240,8 @@ func (p Repinning) writeLeftBehind(w reporter) {
 		return verb + m.origin(), m.obstacle
 	})
 
-	w.writeReasons("The new pin does not apply to "+finding.Plural(len(p.unreached), "root")+" with a nearer pin. tofuw pin -recursive changes those too.", p.unreached,
+	w.writeReasons("The new pin does not apply to "+finding.Plural(len(p.unreached), "root")+
+		" with a nearer pin. tofuw pin -recursive changes those too.", p.unreached,
 		func(m *move) (string, string) {
 			if m.root.PinFault != nil {
 				return "", "its pin cannot be used (" + finding.Sentences(m.root.PinFault) + ")"
@@ -245,7 +263,7 @@ func (p Repinning) writeNextStep(w io.Writer, moved []*move) {
 		}
 	}
 	command := "tofuw rehearse -from " + olds[0] + " -to resolved"
-	if len(p.moves) > 1 || p.holds {
+	if len(p.moves) > 1 || p.leavesOnVersion {
 		command += " -recursive"
 	}
 	fmt.Fprintf(w, "\nNext: compare the plans of both releases with %s\n", command)

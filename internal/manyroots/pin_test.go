@@ -28,7 +28,7 @@ func constraint(version string) string { return "terraform_version_constraint = 
 
 func mise(version string) string { return "[tools]\nopentofu = \"" + version + "\"\n" }
 
-// enter makes an estate of the files, and changes to it.
+// enter makes a repository of the files, and changes to it.
 func enter(t *testing.T, files ...string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -54,7 +54,7 @@ func newTree() *project.Tree {
 type command struct {
 	name, version, dir string
 	exclude            []string
-	// preferred is the fleet's default.
+	// preferred is the user's default version.
 	preferred                string
 	unsafe, isBrief, hasLink bool
 }
@@ -114,7 +114,8 @@ func TestADirectoryThatCannotBeListedKeepsItsPin(t *testing.T) {
 	if _, err := os.ReadDir("shut"); err == nil {
 		t.Skip("this user can list any directory")
 	}
-	if edits, _ := (command{name: "pin", version: "1.12"}).plan(t); len(edits.Changes) != 1 || filepath.Dir(edits.Changes[0].Path) != "open" {
+	edits, _ := (command{name: "pin", version: "1.12"}).plan(t)
+	if len(edits.Changes) != 1 || filepath.Dir(edits.Changes[0].Path) != "open" {
 		t.Errorf("pin would make %+v", edits.Changes)
 	}
 }
@@ -125,7 +126,8 @@ func TestAFileThatChangedMeanwhileLosesNothing(t *testing.T) {
 	migration, _ := command{name: "migrate"}.plan(t)
 	testtools.Must(t, os.WriteFile("a.tf", []byte(convertible+"# new\n"), 0o644))
 	made, err := migration.Apply()
-	if len(made) != 1 || err == nil || !strings.Contains(err.Error(), "a.tf") || testtools.Read(t, "a.tf") != convertible+"# new\n" {
+	if len(made) != 1 || err == nil || !strings.Contains(err.Error(), "a.tf") ||
+		testtools.Read(t, "a.tf") != convertible+"# new\n" {
 		t.Errorf("made %d edits: %v", len(made), err)
 	}
 }

@@ -16,8 +16,8 @@ type wish struct {
 	release release.Version
 	// met is set if the pin that the root inherits from outside gives it that release.
 	met bool
-	// isHeld is set if any other release would harm the root.
-	isHeld bool
+	// mustStay is set if any other release would harm the root.
+	mustStay bool
 }
 
 // placed is a new pin file.
@@ -34,17 +34,17 @@ type folder struct {
 	below  map[string]*folder
 	// options is the releases that a pin here could usefully name.
 	options []release.Version
-	// captives counts the roots that should get no pin, and that a pin here would reach.
-	captives int64
-	best     map[release.Version]placement
+	// alsoPinned counts the roots that should get no pin, and that a pin here would reach.
+	alsoPinned int64
+	best       map[release.Version]placement
 }
 
 // What a placement costs. One of each outweighs any number of those before it, up to some tens of thousands of roots.
 const (
 	fileCost int64 = 1 << (15 * iota)
-	captiveCost
+	alsoPinnedCost
 	unmovedCost
-	unheldCost
+	wrongMoveCost
 )
 
 // placement is the best way to serve a folder's roots, given what the folder inherits.
@@ -56,7 +56,7 @@ type placement struct {
 
 // placePins returns the fewest new pin files at or below top that meet as many wishes as can be met, the deepest first.
 // No pin goes at or above a directory in leftAlone, unless some root has no other place for its pin.
-func placePins(top string, wishes []wish, spared []string, mayPin func(dir string) bool) []placed {
+func placePins(top string, wishes []wish, leftAlone []string, mayPin func(dir string) bool) []placed {
 	tree := &folder{dir: top}
 	for _, w := range wishes {
 		way := tree.wayTo(w.dir)
@@ -67,9 +67,9 @@ func placePins(top string, wishes []wish, spared []string, mayPin func(dir strin
 			}
 		}
 	}
-	for _, dir := range spared {
+	for _, dir := range leftAlone {
 		for _, f := range tree.wayTo(dir) {
-			f.captives++
+			f.alsoPinned++
 		}
 	}
 	return tree.pins(release.Version{}, nil)
@@ -103,7 +103,7 @@ func (f *folder) place(inherited release.Version) placement {
 	}
 	best := placement{cost: f.costUnder(inherited)}
 	for _, v := range f.options {
-		if cost := fileCost + f.captives*captiveCost + f.costUnder(v); cost < best.cost {
+		if cost := fileCost + f.alsoPinned*alsoPinnedCost + f.costUnder(v); cost < best.cost {
 			best = placement{cost, v}
 		}
 	}
@@ -119,8 +119,8 @@ func (f *folder) costUnder(v release.Version) (cost int64) {
 	for _, w := range f.wishes {
 		switch {
 		case w.release == v || v.IsZero() && w.met:
-		case w.isHeld:
-			cost += unheldCost
+		case w.mustStay:
+			cost += wrongMoveCost
 		default:
 			cost += unmovedCost
 		}

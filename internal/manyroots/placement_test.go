@@ -46,7 +46,8 @@ func TestPinsAreTheFewestThatServeEveryRoot(t *testing.T) {
 		var wishes []wish
 		for _, dir := range folders {
 			if random.IntN(3) > 0 {
-				wishes = append(wishes, wish{filepath.FromSlash(dir), versions[random.IntN(2)], random.IntN(4) == 0, random.IntN(2) == 0})
+				wishes = append(wishes,
+					wish{filepath.FromSlash(dir), versions[random.IntN(2)], random.IntN(4) == 0, random.IntN(2) == 0})
 			}
 		}
 		pinned := map[string]release.Version{}

@@ -30,7 +30,8 @@ func PreflightSince(base *project.Base, roots discover.Found, q project.Question
 	changes := base.Changes(ours, catalog.NoNetwork)
 	for _, change := range changes {
 		var entry finding.Root
-		switch q.From = change.From; {
+		q.From = change.From
+		switch {
 		case change.Unknown != nil:
 			entry.NoFrom = finding.Sentences(change.Unknown)
 		case change.From.IsZero():
@@ -51,7 +52,8 @@ func newReport(roots discover.Found) *finding.Report {
 // addChecked adds a root's findings to a report and, if it has a release, completes and adds its entry.
 func addChecked(report *finding.Report, d project.Decision, entry finding.Root) {
 	v := d.Choice.Version
-	if report.Findings = append(report.Findings, affecting(d.Root, v, d.Findings)...); !v.IsZero() {
+	report.Findings = append(report.Findings, affecting(d.Root, v, d.Findings)...)
+	if !v.IsZero() {
 		entry.Release = v.String()
 		report.Roots = append(report.Roots, completed(entry, d))
 	}
@@ -81,33 +83,44 @@ func merged(findings []finding.Finding) []finding.Finding {
 	return finding.Merged(findings, preflight.IsAboutSupport)
 }
 
-// PreflightLines checks the roots on the newest release of every minor version, and says which of those can run them all.
-func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question) *finding.Report {
+// PreflightMinorVersions checks the roots on the newest release of every minor version,
+// and says which of those can run them all.
+func PreflightMinorVersions(tree *project.Tree, roots discover.Found, q project.Question) *finding.Report {
 	report := newReport(roots)
-	lines := release.ByMinorVersion(tree.Catalog.Judgeable())
-	for i, releases := range lines {
+	minors := release.ByMinorVersion(tree.Catalog.Judgeable())
+	for i, releases := range minors {
 		newest := releases[len(releases)-1]
 		var findings []finding.Finding
 		unread := false
 		for _, root := range roots.Selected {
 			d := root.CheckOn(newest, q.From)
-			findings, unread = append(findings, affecting(root, newest, d.Findings)...), unread || whyUnread(d) != ""
-			if i == len(lines)-1 {
+			findings = append(findings, affecting(root, newest, d.Findings)...)
+			unread = unread || whyUnread(d) != ""
+			if i == len(minors)-1 {
 				// What was not seen is the same for every minor version, so it is reported once.
-				unseen := finding.Where(d.Findings, func(f *finding.Finding) bool { return verdictFor(f) == Unchecked && f.Severity != finding.Error })
-				report.Roots, report.Findings = append(report.Roots, completed(finding.Root{}, d)), append(report.Findings, affecting(root, release.Version{}, unseen)...)
+				unseen := finding.Where(d.Findings, func(f *finding.Finding) bool {
+					return verdictFor(f) == Unchecked && f.Severity != finding.Error
+				})
+				report.Roots = append(report.Roots, completed(finding.Root{}, d))
+				report.Findings = append(report.Findings, affecting(root, release.Version{}, unseen)...)
 			}
 		}
 		// A warning that does not depend on the release, such as one on the lock file, is left out of the table.
-		findings = merged(finding.Where(findings, func(f *finding.Finding) bool { return f.Release != "" || f.Severity == finding.Error }))
-		line := finding.Line{Line: newest.MinorVersion(), Release: newest.String(), HeldBackBy: []string{}, Warnings: finding.Count(findings, finding.Warning)}
+		findings = merged(finding.Where(findings, func(f *finding.Finding) bool {
+			return f.Release != "" || f.Severity == finding.Error
+		}))
+		minor := finding.MinorVersionRow{
+			MinorVersion: newest.MinorVersion(), Release: newest.String(), BlockedBy: []string{},
+			Warnings: finding.Count(findings, finding.Warning),
+		}
 		for _, f := range finding.Errors(findings) {
-			line.HeldBackBy, report.Findings = append(line.HeldBackBy, f.Rule+" at "+f.Place.String()), append(report.Findings, f)
+			minor.BlockedBy = append(minor.BlockedBy, f.Rule+" at "+f.Place.String())
+			report.Findings = append(report.Findings, f)
 		}
-		if len(line.HeldBackBy) == 0 {
-			line.Runs, line.Unchecked = !unread, unread
+		if len(minor.BlockedBy) == 0 {
+			minor.Runs, minor.Unchecked = !unread, unread
 		}
-		report.Lines = append(report.Lines, line)
+		report.MinorVersions = append(report.MinorVersions, minor)
 	}
 	for _, root := range roots.Selected {
 		if q.Portable {
@@ -118,8 +131,8 @@ func PreflightLines(tree *project.Tree, roots discover.Found, q project.Question
 	return report
 }
 
-// Bar is what fails a check, beside errors.
-type Bar struct {
+// Threshold is what fails a check, beside errors.
+type Threshold struct {
 	Warnings bool
 	// Support fails a release that is, or may be, out of support or without a security fix.
 	// Index has the releases that are newer than the built-in list.
@@ -128,28 +141,31 @@ type Bar struct {
 }
 
 // Fails reports whether a report falls short of the bar. With a table of minor versions, one that passes is enough.
-func (b Bar) Fails(report *finding.Report) bool {
-	if report.Lines != nil {
-		return !slices.ContainsFunc(report.Lines, b.passedBy) ||
-			slices.ContainsFunc(finding.Errors(report.Findings), func(f finding.Finding) bool { return f.Release == finding.Terraform })
+func (b Threshold) Fails(report *finding.Report) bool {
+	if report.MinorVersions != nil {
+		return !slices.ContainsFunc(report.MinorVersions, b.passedBy) ||
+			slices.ContainsFunc(finding.Errors(report.Findings), func(f finding.Finding) bool {
+				return f.Release == finding.Terraform
+			})
 	}
 	return slices.ContainsFunc(report.Findings, func(f finding.Finding) bool {
 		if f.Known {
 			return false
 		}
-		if v, err := release.Parse(f.Release); b.Support && err == nil && preflight.IsAboutSupport(f.Rule) && !b.isSound(v) {
+		v, err := release.Parse(f.Release)
+		if b.Support && err == nil && preflight.IsAboutSupport(f.Rule) && !b.isFullySupported(v) {
 			return true
 		}
 		return f.Severity == finding.Error || b.Warnings && f.Severity == finding.Warning
 	})
 }
 
-func (b Bar) passedBy(line finding.Line) bool {
-	v, _ := release.Parse(line.Release)
-	return len(line.HeldBackBy) == 0 && (!b.Warnings || line.Warnings == 0) && (!b.Support || b.isSound(v))
+func (b Threshold) passedBy(minor finding.MinorVersionRow) bool {
+	v, _ := release.Parse(minor.Release)
+	return len(minor.BlockedBy) == 0 && (!b.Warnings || minor.Warnings == 0) && (!b.Support || b.isFullySupported(v))
 }
 
-func (b Bar) isSound(v release.Version) bool {
+func (b Threshold) isFullySupported(v release.Version) bool {
 	standing := release.StandingOf(v, time.Now(), b.Index)
 	return standing.Support == release.Supported && !standing.FixesUnknown && len(preflight.Advisories(v)) == 0
 }

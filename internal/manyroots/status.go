@@ -27,8 +27,8 @@ var verdicts = []Verdict{Blocked, Unchecked, Attention, Ready}
 // Status is where every root stands.
 type Status struct {
 	Rows []Row
-	// Lines is the minor versions that were judged, oldest first.
-	Lines []string
+	// MinorVersions is the minor versions that were judged, oldest first.
+	MinorVersions []string
 	// Guessed is set if a release was chosen from the built-in list alone.
 	Guessed bool
 
@@ -72,37 +72,40 @@ type Row struct {
 // Survey judges each root on its release, and on every minor version.
 func Survey(tree *project.Tree, roots []*project.Root, q project.Question) Status {
 	status := Status{Rows: make([]Row, 0, len(roots)), isWhatIf: !q.Version.IsZero()}
-	lines := release.ByMinorVersion(tree.Catalog.Judgeable())
-	for _, line := range lines {
-		status.Lines = append(status.Lines, line[0].MinorVersion())
+	minors := release.ByMinorVersion(tree.Catalog.Judgeable())
+	for _, minor := range minors {
+		status.MinorVersions = append(status.MinorVersions, minor[0].MinorVersion())
 	}
 	for _, root := range roots {
 		d := root.Check(q)
 		unread := whyUnread(d)
 		row, own := rowOf(d, unread), root.View(d.Choice.Version)
-		isStranded := slices.ContainsFunc(d.Findings, failsEveryInit)
-		for i, line := range lines {
-			runs, testsRun := runsOnLine(root, line)
-			switch name, view := status.Lines[i], root.View(line[0]); {
-			case !runs || isStranded:
+		failsOnEveryRelease := slices.ContainsFunc(d.Findings, failsEveryInit)
+		for i, minor := range minors {
+			runs, testsRun := runsOnMinorVersion(root, minor)
+			switch name, view := status.MinorVersions[i], root.View(minor[0]); {
+			case !runs || failsOnEveryRelease:
 				row.ruledOut = append(row.ruledOut, name)
 			case unread != "" || view != own && len(unreadIn(view)) > 0: // Not every minor version reads .tofu files.
 			case testsRun:
-				row.RunsOn, row.TestsRunOn = append(row.RunsOn, name), append(row.TestsRunOn, name)
+				row.RunsOn = append(row.RunsOn, name)
+				row.TestsRunOn = append(row.TestsRunOn, name)
 			default:
 				row.RunsOn = append(row.RunsOn, name)
 			}
 		}
-		status.Rows, status.Guessed = append(status.Rows, row), status.Guessed || d.Choice.Guessed
+		status.Rows = append(status.Rows, row)
+		status.Guessed = status.Guessed || d.Choice.Guessed
 	}
 	return status
 }
 
-// runsOnLine counts a minor version if any of its releases can run the root, since a pin such as 1.11 finds that one.
-func runsOnLine(root *project.Root, line []release.Version) (runs, testsRun bool) {
-	for i := len(line) - 1; i >= 0 && !testsRun; i-- {
+// runsOnMinorVersion counts a minor version if any of its releases can run the root,
+// since a pin such as 1.11 finds that one.
+func runsOnMinorVersion(root *project.Root, minor []release.Version) (runs, testsRun bool) {
+	for i := len(minor) - 1; i >= 0 && !testsRun; i-- {
 		var thisRuns bool
-		thisRuns, testsRun = root.RunsOn(line[i])
+		thisRuns, testsRun = root.RunsOn(minor[i])
 		runs = runs || thisRuns
 	}
 	return runs, testsRun

@@ -54,7 +54,8 @@ func (s Status) json() statusJSON {
 		entry := rowJSON{
 			Dir: row.Dir, Today: row.Today.JSON(), Verdict: row.Verdict, Reason: row.Reason, Supported: row.Supported,
 			UncheckedModules: row.UncheckedModules, ProvidersUnasked: row.providersUnasked,
-			RunsOn: append([]string{}, row.RunsOn...), TestsRunOn: append([]string{}, row.TestsRunOn...), Findings: finding.ToJSON(row.Findings),
+			RunsOn: append([]string{}, row.RunsOn...), TestsRunOn: append([]string{}, row.TestsRunOn...),
+			Findings: finding.ToJSON(row.Findings),
 		}
 		if s.rehearsals != nil {
 			entry.Rehearsals = append([]*report.Row{}, row.rehearsals...)

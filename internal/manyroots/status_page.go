@@ -32,15 +32,17 @@ type table struct {
 type column struct {
 	// suffix follows the name, and is never put in capitals.
 	name, suffix string
-	// isLine marks the narrow column of a minor version such as 1.12, and isVerdict one whose cells start with a verdict.
-	isLine, isVerdict bool
+	// isMinorVersion marks the narrow column of a minor version such as 1.12,
+	// and isVerdict one whose cells start with a verdict.
+	isMinorVersion, isVerdict bool
 	// isOptional is set if a narrow screen can do without the column.
 	isOptional bool
 }
 
 type tableRow struct {
 	cells []string
-	// briefs has ever shorter forms of the last cell, for where it does not fit. With none, the cell is wrapped and never cut.
+	// briefs has ever shorter forms of the last cell, for where it does not fit.
+	// With none, the cell is wrapped and never cut.
 	briefs []string
 	// below is remarks on the row.
 	below []string
@@ -75,7 +77,8 @@ func (p *textPage) paragraph(indent int, text string) {
 // wrapped breaks text that starts in a column, so that it goes on below itself.
 func (p *textPage) wrapped(indent int, text string) string {
 	const narrowest, widest = 20, 120
-	return strings.ReplaceAll(wordwrap.WrapString(text, uint(max(min(p.Width, widest)-indent, narrowest))), "\n", "\n"+padded("", indent))
+	return strings.ReplaceAll(wordwrap.WrapString(text, uint(max(min(p.Width, widest)-indent, narrowest))), "\n",
+		"\n"+padded("", indent))
 }
 
 func (p *textPage) sentences(list []string) {
@@ -89,7 +92,8 @@ func (p *textPage) list(heading string, items []item) {
 	p.sentences([]string{heading})
 	for _, item := range items {
 		p.paragraph(2, item.title)
-		if p.paragraph(4, item.example); item.advice != "" {
+		p.paragraph(4, item.example)
+		if item.advice != "" {
 			p.paragraph(4, item.advice)
 		}
 	}
@@ -98,7 +102,8 @@ func (p *textPage) list(heading string, items []item) {
 // lastWidth is the room that a table's last column should get.
 const lastWidth = 36
 
-// starts says where each column starts, and whether that leaves the last one enough room. A column that is left out has no width.
+// starts says where each column starts, and whether that leaves the last one enough room.
+// A column that is left out has no width.
 func (p *textPage) starts(columns []column, rows []tableRow, withOptional bool) (starts []int, fits bool) {
 	widest := func(i, limit int) (n int) {
 		for _, row := range rows {
@@ -110,8 +115,9 @@ func (p *textPage) starts(columns []column, rows []tableRow, withOptional bool) 
 	}
 	starts = make([]int, len(columns))
 	for i := 1; i < len(columns)-1; i++ {
-		switch starts[i+1] = starts[i]; {
-		case columns[i].isLine && columns[i+1].isLine:
+		starts[i+1] = starts[i]
+		switch {
+		case columns[i].isMinorVersion && columns[i+1].isMinorVersion:
 			starts[i+1] += widest(i, math.MaxInt) + 1
 		case withOptional || !columns[i].isOptional:
 			starts[i+1] += widest(i, math.MaxInt) + 2
@@ -127,7 +133,8 @@ func (p *textPage) starts(columns []column, rows []tableRow, withOptional bool) 
 }
 
 func (p *textPage) table(t table) {
-	if p.section(); t.caption != "" {
+	p.section()
+	if t.caption != "" {
 		p.paragraph(0, t.caption)
 	}
 	var heading tableRow
@@ -179,7 +186,9 @@ func (p *textPage) painted(c column, cell string) string {
 		return cell
 	}
 	word := cell[:strings.IndexAny(cell+" ", ": ")]
-	colour, found := map[string]string{"ready": "32", "same": "32", "attention": "33", "blocked": "31", "differs": "31", "fails": "31", "unchecked": "36"}[word]
+	colour, found := map[string]string{
+		"ready": "32", "same": "32", "attention": "33", "blocked": "31", "differs": "31", "fails": "31", "unchecked": "36",
+	}[word]
 	if !found {
 		return cell
 	}
@@ -201,7 +210,8 @@ type markdownPage struct {
 // write drops all that follows the first text for which there is no room, and says so.
 func (p *markdownPage) write(parts ...string) {
 	text, hadRoom := strings.Join(parts, ""), p.room >= 0
-	if p.room -= len(text); p.room >= 0 {
+	p.room -= len(text)
+	if p.room >= 0 {
 		fmt.Fprint(p.w, text)
 	} else if hadRoom {
 		fmt.Fprint(p.w, "\nThe rest is left out, to fit a comment. Run `tofuw status -all` to see everything.\n")
@@ -218,12 +228,14 @@ func (p *markdownPage) sentences(list []string) {
 func (p *markdownPage) list(heading string, items []item) {
 	p.write("\n", heading, "\n\n")
 	for _, item := range items {
-		p.write("- **", finding.MarkdownText(item.title), "**: ", finding.MarkdownText(strings.TrimSpace(item.example+" "+item.advice)), "\n")
+		p.write("- **", finding.MarkdownText(item.title), "**: ",
+			finding.MarkdownText(strings.TrimSpace(item.example+" "+item.advice)), "\n")
 	}
 }
 
 func (p *markdownPage) table(t table) {
-	if p.write("\n"); t.caption != "" {
+	p.write("\n")
+	if t.caption != "" {
 		p.write(finding.MarkdownText(t.caption), "\n\n")
 	}
 	var heading tableRow

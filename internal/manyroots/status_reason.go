@@ -112,7 +112,8 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 		k := key(item)
 		i, seen := index[k]
 		if !seen {
-			i, groups = len(groups), append(groups, nil)
+			i = len(groups)
+			groups = append(groups, nil)
 			index[k] = i
 		}
 		groups[i] = append(groups[i], item)

@@ -29,7 +29,8 @@ type Rehearsals struct {
 	skipped []string
 }
 
-// largestReport is far above what a rehearsal of thousands of roots writes. It bounds the memory that a stray file can take.
+// largestReport is far above what a rehearsal of thousands of roots writes.
+// It bounds the memory that a stray file can take.
 const largestReport = 128 << 20
 
 // ReadRehearsals reads the reports at and below dir. A file that is no report does not stop it: Fault names that.
@@ -104,7 +105,8 @@ func isMismatch(err error) bool {
 
 // isNoRehearsal tells a rehearsal's row from those of status and preflight, which have a list of roots too.
 func isNoRehearsal(row report.Row) bool {
-	return row.Dir == "" || !slices.Contains(report.WorstFirst, row.Verdict) || row.From == "" && row.To == "" && row.Differences == nil
+	return row.Dir == "" || !slices.Contains(report.WorstFirst, row.Verdict) ||
+		row.From == "" && row.To == "" && row.Differences == nil
 }
 
 // Fault names the first file that should have been a report and is not, if there is one.

@@ -43,7 +43,8 @@ func (s *Status) Gather(rehearsals *Rehearsals) {
 	}
 }
 
-// environmentsOf is a root's rehearsals, and a row for each workspace that they name and do not cover, or for the root itself.
+// environmentsOf is a root's rehearsals, and a row for each workspace that they name and do not cover,
+// or for the root itself.
 func environmentsOf(root *Row) []*report.Row {
 	if len(root.rehearsals) == 0 {
 		return []*report.Row{{Dir: root.Dir, Verdict: notRehearsed}}
@@ -57,7 +58,8 @@ func environmentsOf(root *Row) []*report.Row {
 		for _, workspace := range row.OtherWorkspaces {
 			if !listed[workspace] {
 				listed[workspace] = true
-				rows = append(rows, &report.Row{Dir: root.Dir, Verdict: notRehearsed, Coverage: report.Coverage{Workspace: workspace}})
+				rows = append(rows,
+					&report.Row{Dir: root.Dir, Verdict: notRehearsed, Coverage: report.Coverage{Workspace: workspace}})
 			}
 		}
 	}
@@ -107,7 +109,9 @@ func (s Status) environmentTable(all bool) table {
 		columns: []column{rootColumn(prefix), {name: "Rehearsal", isVerdict: true}, {name: "From"}, {name: "Environment"}},
 	}
 	if total := len(environments); total > finding.Screenful && !all {
-		environments = slices.DeleteFunc(environments[:mostFolded], func(e environment) bool { return urgency(e.Verdict) >= urgency(notRehearsed) })
+		environments = slices.DeleteFunc(environments[:mostFolded], func(e environment) bool {
+			return urgency(e.Verdict) >= urgency(notRehearsed)
+		})
 		t.caption = fmt.Sprintf("The worst %d of %d environments (-all lists each):", len(environments), total)
 	}
 	for _, e := range environments {
@@ -144,10 +148,14 @@ func (s Status) rehearsalSummary(all bool) []string {
 	}
 	sentences := []string{text}
 	if rows := s.ofOtherReleases; len(rows) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Left out: %s of a version that the root would not run, such as %s on %s.", finding.Plural(len(rows), "rehearsal"), rows[0].Dir, rows[0].To))
+		sentences = append(sentences,
+			fmt.Sprintf("Left out: %s of a version that the root would not run, such as %s on %s.",
+				finding.Plural(len(rows), "rehearsal"), rows[0].Dir, rows[0].To))
 	}
 	if rows := s.ofOtherRoots; len(rows) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Left out: %s of roots that are not listed here, such as %s.", finding.Plural(len(rows), "rehearsal"), rows[0].Dir))
+		sentences = append(sentences,
+			fmt.Sprintf("Left out: %s of roots that are not listed here, such as %s.",
+				finding.Plural(len(rows), "rehearsal"), rows[0].Dir))
 	}
 	if skipped := s.rehearsals.skipped; len(skipped) > 0 {
 		sentences = append(sentences, "Ignored, since the name does not end in .json: "+finding.Abridged(skipped, 3)+".")

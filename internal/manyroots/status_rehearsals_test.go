@@ -17,7 +17,9 @@ import (
 
 // rehearsed is a row of a report. more is further fields.
 func rehearsed(dir, verdict, more string) string {
-	return fmt.Sprintf(`{"dir": %q, "from": "Terraform 1.15.5", "to": "OpenTofu 1.12.6", "verdict": %q, "changes": 0, "differences": []%s}`, dir, verdict, more)
+	return fmt.Sprintf(
+		`{"dir": %q, "from": "Terraform 1.15.5", "to": "OpenTofu 1.12.6", "verdict": %q, "changes": 0, "differences": []%s}`,
+		dir, verdict, more)
 }
 
 func reportOf(rows ...string) string { return `{"roots": [` + strings.Join(rows, ",\n") + "]}\n" }
@@ -25,7 +27,8 @@ func reportOf(rows ...string) string { return `{"roots": [` + strings.Join(rows,
 // gathered is the status of the roots app, db and net, with the files in reports.
 func gathered(t *testing.T, reports ...string) (Status, *Rehearsals) {
 	t.Helper()
-	status, _ := standing(t, settings.Settings{}, ".opentofu-version", "1.12.6", "app/main.tf", "", "db/main.tf", "", "net/main.tf", "")
+	status, _ := standing(t, settings.Settings{}, ".opentofu-version", "1.12.6", "app/main.tf", "", "db/main.tf", "",
+		"net/main.tf", "")
 	testtools.Must(t, os.Mkdir("reports", 0o777))
 	testtools.Write(t, "reports", reports...)
 	rehearsals, err := ReadRehearsals("reports", "")
@@ -40,7 +43,8 @@ func verdictsByRoot(t *testing.T, s Status) string {
 	testtools.Must(t, json.Unmarshal([]byte(printed(t, s, finding.AsJSON, 0, false)), &document))
 	var parts []string
 	for _, root := range document.Roots {
-		if parts = append(parts, root.Dir+":"); root.Rehearsals == nil {
+		parts = append(parts, root.Dir+":")
+		if root.Rehearsals == nil {
 			t.Errorf("%s has no list of rehearsals", root.Dir)
 		}
 		for _, row := range root.Rehearsals {
@@ -52,9 +56,13 @@ func verdictsByRoot(t *testing.T, s Status) string {
 
 func TestOneTableHasEveryRootAndEnvironment(t *testing.T) {
 	status, rehearsals := gathered(t,
-		"job-0/report.json", reportOf(rehearsed("app", "same", `, "state": "s3 dev.tfstate", "workspace": "default", "resources": 4`)),
-		"job-1/report.json", reportOf(rehearsed("./app/", "differs", `, "state": "s3 prod.tfstate", "differences": [{"address": "a.b", "from": ["delete"], "to": ["forget"]}]`)),
-		"job-2/deep/report.json", reportOf(rehearsed("db", "same", `, "workspace": "blue", "other_workspaces": ["default", "green"]`),
+		"job-0/report.json",
+		reportOf(rehearsed("app", "same", `, "state": "s3 dev.tfstate", "workspace": "default", "resources": 4`)),
+		"job-1/report.json",
+		reportOf(rehearsed("./app/", "differs",
+			`, "state": "s3 prod.tfstate", "differences": [{"address": "a.b", "from": ["delete"], "to": ["forget"]}]`)),
+		"job-2/deep/report.json",
+		reportOf(rehearsed("db", "same", `, "workspace": "blue", "other_workspaces": ["default", "green"]`),
 			rehearsed("net", "same", `, "to": "OpenTofu 1.12.5"`), rehearsed("gone", "fails", "")),
 		"job-2/log.txt", "", ".DS_Store", "")
 	testtools.Must(t, rehearsals.Fault())
@@ -63,16 +71,21 @@ func TestOneTableHasEveryRootAndEnvironment(t *testing.T) {
 	}
 	wantInOrder(t, printed(t, status, finding.AsText, 120, false),
 		`^app .*  differs +ready$`, `^db .*  in part +ready$`, `^net .*  none +ready$`,
-		`^app +differs +Terraform 1\.15\.5 +s3 prod\.tfstate\n  a\.b: delete → forget$`, `^db +none +- +workspace green$`, `^net +none`,
+		`^app +differs +Terraform 1\.15\.5 +s3 prod\.tfstate\n  a\.b: delete → forget$`,
+		`^db +none +- +workspace green$`, `^net +none`,
 		`^app +same .* s3 dev\.tfstate, workspace default, 4 resources$`, `^db +same .* workspace blue`,
 		`^Rehearsals: differs \(1\), same \(2\)\. Not rehearsed: 1 root\. With a workspace that was not rehearsed: 1 root\.$`,
-		`a version that the root would not run, .* net on OpenTofu 1\.12\.5`, `roots that are not listed .* gone`, `^Ignored, since.*: reports/job-2/log\.txt\.$`)
+		`a version that the root would not run, .* net on OpenTofu 1\.12\.5`, `roots that are not listed .* gone`,
+		`^Ignored, since.*: reports/job-2/log\.txt\.$`)
 	wantInOrder(t, printed(t, status, finding.AsMarkdown, 0, false),
-		`^\| app \| differs \| Terraform 1\.15\.5 \| s3 prod\.tfstate<br>a\.b: delete → forget \|$`, `^\| net \| none \|`, `^\| app \| same \|`)
+		`^\| app \| differs \| Terraform 1\.15\.5 \| s3 prod\.tfstate<br>a\.b: delete → forget \|$`,
+		`^\| net \| none \|`, `^\| app \| same \|`)
 }
 
 func TestARehearsalThatGotNoReleaseStillCounts(t *testing.T) {
-	status, _ := gathered(t, "a.json", reportOf(rehearsed("app", "same", ""), rehearsed("app", "unchecked", `, "to": ""`), rehearsed("db", "unchecked", `, "to": "OpenTofu"`)))
+	status, _ := gathered(t,
+		"a.json", reportOf(rehearsed("app", "same", ""), rehearsed("app", "unchecked", `, "to": ""`),
+			rehearsed("db", "unchecked", `, "to": "OpenTofu"`)))
 	wantInOrder(t, printed(t, status, finding.AsText, 120, false), `^app .*  unchecked +ready$`, `^db .*  unchecked +ready$`)
 }
 
@@ -84,7 +97,8 @@ func TestAReportOpensHoweverItWasSaved(t *testing.T) {
 		return text
 	}
 	for name, saved := range map[string]string{
-		"clean": clean, "BOM": "\ufeff" + clean, "UTF-16LE": encoded(unicode.LittleEndian), "UTF-16BE": encoded(unicode.BigEndian),
+		"clean": clean, "BOM": "\ufeff" + clean, "UTF-16LE": encoded(unicode.LittleEndian),
+		"UTF-16BE": encoded(unicode.BigEndian),
 		"appended": reportOf(rehearsed("app", "same", "")) + reportOf() + reportOf(rehearsed("db", "fails", "")),
 	} {
 		status, rehearsals := gathered(t, "REPORT.JSON", saved)
@@ -100,15 +114,19 @@ func TestAReportWithNoEnvironmentsStillOpens(t *testing.T) {
    "differences": [{"address": "a.b", "from": ["no-op"], "to": ["update"], "attributes": ["input"], "only_sensitivity": true}]},
   {"dir": "db", "from": "Terraform", "to": "", "verdict": "unchecked", "reason": "terraform is not on PATH", "changes": 0, "differences": []}]}`)
 	testtools.Must(t, rehearsals.Fault())
-	wantInOrder(t, printed(t, status, finding.AsText, 120, false), `^app +differs +OpenTofu 1\.9\.1`, `sensitivity of input`, `and 2 more`, `^db +unchecked`, `not on PATH`)
+	wantInOrder(t, printed(t, status, finding.AsText, 120, false), `^app +differs +OpenTofu 1\.9\.1`,
+		`sensitivity of input`, `and 2 more`, `^db +unchecked`, `not on PATH`)
 }
 
 func TestAFileThatIsNoReportIsNamedInEveryFormat(t *testing.T) {
 	good := reportOf(rehearsed("app", "same", ""))
 	for saved, why := range map[string]string{
-		"": "empty", " \n": "empty", "\xff\xfe": "empty", good[:40]: "cut short", "Error: no plan\n": "not JSON", reportOf() + "make: Leaving directory": "not JSON",
-		"null": "not a report", "[]": "not a report", `{"format_version": "1.2"}`: "not a report", `{"roots": [{"dir": "db", "release": "1.12.6"}]}`: "not a report",
-		`{"roots": [{"dir": "db", "verdict": "unchecked"}]}`: "not a report", reportOf(rehearsed("db", "fine", "")): "not a report",
+		"": "empty", " \n": "empty", "\xff\xfe": "empty", good[:40]: "cut short", "Error: no plan\n": "not JSON",
+		reportOf() + "make: Leaving directory": "not JSON",
+		"null":                                 "not a report", "[]": "not a report", `{"format_version": "1.2"}`: "not a report",
+		`{"roots": [{"dir": "db", "release": "1.12.6"}]}`:    "not a report",
+		`{"roots": [{"dir": "db", "verdict": "unchecked"}]}`: "not a report",
+		reportOf(rehearsed("db", "fine", "")):                "not a report",
 	} {
 		status, rehearsals := gathered(t, "bad.json", saved, "good.json", good)
 		for _, format := range StatusFormats {
@@ -137,15 +155,20 @@ func TestAHugeFileIsRefusedUnread(t *testing.T) {
 }
 
 func TestManyEnvironmentsAreFoldedToTheWorst(t *testing.T) {
-	rows := slices.Repeat([]string{rehearsed("app", "same", `, "state": "s3 bucket/a/long/key/of/one/environment.tfstate"`)}, 2000)
-	status, _ := gathered(t, "a.json", reportOf(append(rows, rehearsed("app", "fails", `, "state": "a|b\u001b[2J", "reason": "<img>@team\n::error::"`))...))
+	rows := slices.Repeat([]string{
+		rehearsed("app", "same", `, "state": "s3 bucket/a/long/key/of/one/environment.tfstate"`),
+	}, 2000)
+	status, _ := gathered(t,
+		"a.json", reportOf(append(rows,
+			rehearsed("app", "fails", `, "state": "a|b\u001b[2J", "reason": "<img>@team\n::error::"`))...))
 	for _, format := range []finding.Format{finding.AsText, finding.AsMarkdown} {
 		folded, whole := printed(t, status, format, 120, false), printed(t, status, format, 120, true)
 		wantInOrder(t, folded, `The worst 1 of 2003 environments`, `app[ |]+fails`)
 		if strings.Count(folded, "\n") > 30 || strings.Count(whole, "environment.tfstate") != 2000 {
 			t.Errorf("-all has %d lines, and without it:\n%s", strings.Count(whole, "\n"), folded)
 		}
-		if strings.Contains(whole, "\x1b") || strings.Contains(whole, "\n::") || format == finding.AsMarkdown && strings.ContainsAny(strings.ReplaceAll(whole[30:], "<br>", ""), "<@") {
+		if strings.Contains(whole, "\x1b") || strings.Contains(whole, "\n::") ||
+			format == finding.AsMarkdown && strings.ContainsAny(strings.ReplaceAll(whole[30:], "<br>", ""), "<@") {
 			t.Errorf("a report's text did not stay text:\n%s", folded)
 		}
 	}

@@ -58,8 +58,8 @@ func (s Status) standingColumns() (columns []column) {
 	if s.isNarrow {
 		columns = []column{{name: "Fits"}}
 	} else {
-		for _, line := range s.Lines {
-			columns = append(columns, column{name: line, isLine: true})
+		for _, minor := range s.MinorVersions {
+			columns = append(columns, column{name: minor, isMinorVersion: true})
 		}
 	}
 	if s.rehearsals != nil {
@@ -70,14 +70,14 @@ func (s Status) standingColumns() (columns []column) {
 
 // standingRow adds those columns to the first cells of a root or a group. The reasons get ever shorter.
 func (s Status) standingRow(cells []string, rows []*Row, reasons ...string) tableRow {
-	var marks []string
-	for _, line := range s.Lines {
-		marks = append(marks, lineCell(rows, line))
+	var ticks []string
+	for _, minor := range s.MinorVersions {
+		ticks = append(ticks, minorVersionCell(rows, minor))
 	}
 	if s.isNarrow {
-		marks = []string{s.fitsCell(marks)}
+		ticks = []string{s.fitsCell(ticks)}
 	}
-	cells = append(cells, marks...)
+	cells = append(cells, ticks...)
 	if s.rehearsals != nil {
 		worst := slices.MinFunc(rows, func(a, b *Row) int { return urgency(a.worstRehearsal()) - urgency(b.worstRehearsal()) })
 		cells = append(cells, shared(rows, (*Row).rehearsalCell, "worst: "+worst.rehearsalCell()))
@@ -118,12 +118,12 @@ func (r *Row) pinCell(widest int) string {
 	return string(place)
 }
 
-func lineCell(rows []*Row, line string) string {
+func minorVersionCell(rows []*Row, minor string) string {
 	var runs, ruledOut int
 	for _, r := range rows {
-		if slices.Contains(r.RunsOn, line) {
+		if slices.Contains(r.RunsOn, minor) {
 			runs++
-		} else if slices.Contains(r.ruledOut, line) {
+		} else if slices.Contains(r.ruledOut, minor) {
 			ruledOut++
 		}
 	}
@@ -139,24 +139,24 @@ func lineCell(rows []*Row, line string) string {
 }
 
 // fitsCell puts the cells of the minor versions in a few characters, as the ranges that have a tick.
-func (s Status) fitsCell(marks []string) string {
+func (s Status) fitsCell(ticks []string) string {
 	var ranges []string
-	for i, mark := range marks {
+	for i, tick := range ticks {
 		switch {
-		case mark != cellRuns:
-		case i > 0 && marks[i-1] == cellRuns:
+		case tick != cellRuns:
+		case i > 0 && ticks[i-1] == cellRuns:
 			first, _, _ := strings.Cut(ranges[len(ranges)-1], "-")
-			ranges[len(ranges)-1] = first + "-" + s.Lines[i]
+			ranges[len(ranges)-1] = first + "-" + s.MinorVersions[i]
 		default:
-			ranges = append(ranges, s.Lines[i])
+			ranges = append(ranges, s.MinorVersions[i])
 		}
 	}
 	switch {
 	case len(ranges) > 0:
 		return strings.Join(ranges, ",")
-	case slices.Contains(marks, cellRunsSome):
+	case slices.Contains(ticks, cellRunsSome):
 		return "varies"
-	case slices.Contains(marks, cellUnknown):
+	case slices.Contains(ticks, cellUnknown):
 		return cellUnknown
 	}
 	return "none"
@@ -194,7 +194,9 @@ func (s Status) groups() (groups [][]*Row) {
 				rows = append(rows, &s.Rows[i])
 			}
 		}
-		alike := groupBy(rows, func(r *Row) standing { return standing{r.Today.Program, r.Release, r.kinds(), r.rehearsalCell()} })
+		alike := groupBy(rows, func(r *Row) standing {
+			return standing{r.Today.Program, r.Release, r.kinds(), r.rehearsalCell()}
+		})
 		slices.SortStableFunc(alike, func(a, b []*Row) int {
 			return cmp.Or(urgency(a[0].worstRehearsal())-urgency(b[0].worstRehearsal()), len(b)-len(a))
 		})

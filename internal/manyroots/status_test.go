@@ -56,7 +56,7 @@ func wantInOrder(t *testing.T, text string, patterns ...string) {
 	}
 }
 
-func TestNoLineIsTickedForCodeThatWasNotRead(t *testing.T) {
+func TestNoMinorVersionIsTickedForCodeThatWasNotRead(t *testing.T) {
 	files := []string{
 		"blocked/main.tf", needs111 + callsRemote, "blocked/.opentofu-version", "1.9.1",
 		"broken/main.tf", "variable \"a\" {\n", "broken/.opentofu-version", "1.12.6",
@@ -86,11 +86,15 @@ func TestNoLineIsTickedForCodeThatWasNotRead(t *testing.T) {
 func TestAFailedLookupLeavesARootUncheckedThoughItsCodeWasRead(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testtools.Write(t, ".", "main.tf", "", ".opentofu-version", "1.12.6")
-	root, err := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), ".", project.Environment{}).OpenDir(".")
+	root, err := project.NewTree(catalog.New(settings.Settings{Offline: true}, catalog.Unobserved{}), ".",
+		project.Environment{}).OpenDir(".")
 	testtools.Must(t, err)
 	d := root.Check(project.Question{})
-	d.Findings = append(d.Findings, finding.Finding{Rule: preflight.ProviderUnchecked.ID, Severity: finding.Warning, Title: "No answer", Fix: "Try again."})
-	if row := rowOf(d, whyUnread(d)); row.Verdict != Unchecked || row.Reason != "No answer. Try again." || row.kinds() != preflight.ProviderUnchecked.ID || whyUnread(d) != "" {
+	d.Findings = append(d.Findings,
+		finding.Finding{Rule: preflight.ProviderUnchecked.ID, Severity: finding.Warning, Title: "No answer", Fix: "Try again."})
+	row := rowOf(d, whyUnread(d))
+	if row.Verdict != Unchecked || row.Reason != "No answer. Try again." ||
+		row.kinds() != preflight.ProviderUnchecked.ID || whyUnread(d) != "" {
 		t.Errorf("got %+v", row)
 	}
 }
@@ -102,10 +106,11 @@ func TestStatusAndThePreflightAdviseTheSameRelease(t *testing.T) {
 	if text := status.supportAdvice(); !strings.HasPrefix(advice, "Move to ") || !strings.Contains(text, advice) {
 		t.Errorf("the preflight says %q, and status %q", advice, text)
 	}
-	// Whether or not its line is still supported, this release lacks security fixes.
+	// Whether or not its minor version is still supported, this release lacks security fixes.
 	status, report = standing(t, settings.Settings{}, "a/main.tf", "", "a/.opentofu-version", "1.12.0")
 	advice = strings.TrimSuffix(report.Findings[0].Fix, ".")
-	if text := strings.Join(status.summary(false), " "); !strings.HasPrefix(advice, "Move to ") || !strings.Contains(text, advice) {
+	if text := strings.Join(status.summary(false), " "); !strings.HasPrefix(advice, "Move to ") ||
+		!strings.Contains(text, advice) {
 		t.Errorf("the preflight says %q, and status %q", advice, text)
 	}
 	status, _ = standing(t, settings.Settings{}, append(old, "new/main.tf", "", "new/.opentofu-version", "1.99.0")...)
@@ -114,12 +119,15 @@ func TestStatusAndThePreflightAdviseTheSameRelease(t *testing.T) {
 	}
 }
 
-// manyRoots is an estate of a few kinds of root, on many releases.
+// manyRoots is a repository of a few kinds of root, on many releases.
 func manyRoots(random *rand.Rand, n int) (files []string) {
 	for i := range n {
 		dir := fmt.Sprintf("live/team%d/root%d", i%7, i)
-		text := []string{"", needs111, callsRemote, "variable \"a\" {\n", fmt.Sprintf("module \"m\" {\n  source = \"./m%d\"\n}\n", i)}[random.IntN(5)]
-		files = append(files, dir+"/main.tf", text, dir+"/.opentofu-version", fmt.Sprintf("1.%d.%d", 7+random.IntN(6), random.IntN(4)))
+		text := []string{
+			"", needs111, callsRemote, "variable \"a\" {\n", fmt.Sprintf("module \"m\" {\n  source = \"./m%d\"\n}\n", i),
+		}[random.IntN(5)]
+		files = append(files, dir+"/main.tf", text, dir+"/.opentofu-version",
+			fmt.Sprintf("1.%d.%d", 7+random.IntN(6), random.IntN(4)))
 	}
 	return files
 }
@@ -129,9 +137,11 @@ func TestAFoldedReportIsShortAndCountsEveryRoot(t *testing.T) {
 		n := finding.Screenful + 1 + 100*int(seed)
 		status, report := standing(t, settings.Settings{}, manyRoots(rand.New(rand.NewPCG(seed, 0)), n)...)
 		text := printed(t, status, finding.AsText, 80, false)
-		wantInOrder(t, text, fmt.Sprintf(`\A%d roots: `, n), ` blocked: `, ` unchecked: `, ` ready$`, `^Problems, with one example each`)
+		wantInOrder(t, text, fmt.Sprintf(`\A%d roots: `, n), ` blocked: `, ` unchecked: `, ` ready$`,
+			`^Problems, with one example each`)
 		for format, row := range map[finding.Format]string{
-			finding.AsText: `(?m)^(\d+) +OpenTofu.*  (blocked|unchecked|ready)`, finding.AsMarkdown: `(?m)^\| (\d+) \|.*\| (blocked|unchecked|ready)`,
+			finding.AsText:     `(?m)^(\d+) +OpenTofu.*  (blocked|unchecked|ready)`,
+			finding.AsMarkdown: `(?m)^\| (\d+) \|.*\| (blocked|unchecked|ready)`,
 		} {
 			counts := map[Verdict]int{}
 			for _, match := range regexp.MustCompile(row).FindAllStringSubmatch(printed(t, status, format, 80, false), -1) {
@@ -143,15 +153,19 @@ func TestAFoldedReportIsShortAndCountsEveryRoot(t *testing.T) {
 					t.Errorf("seed %d, %s: the groups have %d %s roots of %d", seed, format, counts[verdict], verdict, want)
 				}
 			}
-			if listed := strings.Count(printed(t, status, format, 80, true), "\n"+map[finding.Format]string{finding.AsMarkdown: "| "}[format]+"live/"); listed != n {
+			listed := strings.Count(printed(t, status, format, 80, true),
+				"\n"+map[finding.Format]string{finding.AsMarkdown: "| "}[format]+"live/")
+			if listed != n {
 				t.Errorf("seed %d, %s: -all lists %d roots of %d", seed, format, listed, n)
 			}
 		}
-		if lines := strings.Split(text, "\n"); len(lines) > 100 || slices.ContainsFunc(lines, func(line string) bool { return width(line) > 80 }) {
+		lines := strings.Split(text, "\n")
+		if len(lines) > 100 || slices.ContainsFunc(lines, func(line string) bool { return width(line) > 80 }) {
 			t.Errorf("seed %d: too long or too wide:\n%s", seed, text)
 		}
 		var document statusJSON
-		if testtools.Must(t, json.Unmarshal([]byte(printed(t, status, finding.AsJSON, 80, false)), &document)); len(document.Roots) != n {
+		testtools.Must(t, json.Unmarshal([]byte(printed(t, status, finding.AsJSON, 80, false)), &document))
+		if len(document.Roots) != n {
 			t.Errorf("seed %d: the JSON has %d roots of %d", seed, len(document.Roots), n)
 		}
 
@@ -170,20 +184,24 @@ func TestAFoldedReportIsShortAndCountsEveryRoot(t *testing.T) {
 	}
 }
 
-func TestAGroupTicksALineOnlyIfItRunsEveryRoot(t *testing.T) {
+func TestAGroupTicksAMinorVersionOnlyIfItRunsEveryRoot(t *testing.T) {
 	files := []string{".opentofu-version", "1.12.6", "new/main.tf", needs111}
 	for i := range finding.Screenful {
 		files = append(files, fmt.Sprint("r", i, "/main.tf"), "")
 	}
 	status, _ := standing(t, settings.Settings{}, files...)
-	wantInOrder(t, printed(t, status, finding.AsText, 120, false), `^25 +OpenTofu 1\.12\.6 +1\.12\.6[ !]+(± +){5}(✓ +){3}ready$`, `^  new, r0, `)
+	wantInOrder(t, printed(t, status, finding.AsText, 120, false),
+		`^25 +OpenTofu 1\.12\.6 +1\.12\.6[ !]+(± +){5}(✓ +){3}ready$`, `^  new, r0, `)
 }
 
 func TestANarrowScreenLosesThePinAndKeepsNamesAndVerdicts(t *testing.T) {
 	const long = "live/a-name-that-is-longer-than-its-column"
-	status, _ := standing(t, settings.Settings{}, "live/.opentofu-version", "1.9.1", "live/app/main.tf", needs111, long+"/main.tf", "")
+	status, _ := standing(t, settings.Settings{}, "live/.opentofu-version", "1.9.1", "live/app/main.tf", needs111,
+		long+"/main.tf", "")
 	wantInOrder(t, printed(t, status, finding.AsText, 80, false),
-		`\AROOT in live/  TODAY +WOULD RUN  FITS +VERDICT$`, `^a-name-that-is-longer-than-its-column\n {15}OpenTofu 1\.9\.1  1\.9\.1 ! +1\.6-1\.13 +ready$`,
+		`\AROOT in live/  TODAY +WOULD RUN  FITS +VERDICT$`,
+		`^a-name-that-is-longer-than-its-column\n {15}OpenTofu 1\.9\.1  1\.9\.1 ! +1\.6-1\.13 +ready$`,
 		`^app .* 1\.11-1\.13 +blocked: ephemeral`)
-	wantInOrder(t, printed(t, status, finding.AsText, 180, false), `PINNED BY +1\.6 1\.7 `, `^a-name-.* live/\.opentofu-version .* ready$`)
+	wantInOrder(t, printed(t, status, finding.AsText, 180, false), `PINNED BY +1\.6 1\.7 `,
+		`^a-name-.* live/\.opentofu-version .* ready$`)
 }

@@ -65,7 +65,9 @@ func (s Status) markdown(w io.Writer, all bool) {
 		p.table(s.groupTable(namesPerGroup))
 	} else {
 		s.Rows = slices.Clone(s.Rows)
-		slices.SortStableFunc(s.Rows, func(a, b Row) int { return slices.Index(verdicts, a.Verdict) - slices.Index(verdicts, b.Verdict) })
+		slices.SortStableFunc(s.Rows, func(a, b Row) int {
+			return slices.Index(verdicts, a.Verdict) - slices.Index(verdicts, b.Verdict)
+		})
 		p.table(s.rootTable(0))
 	}
 	s.writeRehearsals(p, all)
@@ -90,7 +92,8 @@ func (s Status) writeUnready(w io.Writer, screen Screen) {
 	s.writeObstacles(p)
 }
 
-// writeObstacles counts, for each rule, the roots that it concerns. They are in the order of the verdicts, and then of that count.
+// writeObstacles counts, for each rule, the roots that it concerns.
+// They are in the order of the verdicts, and then of that count.
 func (s Status) writeObstacles(p page) {
 	type kind struct {
 		rule     string
@@ -109,7 +112,11 @@ func (s Status) writeObstacles(p page) {
 	})
 	var items []item
 	for _, o := range obstacles {
-		items = append(items, item{fmt.Sprintf("%s %s, in %s", o[0].Severity, o[0].Rule, finding.Plural(len(o), "root")), gist(o[:1]) + ".", remedy(o[0])})
+		items = append(items,
+			item{
+				fmt.Sprintf("%s %s, in %s", o[0].Severity, o[0].Rule, finding.Plural(len(o), "root")),
+				gist(o[:1]) + ".", remedy(o[0]),
+			})
 	}
 	if len(items) > 0 {
 		p.list("Problems, with one example each (tofuw preflight -recursive lists every place):", items)
@@ -140,11 +147,12 @@ func (s Status) legend(isGrouped bool) string {
 	case s.isNarrow:
 		return "FITS lists the minor versions of OpenTofu with no known incompatibility."
 	case isGrouped:
-		return fmt.Sprintf("A minor version has no known incompatibility with all of them (%s), some (%s) or none (%s), or was not checked (%s).",
+		return fmt.Sprintf("A minor version has no known incompatibility with all of them (%s), some (%s) or none (%s), "+
+			"or was not checked (%s).",
 			cellRuns, cellRunsSome, cellRuledOut, cellUnknown)
 	}
 	legend := "A " + cellRuns + " is a minor version of OpenTofu with no known incompatibility"
-	if s.count(func(r *Row) bool { return len(r.RunsOn)+len(r.ruledOut) < len(s.Lines) }) > 0 {
+	if s.count(func(r *Row) bool { return len(r.RunsOn)+len(r.ruledOut) < len(s.MinorVersions) }) > 0 {
 		legend += ", and a " + cellUnknown + " one that could not be checked"
 	}
 	return legend + "."
@@ -168,7 +176,8 @@ func (s Status) summary(all bool) []string {
 	}
 	sentences = append(sentences, s.fetchShortfall()...)
 	if s.Guessed {
-		sentences = append(sentences, "The release index is not downloaded, so the versions of unpinned roots are guesses. Run tofuw list to fetch it.")
+		sentences = append(sentences,
+			"The release index is not downloaded, so the versions of unpinned roots are guesses. Run tofuw list to fetch it.")
 	}
 	if n := s.count(func(r *Row) bool { return r.providersUnasked }); n > 0 {
 		sentences = append(sentences, finding.ProvidersUnasked(n))

@@ -28,9 +28,9 @@ const (
 	// A folder's owner locks ownerFile, and then makes workDir.
 	// So if workDir exists and ownerFile is not locked, the owner has died.
 	ownerFile, workDir = "owner", "work"
-	// markVariable is set to the folder in every program of the run.
+	// folderVariable is set to the folder in every program of the run.
 	// By it, the janitor finds the programs that have left their process group.
-	markVariable = "TOFUW_REHEARSAL"
+	folderVariable = "TOFUW_REHEARSAL"
 	// patience is how long an interrupted program has to close what it opened, such as a lease on a secret.
 	patience = 5 * time.Second
 	// lockPoll is how often a lock that another process holds is tried again.
@@ -75,7 +75,8 @@ func sweep(temp string) {
 		}
 		path := filepath.Join(temp, entry.Name())
 		owner := flock.New(filepath.Join(path, ownerFile))
-		if info, err := os.Lstat(owner.Path()); err != nil || !info.Mode().IsRegular() || !safefile.Exists(filepath.Join(path, workDir)) {
+		info, err := os.Lstat(owner.Path())
+		if err != nil || !info.Mode().IsRegular() || !safefile.Exists(filepath.Join(path, workDir)) {
 			continue
 		}
 		if abandoned, _ := owner.TryLock(); abandoned {
@@ -101,7 +102,8 @@ func RemoveAll(path string) error {
 	}
 	var left []string
 	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if left = append(left, path); err == nil && entry.IsDir() {
+		left = append(left, path)
+		if err == nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700)
 		}
 		return nil
@@ -174,6 +176,6 @@ func (f *Folder) Command(ctx context.Context, dir string, env environ.Variables,
 
 // Run runs a command, and ends whatever it leaves running. The command's context interrupts it.
 func (f *Folder) Run(command *osexec.Cmd) error {
-	command.Env, command.WaitDelay = environ.Variables(command.Env).With(markVariable+"="+f.Path), patience
+	command.Env, command.WaitDelay = environ.Variables(command.Env).With(folderVariable+"="+f.Path), patience
 	return f.janitor.run(command)
 }

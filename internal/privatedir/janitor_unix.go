@@ -24,7 +24,7 @@ import (
 const janitorScript = `trap '' HUP INT TERM
 while read -r line; do running=$line; done
 for group in $running; do kill -s KILL -- "-$group"; done
-for file in $(command -p grep -lF "` + markVariable + `=$FOLDER" /proc/[0-9]*/environ </dev/null); do
+for file in $(command -p grep -lF "` + folderVariable + `=$FOLDER" /proc/[0-9]*/environ </dev/null); do
   file=${file%/*}; kill -s KILL "${file##*/}"
 done
 command -p rm -rf "$FOLDER" && exit
@@ -43,7 +43,9 @@ type janitor struct {
 
 func startJanitor(folder string) *janitor {
 	j := &janitor{shell: osexec.Command("/bin/sh", "-c", janitorScript), running: map[string]bool{}}
-	j.shell.Dir, j.shell.Env, j.shell.SysProcAttr = "/", []string{"FOLDER=" + folder}, &syscall.SysProcAttr{Setsid: true}
+	j.shell.Dir = "/"
+	j.shell.Env = []string{"FOLDER=" + folder}
+	j.shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	exec.Isolate(j.shell)
 	if orders, err := j.shell.StdinPipe(); err == nil && j.shell.Start() == nil {
 		j.orders = orders
@@ -52,7 +54,8 @@ func startJanitor(folder string) *janitor {
 }
 
 // run gives a program a session of its own, so that its providers can be ended with it, and so that git or ssh fails
-// where it would have asked on the terminal. Without a janitor, the program stays in the session that this process was given.
+// where it would have asked on the terminal.
+// Without a janitor, the program stays in the session that this process was given.
 func (j *janitor) run(command *osexec.Cmd) error {
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: j != nil}
 	dieWithParent(command.SysProcAttr)

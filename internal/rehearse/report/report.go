@@ -1,4 +1,5 @@
-// Package report is the outcome of a rehearsal, as it is printed and as status reads it back. It holds no value from a plan.
+// Package report is the outcome of a rehearsal, as it is printed and as status reads it back.
+// It holds no value from a plan.
 package report
 
 import "tofuw/internal/rehearse/compare"
@@ -30,7 +31,8 @@ type Row struct {
 	Verdict Verdict `json:"verdict"`
 	// Reason says why a root fails or is unchecked.
 	Reason string `json:"reason,omitempty"`
-	// Notes has what bears on the verdict without deciding it, such as a module that the new program gets at another version.
+	// Notes has what bears on the verdict without deciding it,
+	// such as a module that the new program gets at another version.
 	Notes []string `json:"notes,omitempty"`
 	Coverage
 	compare.Comparison

@@ -11,7 +11,10 @@ import (
 )
 
 func TestReportsKeepTextAsTextAndFitAComment(t *testing.T) {
-	odd := Row{Dir: "a|b\x1b[2J", Verdict: Differs, Comparison: compare.Comparison{Differences: []compare.Difference{{Address: "a.b[\"<img>@team\n\"]"}}}}
+	odd := Row{
+		Dir: "a|b\x1b[2J", Verdict: Differs,
+		Comparison: compare.Comparison{Differences: []compare.Difference{{Address: "a.b[\"<img>@team\n\"]"}}},
+	}
 	report := Report{Roots: append(slices.Repeat([]Row{{Dir: strings.Repeat("x", 100), Verdict: Same}}, 1000), odd)}
 	markdown := written(t, report, finding.AsMarkdown)
 	if len(markdown) > 65_536 || !strings.Contains(markdown, "| differs |") || !strings.Contains(markdown, "roots left out") {
@@ -22,7 +25,8 @@ func TestReportsKeepTextAsTextAndFitAComment(t *testing.T) {
 			t.Errorf("the Markdown holds %q", raw)
 		}
 	}
-	if text := written(t, report, finding.AsText); strings.Contains(text, "\x1b") || !strings.HasSuffix(text, "Rehearsed 1001 plans of 2 roots: 1000 same, 1 differs.\n") {
+	text := written(t, report, finding.AsText)
+	if strings.Contains(text, "\x1b") || !strings.HasSuffix(text, "Rehearsed 1001 plans of 2 roots: 1000 same, 1 differs.\n") {
 		t.Errorf("the text ends in %q", text[len(text)-200:])
 	}
 	for want, verdicts := range [][2]Verdict{{Same, Same}, {Unchecked, Fails}, {Same, Unchecked}} {

@@ -26,7 +26,8 @@ func (r Report) Write(w io.Writer, format finding.Format) error {
 		r.Roots = append([]Row{}, r.Roots...) // No list is null.
 		for i := range r.Roots {
 			row := &r.Roots[i]
-			row.Differences, row.OtherWorkspaces = append([]compare.Difference{}, row.Differences...), append([]string{}, row.OtherWorkspaces...)
+			row.Differences = append([]compare.Difference{}, row.Differences...)
+			row.OtherWorkspaces = append([]string{}, row.OtherWorkspaces...)
 		}
 		return finding.WriteJSON(w, r)
 	case finding.AsMarkdown:
@@ -162,10 +163,12 @@ func (r Report) markdown(w *bytes.Buffer) {
 		for i := range details {
 			details[i] = finding.MarkdownText(details[i])
 		}
-		line := fmt.Sprintf("| %s | %s | %s | %s | %s |\n", row.Verdict, finding.MarkdownText(row.Dir), finding.MarkdownText(row.Programs()),
+		line := fmt.Sprintf("| %s | %s | %s | %s | %s |\n", row.Verdict, finding.MarkdownText(row.Dir),
+			finding.MarkdownText(row.Programs()),
 			finding.MarkdownText(row.Covered()), strings.Join(details, "<br>"))
 		if w.Len()+len(line) > finding.MarkdownBudget {
-			fmt.Fprintf(w, "\n%s left out, to fit a comment. Run `tofuw rehearse` to see all.\n", finding.Plural(len(rows)-i, "root"))
+			fmt.Fprintf(w, "\n%s left out, to fit a comment. Run `tofuw rehearse` to see all.\n",
+				finding.Plural(len(rows)-i, "root"))
 			return
 		}
 		w.WriteString(line)

@@ -23,7 +23,8 @@ func Git(f *privatedir.Folder, git exec.Command) (exec.Result, error) {
 	clone := f.Shared(slices.Concat(git.Args[:last], settings, []string{environ.Variables(git.Env).Get("HOME")})...)
 	var result exec.Result
 	err := privatedir.Once(context.Background(), clone, func(path string) (err error) {
-		if result, err = exec.Supervise(exec.Command{Path: git.Path, Args: append(git.Args[:last:last], path), Env: git.Env}); result.Code != 0 {
+		result, err = exec.Supervise(exec.Command{Path: git.Path, Args: append(git.Args[:last:last], path), Env: git.Env})
+		if result.Code != 0 {
 			return os.ErrNotExist
 		}
 		return err

@@ -118,15 +118,18 @@ func (c *Copy) enter(dir string) error {
 // It returns the real path at its end.
 func (c *Copy) approach(path string, links int) (string, error) {
 	dir, name := filepath.Split(path)
-	if dir = strings.TrimRight(dir, string(filepath.Separator)); dir == filepath.VolumeName(path) {
+	dir = strings.TrimRight(dir, string(filepath.Separator))
+	if dir == filepath.VolumeName(path) {
 		dir += string(filepath.Separator)
 	} else if !c.entered[dir] {
 		var err error
-		if dir, err = c.approach(dir, links); err != nil {
+		dir, err = c.approach(dir, links)
+		if err != nil {
 			return "", err
 		}
 	}
-	if path = filepath.Join(dir, name); !safefile.IsDir(dir) {
+	path = filepath.Join(dir, name)
+	if !safefile.IsDir(dir) {
 		return path, nil
 	}
 	if err := c.enter(dir); err != nil {
@@ -141,7 +144,8 @@ func (c *Copy) approach(path string, links int) (string, error) {
 
 // repeatLink recreates a link in the copy, pointing at the copy of its target. It returns the real target.
 func (c *Copy) repeatLink(path string) (target string, isLink bool, err error) {
-	if target, err = os.Readlink(path); err != nil {
+	target, err = os.Readlink(path)
+	if err != nil {
 		return "", false, nil
 	}
 	spelled := target
@@ -208,9 +212,12 @@ func (c *Copy) addFile(path string) error {
 		}
 	}
 	size, err := copyFile(path, c.At(path))
-	switch c.size += size; {
+	c.size += size
+	switch {
 	case c.size > maxCopy:
-		return fmt.Errorf("a rehearsal copies at most %d GB, and reached that at %s; move large files away from the configuration", maxCopy>>30, path)
+		return fmt.Errorf(
+			"a rehearsal copies at most %d GB, and reached that at %s; move large files away from the configuration",
+			maxCopy>>30, path)
 	case errors.Is(err, fs.ErrPermission):
 		return os.WriteFile(c.At(path), nil, 0) // It must be unreadable in the copy too, not missing.
 	case errors.Is(err, fs.ErrNotExist):
@@ -246,7 +253,8 @@ func copyFile(from, to string) (int64, error) {
 		return 0, err
 	}
 	size, err := io.Copy(target, source)
-	return size, errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	return size, errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close(),
+		os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // CopyTree copies a file or a directory, if it exists. A link at the top is followed, and the others stay links.
@@ -263,7 +271,8 @@ func CopyTree(from, to string) error {
 		case entry.IsDir():
 			err = os.MkdirAll(target, 0o755)
 		case entry.Type() == fs.ModeSymlink:
-			if path, err = os.Readlink(path); err == nil {
+			path, err = os.Readlink(path)
+			if err == nil {
 				err = Link(path, target)
 			}
 		case strings.Contains(path, objects) && os.Link(path, target) == nil:

@@ -44,7 +44,8 @@ func contents(t *testing.T, top string) map[string]string {
 	return files
 }
 
-// In any tree of links, relative or absolute, dangling or in circles, a module's copy reads as the module does, and no write below it gets out.
+// In any tree of links, relative or absolute, dangling or in circles, a module's copy reads as the module does,
+// and no write below it gets out.
 func TestACopyReadsAlikeAndKeepsItsWrites(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 1))
@@ -52,8 +53,10 @@ func TestACopyReadsAlikeAndKeepsItsWrites(t *testing.T) {
 		dirs, targets := []string{top}, []string{filepath.Join(top, "missing")}
 		for i := range 25 {
 			parent := dirs[random.IntN(len(dirs))]
-			path, target := filepath.Join(parent, fmt.Sprint([]string{"n", "node_modules"}[random.IntN(2)], i)), targets[random.IntN(len(targets))]
-			switch targets = append(targets, path); random.IntN(5) {
+			path := filepath.Join(parent, fmt.Sprint([]string{"n", "node_modules"}[random.IntN(2)], i))
+			target := targets[random.IntN(len(targets))]
+			targets = append(targets, path)
+			switch random.IntN(5) {
 			case 0, 1:
 				dirs = append(dirs, path)
 				testtools.Write(t, path, "file", path)

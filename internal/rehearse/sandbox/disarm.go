@@ -19,7 +19,8 @@ import (
 // Only Terragrunt knows which files a unit reads, and which of their hooks a plan runs. So in the copy that it is given,
 // whatever would run a command or name a path to write calls a stand-in, which can then stop it and say why.
 
-// Tripwire is the name of that stand-in. Its arguments are an Alarm, the place in hex, and for some alarms a JSON list of paths.
+// Tripwire is the name of that stand-in.
+// Its arguments are an Alarm, the place in hex, and for some alarms a JSON list of paths.
 const Tripwire = "tofuw-tripwire"
 
 // Alarm is what Terragrunt was about to do.
@@ -39,7 +40,8 @@ var hookTypes = []string{"before_hook", "after_hook", "error_hook"}
 const runCommand, noShortCut = "run_cmd", "disable_dependency_optimization"
 
 // Disarm returns what Terragrunt is to read in place of a file, or nil if the file is harmless. name is for messages.
-// Terragrunt can be pointed at a file of any name, so what counts is whether a word would be code in a configuration or a template.
+// Terragrunt can be pointed at a file of any name,
+// so what counts is whether a word would be code in a configuration or a template.
 func Disarm(path, name string) []byte {
 	extension := filepath.Ext(path)
 	if extension == ".tf" || extension == ".tofu" {
@@ -88,7 +90,8 @@ func (d *disarming) result() (text []byte) {
 	slices.SortStableFunc(d.insertions, func(a, b insertion) int { return cmp.Compare(a.offset, b.offset) })
 	done := 0
 	for _, in := range slices.Compact(d.insertions) { // A call in a string is found by both lexers.
-		text, done = append(append(text, d.text[done:in.offset]...), in.text...), in.offset
+		text = append(append(text, d.text[done:in.offset]...), in.text...)
+		done = in.offset
 	}
 	return append(text, d.text[done:]...)
 }
@@ -115,7 +118,8 @@ func (d *disarming) calls(tokens hclsyntax.Tokens) {
 
 func (d *disarming) body(body *hclsyntax.Body) {
 	_ = hclsyntax.VisitAll(body, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, isCall := node.(*hclsyntax.FunctionCallExpr); isCall && call.Name == "read_terragrunt_config" && len(call.Args) > 0 {
+		call, isCall := node.(*hclsyntax.FunctionCallExpr)
+		if isCall && call.Name == "read_terragrunt_config" && len(call.Args) > 0 {
 			d.watch(Opens, call.Name, &hclsyntax.Attribute{Expr: call.Args[0], NameRange: call.NameRange})
 		}
 		return nil
@@ -139,7 +143,8 @@ func (d *disarming) body(body *hclsyntax.Body) {
 			d.watch(Writes, "generate", attributes["generate"])
 			// Terragrunt's short cut to a dependency's outputs does not show which unit they belong to.
 			// These backends need that to be known.
-			if kind, _ := syntax.Text(syntax.Argument(block, "backend")); (kind == "local" || CreatesState(kind)) && attributes[noShortCut] == nil {
+			kind, _ := syntax.Text(syntax.Argument(block, "backend"))
+			if (kind == "local" || CreatesState(kind)) && attributes[noShortCut] == nil {
 				d.insert(block.OpenBraceRange.End, "\n"+noShortCut+" = true\n")
 				d.insert(block.CloseBraceRange.Start, "\n")
 			}
@@ -162,7 +167,8 @@ func (d *disarming) watch(alarm Alarm, what string, argument *hclsyntax.Attribut
 	}
 	const paths = `jsonencode(try([v.path], [v.generate.path], [for g in v : g.path], [tostring(v)], [for p in concat(v) : tostring(p)], []))`
 	d.insert(argument.Expr.Range().Start, "[for v in [")
-	d.insert(argument.Expr.Range().End, "\n] : v if run_cmd(\"--terragrunt-quiet\", "+d.trip(alarm, what, argument.NameRange.Start.Line)+", "+paths+`) == ""][0]`)
+	d.insert(argument.Expr.Range().End,
+		"\n] : v if run_cmd(\"--terragrunt-quiet\", "+d.trip(alarm, what, argument.NameRange.Start.Line)+", "+paths+`) == ""][0]`)
 }
 
 // staysInside reports whether a path surely stays in the copy, so that it needs no tripwire, which costs a process.
@@ -195,8 +201,11 @@ func (d *disarming) json(isConfiguration bool) []byte {
 	}
 	for _, word := range append([]string{runCommand, "generate"}, hookTypes...) {
 		before, _, found := bytes.Cut(d.text, []byte(word))
-		if found && (word == runCommand || word == "generate" && isConfiguration && escapes || word != "generate" && bytes.Contains(d.text, []byte(`"execute"`))) {
-			return fmt.Appendf(nil, `{"locals": {"refused": %q}}`, "${run_cmd("+d.trip(Runs, word, 1+bytes.Count(before, []byte("\n")))+")}")
+		if found &&
+			(word == runCommand || word == "generate" && isConfiguration && escapes ||
+				word != "generate" && bytes.Contains(d.text, []byte(`"execute"`))) {
+			return fmt.Appendf(nil, `{"locals": {"refused": %q}}`,
+				"${run_cmd("+d.trip(Runs, word, 1+bytes.Count(before, []byte("\n")))+")}")
 		}
 	}
 	return nil

@@ -58,18 +58,22 @@ func packagePath(address string, entry lockfile.Locked) string {
 
 // Install writes dir's lock file, has init run there with a plugin cache, and returns the versions that init chose.
 // needsNone says that the configuration is known to use no provider.
-func (s Providers) Install(ctx context.Context, dir string, wanted LockEntries, needsNone bool, init func(env ...string) error) (LockEntries, error) {
+func (s Providers) Install(
+	ctx context.Context, dir string, wanted LockEntries, needsNone bool, init func(env ...string) error,
+) (LockEntries, error) {
 	cached, _, err := Load[packages](s.index)
 	downloads := !needsNone && !s.hasAll(cached, wanted)
 	if downloads && err == nil {
 		// One init downloads at a time, since the next most likely wants the same.
 		var unlock func()
-		if unlock, err = privatedir.Lock(ctx, s.index, 1); err != nil {
+		unlock, err = privatedir.Lock(ctx, s.index, 1)
+		if err != nil {
 			return nil, err
 		}
 		defer unlock()
 		cached, _, err = Load[packages](s.index)
-		if downloads = !s.hasAll(cached, wanted); !downloads {
+		downloads = !s.hasAll(cached, wanted)
+		if !downloads {
 			unlock()
 		}
 	}

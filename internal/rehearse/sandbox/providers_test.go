@@ -29,7 +29,8 @@ func TestAPackageIsLentOnlyWhereADownloadWouldBeAccepted(t *testing.T) {
 		{"its own hash", []string{mac, own}, []string{mac, own}, []string{"h1:windows", own}, true},
 		{"another platform's, which the first had too", []string{mac, own}, []string{mac, own}, []string{mac}, false},
 		{"archives that the first did not need", []string{own, macZip}, []string{own, macZip}, []string{macZip}, false},
-		{"the archives that the first went by", []string{linuxZip, macZip}, []string{own, linuxZip, macZip}, []string{mac, linuxZip, macZip}, true},
+		{"the archives that the first went by", []string{linuxZip, macZip}, []string{own, linuxZip, macZip},
+			[]string{mac, linuxZip, macZip}, true},
 		{"some of those", []string{linuxZip, macZip}, []string{own, linuxZip, macZip}, []string{macZip}, false},
 		{"the registry's archives", nil, []string{own, linuxZip, macZip}, []string{linuxZip, macZip}, true},
 	} {

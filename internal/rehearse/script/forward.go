@@ -21,8 +21,8 @@ import (
 	"tofuw/internal/rehearse/standin"
 )
 
-// forwarding is the stand-in of a command of -run, for one call. It runs the old program in the real tree, so that the command
-// sees what it always sees, but only for calls that are known not to write state.
+// forwarding is the stand-in of a command of -run, for one call. It runs the old program in the real tree,
+// so that the command sees what it always sees, but only for calls that are known not to write state.
 type forwarding struct {
 	set  standin.Set
 	told orders
@@ -53,7 +53,10 @@ func (f *forwarding) forward(args []string) (exec.Result, error) {
 	defer stop()
 	switch {
 	case f.depth >= maxDepth:
-		return exec.Result{}, f.refuse(errors.New("the old program is a wrapper that calls the rehearsal's terraform or tofu again; name the real binary with -from"))
+		return exec.Result{},
+			f.refuse(errors.New(
+				"the old program is a wrapper that calls the rehearsal's terraform or tofu again; " +
+					"name the real binary with -from"))
 	case f.call.Line.Command == cmdline.WorkspaceNew && !f.call.Line.Garbled:
 		return exec.Result{}, f.newWorkspace(ctx)
 	}
@@ -95,7 +98,8 @@ func (f *forwarding) admit(ctx context.Context) error {
 }
 
 func (f *forwarding) noteUsage() error {
-	if line := &f.call.Line; f.leftOut != nil || line.Command == "" || line.Command == cmdline.Help || line.Command == cmdline.Version {
+	line := &f.call.Line
+	if f.leftOut != nil || line.Command == "" || line.Command == cmdline.Help || line.Command == cmdline.Version {
 		return nil
 	}
 	return sandbox.Store(f.set.Notes.Next(usageNotes), usageOf(f.row().Dir, &f.call.Line))
@@ -122,7 +126,8 @@ func (f *forwarding) refuse(why error) error {
 		row.Reason = finding.Sentences(why)
 		unnoted = sandbox.Store(f.set.Notes.Next(planNotes), planNote{Row: row})
 	default:
-		unnoted = f.set.Notes.Refuse("tried to run " + f.called() + ", which was refused: " + strings.TrimSuffix(finding.Sentences(why), "."))
+		unnoted = f.set.Notes.Refuse("tried to run " + f.called() + ", which was refused: " +
+			strings.TrimSuffix(finding.Sentences(why), "."))
 	}
 	return errors.Join(f.refusal(why), unnoted)
 }

@@ -30,7 +30,8 @@ func TestWhatMayWriteStateIsRefused(t *testing.T) {
 func TestWhatWouldWriteAsItReadsIsRefused(t *testing.T) {
 	m := newTeam(t, slices.Concat(initialised("s3", "s3"), initialised("was-remote", "remote"), []string{
 		"was-remote/main.tf", "locals {}\n", "cloud/main.tf", "terraform {\n  cloud {}\n}\n", "gcs/main.tf", backend("gcs"),
-		"fresh/main.tf", backend("s3"), "fresh/terraform.tfstate", `{"version":4,"resources":[{"type":"a","name":"b","instances":[{}]}]}`,
+		"fresh/main.tf", backend("s3"),
+		"fresh/terraform.tfstate", `{"version":4,"resources":[{"type":"a","name":"b","instances":[{}]}]}`,
 	})...)
 	const missing = "the workspace typo does not exist"
 	for line, why := range map[string]string{
@@ -157,7 +158,9 @@ func TestTerragruntIsLedBackToTheStandIns(t *testing.T) {
 
 func TestACommandThatFailsOrPlansNothingIsAFault(t *testing.T) {
 	m := newTeam(t)
-	for line, want := range map[string]string{"terraform plan; false": "failed (exit status 1)", "terraform validate": "made no plan"} {
+	for line, want := range map[string]string{
+		"terraform plan; false": "failed (exit status 1)", "terraform validate": "made no plan",
+	} {
 		if got := m.rehearse(line); !strings.Contains(got.faults, "The command "+want) {
 			t.Errorf("%s: got %+v", line, got)
 		}

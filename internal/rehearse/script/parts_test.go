@@ -33,7 +33,8 @@ func TestAnAddedFlagWinsAndChangesNothingElse(t *testing.T) {
 		}
 		placed++
 		got := cmdline.Parse(args, env.Get)
-		if !got.Is("lock", false) || !slices.Equal(got.Flags[:len(call.Flags)], call.Flags) || !slices.Equal(got.Operands, call.Operands) {
+		if !got.Is("lock", false) || !slices.Equal(got.Flags[:len(call.Flags)], call.Flags) ||
+			!slices.Equal(got.Operands, call.Operands) {
 			t.Fatalf("%q under %q became %q", call.Args, env, args)
 		}
 	}
@@ -57,7 +58,8 @@ func TestLastWordsAreExchangedHoweverTheyArrive(t *testing.T) {
 			for piece := range slices.Chunk([]byte(output), 1+random.IntN(len(output))) {
 				_, _ = r.Write(piece)
 			}
-			if r.flush(); got.String() != want {
+			r.flush()
+			if got.String() != want {
 				t.Fatalf("got %q, want %q", got.String(), want)
 			}
 		}

@@ -64,7 +64,8 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 	call.Root = f.tree.OpenModule(call.Line.Dir)
 	call.Owner = call.Root
 	if unit := call.Root.Pins.Unit; unit != "" {
-		if call.Owner, err = f.tree.OpenDir(unit); err != nil {
+		call.Owner, err = f.tree.OpenDir(unit)
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +88,8 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 		return err
 	}
 	// After a pin has been raised, the move is the one that the root's next command would make.
-	if move.From = call.LastRelease(f.chooser, today); move.From != "" {
+	move.From = call.LastRelease(f.chooser, today)
+	if move.From != "" {
 		move.To = cmp.Or(move.To, "resolved")
 		return f.chooseOldOf(ctx, move, false)
 	}
@@ -106,7 +108,8 @@ func (f *forwarding) firstUnit() *project.Root {
 }
 
 func (f *forwarding) chooseOldOf(ctx context.Context, move rehearse.Move, byTerraform bool) (err error) {
-	if f.chooser, err = move.Chooser(f.tree); err != nil {
+	f.chooser, err = move.Chooser(f.tree)
+	if err != nil {
 		return err
 	}
 	f.chooser.Terraform = f.told.Programs.findTerraform
@@ -117,7 +120,8 @@ func (f *forwarding) chooseOldOf(ctx context.Context, move rehearse.Move, byTerr
 	return err
 }
 
-// findRelease completes chooseOld for a call that tofuw has to look into. For any other, tofuw picks the release as it runs it.
+// findRelease completes chooseOld for a call that tofuw has to look into.
+// For any other, tofuw picks the release as it runs it.
 func (f *forwarding) findRelease() (err error) {
 	if f.isWrapped {
 		f.call.Old, err = f.chooser.Release(f.tree.Open(f.call.Line))

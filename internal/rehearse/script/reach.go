@@ -26,7 +26,8 @@ func reachOf(call *cmdline.Call) reach {
 		return writesState
 	}
 	switch command {
-	case "", cmdline.Help, cmdline.Version, cmdline.Fmt, cmdline.Get, "validate", "modules", "metadata functions", cmdline.ProvidersLock, "providers mirror",
+	case "", cmdline.Help, cmdline.Version, cmdline.Fmt, cmdline.Get, "validate", "modules", "metadata functions",
+		cmdline.ProvidersLock, "providers mirror",
 		"workspace list", "workspace show", selectWorkspace:
 		return ignoresState
 	case cmdline.Init, cmdline.Plan, cmdline.Show, cmdline.Output, console, "graph", "providers", "providers schema",

@@ -40,13 +40,15 @@ type planNote struct {
 	Row *report.Row
 	// Proposed is the new program, if it was found.
 	Proposed rehearse.Program
-	// Either of these is the directory of a plan that has no row: the base lacks its root, or it has one program on both sides.
+	// Either of these is the directory of a plan that has no row:
+	// the base lacks its root, or it has one program on both sides.
 	NotInBase, SameProgram string
 }
 
 const planNotes standin.Kind = "plan"
 
-// ErrNested is for a rehearsal that a command of -run starts. Its plans would be rehearsed in their turn, perhaps without end.
+// ErrNested is for a rehearsal that a command of -run starts.
+// Its plans would be rehearsed in their turn, perhaps without end.
 var ErrNested = errors.New("tofuw rehearse cannot run inside another rehearsal's -run command\n" +
 	"Give -run the command that plans")
 
@@ -58,7 +60,9 @@ type Shell struct {
 }
 
 // Rehearse runs the user's commands through the shell, one after another, and rehearses each plan that they make.
-func Rehearse(ctx context.Context, tree *project.Tree, shell Shell, lines []string, options rehearse.Options) (report.Report, error) {
+func Rehearse(
+	ctx context.Context, tree *project.Tree, shell Shell, lines []string, options rehearse.Options,
+) (report.Report, error) {
 	r, err := start(tree, shell, options)
 	if err != nil {
 		return report.Report{}, err
@@ -170,7 +174,8 @@ func (r *runner) gather(ctx context.Context, notes standin.Notes, end *os.Proces
 			one.SameProgram = append(one.SameProgram, plan.SameProgram)
 		}
 	}
-	if one.Faults, err = notes.Refusals(); err != nil {
+	one.Faults, err = notes.Refusals()
+	if err != nil {
 		return one, err
 	}
 	bypasses, err := notes.Bypasses()

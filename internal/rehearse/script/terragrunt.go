@@ -70,7 +70,8 @@ func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result
 	if err != nil {
 		return exec.Result{}, err
 	}
-	if env, err = p.Set.Notes.Watch(standIns.Enclose(env)); err != nil {
+	env, err = p.Set.Notes.Watch(standIns.Enclose(env))
+	if err != nil {
 		return exec.Result{}, err
 	}
 	return exec.Replace(exec.Command{Path: told.Programs.Terragrunt, Args: args, Env: env})
@@ -98,5 +99,6 @@ func cutProgramFlag(args []string) (rest []string, program string) {
 
 // bypassesStandIns reports whether running a program by this name or path would miss the stand-ins.
 func bypassesStandIns(name string, env environ.Variables) bool {
-	return name != "" && name != standin.Terraform && name != standin.Tofu && !onpath.IsSelf(cmp.Or(standin.LookPath(name, env), name))
+	return name != "" && name != standin.Terraform && name != standin.Tofu &&
+		!onpath.IsSelf(cmp.Or(standin.LookPath(name, env), name))
 }

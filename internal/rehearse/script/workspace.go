@@ -24,7 +24,8 @@ func (f *forwarding) selectWorkspace(ctx context.Context) (exec.Result, error) {
 	args, creates := f.call.Line.Args, f.call.Line.Has("or-create") && !f.call.Line.Is("or-create", false)
 	if creates {
 		var err error
-		if args, err = withFlag(&f.call.Line, f.call.Env, "or-create", "false"); err != nil {
+		args, err = withFlag(&f.call.Line, f.call.Env, "or-create", "false")
+		if err != nil {
 			return exec.Result{}, f.refuse(err)
 		}
 	}
@@ -61,7 +62,8 @@ func (f *forwarding) wantedWorkspace() string {
 func (f *forwarding) checkWorkspace() error {
 	name, found, err := sandbox.Load[string](f.wantedWorkspace())
 	if found && f.call.Env.Get("TF_WORKSPACE") == "" {
-		return errors.New("the command meant to plan the workspace " + name + ", which does not exist, and a rehearsal creates none")
+		return errors.New("the command meant to plan the workspace " + name +
+			", which does not exist, and a rehearsal creates none")
 	}
 	return err
 }

@@ -46,7 +46,9 @@ func TestAStandInKeepsWhatAScriptAddsToTheVariables(t *testing.T) {
 // After an operand, a program would not take it for a flag.
 func TestTheBlockingFlagComesFirst(t *testing.T) {
 	env := block(environ.Variables{"TF_CLI_ARGS_apply=saved", "TF_CLI_ARGS=other"})
-	for _, args := range [][]string{{"apply"}, {"force-unlock", "1"}, {"state", "replace-provider", "a", "b"}, {"env", "new", "a"}} {
+	for _, args := range [][]string{
+		{"apply"}, {"force-unlock", "1"}, {"state", "replace-provider", "a", "b"}, {"env", "new", "a"},
+	} {
 		if flags := cmdline.Parse(args, env.Get).Flags; len(flags) != 1 || flags[0].Word != BlockingFlag || flags[0].Late {
 			t.Errorf("%q has %+v", args, flags)
 		}
@@ -63,7 +65,8 @@ func TestBypassesNamesCommandsAndNoArgument(t *testing.T) {
 2020/01/01 [INFO] CLI args: []string{"/bin/tofu", "-chdir=a \"b\"", "", "state", "rm", "a.b"}
 {"@message":"CLI args: []string{\"tofu\", \"plan\", \"-var\"}"}`)
 	got, err := Notes(dir).Bypasses()
-	if want := []cmdline.Command{"version", "apply", "workspace list", "state rm", "plan"}; err != nil || !slices.Equal(got, want) {
+	want := []cmdline.Command{"version", "apply", "workspace list", "state rm", "plan"}
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -186,7 +186,8 @@ func (p Process) StandsForAll() bool {
 // LookPath finds a program on the PATH of some variables. It is empty if there is none.
 func LookPath(name string, env environ.Variables) string {
 	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := osexec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) && name == filepath.Base(name) {
+		path, err := osexec.LookPath(filepath.Join(dir, name))
+		if err == nil && filepath.IsAbs(path) && name == filepath.Base(name) {
 			return path
 		}
 	}
