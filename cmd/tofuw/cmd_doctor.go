@@ -188,9 +188,13 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	if len(r.Problems) > 0 && root.PinFault == nil {
 		return
 	}
+	staysOnTerraform := r.TerraformIsTofuw && r.Today.Program == project.Terraform && !r.Today.Pinned
+	if staysOnTerraform && r.TerraformRuns == "" {
+		r.problem(errors.New("this directory runs on Terraform, but PATH has none\nInstall Terraform, or run tofuw migrate"))
+	}
 	switch err := root.Foresee(); {
 	case err == nil:
-	case r.TerraformIsTofuw && r.Today.Program == project.Terraform && !r.Today.Pinned:
+	case staysOnTerraform:
 		r.Advice = append(r.Advice, "Terraform runs this directory, and tofu would fail in it: "+finding.Sentences(err))
 	default:
 		r.problem(err)

@@ -13,6 +13,7 @@ import (
 	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/finding"
+	"tofuw/internal/onpath"
 	"tofuw/internal/release"
 	"tofuw/internal/settings"
 	"tofuw/preflight"
@@ -148,13 +149,20 @@ func (d Decision) notices() []string {
 	case choice.Exact():
 	case !d.isInit() && d.changesRelease() && d.Root.Pins.Pin.Admits(d.Previous):
 		notices = append(notices, fmt.Sprintf("using %s; the last init used %s", d.chosen(), d.Previous))
-	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.IgnoredConstraint == "":
+	case d.isInit() && d.Previous.IsZero() && d.Root.Pin().IsZero() && choice.IgnoredConstraint == "", d.takesOverBlindly():
 		notices = append(notices, "using "+d.chosen()+"; run tofuw pin to use it on every machine")
 	}
 	if d.isInit() && choice.IgnoredConstraint != "" {
 		notices = append(notices, fmt.Sprintf("using OpenTofu %s: %s", choice.Version, choice.IgnoredConstraint))
 	}
 	return notices
+}
+
+// takesOverBlindly reports whether a directory gets its first version from tofuw with nothing to go by, while PATH has
+// a tofu that may have run it on another: a script, for one, which tofuw does not ask.
+func (d Decision) takesOverBlindly() bool {
+	isGuess := d.Choice.Basis == resolve.ByNewest || d.Choice.Basis == resolve.ByCache
+	return isGuess && d.Root.Pin().IsZero() && !d.isInit() && d.adopts() && onpath.HasOtherTofu(d.Root.Variables())
 }
 
 func (d Decision) changesRelease() bool {

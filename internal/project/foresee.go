@@ -12,7 +12,7 @@ import (
 
 // Foresee returns why tofuw would fail or stop the next commands in a root from OpenDir: a plan, and the
 // init that it may need first.
-// It installs nothing, and leaves out the state check, which would have to run OpenTofu.
+// It installs nothing, and checks only local state, since any other would have to be pulled by OpenTofu.
 func (r *Root) Foresee() error {
 	if r.IsUnit || !safefile.IsDir(r.DataDir()) {
 		d, err := r.foreseeOne()
@@ -34,7 +34,19 @@ func (r *Root) foreseeOne() (Decision, error) {
 	if err == nil {
 		err = WhoAsked(d.Choice, r.tree.Catalog.Obtainable(d.Choice.Version))
 	}
+	if err == nil {
+		err = d.localStateStop()
+	}
 	return d, err
+}
+
+// localStateStop is the part of the state check that needs no OpenTofu.
+func (d Decision) localStateStop() error {
+	faults := d.report(d.Root.workspaceFaults(d.Choice.Version))
+	if len(faults) == 0 || !d.settings().Preflight.Stops() {
+		return nil
+	}
+	return fmt.Errorf("apply would be stopped on %s: %s: %s", d.chosen(), faults[0].Place, faults[0].Message())
 }
 
 func (r *Root) planCall() cmdline.Call {

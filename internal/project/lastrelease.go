@@ -2,7 +2,6 @@ package project
 
 import (
 	"tofuw/internal/release"
-	"tofuw/internal/safefile"
 	"tofuw/lockfile"
 )
 
@@ -12,8 +11,8 @@ func (r *Root) lastRelease() release.Version {
 		return r.lastInit
 	}
 	// Most roots have no local state, and need no more looking at.
-	path := r.statePath(release.First)
-	if !safefile.IsFile(path) {
+	path := r.tellingState(r.Call, &r.View(release.First).Backend)
+	if path == "" {
 		return release.Version{}
 	}
 	written := r.stateSign(path, lockfile.UsageOf(r.View(release.First)), r.lastInit)

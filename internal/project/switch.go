@@ -52,15 +52,21 @@ func (r *Root) IsMeantForTerraform() bool {
 	if told == "tofu" {
 		return false
 	}
-	if program := unit.Today().Program; program != "" {
-		return program == Terraform
+	program := unit.Today().Program
+	if program == OpenTofu {
+		return false
 	}
-	// No file shows who runs the unit. Before tofuw came, Terragrunt would have taken any other tofu, or else Terraform.
 	if told == "terraform" {
 		return true
 	}
+	// Before tofuw came, Terragrunt would have taken any other tofu, or else Terraform.
 	_, noTerraform := onpath.Terraform(r.Variables())
-	return noTerraform == nil && onpath.HasTerraformLink(r.Variables()) && !onpath.HasOtherTofu(r.Variables())
+	hasOtherTofu := onpath.HasOtherTofu(r.Variables())
+	if program == Terraform {
+		// Where that tofu is all there is, it has been running the unit, and Terraform's files are left over.
+		return noTerraform == nil || !hasOtherTofu
+	}
+	return noTerraform == nil && onpath.HasTerraformLink(r.Variables()) && !hasOtherTofu
 }
 
 // unitInQuestion is the root whose files show who runs the unit that Terragrunt's call is for.

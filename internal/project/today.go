@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"tofuw/internal/cmdline"
 	"tofuw/internal/config"
 	"tofuw/internal/release"
 	"tofuw/internal/safefile"
@@ -93,11 +94,37 @@ func (r *Root) workOutToday() Today {
 	}
 	usage := lockfile.UsageOf(view)
 	s.lock, s.lockForm = lockSign(r.Lock(), usage)
-	if path := state.LocalPath(&call, &view.Backend, r.tree.getenv); path != "" {
+	if path := r.tellingState(&call, &view.Backend); path != "" {
 		s.state = r.stateSign(path, usage, s.lastInit.version)
+	}
+	// Both programs have had some version numbers, but it is no accident if this one is the user's default for OpenTofu.
+	if s.state.program == "" && s.versionFile.program == "" && r.isDefault(s.state.version) {
+		s.state.program = OpenTofu
 	}
 	s.isStateNewer = isNewer(s.state.file, s.lastInit.file)
 	return s.today()
+}
+
+// tellingState is the local state that shows who runs the root: the selected workspace's, or else the one written last.
+// A fresh checkout selects the default workspace, which many teams never use. It is empty if there is no such file.
+func (r *Root) tellingState(call *cmdline.Call, backend *config.Backend) (path string) {
+	if selected := state.LocalPath(call, backend, r.tree.getenv); selected == "" || safefile.IsFile(selected) {
+		return selected
+	}
+	for _, other := range state.LocalPaths(call, backend) {
+		if path == "" && safefile.IsFile(other) || isNewer(other, path) {
+			path = other
+		}
+	}
+	return path
+}
+
+func (r *Root) isDefault(v release.Version) bool {
+	if v.IsZero() {
+		return false
+	}
+	preferred, _ := r.tree.Catalog.Default() // One that cannot be read is no evidence.
+	return preferred.Exact == v
 }
 
 // sign is what one file says. It may give a version and leave the program open.
@@ -161,8 +188,10 @@ func (s signs) decisive() sign {
 	switch {
 	case isTerraformsLock && s.isPinned && s.state.program == OpenTofu:
 		return s.state // OpenTofu has applied, and the lock file that it wrote was not committed.
-	case s.lockForm == withCopies && s.lastInit.program != "" && s.state.program != Terraform:
-		return s.lastInit // init -lockfile=readonly leaves Terraform's entries in place.
+	case s.lockForm == withCopies && s.isPinned && s.lastInit.program != "" && s.state.program != Terraform:
+		// init -lockfile=readonly leaves Terraform's entries in place. Without a pin, it is the way back:
+		// Terraform's init adds an entry for each of OpenTofu's providers that the state names.
+		return s.lastInit
 	case isTerraformsLock:
 		return s.lock // OpenTofu's init removes these entries, so Terraform has run since.
 	case s.state.program == Terraform && s.isStateNewer:

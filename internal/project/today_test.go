@@ -73,6 +73,11 @@ func TestWhatRunsARootToday(t *testing.T) {
 			[][]string{file("app/.terraform/tofuw-release", "1.99.0"), state("1.99.0", builtIn)}},
 		{"a version of both", "unknown", [][]string{state("1.9.1", builtIn)}},
 		{"the same, pinned", "opentofu 1.9.1 by the pin, pinned", [][]string{state("1.9.1", builtIn), pin}},
+		{"the same, and the user's default", "opentofu 1.10.3 by the local state", [][]string{state("1.10.3", builtIn)}},
+		{"another workspace", "terraform 1.5.7 by the local state", [][]string{
+			file("app/terraform.tfstate.d/a/terraform.tfstate", state("1.3.9", theirs)[1]),
+			file("app/terraform.tfstate.d/b/terraform.tfstate", state("1.5.7", theirs)[1]),
+		}},
 		{"encrypted state", "opentofu by the local state",
 			[][]string{tfenv, file("app/terraform.tfstate", `{"encryption_version": "v0"}`)}},
 
@@ -89,6 +94,8 @@ func TestWhatRunsARootToday(t *testing.T) {
 			[][]string{pin, lock(ours), lastInit, state("1.11.5", theirs)}},
 		{"the way back: the lock file is restored", "terraform 1.5.7 by the lock file", [][]string{tfenv, lastInit, lock(theirs)}},
 		{"the way back, without the state", "terraform by the lock file", [][]string{lastInit, state("1.11.5", ours), lock(theirs)}},
+		{"the same, after Terraform has locked the state's providers", "terraform by the lock file",
+			[][]string{lastInit, state("1.11.5", ours), lock(theirs, ours)}},
 		{"the way back, with no provider", "terraform 1.5.7 by the local state", [][]string{lastInit, state("1.5.7", builtIn)}},
 		{"the way back, and migrate again", "terraform 1.5.7 by the lock file, moving",
 			[][]string{lastInit, state("1.5.7", theirs), lock(theirs, ours), pin}},
@@ -108,7 +115,7 @@ func TestWhatRunsARootToday(t *testing.T) {
 			home, err := filepath.Abs("home")
 			testtools.Must(t, err)
 			// No variable is a pin that a team shares.
-			tree, call := treeFor(t, "HOME="+home+" TOFUW_VERSION=1.10.0 -chdir=home/repo/app plan")
+			tree, call := treeFor(t, "HOME="+home+" TOFUW_VERSION=1.10.0 TOFUW_DEFAULT_VERSION=1.10.3 -chdir=home/repo/app plan")
 			if got := describeToday(tree.Open(call).Today()); got != row.want {
 				t.Errorf("got %q, want %q", got, row.want)
 			}
