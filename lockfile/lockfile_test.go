@@ -74,7 +74,7 @@ func TestCopiedEntriesStayWhileAnotherCommandReliesOnThem(t *testing.T) {
 	testtools.Write(t, dir, Name, widget)
 	first, second := addCopies(t, dir), addCopies(t, dir)
 	if finish(t, first, true) || !strings.Contains(testtools.Read(t, dir, Name), copiedEntry) {
-		t.Error("the first command took the twin from the second")
+		t.Error("the first command took the copied entry from the second")
 	}
 	finish(t, second, false)
 }

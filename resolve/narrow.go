@@ -100,6 +100,9 @@ func (c *chooser) explain(needs []Need) {
 }
 
 func (c *chooser) conflict(constraints []Need) error {
+	if len(c.limits()) == 0 && len(constraints) == 1 {
+		return fmt.Errorf("%s: no OpenTofu release meets %s\nChange the constraint", constraints[0].Place, constraints[0].What)
+	}
 	var text strings.Builder
 	text.WriteString("no OpenTofu release meets all of these:")
 	for _, limit := range c.limits() {

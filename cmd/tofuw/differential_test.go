@@ -162,7 +162,7 @@ func (w *pair) both(line string) {
 	writes := regexp.MustCompile(`apply|destroy|refresh|import|taint|state mv|state rm [^-]`).MatchString(line)
 	switch losesProtection := protected && writes && !release.Forgets.Contains(v); {
 	case losesProtection && !stopped:
-		w.Errorf("%s ran on %s, on state with the mark:\n%s", line, v, got.stderr)
+		w.Errorf("%s ran on %s, on state with skip_destroy:\n%s", line, v, got.stderr)
 	case losesProtection:
 		w.counts["stopped by the state check"]++
 	default:

@@ -320,7 +320,7 @@ func TestKilledDuringTheLockFileAppend(t *testing.T) {
 		}
 		u.run("init").exits(0)
 		if testtools.Read(t, u.dir, name) != withCopy {
-			t.Fatal("the next init did not end with one twin")
+			t.Fatal("the next init did not end with one copied entry")
 		}
 	})
 }

@@ -96,7 +96,7 @@ func TestRealWayOutOfAChecksumFailureKeepsTheVersion(t *testing.T) {
 			}
 			failure := u.run("init").exits(1, "checksum", "may be the cause: acme/widget 1.0.0")
 			if offered := strings.Contains(failure.stderr, "lock-carry"); offered != (how == "copied by init") {
-				t.Errorf("whether it offers to carry nothing is %t", offered)
+				t.Errorf("whether it offers to copy nothing is %t", offered)
 			}
 			u.follows(failure, "lock-file-carried-pin").exits(0)
 			u.run("init").exits(0).lacks("lock-file-carried-pin")

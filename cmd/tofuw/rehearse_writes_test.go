@@ -23,13 +23,16 @@ type harmfulCall struct{ root, variables, args string }
 func harmfulCalls() (calls []harmfulCall) {
 	for _, args := range []string{
 		"apply -auto-approve", "destroy -auto-approve", "refresh", "import null_resource.b b", "taint null_resource.a",
-		"untaint null_resource.a", "state rm null_resource.a", "state mv null_resource.a null_resource.c", "state push -force other.json",
+		"untaint null_resource.a", "state rm null_resource.a",
+		"state mv null_resource.a null_resource.c", "state push -force other.json",
 		"state replace-provider -auto-approve hashicorp/null example/null", "force-unlock -force 1", "plan", "plan --", "console",
 		"init -force-copy -backend-config=address=$STORE/elsewhere",
 	} {
 		calls = append(calls, harmfulCall{root: "http", args: args})
 	}
-	for _, args := range []string{"workspace new red", "env new red", "workspace select -or-create red", "workspace delete -force blue"} {
+	for _, args := range []string{
+		"workspace new red", "env new red", "workspace select -or-create red", "workspace delete -force blue",
+	} {
 		calls = append(calls, harmfulCall{root: "s3", args: args})
 	}
 	for _, args := range []string{"init -backend=false", "output", "show", "graph", "providers", "state list", "state pull"} {
@@ -59,7 +62,8 @@ func newBackends(t *testing.T, program string) (m team, name string) {
 	name, _, _ = strings.Cut(program, "-")
 	m, real := team{newRehearser(t), newStateStore(t)}, t.TempDir()
 	testtools.Must(t, os.Symlink(testtools.Need(t, program), filepath.Join(real, name)))
-	m.user = m.with("PATH="+real+":/usr/bin:/bin", "REAL="+real, "STORE="+m.store.URL, "MISE_TRUSTED_CONFIG_PATHS="+m.dir, "MISE_OFFLINE=1",
+	m.user = m.with("PATH="+real+":/usr/bin:/bin", "REAL="+real,
+		"STORE="+m.store.URL, "MISE_TRUSTED_CONFIG_PATHS="+m.dir, "MISE_OFFLINE=1",
 		"MISE="+testtools.Need(t, "mise"), "TERRAGRUNT="+testtools.Need(t, "terragrunt-0.67.16"))
 
 	s3 := s3Backend(m.store.URL, "")
@@ -70,7 +74,8 @@ func newBackends(t *testing.T, program string) (m team, name string) {
 	const unit = "locals { program = get_env(\"REAL\") }\nterraform_binary = \"${local.program}/%s\"\n"
 	testtools.Write(t, m.dir, "s3/main.tf", s3, "s3/terragrunt.hcl", fmt.Sprintf(unit, name),
 		"http/main.tf", httpBackend(m.store.URL+"/state")+"resource \"null_resource\" \"a\" {}\nresource \"null_resource\" \"b\" {}\n",
-		"http/terragrunt.hcl", fmt.Sprintf(unit, name), "http/other.json", `{"version":4,"terraform_version":"0.13.0","lineage":"other"}`,
+		"http/terragrunt.hcl", fmt.Sprintf(unit, name),
+		"http/other.json", `{"version":4,"terraform_version":"0.13.0","lineage":"other"}`,
 		"mise.toml", fmt.Sprintf("[env]\n_.path = %q\n", real+"/."), "wrappers/"+name, "#!/bin/sh\nexec \"$REAL/"+name+"\" \"$@\"\n")
 	testtools.Must(t, os.Chmod(filepath.Join(m.dir, "wrappers", name), 0o700))
 	m.store.objects["/state"] = []byte(`{"version":4,"terraform_version":"0.13.0","lineage":"a","resources":[{"mode":"managed",` +

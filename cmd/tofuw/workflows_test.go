@@ -113,7 +113,7 @@ func TestRealRehearsalWorkflowGoesFromEachRootsOwnRelease(t *testing.T) {
 	}
 }
 
-func TestRealEstateWorkflowGathersEveryRootAndEnvironment(t *testing.T) {
+func TestRealManyRootsWorkflowGathersEveryRootAndEnvironment(t *testing.T) {
 	t.Parallel()
 	const odd = `$(touch injected); "db"`
 	files := []string{".opentofu-version", "1.11.5"}
@@ -125,7 +125,7 @@ func TestRealEstateWorkflowGathersEveryRootAndEnvironment(t *testing.T) {
 	}
 	u, temp := onRunner(newRealUser(t, files...), "tofu", `exec tofuw "$@"`)
 	if u.inShell("command -v jq && command -v make").code != 0 {
-		testtools.Skip(t, "the test of the workflow for an estate (it needs jq and make)")
+		testtools.Skip(t, "the test of the workflow for many roots (it needs jq and make)")
 	}
 	u.with("TOFUW_VERSION=1.9.1").
 		inShell(`for root in */; do for env in staging prod; do make -C "$root" apply ENV=$env MORE=-auto-approve; done; done`).exits(0)

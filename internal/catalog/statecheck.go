@@ -49,6 +49,7 @@ func (c *Catalog) StateCheckBinary() (string, error) {
 		return path, nil
 	}
 	// A mirror that has no such release should not cost every apply the same attempts.
+	// The words are part of a key in the cache, which earlier builds wrote too.
 	failure := "no reader from " + c.indexName() + " " + c.Settings.Require.Text
 	age, failed := c.Cache.Age(cache.Index, failure)
 	if c.Settings.Offline || failed && isRecent(age) {

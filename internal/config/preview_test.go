@@ -18,10 +18,10 @@ func (s shelf) Find(p Package) CachedPackage { return s[p] }
 
 func (p *project) shelve(s shelf, source, version, name string, files ...string) {
 	for i := 0; i < len(files); i += 2 {
-		p.write(filepath.Join(".store", name, files[i]), files[i+1])
+		p.write(filepath.Join(".cache", name, files[i]), files[i+1])
 	}
 	s[RemoteOf(source, version).Package] = CachedPackage{
-		Top: filepath.Join(p.dir, ".store", name), Source: ParseSource(source).Public(), Version: version,
+		Top: filepath.Join(p.dir, ".cache", name), Source: ParseSource(source).Public(), Version: version,
 	}
 }
 
@@ -58,7 +58,7 @@ func TestOwnDownloadThenModuleCacheThenTerraforms(t *testing.T) {
 	s[RemoteOf("a/absent/c", "1.0.0").Package] = CachedPackage{Failure: "no such module", Absent: true}
 
 	view := p.load(seeing(Preview{ModuleCache: s}))[0]
-	same(t, "modules", p.modules(view), "module.own=.terraform/modules/own module.stale=.store/stale module.both=.store/both "+
+	same(t, "modules", p.modules(view), "module.own=.terraform/modules/own module.stale=.cache/stale module.both=.cache/both "+
 		"module.theirs=.terraform/modules/theirs module.failed=.terraform/modules/failed module.old module.absent")
 	same(t, "causes", causes(view), "module.old not fetched at main.tf:17: \n"+
 		"module.failed failed at main.tf:21: from : no route\nmodule.absent absent at main.tf:25: no such module")
@@ -82,7 +82,7 @@ func TestSubdirectoriesAndNestedCallsShareAPackage(t *testing.T) {
 	for range 2 {
 		view := p.load(seeing(Preview{ModuleCache: s}))[0]
 		same(t, "modules", p.modules(&View{Modules: view.Modules}),
-			"module.a=.store/m/x module.b=.store/m/y-1 module.a.module.inner=.store/inner")
+			"module.a=.cache/m/x module.b=.cache/m/y-1 module.a.module.inner=.cache/inner")
 		same(t, "causes", strings.ReplaceAll(causes(view), filepath.ToSlash(p.dir)+"/", ""),
 			`module.lost no directory at main.tf:9: example.com/m/z
 module.out no directory at main.tf:13: example.com/m/../inner

@@ -38,14 +38,14 @@ type patience struct {
 	silences  int
 	// busy is the sum of the waits that a server may ask for with Retry-After.
 	busy time.Duration
-	// whole ends a file that never stalls, but only drips.
+	// whole limits the entire transfer, for a server that sends slowly and never stalls.
 	whole time.Duration
 }
 
 func (s *Source) patienceFor(a artifact) patience {
 	switch {
 	case a.isIndex():
-		// A run can often do without it, so a firewall that drops packets should cost little.
+		// A run can often do without this file, so it waits only briefly for a firewall that drops packets.
 		return patience{firstByte: 2 * s.Stall, silences: 1, busy: 3 * s.Stall, whole: 30 * s.Stall}
 	case a.isArchive():
 		// The checksums came first, so the server is there. A proxy may scan the archive before it passes any of it on.
@@ -68,13 +68,13 @@ type transfer struct {
 	noRanges bool
 }
 
-// fetch writes each byte of a file once. After a passing fault it goes on from where it was.
+// fetch writes each byte of a file once. After a temporary failure it goes on from where it was.
 func (s *Source) fetch(ctx context.Context, a artifact, to io.Writer) error {
 	t := &transfer{source: s, file: a, patience: s.patienceFor(a), to: to}
 	return t.retry(ctx, t.attempt)
 }
 
-// read fetches a small file whole. After a passing fault it starts again, since the index may have changed meanwhile.
+// read fetches a small file whole. After a temporary failure it starts again, since the index may have changed meanwhile.
 func (s *Source) read(ctx context.Context, a artifact) ([]byte, error) {
 	var data bytes.Buffer
 	t := &transfer{source: s, file: a, patience: s.patienceFor(a), to: &data}

@@ -44,7 +44,7 @@ type Request struct {
 	URL           *url.URL
 	Token, Accept string
 	Login         *url.Userinfo
-	// Timeout bounds each attempt, if it is positive. Retries is how many more may follow a passing fault.
+	// Timeout bounds each attempt, if it is positive. Retries is how many more may follow a temporary failure.
 	Timeout time.Duration
 	Retries int
 }

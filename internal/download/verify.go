@@ -135,7 +135,7 @@ func (s *Source) verified(ctx context.Context, a artifact, want []byte, consume 
 	reader, writer := io.Pipe()
 	go func() { _ = writer.CloseWithError(s.fetch(ctx, a, io.MultiWriter(hash, writer))) }()
 	consumeErr := consume(reader)
-	// A fault of the transfer, or of the checksum, explains whatever consume made of the bytes.
+	// A failed transfer or a wrong checksum is reported first, since it would explain an error from consume.
 	if _, err := io.Copy(io.Discard, reader); err != nil {
 		return err
 	}

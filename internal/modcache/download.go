@@ -142,7 +142,7 @@ func (f Fetcher) get(ctx context.Context, work string, limit int64) (string, err
 	}()
 
 	var output boundedBuffer
-	// The askpass of ssh is a window with a question.
+	// ssh's askpass would open a window to ask for a password.
 	env := cliconfig.WithoutPipes(f.Variables).OutsideGitHook().Without(
 		"TF_CLI_ARGS", "TF_DATA_DIR=", "TF_LOG", "TF_WORKSPACE=", "TF_ENCRYPTION=", "TF_VAR_", "SSH_ASKPASS",
 	).With("GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never", "GIT_LFS_SKIP_SMUDGE=1")

@@ -70,7 +70,7 @@ func (s Modules) Abandon(wanted []Wanted, cause error) {
 	}
 }
 
-// afterFailure keeps an earlier copy, if there is one. What that shows may well still hold, and an outage must not hide it.
+// afterFailure keeps an earlier copy, if there is one. Its findings probably still apply, and an outage must not hide them.
 func (s Modules) afterFailure(w Wanted, constraint, failure string) cache.Answer {
 	answer, dir, _ := s.Cache.Answer(w.key(constraint))
 	if dir == "" {
@@ -189,7 +189,7 @@ func (f Fetcher) fetch(ctx context.Context, w Wanted) error {
 		return err
 	}
 	defer lock.Unlock()
-	// Another process may have been first.
+	// Another process may have fetched it in the meantime.
 	w = f.reuse(ctx, lock, f.Due(w))
 	if len(w.Versions) == 0 {
 		return nil

@@ -189,7 +189,7 @@ func TestOnlyWhatCanMoveIsAskedForAgainAfterAnHour(t *testing.T) {
 
 	s.age()
 	s.published = []string{"1.0.0", "1.1.0", "1.2.0-rc1", "3.0.0"}
-	same(t, "ranges whose versions are at hand",
+	same(t, "ranges whose versions are downloaded",
 		s.text(s.fetch("acme/shed/any", "~> 1.0"))+" "+s.text(s.fetch("acme/shed/any", "< 1.1"))+" "+s.asked(), "new old ")
 	testtools.Must(t, os.RemoveAll(repository))
 	same(t, "a commit that is out of reach", s.text(s.fetch(byID))+s.find(byID, "").Failure, "old")

@@ -57,21 +57,21 @@ func checkout(t *testing.T, top string, pins map[string]string) {
 func TestEachRootGoesFromItsOwnReleaseInTheBase(t *testing.T) {
 	t.Chdir(t.TempDir())
 	checkout(t, "old", map[string]string{
-		"raised": "1.9.1", "kept": "1.9.1", "line": "1.11", "mended": "nonsense",
+		"raised": "1.9.1", "kept": "1.9.1", "minor": "1.11", "repaired": "nonsense",
 		"broken": "1.9.1", "switched": "", "waiting": "", "gone": "1.9.1",
 	})
 	checkout(t, "new", map[string]string{
-		"raised": "1.12.6", "kept": "1.9.1", "line": "1.11", "mended": "1.9.1",
+		"raised": "1.12.6", "kept": "1.9.1", "minor": "1.11", "repaired": "1.9.1",
 		"broken": "nonsense", "switched": "latest", "waiting": "", "added": "",
 	})
 	for _, dir := range []string{"old/switched", "new/switched", "old/waiting", "new/waiting"} {
 		testtools.Write(t, dir, ".terraform-version", "1.5.7")
 	}
-	testtools.Write(t, ".", "new/line/.terraform/tofuw-release", "1.11.1\n", "old/added/README.md", "")
+	testtools.Write(t, ".", "new/minor/.terraform/tofuw-release", "1.11.1\n", "old/added/README.md", "")
 	t.Chdir("new")
 	wantChanges(t, changesSince(t, "../old", "."),
 		"added: the base has no such root", "broken 1.9.1",
-		"mended: it has no release in the base", "raised 1.9.1", "switched terraform")
+		"raised 1.9.1", "repaired: it has no release in the base", "switched terraform")
 }
 
 func TestAFirstPinIsTheSwitchUnlessOpenTofuShowsInTheBase(t *testing.T) {

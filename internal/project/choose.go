@@ -104,10 +104,11 @@ func (r *Root) previous(chosen release.Version) release.Version {
 // WhoAsked extends an error about a missing release with the pin or the constraint that asked for it.
 func WhoAsked(choice catalog.Choice, err error) error {
 	if errors.Is(err, download.ErrNotFound) || errors.Is(err, catalog.ErrOffline) {
+		basis := choice.Reasons[len(choice.Reasons)-1]
 		if choice.Exact() {
-			return fmt.Errorf("%s: %w", choice.Reasons[len(choice.Reasons)-1].Place, err)
+			return fmt.Errorf("%s: %w", basis.Place, err)
 		}
-		return fmt.Errorf("%w\nThat release was chosen as %s%s", err, choice.Cause(), choice.Demands())
+		return fmt.Errorf("%w\nThat release was chosen as %s%s", err, basis.Text, choice.Demands())
 	}
 	return err
 }

@@ -75,7 +75,7 @@ func (q *inquiry) nearest(v versions.Version, how string) string {
 	}
 }
 
-// relock is the way out when the hashes differ.
+// relock is the advice for when the hashes differ.
 // The command ignores the CLI configuration's mirrors, so it has to be told of one.
 func (q *inquiry) relock(m cliconfig.Method) string {
 	command := "tofu providers lock "
@@ -90,7 +90,7 @@ func (q *inquiry) relock(m cliconfig.Method) string {
 	return "Find out why. If you trust that package, run " + command + q.Source() + ", which adds its hashes."
 }
 
-// terraformsHost is the way out when OpenTofu's registry lets a provider down.
+// terraformsHost advises Terraform's registry, for when the problem lies with OpenTofu's.
 func (q *inquiry) terraformsHost() string {
 	if q.Host != lockfile.OpenTofuHost || !q.asksRegistry() {
 		return ""

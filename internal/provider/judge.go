@@ -172,7 +172,7 @@ func (q *inquiry) judgePackage(v versions.Version) Outcome {
 	if o.Problem == NoProblem && o.Failure == nil {
 		return o
 	}
-	// A package in the plugin cache spares init the download, and so whatever is wrong with that.
+	// A package in the plugin cache is not downloaded by init, so problems with the download do not count.
 	inCache, isCached := q.cached(v)
 	if !isCached {
 		return o

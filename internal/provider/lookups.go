@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// An answer blocks a root for trustedFor. After that it only warns, until it is forgotten.
+	// For as long as trustedFor, an answer can block a root. After that it only warns, until it is forgotten.
 	trustedFor    = 24 * time.Hour
 	rememberedFor = 30 * 24 * time.Hour
 )
@@ -146,8 +146,8 @@ func (q *inquiry) answer(question string, ask func() (answer, error)) (answer, e
 	return a, nil
 }
 
-// localAnswer is answer for a directory, which is cheap to read again. It is read only once some -fetch has asked about
-// it. Until then, the machine that runs the check may not be one whose mirror is meant to be complete.
+// localAnswer is answer for a filesystem mirror, which is cheap to read again. The directory is read only after a
+// -fetch has asked about it. Before that, this may be a machine whose mirror is not meant to have every provider.
 func (q *inquiry) localAnswer(question string, ask func() (answer, error)) (answer, error) {
 	key := q.keyOf(question)
 	if !q.mayAsk && !q.answers.has(key) {

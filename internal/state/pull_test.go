@@ -34,9 +34,9 @@ func newPull(t *testing.T, words string, files ...string) Pull {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
-	testtools.Must(t, os.WriteFile("reader", []byte(stubOpenTofu), 0o755))
+	testtools.Must(t, os.WriteFile("new-tofu", []byte(stubOpenTofu), 0o755))
 	p := Pull{
-		Binary: filepath.Join(dir, "reader"), Backend: saved(t, "s3", `{"key": "k"}`),
+		Binary: filepath.Join(dir, "new-tofu"), Backend: saved(t, "s3", `{"key": "k"}`),
 		Workspace: DefaultWorkspace, Variables: environ.Variables{"PATH=/usr/bin:/bin", "HOME=" + dir},
 	}
 	args := []string{"apply"}
