@@ -45,10 +45,9 @@ func ToJSON(findings []Finding) []JSON {
 	entries := make([]JSON, len(findings))
 	for i, f := range findings {
 		entry := JSON{
-			Rule: f.Rule, Severity: f.Severity.String(), File: filepath.ToSlash(f.Place.File), Line: f.Place.Line,
-			Column:  f.Place.Column,
-			Release: f.Release, Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix, Module: f.Module,
-			Known: f.Known,
+			Rule: f.Rule, Severity: f.Severity.String(), Release: f.Release, Module: f.Module, Known: f.Known,
+			File: filepath.ToSlash(f.Place.File), Line: f.Place.Line, Column: f.Place.Column,
+			Message: f.Title, Detail: f.Detail, Accepts: f.Accepts, Fix: f.Fix,
 		}
 		if len(f.Edits) > 0 {
 			entry.Fixable = "safe"

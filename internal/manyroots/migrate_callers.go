@@ -42,7 +42,8 @@ type callPatterns struct {
 
 func newCallPatterns() callPatterns {
 	const (
-		command = `terraform(?:\.exe)?["']?,?\s+["']?(?:-chdir|--?version|\\$|[$%]|\{\{|(?:apply|console|destroy|fmt|force-unlock|get|graph|import|init|login|` +
+		command = `terraform(?:\.exe)?["']?,?\s+["']?(?:-chdir|--?version|\\$|[$%]|\{\{|` +
+			`(?:apply|console|destroy|fmt|force-unlock|get|graph|import|init|login|` +
 			`output|plan|providers|refresh|show|state|taint|test|untaint|validate|version|workspace)\b)`
 		isSetTo = `\s*[:?]?=\s*["']?`
 	)

@@ -281,10 +281,9 @@ func (p *planner) check(draft *Repinning, after *pins.Finder) (isSafe bool, err 
 		}
 		file := safefile.Physical(root.Pins.Pin.File)
 		if !draft.targets[file] {
-			return false,
-				fmt.Errorf("nothing was written, since that would change the release of %s through %s\n"+
-					"Give that root a pin file of its own",
-					nameOf(root.Dir), nameOf(cmp.Or(m.root.Pins.Pin.Place, root.Pins.Pin.Place)))
+			return false, fmt.Errorf("nothing was written, since that would change the release of %s through %s\n"+
+				"Give that root a pin file of its own",
+				nameOf(root.Dir), nameOf(cmp.Or(m.root.Pins.Pin.Place, root.Pins.Pin.Place)))
 		}
 		isSafe, p.barred[file] = false, cmp.Or(p.barred[file], m)
 	}

@@ -101,11 +101,12 @@ func surroundings(top, file string) (dir string, most int) {
 		return dir, math.MaxInt
 	}
 	here, _ := syscall.Getwd()
-	for dir = top; dir == top || !safefile.IsWithin(dir, file) ||
-		safefile.IsWithin(here, filepath.Dir(dir)); dir = filepath.Dir(dir) {
-		if holdsEverything(filepath.Dir(dir)) {
-			break
-		}
+	isTooLow := func(dir string) bool {
+		return dir == top || !safefile.IsWithin(dir, file) || safefile.IsWithin(here, filepath.Dir(dir))
+	}
+	dir = top
+	for isTooLow(dir) && !holdsEverything(filepath.Dir(dir)) {
+		dir = filepath.Dir(dir)
 	}
 	return dir, mostOutsideRepository
 }

@@ -143,17 +143,16 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	for _, m := range moved {
 		changes = append(changes, m.changes...)
 	}
-	for _, same := range groupBy(where(p.moves, func(m *move) bool { return m.obstacle == "" }), func(m *move) release.Version {
-		return m.to
-	}) {
+	unblocked := where(p.moves, func(m *move) bool { return m.obstacle == "" })
+	for _, same := range groupBy(unblocked, func(m *move) release.Version { return m.to }) {
 		if standing := same[0].root.Standing(same[0].to); standing.Support == release.Ended {
 			fmt.Fprintln(w, outOfSupport(same[0].to, standing))
 		}
 	}
 	if len(changes) > 0 {
 		fmt.Fprintln(w, "\nWhat changes between these releases:")
-		(&finding.Text{Colour: screen.Colour, Abridged: !all && len(p.moves) > finding.Screenful}).WriteFolded(w,
-			merged(changes), len(p.moves) > 1)
+		text := finding.Text{Colour: screen.Colour, Abridged: !all && len(p.moves) > finding.Screenful}
+		text.WriteFolded(w, merged(changes), len(p.moves) > 1)
 	}
 	p.writeKnownBugs(w)
 	p.writeLeftBehind(w)
@@ -222,8 +221,8 @@ func (p Repinning) writeAlsoPinned(w reporter) {
 
 func (p Repinning) writeLeftBehind(w reporter) {
 	unseen := where(p.moves, func(m *move) bool { return m.unseen != "" })
-	w.writeReasons("Pinned without a full check, since there is no earlier version to stay on, "+
-		finding.Plural(len(unseen), "root")+":", unseen,
+	const unseenHeading = "Pinned without a full check, since there is no earlier version to stay on, "
+	w.writeReasons(unseenHeading+finding.Plural(len(unseen), "root")+":", unseen,
 		func(m *move) (string, string) { return "", m.unseen })
 
 	stuck := where(p.moves, func(m *move) bool { return m.obstacle != "" })

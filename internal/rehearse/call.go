@@ -50,8 +50,8 @@ func (c *Call) ReadPipes(ctx context.Context) error {
 			c.Env = c.Env.Set(given.Origin, strings.ReplaceAll(c.Env.Get(given.Origin), given.Value, copied))
 		}
 		for i, arg := range args {
-			if before, isIt := strings.CutSuffix(arg, given.Value); isIt &&
-				(arg == given.Word || before == "" && i > 0 && args[i-1] == given.Word) {
+			before, isIt := strings.CutSuffix(arg, given.Value)
+			if isIt && (arg == given.Word || before == "" && i > 0 && args[i-1] == given.Word) {
 				args[i] = before + copied
 			}
 		}

@@ -172,8 +172,8 @@ func (c *Call) fetchSource(ctx context.Context, s *rootSetup, source string) err
 		Source  string `json:"source"`
 		Version string `json:"version,omitempty"`
 	}
-	if err := sandbox.Store(filepath.Join(dir, "source.tf.json"),
-		map[string]map[string]call{"module": {"source": {address, version}}}); err != nil {
+	file := map[string]map[string]call{"module": {"source": {address, version}}}
+	if err := sandbox.Store(filepath.Join(dir, "source.tf.json"), file); err != nil {
 		return err
 	}
 	at := &workdir{

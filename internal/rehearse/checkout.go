@@ -124,8 +124,8 @@ func (u *unit) generate(ctx context.Context) error {
 			if entry != nil && entry.IsDir() && strings.HasPrefix(entry.Name(), terragrunt.CacheDir) {
 				return fs.SkipDir
 			}
-			if text := u.checkout.disarm(path, path[len(u.checkout.files.Top):]); err == nil &&
-				entry.Type().IsRegular() && text != nil {
+			text := u.checkout.disarm(path, path[len(u.checkout.files.Top):])
+			if err == nil && entry.Type().IsRegular() && text != nil {
 				return errors.Join(os.Remove(path), os.WriteFile(path, text, 0o600))
 			}
 			return err

@@ -39,7 +39,8 @@ var exceptions = []struct {
 }
 
 // sample is the cases that run without TOFUW_TEST_LONG.
-const sample = "removed-without-lifecycle--json function-inside-try backend-expression--json backend-expression--near-miss lock-file-terraform-registry"
+const sample = "removed-without-lifecycle--json function-inside-try backend-expression--json " +
+	"backend-expression--near-miss lock-file-terraform-registry"
 
 // Each case goes from Terraform to OpenTofu, or between two releases if Terraform refuses it.
 func TestConformanceCases(t *testing.T) {

@@ -95,8 +95,9 @@ func remoteState(saved config.SavedBackend, env environ.Variables) string {
 			parts = append(parts, strings.TrimPrefix(strings.TrimPrefix(shown, "https://"), "http://"))
 		}
 	}
-	for name := range strings.FieldsSeq(
-		"storage_account_name container_name bucket namespace schema_name table_name prefix key path secret_suffix") {
+	const locating = "storage_account_name container_name bucket namespace schema_name table_name " +
+		"prefix key path secret_suffix"
+	for name := range strings.FieldsSeq(locating) {
 		if text := settings(saved.Config).text(name); text != "" {
 			parts = append(parts, text)
 		}

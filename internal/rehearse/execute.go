@@ -77,8 +77,8 @@ func (w *workdir) output(ctx context.Context, command cmdline.Command, args ...s
 			return stdout, err
 		}
 		_ = stdout.Close()
-		if refusal, refused := errors.AsType[*failure](failed); !refused || len(flags) > 0 ||
-			len(w.variables()) == 0 || refusal.advisesInit && w.canAdopt() {
+		refusal, refused := errors.AsType[*failure](failed)
+		if !refused || len(flags) > 0 || len(w.variables()) == 0 || refusal.advisesInit && w.canAdopt() {
 			return nil, failed
 		}
 	}

@@ -125,15 +125,15 @@ func (d diagnostic) summary(dir string, installing bool) string {
 		}
 	}
 	body := strings.Join(strings.Fields(d.body), " ")
-	if name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).
-		FindStringSubmatch(body); name != nil && strings.HasSuffix(text, "variable") {
+	name := regexp.MustCompile(`The root module input variable "([\w-]+)" is not set`).FindStringSubmatch(body)
+	if name != nil && strings.HasSuffix(text, "variable") {
 		text += " " + name[1]
 	}
 	if installing {
 		text += d.uninstalled(body)
 	}
-	if place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body); place != nil &&
-		safefile.Exists(cmdline.Within(dir, place[1])) {
+	place := regexp.MustCompile(`(?m)^  on (.+?) line (\d+)[,:]`).FindStringSubmatch(d.body)
+	if place != nil && safefile.Exists(cmdline.Within(dir, place[1])) {
 		if filepath.IsAbs(place[1]) {
 			place[1] = filepath.Base(place[1]) // It may be a private copy.
 		}

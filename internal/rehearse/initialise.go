@@ -1,7 +1,6 @@
 package rehearse
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -147,8 +146,8 @@ func (w *workdir) initBackend(ctx context.Context, init step) error {
 			return err
 		}
 		err := w.execute(ctx, init)
-		if refusal, refused := errors.AsType[*failure](err); refused && refusal.lacksWorkspace &&
-			w.root.workspace != state.DefaultWorkspace {
+		refusal, refused := errors.AsType[*failure](err)
+		if refused && refusal.lacksWorkspace && w.root.workspace != state.DefaultWorkspace {
 			return missingWorkspace(w.root.workspace)
 		}
 		return err
@@ -163,9 +162,11 @@ func (w *workdir) initBackend(ctx context.Context, init step) error {
 		return err
 	}
 	// init also installs the providers that only the state names.
-	if err := w.selectWorkspace(); err != nil ||
-		!slices.Contains(localWorkspaces(config.ReadSavedBackend(w.dataPath()), w.dir), w.root.workspace) {
-		return cmp.Or(err, missingWorkspace(w.root.workspace))
+	if err := w.selectWorkspace(); err != nil {
+		return err
+	}
+	if !slices.Contains(localWorkspaces(config.ReadSavedBackend(w.dataPath()), w.dir), w.root.workspace) {
+		return missingWorkspace(w.root.workspace)
 	}
 	init.env = append(init.env, "TF_WORKSPACE="+w.root.workspace)
 	return w.execute(ctx, init)

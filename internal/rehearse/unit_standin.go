@@ -56,16 +56,15 @@ func (told *unitOrders) trip(args []string) error {
 	}
 	for _, path := range paths {
 		named := filepath.Clean(cmdline.Within(dir, path))
+		// A relative path to write starts in a working copy, two or more levels below the downloads.
+		written := filepath.Clean(cmdline.Within(filepath.Join(told.Downloads, "_", "_"), path))
 		switch isPrivate := safefile.IsWithin(told.Private, named); {
 		case alarm == sandbox.Opens && !isPrivate && !sandbox.IsInert(named):
 			return fmt.Errorf("%s refers to files outside the repository that may run a command or choose the state; %s",
 				place, useRun)
 		case alarm == sandbox.Nests && (!isPrivate || !safefile.IsDir(named)):
 			return fmt.Errorf("%s comes from outside the repository, and may run a command; %s", place, useRun)
-		// A relative path starts in a working copy, two or more levels below the downloads.
-		case alarm == sandbox.Writes &&
-			!safefile.IsWithin(told.Private,
-				safefile.Physical(filepath.Clean(cmdline.Within(filepath.Join(told.Downloads, "_", "_"), path)))):
+		case alarm == sandbox.Writes && !safefile.IsWithin(told.Private, safefile.Physical(written)):
 			return fmt.Errorf("%s writes a file outside the unit's copy; %s", place, useRun)
 		}
 	}

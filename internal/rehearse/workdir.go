@@ -114,16 +114,16 @@ func (w *workdir) takeModules() error {
 	if len(manifest.Modules) == 0 {
 		return nil
 	}
-	if err := errors.Join(sandbox.CopyTree(filepath.Join(w.root.dataDir, "modules"), w.dataPath("modules")),
-		w.unlinkModules()); err != nil {
+	copyErr := sandbox.CopyTree(filepath.Join(w.root.dataDir, "modules"), w.dataPath("modules"))
+	if err := errors.Join(copyErr, w.unlinkModules()); err != nil {
 		return err
 	}
 	if w.root.dataDirSetting == "" || w.root.dataDirSetting == w.dataDirName() {
 		return nil
 	}
+	prefix := filepath.ToSlash(filepath.Clean(w.root.dataDirSetting)) + "/"
 	for i, module := range manifest.Modules {
-		if rest, downloaded := strings.CutPrefix(module.Dir,
-			filepath.ToSlash(filepath.Clean(w.root.dataDirSetting))+"/"); downloaded {
+		if rest, downloaded := strings.CutPrefix(module.Dir, prefix); downloaded {
 			manifest.Modules[i].Dir = w.dataDirName() + "/" + rest
 		}
 	}
@@ -170,8 +170,8 @@ func (w *workdir) copyFoundModules(ctx context.Context) error {
 // takeState copies the local state. A file that Terragrunt has put in its working copy stays, as it does today.
 func (w *workdir) takeState() error {
 	for _, name := range localState {
-		if path := filepath.Join(w.dir, name); !safefile.Exists(path) &&
-			sandbox.CopyTree(filepath.Join(w.root.home, name), path) != nil {
+		path := filepath.Join(w.dir, name)
+		if !safefile.Exists(path) && sandbox.CopyTree(filepath.Join(w.root.home, name), path) != nil {
 			return errors.New("the state in " + name + " cannot be read")
 		}
 	}

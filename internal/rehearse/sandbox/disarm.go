@@ -165,7 +165,8 @@ func (d *disarming) watch(alarm Alarm, what string, argument *hclsyntax.Attribut
 	if argument == nil || staysInside(alarm, argument.Expr) {
 		return
 	}
-	const paths = `jsonencode(try([v.path], [v.generate.path], [for g in v : g.path], [tostring(v)], [for p in concat(v) : tostring(p)], []))`
+	const paths = `jsonencode(try([v.path], [v.generate.path], [for g in v : g.path], ` +
+		`[tostring(v)], [for p in concat(v) : tostring(p)], []))`
 	d.insert(argument.Expr.Range().Start, "[for v in [")
 	d.insert(argument.Expr.Range().End,
 		"\n] : v if run_cmd(\"--terragrunt-quiet\", "+d.trip(alarm, what, argument.NameRange.Start.Line)+", "+paths+`) == ""][0]`)
@@ -201,9 +202,9 @@ func (d *disarming) json(isConfiguration bool) []byte {
 	}
 	for _, word := range append([]string{runCommand, "generate"}, hookTypes...) {
 		before, _, found := bytes.Cut(d.text, []byte(word))
-		if found &&
-			(word == runCommand || word == "generate" && isConfiguration && escapes ||
-				word != "generate" && bytes.Contains(d.text, []byte(`"execute"`))) {
+		mayWriteOutside := word == "generate" && isConfiguration && escapes
+		mayRun := word == runCommand || word != "generate" && found && bytes.Contains(d.text, []byte(`"execute"`))
+		if found && (mayRun || mayWriteOutside) {
 			return fmt.Appendf(nil, `{"locals": {"refused": %q}}`,
 				"${run_cmd("+d.trip(Runs, word, 1+bytes.Count(before, []byte("\n")))+")}")
 		}
