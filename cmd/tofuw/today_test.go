@@ -64,6 +64,7 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 		// call is made in the unit, unless it changes directory. flags is on Terragrunt's command line.
 		call, flags                    string
 		hasLink, hasTofu, isTerraforms bool
+		lacksTerraform                 bool
 	}{
 		"Terraform's lock file":    {files: []string{lockFile, theirs}, isTerraforms: true},
 		"Terraform's version file": {files: []string{".terraform-version", "1.5.7"}, isTerraforms: true},
@@ -77,6 +78,9 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 		"the same, with a tofu too":    {hasLink: true, hasTofu: true},
 		"OpenTofu's lock file":         {files: []string{lockFile, ours}, hasLink: true},
 		"a variable that 0.67 ignores": {call: "TG_TF_PATH=terraform tofu plan", isTerraforms: true},
+
+		"old files, and only a tofu": {files: []string{lockFile, theirs}, hasTofu: true, lacksTerraform: true},
+		"the same, with Terraform":   {files: []string{lockFile, theirs}, hasTofu: true, isTerraforms: true},
 
 		"asked for by a variable": {files: []string{lockFile, theirs}, call: "TERRAGRUNT_TFPATH=tofu tofu plan"},
 		"asked for by the unit": {
@@ -103,6 +107,9 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 			path := []string{dirWith(t, "tofu", fixture.tofuw), dirWith(t, "terraform", stubTerraform)}
 			if test.hasLink {
 				path[0] = u.shimmed()
+			}
+			if test.lacksTerraform {
+				path = path[:1]
 			}
 			if test.hasTofu {
 				path = append(path, dirWith(t, "tofu", "exit 99"))
