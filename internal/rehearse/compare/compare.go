@@ -95,6 +95,9 @@ func (c *Comparison) addAddress(plans trio[*Plan], kind kind, addresses trio[str
 		return err
 	}
 	lacks := gapsOf(plans.from.Version)
+	if from.Actions.NoOp() && to.Actions.Update() {
+		lacks.sensitivity = false // The update may only mark a value as sensitive, and the report should say so.
+	}
 	c.Changes -= from.count()
 	from, second, to = lacks.fill(from, to), lacks.fill(second, to), lacks.blur(to)
 	c.Changes += from.count()

@@ -38,6 +38,8 @@ func TestWhatAnOldTerraformDoesNotShowIsNoDifference(t *testing.T) {
 		{"one that is still to be read", "0.13.7", reads(`{},"after_unknown":{"x":true}`), resources(), "data.a.b: read → nothing", 0},
 		{"a mark", "0.15.1", updates(`{"x":1}`), marked, "", 1},
 		{"a marked value", "0.15.1", updates(`{"x":2}`), marked, "a.b: update, differs in x", 1},
+		{"an update for a mark", "0.13.7", resources(changeOf("a.b", "no-op", `{"x":1}`)), marked,
+			"a.b: no-op → update, differs in the sensitivity of x", 0},
 		{"a later release's mark", "0.15.2", updates(`{"x":1}`), marked, "a.b: update, differs in the sensitivity of x", 1},
 		{"a partly known output", "1.2.9", out("update", "1", unknown), out("update", "1", partlyUnknown), "", 1},
 		{"a known one", "1.2.9", out("update", "1", unknown), out("update", "1", "2"), "output.o: update, differs in value", 1},
