@@ -29,6 +29,8 @@ type rehearsal struct {
 	row     *report.Row
 	// versions is what each side's last plan was made with.
 	versions [2]map[string]string
+	// ownChanges counts the changes of a command's own plan. One in a copy has more if a resource stores its path.
+	ownChanges *int
 }
 
 // judge fills in a row's verdict.
@@ -151,6 +153,9 @@ func (rh *rehearsal) agree(ctx context.Context, old, proposed *plan) (bool, erro
 		if err == nil {
 			comparison, err = compare.Plans(old.shown, proposed.shown, nil)
 		}
+		if old.madeElsewhere {
+			rh.ownChanges = &comparison.Changes
+		}
 		if err != nil || len(comparison.Differences) > 0 {
 			return false, err
 		}
@@ -188,6 +193,9 @@ func (rh *rehearsal) conclude(old, proposed *plan, comparison compare.Comparison
 	// The plan of Terraform 0.13 does not tell which outputs the state had.
 	summary.Outputs = max(summary.Outputs, proposed.summary().Outputs)
 	rh.row.Comparison = comparison
+	if rh.ownChanges != nil {
+		rh.row.Changes = *rh.ownChanges
+	}
 	switch {
 	case len(comparison.Differences) > 0:
 		rh.row.Verdict = report.Differs
