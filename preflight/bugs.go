@@ -50,7 +50,7 @@ var blockingBugs = sync.OnceValue(func() []bug {
 	return slices.DeleteFunc(slices.Collect(bugs()), func(b bug) bool { return b.response != stop || !b.hitsEveryRun() })
 })
 
-// bugsMentioning passes over the rows that do not have the word, which spares a command most of the table.
+// bugsMentioning skips the rows that do not have the word, so that a command parses little of the table.
 func bugsMentioning(word string) iter.Seq[bug] {
 	return func(yield func(bug) bool) {
 		for line := range strings.Lines(bugsTable) {

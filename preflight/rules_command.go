@@ -36,7 +36,7 @@ var (
 		Terraform: "0.12-0.14", Stage: CommandLine, Fix: "Put -chdir=DIR before the command. The state and variable files are then looked for in DIR."}
 )
 
-// isViewFlag reports whether releases before 1.13 may pick the flag out of the line wherever it stands.
+// isViewFlag reports whether releases before 1.13 may pick the flag out of the arguments wherever it stands.
 func isViewFlag(name string) bool {
 	return slices.Contains([]string{"no-color", "compact-warnings", "concise", "consolidate-warnings", "consolidate-errors", "deprecation"}, name)
 }

@@ -120,7 +120,7 @@ func TestRunWritesNothingHoweverAProgramIsCalled(t *testing.T) {
 			for i, line := range lines {
 				want := fmt.Sprintf("Command %d called ", i+1)
 				if strings.Contains(line, "  NAME ") || strings.Contains(line, "=red NAME ") {
-					want = fmt.Sprintf("Command %d was refused ", i+1)
+					want = fmt.Sprintf("Command %d tried to run ", i+1)
 				}
 				isTold := slices.ContainsFunc(written.Faults, func(fault string) bool { return strings.HasPrefix(fault, want) })
 				mayRun := strings.Contains(line, "  NAME plan") || strings.Contains(line, "  NAME console") // With no lock.

@@ -39,7 +39,7 @@ type File struct {
 func (f *File) At(span syntax.Span) finding.Place {
 	switch {
 	case f.name != "":
-		return finding.Place{File: f.name, Span: span, Stored: f.Path}
+		return finding.Place{File: f.name, Span: span, CachePath: f.Path}
 	case f.generated == nil:
 		return finding.Place{File: f.Path, Span: span, Private: f.Kind == BackendFile}
 	}

@@ -71,7 +71,7 @@ type Download = finding.Module
 // IsDownload reports whether a place in the module is in a downloaded file. Those that a unit adds to its source are not.
 func (m *Module) IsDownload(place finding.Place) bool {
 	return m.Downloaded &&
-		(m.Role != Root || strings.HasPrefix(cmp.Or(place.Stored, place.File), m.Dir+string(filepath.Separator)))
+		(m.Role != Root || strings.HasPrefix(cmp.Or(place.CachePath, place.File), m.Dir+string(filepath.Separator)))
 }
 
 // Template is a template file and the call that renders it.

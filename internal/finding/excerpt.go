@@ -39,7 +39,7 @@ func (x *excerpts) of(f *Finding) (excerpt, bool) {
 	if f.Brief || place.Private || place.Line == 0 || place.Length == 0 {
 		return excerpt{}, false
 	}
-	if path := cmp.Or(place.Stored, place.File); x.path != path || x.number > place.Line {
+	if path := cmp.Or(place.CachePath, place.File); x.path != path || x.number > place.Line {
 		source, _ := safefile.Read(path, syntax.MaxSize) // If this fails, the finding is shown without an excerpt.
 		*x = excerpts{path: path, rest: bytes.TrimPrefix(source, []byte("\ufeff"))}
 	}

@@ -32,8 +32,8 @@ type Place struct {
 	syntax.Span
 	// Private keeps the source line out of reports, for files that are likely to hold secrets.
 	Private bool
-	// Stored is the real path of a file in the module cache. File then names the module's source and the file in it.
-	Stored string
+	// CachePath is the real path of a file in the module cache. File then names the module's source and the file in it.
+	CachePath string
 }
 
 // WholeFile is the place of a finding about a file as such.

@@ -82,10 +82,10 @@ func TestMarkdownFitsOneCommentWithErrorsFirst(t *testing.T) {
 	}
 }
 
-func TestAFindingInAFetchedModuleIsShownFromTheStoreAndAnnotatedAtItsCall(t *testing.T) {
+func TestAFindingInAFetchedModuleIsShownFromTheModuleCacheAndAnnotatedAtItsCall(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testtools.Write(t, ".", "stored.tf", "ephemeral = true\n")
-	place := Place{File: "host/acme/shed@v1/main.tf", Stored: "stored.tf", Span: syntax.Span{Line: 1, Column: 1, Length: 9}}
+	place := Place{File: "host/acme/shed@v1/main.tf", CachePath: "stored.tf", Span: syntax.Span{Line: 1, Column: 1, Length: 9}}
 	report := &Report{
 		Findings: []Finding{{Rule: "r", Severity: Error, Title: "No", Place: place, Call: WholeFile("live/main.tf")}},
 	}

@@ -196,7 +196,7 @@ func withModuleCalls(findings []finding.Finding, view *config.View) []finding.Fi
 				}
 			}
 		}
-		if module := downloads[filepath.Dir(cmp.Or(f.Place.Stored, f.Place.File))]; module != nil {
+		if module := downloads[filepath.Dir(cmp.Or(f.Place.CachePath, f.Place.File))]; module != nil {
 			f.Module, f.Call = module.Download, module.Origin
 		}
 	}

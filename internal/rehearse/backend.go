@@ -22,7 +22,7 @@ import (
 
 // readOnlySettings returns the settings under which init and plan -lock=false write nothing to a backend,
 // or says why there are none.
-// Most backends also create a named workspace when it is first opened; initBackend and survey prevent that.
+// Most backends also create a named workspace when it is first opened; initBackend and findState prevent that.
 func readOnlySettings(kind string) (flags []flag, err error) {
 	var settings []string
 	switch {
