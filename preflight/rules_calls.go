@@ -193,7 +193,7 @@ func (c scope) createsResource(folder *config.Folder) certainty {
 	sure := absent
 	for module := range c.view.below(folder) {
 		for name := range module.Names() {
-			if kind, _, _ := strings.Cut(name.Text, "."); strings.Contains(kind, "_") && kind != "required_providers" {
+			if isResourceName(name) {
 				sure = max(sure, certainIf(name.Traits.Has(config.Truthy) && module.Folder == folder, possible))
 			}
 		}

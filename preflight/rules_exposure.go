@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"tofuw/internal/config"
@@ -19,6 +20,8 @@ var exposureRules = []*Rule{
 		match: asks(func(s *site) answer { return setsWriteOnly(s).relatedTo(providerOfType(syntax.Label(s.top()))) })},
 	{What: "ignore_changes on a mocked resource", on: "resource.lifecycle.ignore_changes", when: providerIsMocked,
 		match: asks(func(s *site) answer { return naming(providerOfType(syntax.Label(s.top()))) })},
+	{What: "ignore_changes on a block of a mocked resource", on: "resource.lifecycle.ignore_changes", when: providerIsMocked,
+		match: asks(func(s *site) answer { return naming(providerOfType(syntax.Label(s.top()))).onlyIf(ignoresBlock(s)) })},
 	mockedProvider,
 	{What: "a refresh-only test run", on: "test:run.plan_options.mode",
 		match: func(s *site) bool { return s.expr != nil && s.keyword() == "refresh-only" }},
@@ -28,6 +31,16 @@ var exposureRules = []*Rule{
 	{What: "a test", on: "test:run"},
 	{What: "an override in one instance of a module", on: resourceOverrides("target"),
 		match: func(s *site) bool { return targetsInstance(s) && syntax.AddressOf(s.expr).Prefix(1) == "module" }},
+	{What: "a module that a test applies after the root", on: "test:run.module.source",
+		match: asks(appliesAfterRoot), when: sourceCreatesResource},
+	{What: "a provider function in an assertion", on: "test:call:provider::", match: inAssertion},
+	{What: "an assertion on a module without resources", on: "test:ref:module",
+		match: asks(assertsAfterApply), when: calleeIsNotInState},
+	{What: "a later assertion on all instances of a module", on: "test:ref:module",
+		match: asks(assertsOnAllInstances), when: hasCountOrForEach},
+	{What: "an assertion on a variable whose type has defaults", on: "test:ref:var",
+		match: asks(assertsOnGivenVariable), when: typeHasDefault},
+	typeWithDefault,
 	{What: "an argument with two deprecated outputs", on: "resource.* data.* module.* output.value locals.*",
 		match: asks(readsTwoOutputs), when: twoAreDeprecated},
 
@@ -45,6 +58,7 @@ var exposureRules = []*Rule{
 			target := withinModule(syntax.AddressOf(syntax.Argument(s.top(), "to")).Names)
 			return s.expr != nil && len(target) > 0 && providerOfType(target[0]) != providerName(s.expr)
 		}},
+	{What: "an import block", on: "import.to", traits: rootOnly},
 	{What: "an import block in JSON", on: "import.to", match: func(s *site) bool { return s.Form == syntax.JSON }},
 	{What: "a move to the type of another provider", on: "moved", match: asks(movesAcrossProviders)},
 	{What: "enabled on a resource", on: "resource.lifecycle.enabled",
@@ -64,6 +78,10 @@ var exposureRules = []*Rule{
 	{What: "null in format", on: "call:format call:formatlist", traits: lazy, match: formatsNull},
 	{What: "sensitive variables in templatestring", on: "call:templatestring", traits: lazy,
 		match: asks(rendersWholeValue), when: isSensitive},
+	{What: "a sensitive path in templatefile", on: "call:templatefile", traits: lazy,
+		match: asks(buildsPath), when: anyIsSensitive},
+	{What: "a provider function in a called module's validation", on: "call:provider::", when: isUnknownToRoot,
+		match: asks(func(s *site) answer { return naming(s.provider()).onlyIf(s.within("variable")) })},
 	{What: "plantimestamp in a comparison of times", on: "call:timecmp", traits: lazy,
 		match: func(s *site) bool { return slices.ContainsFunc(s.call.Args, isPlanTimestamp) }},
 
@@ -79,10 +97,25 @@ var exposureRules = []*Rule{
 		_, ref, _ := strings.Cut(s.text(), "ref=")
 		return s.startsWith("github.com/") && strings.Contains(strings.Split(ref, "//")[0], "/")
 	}},
+	{What: "a module's pre-release version that starts with v", on: "module.version", match: func(s *site) bool {
+		version := strings.TrimLeft(s.text(), "= ")
+		return strings.HasPrefix(version, "v") && strings.Contains(version, "-")
+	}},
+	{What: "a variable or local value in the backend", on: backendArguments, traits: rootOnly,
+		match: func(s *site) bool { return s.expr != nil && len(syntax.References(s.expr)) > 0 }},
+	{What: "an Authorization header in the http backend", on: "terraform.backend[http].headers", traits: rootOnly,
+		match: func(s *site) bool { return slices.ContainsFunc(syntax.Items(s.expr), isAuthorization) }},
 	{What: "encryption of the state", on: "terraform.encryption.state", traits: rootOnly},
 	{What: "a fallback for the state's encryption", on: "terraform.encryption.state.fallback", traits: rootOnly},
-	{What: "several keys, and encrypted remote state", on: "terraform.encryption.remote_state_data_sources", traits: rootOnly,
-		match: func(s *site) bool { return len(syntax.Blocks(s.blocks[1].Body, "key_provider")) > 1 }},
+	{What: "a metadata alias that is another key provider's address", on: keyProvider + ".encrypted_metadata_alias",
+		traits: rootOnly, match: aliasesOtherKeyProvider},
+	{What: "a key that comes from outside the files", on: keyProvider, traits: rootOnly, match: func(s *site) bool {
+		block := s.enclosing(0)
+		passphrase := syntax.Argument(block, "passphrase")
+		return s.expr == nil && (syntax.Label(block) != "pbkdf2" || passphrase != nil && syntax.NeedsScope(passphrase))
+	}},
+	{What: "an index in a key provider's argument", on: keyProvider + ".*", traits: rootOnly,
+		match: func(s *site) bool { return s.expr != nil && slices.ContainsFunc(s.expr.Variables(), isShortAndIndexed) }},
 	{What: "the aws_kms key provider", on: keyProvider + "[aws_kms]", traits: rootOnly},
 	{What: "a chain without ${...} in JSON", on: keyProvider + "[pbkdf2].chain", traits: rootOnly,
 		match: func(s *site) bool {
@@ -246,4 +279,53 @@ func isSensitive(c scope, m *config.Sighting) certainty {
 func isPlanTimestamp(expr hclsyntax.Expression) bool {
 	call, isCall := syntax.Bare(expr).(*hclsyntax.FunctionCallExpr)
 	return isCall && call.Name == "plantimestamp"
+}
+
+// buildsPath is related to the declarations that a call's first argument is joined from.
+func buildsPath(s *site) answer {
+	var symbols []string
+	for _, part := range templateParts(s.operand(0)) {
+		if symbol := syntax.Symbol(part); symbol != "" && !strings.HasPrefix(symbol, "path.") {
+			symbols = append(symbols, symbol)
+		}
+	}
+	return found(len(symbols) > 0).relatedTo(strings.Join(symbols, " "))
+}
+
+func anyIsSensitive(c scope, m *config.Sighting) certainty {
+	sensitive := func(symbol string) bool { return c.Traits(symbol).Has(config.Sensitive) }
+	return certainIf(slices.ContainsFunc(strings.Fields(m.Related), sensitive), absent)
+}
+
+func isAuthorization(header hclsyntax.ObjectConsItem) bool {
+	name, _ := syntax.Text(header.KeyExpr)
+	return strings.EqualFold(name, "authorization")
+}
+
+func aliasesOtherKeyProvider(s *site) bool {
+	return slices.ContainsFunc(syntax.Blocks(s.enclosing(1).Body, "key_provider"), func(other *hclsyntax.Block) bool {
+		return other != s.enclosing(0) && s.isText("key_provider."+strings.Join(other.Labels, "."))
+	})
+}
+
+// isShortAndIndexed follows the bug: a reference of three steps was taken for key_provider.TYPE.NAME, which has no index.
+func isShortAndIndexed(reference hcl.Traversal) bool {
+	return len(reference) == 3 && slices.ContainsFunc(reference, func(step hcl.Traverser) bool {
+		_, indexed := step.(hcl.TraverseIndex)
+		return indexed
+	})
+}
+
+// ignoresBlock reports whether ignore_changes names one of the resource's nested blocks.
+func ignoresBlock(s *site) bool {
+	return slices.ContainsFunc(listItems(s.expr), func(item hclsyntax.Expression) bool {
+		name := syntax.AddressOf(item).Prefix(1)
+		return slices.ContainsFunc(s.top().Body.Blocks, func(block *hclsyntax.Block) bool {
+			return block.Type == name || block.Type == "dynamic" && syntax.Label(block) == name
+		})
+	})
+}
+
+func isUnknownToRoot(c scope, m *config.Sighting) certainty {
+	return certainIf(c.Role == config.Child && c.view.Root().Lacks("required_providers."+m.Related), absent)
 }
