@@ -39,6 +39,7 @@ func (f *follower) installsFromTheCheckout() {
 	dirs := strings.Split(string(settings), "\n")
 	f.does(fmt.Sprintf(`rm -r ~/.local; PATH=${PATH#*:}:%s/bin; export GOCACHE=%s GOMODCACHE=%s GOPROXY=off GOFLAGS=-buildvcs=false; cd %s`,
 		cmdline.Quote(dirs[0]), cmdline.Quote(dirs[1]), cmdline.Quote(dirs[2]), cmdline.Quote(testtools.Top())))
+	f.does("go telemetry off") // Its background process would write to HOME while that is being removed.
 	f.playsThrough("tofuw shim")
 	f.does("cd ~/project")
 }
@@ -46,10 +47,11 @@ func (f *follower) installsFromTheCheckout() {
 func followReadme(f *follower) {
 	u := newRealUser(f.t, "main.tf", requires19+plainResource)
 	f.sitsDown(u, "terraform=terraform-1.5.7")
+	f.needs("make")
 	f.installsFromTheCheckout()
 	f.playsThrough("tofu init")
 	testtools.Write(f.t, u.dir, "token.tf", "variable \"token\" {\n  ephemeral = true\n}\n")
-	f.playsUpTo("tofuw migrate")
+	f.playsUpTo("shim -terraform")
 
 	testtools.Write(f.t, filepath.Join(f.home, "infra"), "network/main.tf", plainResource,
 		"Makefile", "plan apply:\n\tcd network && terraform init && terraform $@\n")
@@ -198,6 +200,7 @@ func followFromTerraform(f *follower) {
 		"live/dns/terragrunt.hcl", terragruntUnit, "live/app/terragrunt.hcl", terragruntUnit)
 	u = u.withProviders(providers).with(asAWS(t, s3)...).with("TERRAGRUNT_NON_INTERACTIVE=true", "TF_CLI_ARGS_apply=-auto-approve")
 	f.sitsDown(u, "terraform=terraform-1.5.7", "terragrunt=terragrunt-0.67.16")
+	f.needs("make", "git")
 	const commit = "git add -A; git -c user.name=test -c user.email=test@example.com commit -qm step"
 	const showLockFiles = "cat network/.terraform.lock.hcl live/*/.terraform.lock.hcl"
 
@@ -231,5 +234,6 @@ func followFromTerraform(f *follower) {
 	f.playsTheRest()
 	f.does("make plan ENV=staging", cleanByTerraform)
 	f.does("(cd live/dns; terragrunt init -reconfigure; terragrunt plan)", cleanByTerraform)
-	f.does("git diff --exit-code before-the-move")
+	f.does("git diff --exit-code before-the-move -- network live/dns")
+	f.does("(cd live/app; terragrunt init -reconfigure; terragrunt plan)", cleanByOpenTofu).lacks(newerVersion)
 }

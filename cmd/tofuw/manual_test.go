@@ -25,6 +25,9 @@ import (
 
 var updateManual = flag.Bool("update", false, "rewrite the output that the README and the guides show")
 
+// The pages show these in place of the machine's own.
+const shownHome, shownPlatform = "/home/you", "linux_amd64"
+
 // neverPlayed is the commands that cannot run inside a test, each with the reason.
 var neverPlayed = map[string]string{
 	"scripts/test":        "it would run this test",
@@ -62,7 +65,9 @@ func TestTheGuidesWorkAsPrinted(t *testing.T) {
 			if !found {
 				t.Fatal("no test plays this page; add it to followers")
 			}
-			f := &follower{t: t, page: page, steps: transcript.Steps(testtools.Read(t, testtools.Top(), page))}
+			steps, err := transcript.Steps(testtools.Read(t, testtools.Top(), page))
+			testtools.Must(t, err)
+			f := &follower{t: t, page: page, steps: steps}
 			follow(f)
 			for _, step := range f.steps {
 				t.Errorf("%s:%d was not played: %s", page, step.Line, step.Script)
@@ -125,9 +130,19 @@ func (f *follower) types(script string) outcome {
 	testtools.Must(f.t, err)
 	physicalHome, err := filepath.EvalSymlinks(f.home)
 	testtools.Must(f.t, err)
-	anywhere := strings.NewReplacer(physicalHome, "/home/you", f.home, "/home/you", release.Host().String(), "linux_amd64")
+	anywhere := strings.NewReplacer(physicalHome, shownHome, f.home, shownHome, release.Host().String(), shownPlatform)
 	printed := anywhere.Replace(colourCodes.ReplaceAllString(testtools.Read(f.t, f.outputFile), ""))
 	return outcome{t: f.t, code: code, stdout: printed}
+}
+
+// needs skips the test on a machine that lacks one of these everyday programs.
+func (f *follower) needs(programs ...string) {
+	f.t.Helper()
+	for _, program := range programs {
+		if f.types("command -v "+program).code != 0 {
+			testtools.Skip(f.t, "the test of "+f.page+" (it needs "+program+")")
+		}
+	}
 }
 
 // does runs a script that the page takes for granted, or that checks what the page says. It must succeed.
@@ -170,7 +185,8 @@ func (f *follower) playsNext() {
 	f.t.Helper()
 	step := f.steps[0]
 	f.steps = f.steps[1:]
-	result := f.types(withoutNeverPlayed(step.Script))
+	script := strings.ReplaceAll(withoutNeverPlayed(step.Script), shownPlatform, release.Host().String())
+	result := f.types(script)
 	f.t.Logf("$ %s\n%s", step.Script, result.stdout)
 	if hasFailed := result.code != 0; hasFailed != step.ShowsError() {
 		f.t.Fatalf("%s:%d exited %d", f.page, step.Line, result.code)

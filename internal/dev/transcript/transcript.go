@@ -2,6 +2,7 @@
 package transcript
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,16 +14,18 @@ const Cut = "…"
 // A Block is a kind of example, named by the language of its code block.
 type Block string
 
-// The blocks that hold steps.
+// The kinds of block.
 const (
 	// Console has commands that start with "$ " and go on after a backslash, each followed by its output.
 	Console Block = "console"
 	// Shell is one script that prints nothing.
 	Shell Block = "sh"
-	// File is a file to write, if its first line is a comment with the name.
+	// File is a file to write. Its first line is a comment with its name.
 	File Block = "hcl"
 	// Pipeline has a job in each "script: [...]" line.
 	Pipeline Block = "yaml"
+	// Text asks nothing of the reader.
+	Text Block = "text"
 )
 
 // A Step is one thing that a reader of the page does.
@@ -40,14 +43,14 @@ type Step struct {
 }
 
 var (
-	fence      = regexp.MustCompile("^( *)```(\\w*)$")
+	fence      = regexp.MustCompile("^( *)```(.*)$")
 	fileName   = regexp.MustCompile(`^# ([\w./~-]+\.\w+)$`)
 	gitLabJob  = regexp.MustCompile(`^ *script: \[(.*)\]$`)
 	errorShown = regexp.MustCompile(`(?i)\berror:`)
 )
 
-// Steps returns what a page asks its reader to do, in order.
-func Steps(page string) []Step {
+// Steps returns what a page asks its reader to do, in order. A block that cannot be played is an error.
+func Steps(page string) ([]Step, error) {
 	var steps []Step
 	lines := strings.Split(page, "\n")
 	for at := 0; at < len(lines); at++ {
@@ -60,14 +63,18 @@ func Steps(page string) []Step {
 		for at++; at < len(lines) && !fence.MatchString(lines[at]); at++ {
 			body = append(body, strings.TrimPrefix(lines[at], indent))
 		}
-		for _, step := range stepsOfBlock(block, body) {
+		found := stepsOfBlock(block, body)
+		if len(found) == 0 && block != Text {
+			return nil, fmt.Errorf("line %d: this block has nothing that can be played; see transcript.Block", first)
+		}
+		for _, step := range found {
 			step.Line += first + 1
 			step.outputAt += first
 			step.Block, step.indent = block, indent
 			steps = append(steps, step)
 		}
 	}
-	return steps
+	return steps, nil
 }
 
 // stepsOfBlock counts lines from the block's first, as 0.

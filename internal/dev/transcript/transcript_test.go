@@ -10,7 +10,7 @@ import (
 func page(text string) string { return strings.ReplaceAll(text, "'''", "```") }
 
 func TestStepsAreFoundInEveryKindOfBlock(t *testing.T) {
-	steps := Steps(page(`'''sh
+	steps, err := Steps(page(`'''sh
 a
 b
 '''
@@ -25,7 +25,7 @@ b
 # main.tf
 locals {}
 '''
-'''hcl
+'''text
 no = "file"
 '''
 '''yaml
@@ -42,8 +42,16 @@ job:
 	isSame := func(a, b Step) bool {
 		return a.Line == b.Line && a.Script == b.Script && slices.Equal(a.Output, b.Output)
 	}
-	if !slices.EqualFunc(steps, want, isSame) {
-		t.Errorf("got %+v", steps)
+	if err != nil || !slices.EqualFunc(steps, want, isSame) {
+		t.Errorf("got %+v, %v", steps, err)
+	}
+}
+
+func TestABlockThatCannotBePlayedIsAnError(t *testing.T) {
+	for _, language := range []string{"", "bash", "shell-session", "hcl", "yaml"} {
+		if _, err := Steps("```" + language + "\ntofu init\n```"); err == nil {
+			t.Errorf("a block of %q was passed", language)
+		}
 	}
 }
 
@@ -61,7 +69,11 @@ func TestOutputIsComparedAndUpdatedAroundItsCuts(t *testing.T) {
 		example := func(output string) string {
 			return "  ```console\n  $ x\n  " + strings.ReplaceAll(output, "|", "\n  ") + "\n  ```\n"
 		}
-		step, printed := Steps(example(test.shown))[0], strings.Split(test.printed, "|")
+		steps, err := Steps(example(test.shown))
+		if err != nil {
+			t.Fatal(err)
+		}
+		step, printed := steps[0], strings.Split(test.printed, "|")
 		if step.Matches(printed) != (test.shown == test.updated) {
 			t.Errorf("%q against %q: the match is %t", test.shown, test.printed, step.Matches(printed))
 		}
