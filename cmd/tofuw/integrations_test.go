@@ -64,7 +64,7 @@ func TestTheActionsScript(t *testing.T) {
 	action("INPUT_PREFLIGHT=true", "INPUT_DIRECTORY=legacy one", "INPUT_OPENTOFU_VERSION=", "INPUT_BASE=.the base").
 		exits(0, "Left out: 1 root")
 	action("INPUT_PREFLIGHT=true", "INPUT_DIRECTORY=remote", "INPUT_FETCH=true").
-		exits(0, "-fetch fetches nothing while TOFUW_OFFLINE is set", "Unchecked")
+		exits(0, "-fetch fetches nothing while TOFUW_OFFLINE is set", "Only partly checked")
 	action("INPUT_PREFLIGHT=true", "INPUT_FETCH=$(touch injected)").exits(2, "-fetch")
 	action("INPUT_PREFLIGHT=true", "INPUT_FROM=$(touch injected)").exits(2, "-from")
 	action("INPUT_PREFLIGHT=true", "INPUT_OPENTOFU_VERSION=$(touch injected)").exits(2, "names no release")

@@ -130,7 +130,10 @@ func checkChange(k key, status tfjson.CheckStatus, messages []string) change {
 		return change{Key: k, Actions: tfjson.Actions{undecided}}
 	}
 	slices.Sort(messages)
-	return change{Key: k, Actions: tfjson.Actions{failed}, Active: true, Planned: object(map[string]*value{messagesPart: text(strings.Join(messages, "\n"))})}
+	return change{
+		Key: k, Actions: tfjson.Actions{failed}, Active: true,
+		Planned: object(map[string]*value{messagesPart: text(strings.Join(messages, "\n"))}),
+	}
 }
 
 // altersSomething is false for reading a data source and for checking, which plan does not count as changes either.

@@ -1,4 +1,5 @@
-// Package compare says where two plans of one root would not do the same. Nothing that it returns holds a value from a plan.
+// Package compare says where two plans of one root would not do the same.
+// Nothing that it returns holds a value from a plan.
 package compare
 
 import (
@@ -170,7 +171,8 @@ func (c *Comparison) add(from, to, second change) {
 		c.Unlisted++
 	default:
 		c.Differences = append(c.Differences, Difference{ // Its lists are never null in JSON.
-			Address: cmp.Or(from.Key.Address, to.Key.Address), From: append(tfjson.Actions{}, from.Actions...), To: append(tfjson.Actions{}, to.Actions...),
+			Address: cmp.Or(from.Key.Address, to.Key.Address), From: append(tfjson.Actions{}, from.Actions...),
+			To:         append(tfjson.Actions{}, to.Actions...),
 			Attributes: append([]string{}, w.paths...), OnlySensitivity: len(w.paths) > 0 && !w.valuesDiffer,
 		})
 	}

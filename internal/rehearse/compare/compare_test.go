@@ -72,42 +72,62 @@ func TestNoiseIsDroppedAndNothingElse(t *testing.T) {
 	const instance, inModule = "a.b[%q]", "module.m[%q].a.b"
 	expect(t, []example{
 		{"a clock", updates(`{"t":1}`), updates(`{"t":2}`), updates(`{"t":3}`), "", 1},
-		{"a clock beside a difference", updates(`{"t":1,"x":1}`), updates(`{"t":2,"x":2}`), updates(`{"t":3,"x":1}`), "a.b: update, differs in x", 1},
-		{"a clock that is a day out", updates(`{"t":1800000001}`), updates(`{"t":1800086402}`), updates(`{"t":1800000003}`), "a.b: update, differs in t", 0},
-		{"a clock that only one sets", updates(`{"t":1}`), updates(`{"t":null}`), updates(`{"t":3}`), "a.b: update, differs in t", 0},
+		{"a clock beside a difference", updates(`{"t":1,"x":1}`), updates(`{"t":2,"x":2}`), updates(`{"t":3,"x":1}`),
+			"a.b: update, differs in x", 1},
+		{"a clock that is a day out", updates(`{"t":1800000001}`), updates(`{"t":1800086402}`),
+			updates(`{"t":1800000003}`), "a.b: update, differs in t", 0},
+		{"a clock that only one sets", updates(`{"t":1}`), updates(`{"t":null}`), updates(`{"t":3}`),
+			"a.b: update, differs in t", 0},
 		{"a clock of another type", updates(`{"t":1}`), updates(`{"t":"2"}`), updates(`{"t":3}`), "a.b: update, differs in t", 0},
 		{
-			"a clock that only one marks", updates(`{"t":1}`), updates(`{"t":2},"after_sensitive":{"t":true}`), updates(`{"t":3}`),
+			"a clock that only one marks", updates(`{"t":1}`), updates(`{"t":2},"after_sensitive":{"t":true}`),
+			updates(`{"t":3}`),
 			"a.b: update, differs in the sensitivity of t", 1,
 		},
 		{"a value that changed between the old plans", updates(`{"x":null}`), updates(`{"x":[1]}`), updates(`{"x":[1]}`), "", 1},
-		{"an attribute that the second plan lacks", updates(`{"x":"a"}`), updates(`{"x":"b"}`), updates(`{}`), "a.b: update, differs in x", 0},
-		{"an attribute that changed its type", updates(`{"x":"1"}`), updates(`{"x":"2"}`), updates(`{"x":3}`), "a.b: update, differs in x", 0},
-		{"an object that the second plan lacks", updates(`{"m":{"k":1}}`), updates(`{"m":{}}`), updates(`{}`), "a.b: update, differs in m.k", 0},
+		{"an attribute that the second plan lacks", updates(`{"x":"a"}`), updates(`{"x":"b"}`), updates(`{}`),
+			"a.b: update, differs in x", 0},
+		{"an attribute that changed its type", updates(`{"x":"1"}`), updates(`{"x":"2"}`), updates(`{"x":3}`),
+			"a.b: update, differs in x", 0},
+		{"an object that the second plan lacks", updates(`{"m":{"k":1}}`), updates(`{"m":{}}`), updates(`{}`),
+			"a.b: update, differs in m.k", 0},
 		{"a resource that the second plan lacks", updates(`{"x":1}`), updates(`{}`), resources(), "a.b: update, differs in x", 0},
 		{"keys from a clock", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k2":1}}`), updates(`{"m":{"k3":1}}`), "", 1},
-		{"a value under such a key", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k2":2}}`), updates(`{"m":{"k3":1}}`), "a.b: update, differs in m.k2", 1},
-		{"a lost key beside one", updates(`{"m":{"a":1,"k1":1}}`), updates(`{"m":{"k2":1}}`), updates(`{"m":{"a":1,"k3":1}}`), "a.b: update, differs in m.a", 1},
-		{"a new key beside one", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k2":1,"z":1}}`), updates(`{"m":{"k3":1}}`), "a.b: update, differs in m.z", 1},
-		{"another name around the clock", updates(`{"m":{"k1":1}}`), updates(`{"m":{"j2":1}}`), updates(`{"m":{"k3":1}}`), "a.b: update, differs in m.j2, m.k1", 0},
-		{"a slow clock in the key, early", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k1":2}}`), updates(`{"m":{"k2":3}}`), "", 1},
+		{"a value under such a key", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k2":2}}`), updates(`{"m":{"k3":1}}`),
+			"a.b: update, differs in m.k2", 1},
+		{"a lost key beside one", updates(`{"m":{"a":1,"k1":1}}`), updates(`{"m":{"k2":1}}`),
+			updates(`{"m":{"a":1,"k3":1}}`), "a.b: update, differs in m.a", 1},
+		{"a new key beside one", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k2":1,"z":1}}`), updates(`{"m":{"k3":1}}`),
+			"a.b: update, differs in m.z", 1},
+		{"another name around the clock", updates(`{"m":{"k1":1}}`), updates(`{"m":{"j2":1}}`),
+			updates(`{"m":{"k3":1}}`), "a.b: update, differs in m.j2, m.k1", 0},
+		{"a slow clock in the key, early", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k1":2}}`),
+			updates(`{"m":{"k2":3}}`), "", 1},
 		{"a slow clock in the key, late", updates(`{"m":{"k1":1}}`), updates(`{"m":{"k2":2}}`), updates(`{"m":{"k2":3}}`), "", 1},
 		{"a list in any order", list(`"a","b","c"`), list(`"c","a","b"`), list(`"a","c","b"`), "", 1},
 		{"another element in it", list(`"a","b","c"`), list(`"a","x","b"`), list(`"a","c","b"`), "a.b: update, differs in l", 1},
 		{"a repeated element in it", list(`"a","b"`), list(`"a","b","b"`), list(`"b","a"`), "a.b: update, differs in l", 1},
 		{"a set with a hash", list(`"0fe1","b"`), list(`"b","e22d"`), list(`"b","c9b7"`), "", 1},
-		{"a difference beside the hash", list(`"0fe1","b"`), list(`"a","e22d"`), list(`"b","c9b7"`), "a.b: update, differs in l", 1},
-		{"the order beside a clock", list(`true,false,1`), list(`false,true,2`), list(`true,false,3`), "a.b: update, differs in l[0], l[1]", 1},
-		{"a list that became an object", list(`1,null`), list(`null,1`), updates(`{"l":{"k":1}}`), "a.b: update, differs in l[0], l[1]", 0},
+		{"a difference beside the hash", list(`"0fe1","b"`), list(`"a","e22d"`), list(`"b","c9b7"`),
+			"a.b: update, differs in l", 1},
+		{"the order beside a clock", list(`true,false,1`), list(`false,true,2`), list(`true,false,3`),
+			"a.b: update, differs in l[0], l[1]", 1},
+		{"a list that became an object", list(`1,null`), list(`null,1`), updates(`{"l":{"k":1}}`),
+			"a.b: update, differs in l[0], l[1]", 0},
 		{"a list that shrinks", list(`"a","b"`), list(`"c"`), list(`"b"`), "a.b: update, differs in l", 1},
-		{"instances from a clock", makes(instance, 1, "a1", "b1"), makes(instance, 1, "a2", "b2"), makes(instance, 1, "a3", "b3"), "", 2},
+		{"instances from a clock", makes(instance, 1, "a1", "b1"), makes(instance, 1, "a2", "b2"),
+			makes(instance, 1, "a3", "b3"), "", 2},
 		{"modules from a clock", makes(inModule, 1, "1"), makes(inModule, 1, "2"), makes(inModule, 1, "3"), "", 1},
-		{"a value in such an instance", makes(instance, 1, "1"), makes(instance, 2, "2"), makes(instance, 1, "3"), `a.b["1"]: create, differs in x`, 1},
-		{"one more such instance", makes(instance, 1, "1"), makes(instance, 1, "2", "x"), makes(instance, 1, "3"), `a.b["x"]: nothing → create`, 1},
+		{"a value in such an instance", makes(instance, 1, "1"), makes(instance, 2, "2"), makes(instance, 1, "3"),
+			`a.b["1"]: create, differs in x`, 1},
+		{"one more such instance", makes(instance, 1, "1"), makes(instance, 1, "2", "x"), makes(instance, 1, "3"),
+			`a.b["x"]: nothing → create`, 1},
 		{"none of them", makes(instance, 1, "1"), resources(), makes(instance, 1, "3"), `a.b["1"]: create → nothing`, 0},
 		{"somebody applied", updates(`{"x":1}`), does("no-op", `{"x":1}`), does("no-op", `{"x":1}`), "", 1},
-		{"somebody deleted it", resources(), does("create", `{"x":2}`), does("create", `{"x":1}`), "a.b: create, differs in x", 1},
-		{"drift does not excuse a delete", does("no-op", `{"x":1}`), does("delete", "null"), updates("{}"), "a.b: no-op → delete", 0},
+		{"somebody deleted it", resources(), does("create", `{"x":2}`), does("create", `{"x":1}`),
+			"a.b: create, differs in x", 1},
+		{"drift does not excuse a delete", does("no-op", `{"x":1}`), does("delete", "null"), updates("{}"),
+			"a.b: no-op → delete", 0},
 	}...)
 }
 
@@ -124,34 +144,51 @@ func TestWhatCountsAsADifference(t *testing.T) {
 	long, huge := strings.Repeat(`\b\f\\b`, longString), strings.Repeat("x", maxLongStrings)
 	expect(t, []example{
 		{name: "an argument that only one knows", from: updates(`{"x":1}`), to: updates(`{"x":1,"later":null}`)},
-		{name: "a null in a map", from: updates(`{"m":{}}`), to: updates(`{"m":{"k":null}}`), want: "a.b: update, differs in m.k"},
+		{name: "a null in a map", from: updates(`{"m":{}}`), to: updates(`{"m":{"k":null}}`),
+			want: "a.b: update, differs in m.k"},
 		{name: "an unlisted no-op", from: resources(live), to: resources()},
-		{name: "an unlisted move", from: resources(with(`"previous_address":"a.c"`, "no-op", "{}")), to: resources(), want: "a.b: no-op → nothing"},
-		{name: "an unlisted import", from: resources(), to: resources(changeOf("a.b", "no-op", `{},"importing":{"id":"1"}`)), want: "a.b: nothing → no-op"},
-		{name: "two spellings of a string", from: updates(`{"s":"` + long + `"}`), to: updates(`{"s":"` + strings.ReplaceAll(long, `\f`, `\u000c`) + `"}`)},
+		{name: "an unlisted move", from: resources(with(`"previous_address":"a.c"`, "no-op", "{}")), to: resources(),
+			want: "a.b: no-op → nothing"},
+		{name: "an unlisted import", from: resources(),
+			to: resources(changeOf("a.b", "no-op", `{},"importing":{"id":"1"}`)), want: "a.b: nothing → no-op"},
+		{name: "two spellings of a string", from: updates(`{"s":"` + long + `"}`),
+			to: updates(`{"s":"` + strings.ReplaceAll(long, `\f`, `\u000c`) + `"}`)},
 		{name: "two spellings of a huge one", from: updates(`{"s":"\b` + huge + `"}`), to: updates(`{"s":"\u0008` + huge + `"}`)},
 		{
-			name: "a huge one is never noise", from: updates(`{"s":"1 ` + huge + `"}`), to: updates(`{"s":"2 ` + huge + `"}`), again: updates(`{"s":"3 ` + huge + `"}`),
+			name: "a huge one is never noise", from: updates(`{"s":"1 ` + huge + `"}`),
+			to: updates(`{"s":"2 ` + huge + `"}`), again: updates(`{"s":"3 ` + huge + `"}`),
 			want: "a.b: update, differs in s",
 		},
 		{name: "the default registries", from: of("registry.terraform.io/x/y"), to: of("registry.opentofu.org/x/y")},
-		{name: "another registry", from: of("one.example.com/x/y"), to: of("two.example.com/x/y"), want: "a.b: create, differs in (provider)"},
+		{name: "another registry", from: of("one.example.com/x/y"), to: of("two.example.com/x/y"),
+			want: "a.b: create, differs in (provider)"},
 		{name: "deleting another object", from: deletes("1"), to: deletes("2"), want: "a.b: delete, differs in (before)"},
-		{name: "updating from another value", from: updates(`{},"before":{"x":1}`), to: updates(`{},"before":{"x":2}`), want: "a.b: update, differs in (before)"},
+		{name: "updating from another value", from: updates(`{},"before":{"x":1}`), to: updates(`{},"before":{"x":2}`),
+			want: "a.b: update, differs in (before)"},
 		{
-			name: "a deposed object", from: resources(live, with(`"deposed":"00000001"`, "delete", "null")), to: resources(live, with(`"deposed":"00000001"`, "forget", "null")),
+			name: "a deposed object", from: resources(live, with(`"deposed":"00000001"`, "delete", "null")),
+			to:   resources(live, with(`"deposed":"00000001"`, "forget", "null")),
 			want: "a.b (deposed 00000001): delete → forget",
 		},
-		{name: "an ephemeral resource", from: resources(), to: resources(changeOf(`module.m["a.b"].ephemeral.a.b`, "open", "null"))},
-		{name: "a later read", from: resources(), to: resources(changeOf("module.ephemeral.data.a.b", "read", "{}")), want: "module.ephemeral.data.a.b: nothing → read"},
-		{name: "a mark on the unknown", from: updates(`{"m":{}},"after_unknown":{"m":{"k":true}}`), to: updates(`{"m":{}},"after_unknown":{"m":{"k":true}},"after_sensitive":{"m":true}`)},
+		{name: "an ephemeral resource", from: resources(),
+			to: resources(changeOf(`module.m["a.b"].ephemeral.a.b`, "open", "null"))},
+		{name: "a later read", from: resources(), to: resources(changeOf("module.ephemeral.data.a.b", "read", "{}")),
+			want: "module.ephemeral.data.a.b: nothing → read"},
+		{name: "a mark on the unknown", from: updates(`{"m":{}},"after_unknown":{"m":{"k":true}}`),
+			to: updates(`{"m":{}},"after_unknown":{"m":{"k":true}},"after_sensitive":{"m":true}`)},
 		{name: "a mark on a null", from: updates(`{"l":[null]}`), to: updates(`{"l":[null]},"after_sensitive":{"l":[true]}`)},
-		{name: "a mark at another level", from: updates(`{"l":[1]},"after_sensitive":{"l":true}`), to: updates(`{"l":[1]},"after_sensitive":{"l":[true]}`)},
-		{name: "a mark on an empty list", from: updates(`{"l":[]}`), to: updates(`{"l":[]},"after_sensitive":{"l":true}`), want: "a.b: update, differs in the sensitivity of l"},
-		{name: "unknown or null", from: updates(`{"l":[null]}`), to: updates(`{"l":[null]},"after_unknown":{"l":[true]}`), want: "a.b: update, differs in l[0]"},
-		{name: "an unknown output", from: outputs(`null`), to: outputs(`null,"after_unknown":true`), want: "output.o: create, differs in value"},
-		{name: "an action", from: `"action_invocations":[{"address":"action.a.b"},{"address":"action.a.b"}]`, to: resources(), want: "action.a.b: invoke → nothing"},
-		{name: "a deferral", from: `"deferred_changes":[{"resource_change":` + live + `}]`, to: resources(), want: "a.b: defer → nothing"},
+		{name: "a mark at another level", from: updates(`{"l":[1]},"after_sensitive":{"l":true}`),
+			to: updates(`{"l":[1]},"after_sensitive":{"l":[true]}`)},
+		{name: "a mark on an empty list", from: updates(`{"l":[]}`),
+			to: updates(`{"l":[]},"after_sensitive":{"l":true}`), want: "a.b: update, differs in the sensitivity of l"},
+		{name: "unknown or null", from: updates(`{"l":[null]}`),
+			to: updates(`{"l":[null]},"after_unknown":{"l":[true]}`), want: "a.b: update, differs in l[0]"},
+		{name: "an unknown output", from: outputs(`null`), to: outputs(`null,"after_unknown":true`),
+			want: "output.o: create, differs in value"},
+		{name: "an action", from: `"action_invocations":[{"address":"action.a.b"},{"address":"action.a.b"}]`,
+			to: resources(), want: "action.a.b: invoke → nothing"},
+		{name: "a deferral", from: `"deferred_changes":[{"resource_change":` + live + `}]`, to: resources(),
+			want: "a.b: defer → nothing"},
 	}...)
 }
 
@@ -162,7 +199,8 @@ func TestResultsOfChecks(t *testing.T) {
 		for pair := range slices.Chunk(pairs, 2) {
 			instances = append(instances, fmt.Sprintf(`{"address":{"to_display":%q},"status":%q}`, pair[0], pair[1]))
 		}
-		return fmt.Sprintf(`"checks":[{"address":{"kind":%q,"to_display":%q},"status":%q,"instances":[%s]}]`, kind, block, status, strings.Join(instances, ","))
+		return fmt.Sprintf(`"checks":[{"address":{"kind":%q,"to_display":%q},"status":%q,"instances":[%s]}]`, kind,
+			block, status, strings.Join(instances, ","))
 	}
 	result := func(status string) string { return checks("check", "check.c", status, "check.c", status) }
 	const block, first, second = "module.m.check.c", "module.m[0].check.c", "module.m[1].check.c"
@@ -175,9 +213,11 @@ func TestResultsOfChecks(t *testing.T) {
 		{name: "a passing check that only one has", from: result("pass"), to: resources()},
 		{name: "a failing one", from: resources(), to: result("fail"), want: "check.c: nothing → fail"},
 		{name: "a kind that only one lists", from: checks("var", "var.v", "fail", "var.v", "fail"), to: resources()},
-		{name: "a block that one did not expand", from: checks("check", block, "fail", first, "fail"), to: checks("check", block, "unknown")},
+		{name: "a block that one did not expand", from: checks("check", block, "fail", first, "fail"),
+			to: checks("check", block, "unknown")},
 		{
-			name: "another instance", from: checks("check", block, "fail", first, "fail", second, "pass"), to: checks("check", block, "fail", second, "fail", first, "fail"),
+			name: "another instance", from: checks("check", block, "fail", first, "fail", second, "pass"),
+			to:   checks("check", block, "fail", second, "fail", first, "fail"),
 			want: second + ": pass → fail",
 		},
 		{
@@ -189,8 +229,9 @@ func TestResultsOfChecks(t *testing.T) {
 }
 
 func TestOnlyWhatAltersSomethingIsCounted(t *testing.T) {
-	p := planWith(t, resources(changeOf("a.same", "no-op", "{}"), changeOf("data.a.b", "read", "{}"), changeOf("a.new", "create", "{}"))+
-		`,"checks":[{"address":{"kind":"check","to_display":"check.c"},"status":"fail"}]`)
+	p := planWith(t,
+		resources(changeOf("a.same", "no-op", "{}"), changeOf("data.a.b", "read", "{}"), changeOf("a.new", "create", "{}"))+
+			`,"checks":[{"address":{"kind":"check","to_display":"check.c"},"status":"fail"}]`)
 	if c, err := Plans(p, p, nil); err != nil || c.Changes != 1 {
 		t.Errorf("got %d changes, and %v", c.Changes, err)
 	}
@@ -200,7 +241,8 @@ func TestTheSummaryIsOfTheStateBeforeTheRefresh(t *testing.T) {
 	drift := func(mode, action string) string {
 		return `{"mode":"` + mode + `",` + changeOf("a.b", action, "null")[1:]
 	}
-	p := planWith(t, `"resource_drift":[`+drift("managed", "delete")+","+drift("managed", "update")+","+drift("data", "delete")+`],
+	p := planWith(t,
+		`"resource_drift":[`+drift("managed", "delete")+","+drift("managed", "update")+","+drift("data", "delete")+`],
 		"output_changes":{"new":{"actions":["create"],"after":1},"gone":{"actions":["delete"],"before":1}},
 		"prior_state":{"values":{"outputs":{"new":{},"untargeted":{}},"root_module":{
 			"resources":[{"mode":"managed"},{"mode":"data"}],"child_modules":[{"child_modules":[{"resources":[{"mode":"managed"}]}]}]}}}`)
@@ -215,7 +257,10 @@ func TestAnyPlansSensitivityHidesKeys(t *testing.T) {
 			marks := [3]string{}
 			marks[marked] = mark
 			old, proposed := `{"m":{"SECRET":1}}`, `{"m":{"SECRET":2}}`
-			expect(t, example{fmt.Sprint(marks), updates(old + marks[0]), updates(proposed + marks[1]), updates(old + marks[2]), "a.b: update, differs in m", 0})
+			expect(t, example{
+				fmt.Sprint(marks), updates(old + marks[0]), updates(proposed + marks[1]), updates(old + marks[2]),
+				"a.b: update, differs in m", 0,
+			})
 		}
 	}
 }
@@ -227,13 +272,15 @@ func TestLongListsAreCutAndCounted(t *testing.T) {
 	}
 	c, err := Plans(planOf(t), planOf(t, many...), nil)
 	testtools.Must(t, err)
-	if lines := c.Lines(); len(c.Differences) != maxDifferences || c.Unlisted != 7 || !strings.HasPrefix(lines[shownPerRoot], "and 987 more") {
+	lines := c.Lines()
+	if len(c.Differences) != maxDifferences || c.Unlisted != 7 || !strings.HasPrefix(lines[shownPerRoot], "and 987 more") {
 		t.Errorf("got %d and %d: %q", len(c.Differences), c.Unlisted, lines)
 	}
 	list := func(element string) string {
 		return updates(`{"l":[` + strings.Repeat(element+",", maxAttributes) + element + `]}`)
 	}
-	if c, err = Plans(planWith(t, list("1")), planWith(t, list("2")), nil); err != nil || len(c.Differences[0].Attributes) != maxAttributes {
+	c, err = Plans(planWith(t, list("1")), planWith(t, list("2")), nil)
+	if err != nil || len(c.Differences[0].Attributes) != maxAttributes {
 		t.Errorf("got %v, and %v", c, err)
 	}
 }
@@ -267,11 +314,13 @@ func TestEveryChangedLeafIsFound(t *testing.T) {
 			testtools.Must(t, err)
 			return changeOf(address, "create", string(text))
 		}
-		if want[address] = leaf; i%2 == 0 {
+		want[address] = leaf
+		if i%2 == 0 {
 			after = before
 			delete(want, address)
 		}
-		from, to = append(from, spell(before)), append(to, spell(after))
+		from = append(from, spell(before))
+		to = append(to, spell(after))
 	}
 	slices.Reverse(to)
 	comparison, err := Plans(planOf(t, from...), planOf(t, to...), nil)

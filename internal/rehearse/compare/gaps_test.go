@@ -35,7 +35,8 @@ func TestWhatAnOldTerraformDoesNotShowIsNoDifference(t *testing.T) {
 		{"null against a value", "0.13.7", out("delete", "null", "null"), out("no-op", "1", "1"), "output.o: delete → no-op", 1},
 		{"a later release's action", "0.14.0", out("create", "null", "1"), out("no-op", "1", "1"), "output.o: create → no-op", 1},
 		{"a data source that was read", "0.13.7", reads(`{"x":1}`), resources(), "", 0},
-		{"one that is still to be read", "0.13.7", reads(`{},"after_unknown":{"x":true}`), resources(), "data.a.b: read → nothing", 0},
+		{"one that is still to be read", "0.13.7", reads(`{},"after_unknown":{"x":true}`), resources(),
+			"data.a.b: read → nothing", 0},
 		{"a mark", "0.15.1", updates(`{"x":1}`), marked, "", 1},
 		{"a marked value", "0.15.1", updates(`{"x":2}`), marked, "a.b: update, differs in x", 1},
 		{"an update for a mark", "0.13.7", resources(changeOf("a.b", "no-op", `{"x":1}`)), marked,
@@ -43,7 +44,8 @@ func TestWhatAnOldTerraformDoesNotShowIsNoDifference(t *testing.T) {
 		{"a later release's mark", "0.15.2", updates(`{"x":1}`), marked, "a.b: update, differs in the sensitivity of x", 1},
 		{"a partly known output", "1.2.9", out("update", "1", unknown), out("update", "1", partlyUnknown), "", 1},
 		{"a known one", "1.2.9", out("update", "1", unknown), out("update", "1", "2"), "output.o: update, differs in value", 1},
-		{"a later release's", "1.3.0", out("update", "1", unknown), out("update", "1", partlyUnknown), "output.o: update, differs in value", 1},
+		{"a later release's", "1.3.0", out("update", "1", unknown), out("update", "1", partlyUnknown),
+			"output.o: update, differs in value", 1},
 	} {
 		old := planWith(t, `"terraform_version":"`+c.version+`",`+c.old)
 		compared, err := Plans(old, planWith(t, c.proposed), nil)

@@ -36,7 +36,8 @@ func (t texts) settle(closer func(texts) bool) bool {
 // by lines, then words, then numbers.
 func (t texts) excused() bool {
 	return t.settle(func(t texts) bool {
-		if documents := (trio[*value]{document(t.from), document(t.to), document(t.second)}); documents.from != nil && documents.to != nil && documents.second != nil {
+		documents := (trio[*value]{document(t.from), document(t.to), document(t.second)})
+		if documents.from != nil && documents.to != nil && documents.second != nil {
 			var w walk
 			w.values([]string{"JSON"}, documents)
 			return len(w.paths) == 0
@@ -47,7 +48,8 @@ func (t texts) excused() bool {
 
 // document is nil unless s is a JSON object or array.
 func document(s string) *value {
-	if start := strings.TrimSpace(s); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") || !jsontext.Value(s).IsValid() {
+	start := strings.TrimSpace(s)
+	if !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") || !jsontext.Value(s).IsValid() {
 		return nil
 	}
 	in := newScanner(strings.NewReader(s))
@@ -99,7 +101,8 @@ func decoded(word string) string {
 		return string(raw)
 	}
 	isControl := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
-	if err != nil || len(raw) < chance || !strings.ContainsFunc(word, isNotDigit) || !utf8.Valid(raw) || bytes.ContainsFunc(raw, isControl) {
+	if err != nil || len(raw) < chance || !strings.ContainsFunc(word, isNotDigit) || !utf8.Valid(raw) ||
+		bytes.ContainsFunc(raw, isControl) {
 		return ""
 	}
 	return string(raw)
@@ -122,7 +125,8 @@ func (t texts) split(isDelimiter func(rune) bool) pieces {
 		start := 0
 		for i, r := range s {
 			if isDelimiter(r) != (len(runs)%2 == 1) {
-				runs, start = append(runs, s[start:i]), i
+				runs = append(runs, s[start:i])
+				start = i
 			}
 		}
 		return append(runs, s[start:])
@@ -188,5 +192,7 @@ func (p pieces) keepSteady() bool {
 	}
 	slices.Sort(p.to)
 	slices.Sort(p.second)
-	return !slices.ContainsFunc(p.from, func(piece string) bool { return len(piece) >= chance && has(p.second, piece) && !has(p.to, piece) })
+	return !slices.ContainsFunc(p.from, func(piece string) bool {
+		return len(piece) >= chance && has(p.second, piece) && !has(p.to, piece)
+	})
 }

@@ -39,26 +39,33 @@ func TestNoiseInTextExcusesOnlyItself(t *testing.T) {
 		return sum[:]
 	}
 	noises := []func(time.Time) string{
-		stamp(time.RFC3339), stamp(time.RFC3339Nano), stamp(time.RFC1123), stamp("20060102150405"), stamp("2006-01-02"), stamp("02 Jan 06 15:04"),
+		stamp(time.RFC3339), stamp(time.RFC3339Nano), stamp(time.RFC1123), stamp("20060102150405"),
+		stamp("2006-01-02"), stamp("02 Jan 06 15:04"),
 		func(at time.Time) string { return strconv.FormatInt(at.Unix(), 10) },
 		func(at time.Time) string { return fmt.Sprintf("%x", hash(at)) },
 		func(at time.Time) string { return fmt.Sprintf("%x-%x-%x", hash(at)[:8], hash(at)[8:16], hash(at)[16:]) },
 		func(at time.Time) string { return inBase64(string(hash(at))) },
 	}
 	templates := []string{
-		"at: NOISE\nsize: SIZE\n", "#!/bin/sh\r\nrun --size=SIZE --at 'NOISE'\r\n", `{"at":"NOISE","size":SIZE}`, "backup-SIZE-NOISE", "NOISE SIZE NOISE",
+		"at: NOISE\nsize: SIZE\n", "#!/bin/sh\r\nrun --size=SIZE --at 'NOISE'\r\n", `{"at":"NOISE","size":SIZE}`,
+		"backup-SIZE-NOISE", "NOISE SIZE NOISE",
 		"<a at=\"NOISE\" size=\"SIZE\"/>", "NOISE\n" + strings.Repeat("a long text\n", longString/4) + "SIZE\nNOISE",
 	}
 	wrappings := []func(string) string{
-		func(s string) string { return s }, inBase64, zipped, inJSON, func(s string) string { return "files:\n- content: " + inBase64(inJSON(s)) + "\n" },
+		func(s string) string { return s }, inBase64, zipped, inJSON, func(s string) string {
+			return "files:\n- content: " + inBase64(inJSON(s)) + "\n"
+		},
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 400 {
-		noise, template, wrap := noises[random.IntN(len(noises))], templates[random.IntN(len(templates))], wrappings[random.IntN(len(wrappings))]
+		noise := noises[random.IntN(len(noises))]
+		template := templates[random.IntN(len(templates))]
+		wrap := wrappings[random.IntN(len(wrappings))]
 		// The plans fall around the turn of a minute, a day or a year.
 		turn := time.Date(2030, time.Month(1+random.IntN(2)), 1, 0, random.IntN(2), 0, 0, time.UTC)
 		first := turn.Add(-time.Duration(random.Int64N(int64(40 * time.Second))))
-		between, last := first.Add(time.Duration(random.Int64N(int64(time.Minute)))), first.Add(time.Minute+time.Second/7)
+		between := first.Add(time.Duration(random.Int64N(int64(time.Minute))))
+		last := first.Add(time.Minute + time.Second/7)
 		spell := func(at time.Time, size string) string {
 			return strings.NewReplacer("NOISE", noise(at), "SIZE", size).Replace(template)
 		}

@@ -22,14 +22,17 @@ type field planfile.Field
 type message map[int][]field
 
 func eachField(from io.Reader, take func(number int, f field)) error {
-	return planfile.EachField(from, func(int) uint64 { return maxLongStrings }, func(number int, f planfile.Field) { take(number, field(f)) })
+	return planfile.EachField(from, func(int) uint64 { return maxLongStrings }, func(number int, f planfile.Field) {
+		take(number, field(f))
+	})
 }
 
 // message refuses fields past the last that tofuw knows, since show may print them.
 func (f field) message(last int) (message, error) {
 	m, familiar := message{}, !f.Skipped
 	err := eachField(bytes.NewReader(f.Bytes), func(number int, part field) {
-		m[number], familiar = append(m[number], part), familiar && number <= last
+		m[number] = append(m[number], part)
+		familiar = familiar && number <= last
 	})
 	if !familiar {
 		err = errUnfamiliar
@@ -74,7 +77,8 @@ func unpack(in *msgpack.Decoder) (*value, error) {
 		v := object(map[string]*value{})
 		for i := 0; i < n && err == nil; i++ {
 			var name string
-			if name, err = in.DecodeString(); err == nil {
+			name, err = in.DecodeString()
+			if err == nil {
 				v.Parts[name], err = unpack(in)
 			}
 		}
@@ -92,7 +96,8 @@ func unpackArray(in *msgpack.Decoder) (*value, error) {
 		// Where the schema allows any type, the type comes first. Only that tells a long number from a string.
 		typeName, typeErr := in.DecodeString()
 		v, err := unpack(in)
-		if err = errors.Join(typeErr, err); err == nil && v.Form != nullForm && v.Form != unknownForm {
+		err = errors.Join(typeErr, err)
+		if err == nil && v.Form != nullForm && v.Form != unknownForm {
 			v.Scalar = typeName + v.Scalar
 		}
 		return v, err

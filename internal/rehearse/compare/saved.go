@@ -15,7 +15,8 @@ import (
 	"tofuw/lockfile"
 )
 
-// Saved is what the file that plan -out wrote tells by itself. Reading it is far quicker than show, which starts every provider.
+// Saved is what the file that plan -out wrote tells by itself.
+// Reading it is far quicker than show, which starts every provider.
 type Saved struct {
 	// Summary is zero if the file is encrypted or unreadable.
 	Summary
@@ -45,7 +46,8 @@ func ProveSame(old, proposed *Saved) (_ Comparison, proved bool) {
 		}
 	}
 	for source := range old.used {
-		if version := old.providers[source]; source != builtInProvider && (version == "" || version != proposed.providers[source]) {
+		version := old.providers[source]
+		if source != builtInProvider && (version == "" || version != proposed.providers[source]) {
 			return Comparison{}, false
 		}
 	}
@@ -174,10 +176,12 @@ func savedChange(f field) (r resource, err error) {
 		return r, errUnfamiliar
 	}
 	// A lone value is the object before, after or both, as the actions have it.
-	if r.before, err = values[0].value(); err != nil {
+	r.before, err = values[0].value()
+	if err != nil {
 		return r, err
 	}
-	if r.after, err = values[len(values)-1].value(); err != nil {
+	r.after, err = values[len(values)-1].value()
+	if err != nil {
 		return r, err
 	}
 	for _, path := range m[changeSensitive] {
@@ -190,7 +194,8 @@ func savedChange(f field) (r resource, err error) {
 func savedActions(number uint64) tfjson.Actions {
 	const create, remove = tfjson.ActionCreate, tfjson.ActionDelete
 	known := [...]tfjson.Actions{
-		{tfjson.ActionNoop}, {create}, {tfjson.ActionRead}, {tfjson.ActionUpdate}, nil, {remove}, {remove, create}, {create, remove}, {tfjson.ActionForget},
+		{tfjson.ActionNoop}, {create}, {tfjson.ActionRead}, {tfjson.ActionUpdate}, nil, {remove}, {remove, create},
+		{create, remove}, {tfjson.ActionForget},
 	}
 	if number >= uint64(len(known)) {
 		return nil
@@ -253,7 +258,8 @@ func (s *Saved) readLocks(locks io.Reader) error {
 		versions[provider] = append(versions[provider], entry.Version)
 	}
 	for provider, locked := range versions {
-		if locked = slices.Compact(locked); len(locked) == 1 { // With two, either may have planned.
+		locked = slices.Compact(locked)
+		if len(locked) == 1 { // With two, either may have planned.
 			s.providers[provider] = locked[0]
 		}
 	}

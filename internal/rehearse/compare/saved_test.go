@@ -68,7 +68,9 @@ func output(name, rest string) string {
 func check(name string, conditions ...string) string {
 	var assertions []string
 	for i, condition := range conditions {
-		assertions = append(assertions, fmt.Sprintf("  assert {\n    condition = path.root != \"\" && %s\n    error_message = \"SECRET %d\"\n  }\n", condition, i))
+		assertions = append(assertions,
+			fmt.Sprintf("  assert {\n    condition = path.root != \"\" && %s\n    error_message = \"SECRET %d\"\n  }\n",
+				condition, i))
 	}
 	return fmt.Sprintf("check %q {\n%s}\n", name, strings.Join(assertions, ""))
 }
@@ -101,7 +103,8 @@ check "absent" {
   }
 }
 `
-	mixed := providers + output("secret", "random_password.p.result\nsensitive = true") + output("null", "null") + check("fails", "false", "true")
+	mixed := providers + output("secret", "random_password.p.result\nsensitive = true") + output("null", "null") +
+		check("fails", "false", "true")
 	one, imports := data("a", "1"), "import {\n  to = terraform_data.a\n  id = \"SECRET\"\n}\n"
 	moves := func(from string) string {
 		return data("c", "1") + "moved {\n  from = terraform_data." + from + "\n  to = terraform_data.c\n}\n"
@@ -117,20 +120,28 @@ check "absent" {
 		long bool
 	}{
 		{name: "up to date", applied: mixed, old: mixed, resources: 5, outputs: 1},
-		{name: "replacements and drift", applied: mixed, old: mixed, args: "-var length=9", gone: "f", resources: 5, outputs: 1, changes: 4},
+		{name: "replacements and drift", applied: mixed, old: mixed, args: "-var length=9", gone: "f", resources: 5,
+			outputs: 1, changes: 4},
 		{name: "destroy", applied: mixed, old: mixed, args: "-destroy", resources: 5, outputs: 1, changes: 6, long: true},
 		{name: "target", applied: mixed, old: mixed, args: "-target=module.m[0]", resources: 5, outputs: 1, long: true},
 		{name: "first apply", old: mixed, changes: 6, long: true},
 		{name: "import into nothing", old: one + imports + output("new", "1"), changes: 2},
-		{name: "move, delete, output", applied: one + data("b", "1") + output("o", "1"), old: moves("a"), resources: 2, outputs: 1, changes: 3},
-		{name: "value", old: data("a", "12345678901234567890123"), proposed: data("a", `"12345678901234567890123"`), changes: 1, want: "terraform_data.a: create, differs in input"},
-		{name: "mark", old: data("a", `[{ k = 1 }]`), proposed: data("a", `[{ k = sensitive(1) }]`), changes: 1, want: "terraform_data.a: create, differs in the sensitivity of input"},
-		{name: "output's mark", old: output("o", "1"), proposed: output("o", "1\nsensitive = true"), changes: 1, want: "output.o: create, differs in the sensitivity of value"},
-		{name: "import", old: one + imports, proposed: one + strings.Replace(imports, "SECRET", "other", 1), changes: 1, want: "terraform_data.a: update, differs in (before), (import), id"},
-		{name: "one more", old: one, proposed: one + data("b", "1"), changes: 1, want: "terraform_data.b: nothing → create", long: true},
+		{name: "move, delete, output", applied: one + data("b", "1") + output("o", "1"), old: moves("a"), resources: 2,
+			outputs: 1, changes: 3},
+		{name: "value", old: data("a", "12345678901234567890123"), proposed: data("a", `"12345678901234567890123"`),
+			changes: 1, want: "terraform_data.a: create, differs in input"},
+		{name: "mark", old: data("a", `[{ k = 1 }]`), proposed: data("a", `[{ k = sensitive(1) }]`), changes: 1,
+			want: "terraform_data.a: create, differs in the sensitivity of input"},
+		{name: "output's mark", old: output("o", "1"), proposed: output("o", "1\nsensitive = true"), changes: 1,
+			want: "output.o: create, differs in the sensitivity of value"},
+		{name: "import", old: one + imports, proposed: one + strings.Replace(imports, "SECRET", "other", 1),
+			changes: 1, want: "terraform_data.a: update, differs in (before), (import), id"},
+		{name: "one more", old: one, proposed: one + data("b", "1"), changes: 1,
+			want: "terraform_data.b: nothing → create", long: true},
 		{
-			name: "checks", old: check("a", "true") + check("b", "true", "false") + check("c", "true"), proposed: check("a", "false") + check("b", "false", "true"),
-			want: "check.a: pass → fail\ncheck.b: fail, differs in (messages)",
+			name: "checks", old: check("a", "true") + check("b", "true", "false") + check("c", "true"),
+			proposed: check("a", "false") + check("b", "false", "true"),
+			want:     "check.a: pass → fail\ncheck.b: fail, differs in (messages)",
 		},
 	} {
 		programs := []string{"tofu-1.11.5"}
@@ -144,7 +155,8 @@ check "absent" {
 		}
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorkshop(t, "main.tf", c.applied, "m/main.tf", data("m", `{ set = toset([2, 1]), marked = [sensitive("SECRET")], half = 0.5 }`))
+			w := newWorkshop(t, "main.tf", c.applied,
+				"m/main.tf", data("m", `{ set = toset([2, 1]), marked = [sensitive("SECRET")], half = 0.5 }`))
 			if c.applied != "" {
 				w.run("terraform", "init")
 				w.run("terraform", "apply -auto-approve")
@@ -170,7 +182,8 @@ check "absent" {
 					t.Errorf("%s: %d changes, with the differences %q", program, compared.Changes, got)
 				}
 				proof, proved := ProveSame(oldSaved, saved)
-				if proved && (c.want != "" || proof.Changes != compared.Changes) || !proved && c.want == "" && program == programs[0] {
+				if proved && (c.want != "" || proof.Changes != compared.Changes) ||
+					!proved && c.want == "" && program == programs[0] {
 					t.Errorf("%s: proved is %v, with %d changes", program, proved, proof.Changes)
 				}
 			}
@@ -206,14 +219,19 @@ func TestAnUnfamiliarSavedPlanProvesNothing(t *testing.T) {
 	if !proves("", nil) {
 		t.Fatal("a copy is not the same")
 	}
-	for name, field := range map[string]string{"an error": "\xa0\x01\x01", "a deferral": "\xda\x01\x00", "an action": "\xf2\x01\x00", "a later format": "\x08\x04", "a cut field": "\x12\x09x"} {
+	for name, field := range map[string]string{
+		"an error": "\xa0\x01\x01", "a deferral": "\xda\x01\x00", "an action": "\xf2\x01\x00",
+		"a later format": "\x08\x04", "a cut field": "\x12\x09x",
+	} {
 		if proves("tfplan", func(plan string) string { return plan + field }) {
 			t.Errorf("proved in spite of %s", name)
 		}
 	}
 	for name, edit := range map[string]func(string) string{
-		"another version of the provider": func(locks string) string { return strings.Replace(locks, `version = "`, `version = "1`, 1) },
-		"no version":                      func(string) string { return "" },
+		"another version of the provider": func(locks string) string {
+			return strings.Replace(locks, `version = "`, `version = "1`, 1)
+		},
+		"no version": func(string) string { return "" },
 	} {
 		if proves(".terraform.lock.hcl", edit) {
 			t.Errorf("proved in spite of %s", name)

@@ -35,7 +35,8 @@ func (s *scanner) fail(err error) { s.err = cmp.Or(s.err, err) }
 
 func (s *scanner) text() string {
 	token, err := s.decoder.ReadToken()
-	if s.fail(err); err != nil {
+	s.fail(err)
+	if err != nil {
 		return ""
 	}
 	return token.String()
@@ -46,7 +47,8 @@ func (s *scanner) skip() { s.fail(s.decoder.SkipValue()) }
 // each calls part for every member of an object, with its name, or element of an array, with its index. A null has none.
 func (s *scanner) each(part func(name string)) {
 	open := s.decoder.PeekKind()
-	if s.text(); open != '{' && open != '[' {
+	s.text()
+	if open != '{' && open != '[' {
 		return
 	}
 	for i := 0; s.err == nil && s.decoder.PeekKind() != '}' && s.decoder.PeekKind() != ']'; i++ {

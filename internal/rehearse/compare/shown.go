@@ -28,7 +28,9 @@ func Read(shown io.Reader, dir string) (*Plan, error) {
 	for head, _ := in.Peek(len(start)); len(head) > 0 && string(head) != start; head, _ = in.Peek(len(start)) {
 		_, _ = in.Discard(1)
 	}
-	r := shownReader{scanner: newScanner(in), plan: &Plan{file: file}, out: bufio.NewWriterSize(file, 64<<10), outputs: map[string]bool{}}
+	r := shownReader{
+		scanner: newScanner(in), plan: &Plan{file: file}, out: bufio.NewWriterSize(file, 64<<10), outputs: map[string]bool{},
+	}
 	if err := r.read(); err != nil {
 		r.plan.Close()
 		return nil, err
@@ -125,8 +127,10 @@ func (r *shownReader) resource(item *value) {
 	shown := item.at("change")
 	after, holdsSecret := planned(shown)
 	listed := resource{
-		address: item.at("address").Scalar, deposed: item.at("deposed").Scalar, previousAddress: item.at("previous_address").Scalar,
-		provider: item.at("provider_name").Scalar, actions: actionsOf(shown), before: shown.at("before"), after: after, importing: shown.at("importing"),
+		address: item.at("address").Scalar, deposed: item.at("deposed").Scalar,
+		previousAddress: item.at("previous_address").Scalar,
+		provider:        item.at("provider_name").Scalar, actions: actionsOf(shown), before: shown.at("before"), after: after,
+		importing: shown.at("importing"),
 	}
 	if listed.imports() {
 		r.plan.Resources-- // The prior state has it already.
@@ -167,7 +171,8 @@ func (r *shownReader) check(item *value) {
 		for _, problem := range result.at("problems").Parts {
 			messages = append(messages, problem.at("message").Scalar)
 		}
-		r.add(checkChange(key{result.at("address", "to_display").Scalar, kind}, tfjson.CheckStatus(result.at("status").Scalar), messages))
+		r.add(checkChange(key{result.at("address", "to_display").Scalar, kind},
+			tfjson.CheckStatus(result.at("status").Scalar), messages))
 	}
 }
 

@@ -44,7 +44,8 @@ func digestOf(contents []byte) *value {
 // at follows a path. Where there is nothing, it returns null.
 func (v *value) at(path ...string) *value {
 	for _, name := range path {
-		if v = v.Parts[name]; v == nil {
+		v = v.Parts[name]
+		if v == nil {
 			return &value{}
 		}
 	}

@@ -38,7 +38,8 @@ func (w *walk) values(path []string, v trio[*value]) {
 		w.parts(path, v)
 	default:
 		differs := v.from.Scalar != v.to.Scalar
-		if differs && v.second != nil && v.second.Form == v.from.Form && isNoise(v.from.Form, texts{v.from.Scalar, v.to.Scalar, v.second.Scalar}) {
+		if differs && v.second != nil && v.second.Form == v.from.Form &&
+			isNoise(v.from.Form, texts{v.from.Scalar, v.to.Scalar, v.second.Scalar}) {
 			differs, w.noise = false, true
 		}
 		if differs || v.from.Sensitive != v.to.Sensitive {
@@ -93,7 +94,8 @@ func (w *walk) shuffled(path []string, v trio[*value]) bool {
 	}
 	var elements walk
 	elements.values([]string{"set"}, trio[*value]{unordered(v.from), unordered(v.to), unordered(v.second)})
-	if w.noise = true; len(elements.paths) > 0 {
+	w.noise = true
+	if len(elements.paths) > 0 {
 		w.report(path, elements.valuesDiffer)
 	}
 	return true
