@@ -58,7 +58,8 @@ func (r *Rule) acceptedBy() string {
 
 func rulesPage() string {
 	var page strings.Builder
-	page.WriteString(generated + "# Rules\n\n[The preflight](preflight.md) says when a finding is an error.\n")
+	page.WriteString(generated + "# Rules\n\n[The preflight](preflight.md) says when a finding is an error. " +
+		"NAME stands for what the finding names, such as an argument or a provider.\n")
 
 	page.WriteString("\n## Refusals\n\n| Rule | Construct | Accepted by | First refused at | Fix |\n|---|---|---|---|---|\n")
 	for _, rule := range sortedRules(Refused) {
@@ -87,7 +88,7 @@ func rulesPage() string {
 		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, cell(rule.What), cell(rule.Fix))
 	}
 
-	page.WriteString("\n## Changes between minor versions\n\nThese are reported when a directory moves across the change. " +
+	page.WriteString("\n## Changes between minor versions\n\nThese are reported when a root moves from one side of the change to the other. " +
 		"Those marked † are also reported on the newer side when the previous release is unknown.\n\n| Rule | What changes | Fix |\n|---|---|---|\n")
 	for _, rule := range sortedRules(Crossing) {
 		fmt.Fprintf(&page, "| `%s`%s | %s | %s |\n", rule.ID, map[bool]string{true: " †"}[rule.is(unprompted)], cell(rule.What), cell(rule.Fix))
@@ -96,7 +97,12 @@ func rulesPage() string {
 	page.WriteString("\n## Lock file, state, pins and modules\n\nThese are about what a root needs beside its own files. " +
 		"Rows that share a name differ in what is about to happen.\n\n| Rule | What is wrong | Fix |\n|---|---|---|\n")
 	for _, rule := range sortedRules(Setup) {
-		page.WriteString(tableRow("`"+rule.ID+"`", cell(cmp.Or(rule.about, rule.What)), cell(rule.Fix)))
+		what := cmp.Or(rule.about, rule.What)
+		if rest, leads := strings.CutPrefix(what, "OpenTofu {release}"); leads {
+			what = "The chosen release" + rest
+		}
+		what = strings.ReplaceAll(what, "OpenTofu {release}", "the chosen release")
+		page.WriteString(tableRow("`"+rule.ID+"`", cell(what), cell(rule.Fix)))
 	}
 
 	page.WriteString(bugsSection())

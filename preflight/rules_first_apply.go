@@ -24,8 +24,8 @@ var (
 	RemoteStateUnreadable = &Rule{ID: "remote-state-unreadable", Effect: Setup,
 		What: "Terraform {} cannot read another root's state once OpenTofu has recorded a variable validation in it",
 		Fix:  "Upgrade Terraform to 1.3.10, 1.4.7, 1.5.7 or later, or move this root before those that it reads.",
-		about: "The root uses `terraform_remote_state` on one of those versions, " +
-			"which cannot read a state in which OpenTofu has recorded a variable validation"}
+		about: "The root uses `terraform_remote_state` on Terraform 1.3.0 to 1.3.9, 1.4.0 to 1.4.6 or 1.5.0 to 1.5.6. " +
+			"Those cannot read a state in which OpenTofu has recorded a variable validation"}
 	S3Checksum = &Rule{ID: "backend-s3-checksum", Effect: Setup,
 		What: "OpenTofu saves state with a checksum that Terraform before 1.6 did not send. " +
 			"If {} refuses it, the first apply makes its changes and then cannot save them",
