@@ -37,7 +37,10 @@ func Migrate(tree *project.Tree, roots discover.Found, dirs []string, to resolve
 		return Migration{}, err
 	}
 	m := Migration{dirs: dirs, to: to}
-	preferred := tree.Catalog.Settings.Default
+	preferred, err := tree.Catalog.Default()
+	if err != nil && to.IsZero() {
+		return m, err
+	}
 	if to.IsZero() && (preferred.Exact.IsZero() || exists(tree.Catalog, preferred.Exact)) {
 		m.preferred = preferred.OrNewest()
 	}
