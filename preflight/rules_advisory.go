@@ -187,6 +187,9 @@ func supportNote(target Target, noted []bug) (title, fix string) {
 	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {
 		parts = append(parts, "belongs to the last minor version that is built for "+target.Platform.String())
 	}
+	if standing.Support == release.Supported && release.Unmeasured.Contains(v) {
+		parts = append(parts, "is newer than this tofuw's rules, so what it refuses is unknown")
+	}
 	if len(parts) == 0 {
 		return "", ""
 	}

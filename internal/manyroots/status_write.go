@@ -164,6 +164,10 @@ func (s Status) summary(all bool) []string {
 	if s.isFolded(all) {
 		sentences = []string{counts, s.progress(), "Similar roots share a row; -all lists each. " + s.legend(true)}
 	}
+	if i := slices.IndexFunc(s.MinorVersions, isUnmeasured); i >= 0 {
+		sentences = append(sentences, "OpenTofu "+s.MinorVersions[i]+
+			" and later are newer than this tofuw's rules, so what they refuse is unknown. Upgrade tofuw.")
+	}
 	if s.rehearsals != nil {
 		sentences = append(sentences, s.rehearsalSummary(all)...)
 	}
@@ -183,6 +187,11 @@ func (s Status) summary(all bool) []string {
 		sentences = append(sentences, finding.ProvidersUnasked(n))
 	}
 	return sentences
+}
+
+func isUnmeasured(minorVersion string) bool {
+	first, _ := release.Parse(minorVersion + ".0") // It comes from a release.
+	return release.Unmeasured.Contains(first)
 }
 
 // fetchShortfall says once what every root's findings say, if -fetch did less than it was asked to.
