@@ -23,7 +23,8 @@ func aligned(source []byte) ([]byte, syntax.Fault) {
 		if len(text) <= longest {
 			text = alignColumn(alignColumn(text, equalsSign), trailingComment)
 		}
-		result, done = append(result, text...), end
+		result = append(result, text...)
+		done = end
 	}
 	for piece := range syntax.Pieces(source, syntax.Native) {
 		if piece.Fault.Text != "" {
@@ -65,7 +66,8 @@ func equalsSign(line hclsyntax.Tokens) int {
 
 func nesting(token hclsyntax.TokenType) int {
 	switch token {
-	case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateControl, hclsyntax.TokenTemplateInterp:
+	case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateControl,
+		hclsyntax.TokenTemplateInterp:
 		return 1
 	case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenTemplateSeqEnd:
 		return -1
@@ -82,7 +84,8 @@ func trailingComment(line hclsyntax.Tokens) int {
 	return 0
 }
 
-// alignColumn pads the token that find picks in each line, so that it stands in one column in each run of lines that have one.
+// alignColumn pads the token that find picks in each line,
+// so that it stands in one column in each run of lines that have one.
 func alignColumn(text []byte, find func(line hclsyntax.Tokens) int) []byte {
 	// gap is the space before a picked token, and the column at which it starts.
 	type gap struct{ from, to, column int }
@@ -103,11 +106,13 @@ func alignColumn(text []byte, find func(line hclsyntax.Tokens) int) []byte {
 		start = i + 1
 		if picked := find(line); picked > 0 {
 			end := line[picked-1].Range.End
-			run, widest = append(run, gap{end.Byte, line[picked].Range.Start.Byte, end.Column}), max(widest, end.Column)
+			run = append(run, gap{end.Byte, line[picked].Range.Start.Byte, end.Column})
+			widest = max(widest, end.Column)
 			continue
 		}
 		for _, g := range run {
-			result, done = append(append(result, text[done:g.from]...), strings.Repeat(" ", widest-g.column+1)...), g.to
+			result = append(append(result, text[done:g.from]...), strings.Repeat(" ", widest-g.column+1)...)
+			done = g.to
 		}
 		run, widest = run[:0], 0
 	}

@@ -60,28 +60,28 @@ type Analysis struct {
 type scope struct {
 	*Analysis
 	*config.Module
-	view *survey
+	view *indexedView
 }
 
 // Analyze finds the uses in a configuration, leaving out the rules whose IDs are in skip.
 func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Analysis {
 	a := &Analysis{config: cfg, getenv: getenv, skip: skip, rules: Rules}
 	for _, loaded := range cfg {
-		view := a.survey(loaded)
+		view := a.indexedView(loaded)
 		for _, module := range view.Modules {
-			c := scope{a, module, view}
-			c.constraintUses()
-			c.skippedFileUses()
+			sc := scope{a, module, view}
+			sc.constraintUses()
+			sc.skippedFileUses()
 			for _, file := range module.Files {
-				c.sightingUses(file, file, config.Proviso{})
+				sc.matchUses(file, file, config.Condition{})
 			}
 			for _, template := range module.Templates {
-				c.sightingUses(template.File, template.Caller, template.Proviso)
+				sc.matchUses(template.File, template.Caller, template.Condition)
 			}
 		}
 		root := scope{a, view.Root(), view}
 		for _, test := range view.Tests {
-			root.sightingUses(test, test, config.Proviso{})
+			root.matchUses(test, test, config.Condition{})
 		}
 		root.rootFileUses()
 		if view.Backend.File != nil {
@@ -93,37 +93,40 @@ func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Anal
 
 func (a *Analysis) disabled(rule *Rule) bool { return slices.Contains(a.skip, rule.ID) }
 
-// sightingUses turns what the scanner found in a file into uses. For a template, holder is the file that
+// matchUses turns what the scanner found in a file into uses. For a template, holder is the file that
 // renders it, and outer says when that happens. Otherwise holder is the file itself.
-func (c scope) sightingUses(file, holder *config.File, outer config.Proviso) {
+func (sc scope) matchUses(file, holder *config.File, outer config.Condition) {
 	if file.Fault.Syntax {
 		return // What a broken file seems to hold may be an artefact of the parser's recovery.
 	}
-	for i := range file.Sightings {
-		sighting := &file.Sightings[i]
-		rule := c.rules[sighting.Row]
-		if rule.isClue() || rule.is(rootOnly) && c.Role != config.Root {
+	for i := range file.Matches {
+		match := &file.Matches[i]
+		rule := sc.rules[match.Row]
+		if rule.isClue() || rule.is(rootOnly) && sc.Role != config.Root {
 			continue
 		}
-		owner := sighting.Proviso.Owner + outer.Owner
-		if rule.Stage != Load && c.Replaced(holder, owner) {
+		owner := match.Condition.Owner + outer.Owner
+		if rule.Stage != Load && sc.Replaced(holder, owner) {
 			continue
 		}
-		reach := max(c.settle(sighting.Proviso), c.settle(outer))
+		reach := max(sc.settle(match.Condition), sc.settle(outer))
 		sure := certainIf(reach == config.Evaluated, possible)
 		if rule.when != nil {
-			sure = min(sure, rule.when(c, sighting))
+			sure = min(sure, rule.when(sc, match))
 		}
 		if reach == config.Unreached || sure == absent {
 			continue
 		}
 
 		stage, surely := rule.stageIn(file.Kind, owner)
-		u := use{rule: rule, subject: sighting.Subject, place: file.At(sighting.Span), file: file, refusedAt: stage, certain: surely && sure == certain, edits: sighting.Edits}
+		u := use{
+			rule: rule, subject: match.Subject, place: file.At(match.Span), file: file, refusedAt: stage,
+			certain: surely && sure == certain, edits: match.Edits,
+		}
 		if reach == config.Sheltered && rule.Effect == Refused {
-			c.addSheltered(u)
+			sc.addInsideTry(u)
 		} else {
-			c.add(u)
+			sc.add(u)
 		}
 	}
 }
@@ -145,7 +148,8 @@ func (r *Rule) stageIn(kind config.Kind, owner string) (stage Stage, surely bool
 		return r.Stage, true
 	case in("connection"):
 		return Validate, false // A provisioner's own connection may replace the argument.
-	case r.is(lazy) && (in("lifecycle.prevent_destroy", "lifecycle.destroy", "lifecycle.replace_triggered_by") || owner == "import.id"):
+	case r.is(lazy) &&
+		(in("lifecycle.prevent_destroy", "lifecycle.destroy", "lifecycle.replace_triggered_by") || owner == "import.id"):
 		return Plan, false // Whether these are evaluated depends on the instances, and on the state.
 	case strings.HasPrefix(owner, "import."), strings.HasPrefix(owner, "check."), in("for_each", "lifecycle.enabled"):
 		return Plan, true // Some or all releases skip these when they validate.
@@ -154,52 +158,52 @@ func (r *Rule) stageIn(kind config.Kind, owner string) (stage Stage, surely bool
 }
 
 // settle says how surely an expression is evaluated, now that the local value in its condition can be looked up.
-func (c scope) settle(g config.Proviso) config.Reach {
-	if g.Local == "" {
-		return g.Reach
+func (sc scope) settle(cond config.Condition) config.Reach {
+	if cond.Local == "" {
+		return cond.Reach
 	}
-	switch traits := c.Traits(g.Local); {
+	switch traits := sc.Traits(cond.Local); {
 	case !traits.Has(config.Truthy | config.Falsy):
-		return max(g.Reach, config.Possible)
-	case traits.Has(config.Truthy) == g.Negated:
+		return max(cond.Reach, config.Possible)
+	case traits.Has(config.Truthy) == cond.Negated:
 		return config.Unreached
 	}
-	return g.Reach
+	return cond.Reach
 }
 
 // shifted adjusts a stage for this module. Called modules, and those that only tests use, are loaded later.
-func (c scope) shifted(stage Stage) Stage {
+func (sc scope) shifted(stage Stage) Stage {
 	switch {
-	case c.ForTests && stage&(Load|Modules) != 0:
+	case sc.ForTests && stage&(Load|Modules) != 0:
 		return TestLoad
-	case c.ForTests && stage&(CoreVersion|Fetch) != 0:
+	case sc.ForTests && stage&(CoreVersion|Fetch) != 0:
 		return Fetch
-	case c.ForTests && stage != 0:
+	case sc.ForTests && stage != 0:
 		return Test
-	case c.Role != config.Root && stage == Load:
+	case sc.Role != config.Root && stage == Load:
 		return Modules
 	}
 	return stage
 }
 
 // add completes a use from its rule and module. A subject that support.tsv does not list gives none.
-func (c scope) add(u use) {
+func (sc scope) add(u use) {
 	support, listed := u.rule.support(u.subject)
 	if !listed {
 		return
 	}
-	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, c.view.ReadBy
-	u.fix, u.refusedAt = support.Fix, c.shifted(u.refusedAt)
+	u.accepts, u.terraform, u.readers = support.Accepts.Set(), support.Terraform, sc.view.ReadBy
+	u.fix, u.refusedAt = support.Fix, sc.shifted(u.refusedAt)
 	// A module that has no instances is validated, but never planned. One that tests load may never be run.
-	mayBeSkipped := c.Optional && u.refusedAt&(Plan|Apply) != 0 || c.ForTests && u.refusedAt == Test
+	mayBeSkipped := sc.Optional && u.refusedAt&(Plan|Apply) != 0 || sc.ForTests && u.refusedAt == Test
 	u.certain = u.certain && !u.rule.is(unsure) && !mayBeSkipped
-	c.collect(u)
+	sc.collect(u)
 }
 
-func (c scope) collect(u use) {
-	if !c.disabled(u.rule) {
+func (sc scope) collect(u use) {
+	if !sc.disabled(u.rule) {
 		collected := u // Only the uses that are collected go to the heap.
-		collected.module = c.Module
-		c.uses = append(c.uses, &collected)
+		collected.module = sc.Module
+		sc.uses = append(sc.uses, &collected)
 	}
 }

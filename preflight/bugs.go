@@ -63,7 +63,8 @@ func bugsMentioning(word string) iter.Seq[bug] {
 
 func parseBug(row string) bug {
 	next := func() (cell string) {
-		if cell, row, _ = strings.Cut(row, "\t"); cell == "-" {
+		cell, row, _ = strings.Cut(row, "\t")
+		if cell == "-" {
 			return ""
 		}
 		return cell

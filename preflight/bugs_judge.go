@@ -25,7 +25,7 @@ type exposure struct {
 type bugSearch struct {
 	*Analysis
 	release release.Version
-	view    *survey
+	view    *indexedView
 	// call is the command that is about to run. It also locates the state.
 	call *cmdline.Call
 }
@@ -36,7 +36,7 @@ func (a *Analysis) searchBugs(v release.Version, call *cmdline.Call) bugSearch {
 	if call == nil {
 		call = &cmdline.Call{Dir: view.Root().Dir}
 	}
-	return bugSearch{Analysis: a, release: v, view: a.survey(view), call: call}
+	return bugSearch{Analysis: a, release: v, view: a.indexedView(view), call: call}
 }
 
 // exposureTo finds where the root meets all the conditions of a bug that the release has. The first gives the place.
@@ -103,14 +103,14 @@ func (s bugSearch) construct(name, id string) (best exposure) {
 }
 
 func (s bugSearch) certaintyOf(row *Rule, seen clue) certainty {
-	c := scope{s.Analysis, seen.module, s.view}
-	reach := c.settle(seen.Proviso)
-	if reach == config.Unreached || reach == config.Sheltered || row.is(rootOnly) && c.Role != config.Root {
+	sc := scope{s.Analysis, seen.module, s.view}
+	reach := sc.settle(seen.Condition)
+	if reach == config.Unreached || reach == config.Sheltered || row.is(rootOnly) && sc.Role != config.Root {
 		return absent
 	}
 	sure := certainIf(reach == config.Evaluated, possible)
 	if row.when != nil {
-		sure = min(sure, row.when(c, seen.Sighting))
+		sure = min(sure, row.when(sc, seen.Match))
 	}
 	return sure
 }

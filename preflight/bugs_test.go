@@ -152,7 +152,8 @@ func TestPlayBugCases(t *testing.T) {
 			dir := t.TempDir()
 			testtools.Must(t, c.Write(dir))
 			setUp, err := player.Play(c.Case, dir)
-			if testtools.Must(t, err); setUp.Step != "" {
+			testtools.Must(t, err)
+			if setUp.Step != "" {
 				t.Skipf("this release cannot set the case up: %s", setUp.Error)
 			}
 			for _, command := range c.then {

@@ -31,7 +31,9 @@ func TestDocsMatchTheTable(t *testing.T) {
 }
 
 func sortedRules(effects ...Effect) []*Rule {
-	rules := slices.DeleteFunc(slices.Clone(Rules), func(rule *Rule) bool { return rule.ID == "" || !slices.Contains(effects, rule.Effect) })
+	rules := slices.DeleteFunc(slices.Clone(Rules), func(rule *Rule) bool {
+		return rule.ID == "" || !slices.Contains(effects, rule.Effect)
+	})
 	slices.SortStableFunc(rules, func(a, b *Rule) int { return cmp.Compare(a.ID, b.ID) })
 	return rules
 }
@@ -40,7 +42,8 @@ func cell(text string) string {
 	if rest, leads := strings.CutPrefix(text, "OpenTofu {release}"); leads {
 		text = "Such a release" + rest
 	}
-	return strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "NAME", "OpenTofu {release}", "such a release", "{release}", "such a release",
+	return strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "NAME", "OpenTofu {release}",
+		"such a release", "{release}", "such a release",
 		"|", `\|`, "$", `\$`, "*", `\*`).Replace(text)
 }
 
@@ -88,10 +91,13 @@ func rulesPage() string {
 		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", rule.ID, affected, cell(rule.What), cell(rule.Fix))
 	}
 
-	page.WriteString("\n## Changes between minor versions\n\nThese are reported when a root moves from one side of the change to the other. " +
-		"Those marked † are also reported on the newer side when the previous release is unknown.\n\n| Rule | What changes | Fix |\n|---|---|---|\n")
-	for _, rule := range sortedRules(Crossing) {
-		fmt.Fprintf(&page, "| `%s`%s | %s | %s |\n", rule.ID, map[bool]string{true: " †"}[rule.is(unprompted)], cell(rule.What), cell(rule.Fix))
+	page.WriteString("\n## Changes between minor versions\n\n" +
+		"These are reported when a root moves from one side of the change to the other. " +
+		"Those marked † are also reported on the newer side when the previous release is unknown.\n\n" +
+		"| Rule | What changes | Fix |\n|---|---|---|\n")
+	for _, rule := range sortedRules(Changed) {
+		fmt.Fprintf(&page, "| `%s`%s | %s | %s |\n", rule.ID, map[bool]string{true: " †"}[rule.is(unprompted)],
+			cell(rule.What), cell(rule.Fix))
 	}
 
 	page.WriteString("\n## Lock file, state, pins and modules\n\nThese are about what a root needs beside its own files. " +
@@ -107,8 +113,10 @@ func rulesPage() string {
 
 	page.WriteString(bugsSection())
 
-	page.WriteString("\n## Advisories\n\nThe names are CVE, GHSA and Go identifiers, or OpenTofu's own pull requests and issues. " +
-		"A release counts as affected unless a changelog or its Go version shows the fix.\n\n| Rule | Exposure | Advisory | Not affected |\n|---|---|---|---|\n")
+	page.WriteString("\n## Advisories\n\nThe names are CVE, GHSA and Go identifiers, " +
+		"or OpenTofu's own pull requests and issues. " +
+		"A release counts as affected unless a changelog or its Go version shows the fix.\n\n" +
+		"| Rule | Exposure | Advisory | Not affected |\n|---|---|---|---|\n")
 	for _, rule := range sortedRules(Advisory) {
 		what := cell(rule.What)
 		for row := range rule.Table() {
@@ -153,10 +161,13 @@ func matrixPage() string {
 	for _, newest := range release.NewestPatches(nil) {
 		titles = append(titles, newest.MinorVersion())
 	}
-	header := tableRow(append(titles, "Terraform "+newestTerraform.MinorVersion())...) + strings.Repeat("|---", len(titles)+1) + "|\n"
+	header := tableRow(append(titles, "Terraform "+newestTerraform.MinorVersion())...) +
+		strings.Repeat("|---", len(titles)+1) + "|\n"
 
 	var page strings.Builder
-	page.WriteString(generated + "# What runs where\n\nWhatever is not listed here behaves alike on every minor version and on Terraform, as far as is known. " +
+	page.WriteString(generated +
+		"# What runs where\n\nWhatever is not listed here behaves alike on every minor version and on Terraform, " +
+		"as far as is known. " +
 		"The last column gives the first or last version of Terraform that accepts a construct, where its changelogs name one.\n")
 	page.WriteString("\n## Configuration and command line\n\n" + header)
 	rules := sortedRules(Refused)
@@ -165,14 +176,16 @@ func matrixPage() string {
 			page.WriteString(matrixRow(cell(rule.What)+" (`"+rule.ID+"`)", rule.Accepts, rule.Terraform))
 		}
 	}
-	page.WriteString("\n## Older than OpenTofu\n\nEvery OpenTofu has these. `-portable` compares them too with the version that a module declares.\n\n" +
+	page.WriteString("\n## Older than OpenTofu\n\nEvery OpenTofu has these. " +
+		"`-portable` compares them too with the version that a module declares.\n\n" +
 		"| Construct | Terraform |\n|---|---|\n")
 	for _, rule := range earlyFeatures {
 		var names []string
 		for trigger := range strings.FieldsSeq(rule.on) {
 			names = append(names, trigger[strings.LastIndexAny(trigger, ".:")+1:])
 		}
-		page.WriteString(tableRow(strings.ReplaceAll(rule.What, "{}", strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")), terraformCell(rule.Terraform)))
+		page.WriteString(tableRow(strings.ReplaceAll(rule.What, "{}",
+			strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")), terraformCell(rule.Terraform)))
 	}
 	page.WriteString(tableRow("the terraform_data resource type", terraformCell(hasTerraformData)))
 	for _, rule := range rules {
@@ -188,12 +201,14 @@ func matrixPage() string {
 			if i := strings.LastIndex(row.Name, " "); i >= 0 && rule != unknownCommand {
 				owner, row.Name = row.Name[:i], row.Name[i+1:]
 			}
-			if owners[row] = append(owners[row], owner); len(owners[row]) == 1 {
+			owners[row] = append(owners[row], owner)
+			if len(owners[row]) == 1 {
 				groups = append(groups, row)
 			}
 		}
 		for _, row := range groups {
-			page.WriteString(matrixRow(strings.TrimSuffix("`"+row.Name+"` in "+strings.Join(owners[row], ", "), " in ")+strings.TrimSuffix(". "+cell(row.Fix), ". "), row.Accepts, row.Terraform))
+			page.WriteString(matrixRow(strings.TrimSuffix("`"+row.Name+"` in "+strings.Join(owners[row], ", "), " in ")+
+				strings.TrimSuffix(". "+cell(row.Fix), ". "), row.Accepts, row.Terraform))
 		}
 	}
 	return page.String()

@@ -10,69 +10,69 @@ import (
 
 // The fixes for what Terraform 0.15 dropped. Terraform 0.13 runs the result too, and gets the same values.
 
-func (s *site) replaceValue(text string) []finding.Edit {
-	value := s.expr.Range()
-	return []finding.Edit{s.replace(value.Start.Byte, value.End.Byte, text)}
+func (c *cursor) replaceValue(text string) []finding.Edit {
+	value := c.expr.Range()
+	return []finding.Edit{c.replace(value.Start.Byte, value.End.Byte, text)}
 }
 
 // unquoteType writes any for the items, as "list" and "map" meant. OpenTofu's own advice, string, would convert them.
-func unquoteType(s *site) []finding.Edit {
-	switch name := s.text(); name {
+func unquoteType(c *cursor) []finding.Edit {
+	switch name := c.text(); name {
 	case "string":
-		return s.replaceValue(name)
+		return c.replaceValue(name)
 	case "list", "map":
-		return s.replaceValue(name + "(any)")
+		return c.replaceValue(name + "(any)")
 	}
 	return nil
 }
 
-func ignoreAll(s *site) []finding.Edit {
-	if len(listItems(s.expr)) != 1 || bytes.ContainsAny(s.expr.Range().SliceBytes(s.Source), "#/") {
+func ignoreAll(c *cursor) []finding.Edit {
+	if len(listItems(c.expr)) != 1 || bytes.ContainsAny(c.expr.Range().SliceBytes(c.Source), "#/") {
 		return nil // It has more items, or a comment that would be lost.
 	}
-	return s.replaceValue("all")
+	return c.replaceValue("all")
 }
 
 // rewriteCollection turns list(a, b) into tolist([a, b]), and map("k", v) into tomap({ "k" = v }).
 // It edits only between the arguments, so that the calls inside them can be fixed too.
-func rewriteCollection(s *site) []finding.Edit {
-	call := s.call
+func rewriteCollection(c *cursor) []finding.Edit {
+	call := c.call
 	start, closing := call.NameRange.Start.Byte, call.CloseParenRange.Start.Byte
 	opened := call.OpenParenRange.End.Byte
 	switch {
 	case call.ExpandFinal || len(call.Args) == 0:
 		return nil
 	case call.Name == "list":
-		return []finding.Edit{s.replace(start, opened, "tolist(["), s.replace(closing, closing+1, "])")}
+		return []finding.Edit{c.replace(start, opened, "tolist(["), c.replace(closing, closing+1, "])")}
 	case call.Name != "map" || len(call.Args)%2 != 0:
 		return nil
 	}
 
 	opening, ending := "tomap({", "})"
-	if s.Source[opened] == '"' {
+	if c.Source[opened] == '"' {
 		opening += " "
 	}
 	if call.Args[len(call.Args)-1].Range().End.Byte == closing {
 		ending = " " + ending
 	}
-	edits := []finding.Edit{s.replace(start, opened, opening), s.replace(closing, closing+1, ending)}
+	edits := []finding.Edit{c.replace(start, opened, opening), c.replace(closing, closing+1, ending)}
 	for i := 0; i < len(call.Args); i += 2 {
 		key, value := call.Args[i], call.Args[i+1]
-		if !s.fitsInObject(key, value) {
+		if !c.fitsInObject(key, value) {
 			return nil
 		}
-		edits = append(edits, s.replace(key.Range().End.Byte, value.Range().Start.Byte, " = "))
+		edits = append(edits, c.replace(key.Range().End.Byte, value.Range().Start.Byte, " = "))
 	}
 	return edits
 }
 
 // fitsInObject reports whether two arguments can become an object's item as they are written.
 // There a bare key is a name, and a line's end closes the item.
-func (s *site) fitsInObject(key, value hclsyntax.Expression) bool {
-	between := s.Source[key.Range().End.Byte:value.Range().Start.Byte]
-	after := bytes.TrimSpace(s.Source[value.Range().End.Byte:s.call.CloseParenRange.Start.Byte])
-	isCommaNext := bytes.HasPrefix(s.Source[value.Range().End.Byte:], []byte(","))
-	text := value.Range().SliceBytes(s.Source)
+func (c *cursor) fitsInObject(key, value hclsyntax.Expression) bool {
+	between := c.Source[key.Range().End.Byte:value.Range().Start.Byte]
+	after := bytes.TrimSpace(c.Source[value.Range().End.Byte:c.call.CloseParenRange.Start.Byte])
+	isCommaNext := bytes.HasPrefix(c.Source[value.Range().End.Byte:], []byte(","))
+	text := value.Range().SliceBytes(c.Source)
 	switch value.(type) {
 	case *hclsyntax.FunctionCallExpr, *hclsyntax.TupleConsExpr, *hclsyntax.ObjectConsExpr, *hclsyntax.TemplateWrapExpr:
 	default:
@@ -82,7 +82,7 @@ func (s *site) fitsInObject(key, value hclsyntax.Expression) bool {
 	}
 	switch key.(type) {
 	case *hclsyntax.TemplateExpr, *hclsyntax.TemplateWrapExpr:
-		isQuotedKey := s.Source[key.Range().Start.Byte] == '"'
+		isQuotedKey := c.Source[key.Range().Start.Byte] == '"'
 		return isQuotedKey && string(bytes.TrimSpace(between)) == "," && (isCommaNext || len(after) == 0)
 	}
 	return false

@@ -17,14 +17,16 @@ import (
 func TestFixesChangeOnlyWhatTheyMust(t *testing.T) {
 	pieces := [][2]string{
 		{"# convert(a, string) é\n\n", "# convert(a, string) é\n\n"},
-		{"locals {\n\ta = \"${convert(convert(1 , number),string)}\"   # x\n}\n", "locals {\n\ta = \"${tostring(tonumber(1))}\"   # x\n}\n"},
+		{"locals {\n\ta = \"${convert(convert(1 , number),string)}\"   # x\n}\n",
+			"locals {\n\ta = \"${tostring(tonumber(1))}\"   # x\n}\n"},
 		{"locals { a = core::convert((true), bool) }\n", "locals { a = tobool((true)) }\n"},
 		{"locals {\n  a = convert(\n    1, # why\n    string\n  )\n}\n", "locals {\n  a = tostring(\n    1, # why\n  )\n}\n"},
 		{"locals {\n  a = convert(\n    1,\n    string,\n  )\n}\n", "locals {\n  a = tostring(\n    1,\n  )\n}\n"},
 		{"locals {\n  a = convert([], list(string))\n}\n", "locals {\n  a = convert([], list(string))\n}\n"},
 		{"variable \"a\" {\n  deprecated = core::upper(\"x\") # why\n}\n", "variable \"a\" {\n  # why\n}\n"},
 		{"variable \"a\" {\n  deprecated = <<E\nx\nE\n  default=1\n}\n", "variable \"a\" {\n  default=1\n}\n"},
-		{"moved {\n  from = module.m[0].resource.a_b.c\n  to = resource.a_b.d\n}\n", "moved {\n  from = module.m[0].a_b.c\n  to = a_b.d\n}\n"},
+		{"moved {\n  from = module.m[0].resource.a_b.c\n  to = resource.a_b.d\n}\n",
+			"moved {\n  from = module.m[0].a_b.c\n  to = a_b.d\n}\n"},
 		{"output \"a\" {\n  type = string\n}\n", "output \"a\" {\n  type = string\n}\n"},
 	}
 	random := rand.New(rand.NewPCG(3, 3))
@@ -33,7 +35,8 @@ func TestFixesChangeOnlyWhatTheyMust(t *testing.T) {
 		before, want := start, start
 		for range 1 + random.IntN(6) {
 			piece := pieces[random.IntN(len(pieces))]
-			before, want = before+strings.ReplaceAll(piece[0], "\n", lineEnd), want+strings.ReplaceAll(piece[1], "\n", lineEnd)
+			before = before + strings.ReplaceAll(piece[0], "\n", lineEnd)
+			want = want + strings.ReplaceAll(piece[1], "\n", lineEnd)
 		}
 		for _, source := range []string{before, want} { // The second time, nothing changes.
 			repairs, err := Repairs(analyseFiles(t, "main.tf", source).Check(on("1.6.3")), false)
@@ -49,18 +52,24 @@ func TestFixesChangeOnlyWhatTheyMust(t *testing.T) {
 	}
 }
 
-// TestFixesKeepAFormattedFileFormatted lets a real fmt format random files before they are fixed, and check them afterwards.
+// TestFixesKeepAFormattedFileFormatted lets a real fmt format random files before they are fixed,
+// and check them afterwards.
 func TestFixesKeepAFormattedFileFormatted(t *testing.T) {
 	tofu := testtools.Need(t, "tofu-1.9.1")
 	lines := []string{
-		"a = 1", "längerer_name = \"é${1}\"", "\n", "# note", "b = [\n1,\n]", "c = {\nkey = convert(1, string) # x\nlonger_key = 2 # y\n}",
-		"d = convert(\"1\", number)", "e = core::upper(\"x\")", "f = convert(\n1, # why\nbool\n)", "g = <<E\n  x = ${core::abs(1)}\nE",
+		"a = 1", "längerer_name = \"é${1}\"", "\n", "# note", "b = [\n1,\n]",
+		"c = {\nkey = convert(1, string) # x\nlonger_key = 2 # y\n}",
+		"d = convert(\"1\", number)", "e = core::upper(\"x\")", "f = convert(\n1, # why\nbool\n)",
+		"g = <<E\n  x = ${core::abs(1)}\nE",
 		"deprecated = \"Old.\"", "type = object({\na = string\n})", "h /* x */ = 1", "validation {\n}",
 	}
 	blocks := []string{
-		"variable \"v\" { deprecated = \"Old.\" }\n", "terraform {\ncloud {\norganization = \"a\" # x\n}\n}\n", "terraform {\ncloud {\ntoken = \"a\"\n}\n}\n",
-		"terraform {\ncloud { organization = \"a\" }\n}\n", "terraform {\ncloud {}\n}\n", "moved {\nfrom = resource.a_b.c # x\nto = a_b.d # y\n}\n",
-		"module \"m\" {\nsource = \"./m\"\nversion = null\nx = 1\n}\n", "removed {\nfrom = a_b.c\nlifecycle {\ndestroy = false\n}\n}\n",
+		"variable \"v\" { deprecated = \"Old.\" }\n", "terraform {\ncloud {\norganization = \"a\" # x\n}\n}\n",
+		"terraform {\ncloud {\ntoken = \"a\"\n}\n}\n",
+		"terraform {\ncloud { organization = \"a\" }\n}\n", "terraform {\ncloud {}\n}\n",
+		"moved {\nfrom = resource.a_b.c # x\nto = a_b.d # y\n}\n",
+		"module \"m\" {\nsource = \"./m\"\nversion = null\nx = 1\n}\n",
+		"removed {\nfrom = a_b.c\nlifecycle {\ndestroy = false\n}\n}\n",
 	}
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(4, 4))
 	const files = 200
@@ -69,7 +78,8 @@ func TestFixesKeepAFormattedFileFormatted(t *testing.T) {
 		for _, n := range random.Perm(len(lines))[:1+random.IntN(len(lines))] {
 			source = append(source, lines[n], []string{"\n", "\n", " # end\n"}[random.IntN(3-strings.Count(lines[n], "<<"))])
 		}
-		testtools.Write(t, dir, fmt.Sprintf("%d/main.tf", i), strings.ReplaceAll(strings.Join(source, "")+"}\n", "\n", []string{"\n", "\n", "\r\n"}[i%3]))
+		testtools.Write(t, dir, fmt.Sprintf("%d/main.tf", i),
+			strings.ReplaceAll(strings.Join(source, "")+"}\n", "\n", []string{"\n", "\n", "\r\n"}[i%3]))
 	}
 	format := func(flags ...string) {
 		t.Helper()
@@ -83,7 +93,8 @@ func TestFixesKeepAFormattedFileFormatted(t *testing.T) {
 	for i := range files {
 		path := filepath.Join(dir, strconv.Itoa(i), "main.tf")
 		repairs, err := Repairs(analyseFiles(t, "main.tf", testtools.Read(t, path)).Check(on("1.6.3")), true)
-		if testtools.Must(t, err); len(repairs) != 1 {
+		testtools.Must(t, err)
+		if len(repairs) != 1 {
 			t.Fatalf("%s has nothing to fix", testtools.Read(t, path))
 		}
 		testtools.Must(t, os.WriteFile(path, repairs[0].After, 0o644))
@@ -136,7 +147,8 @@ func TestALinkedFileIsRepairedOnce(t *testing.T) {
 	}
 	findings[1].Place.File = link
 	repairs, err := Repairs(findings, false)
-	if testtools.Must(t, err); len(repairs) != 1 || strings.Contains(string(repairs[0].After), "convert") {
+	testtools.Must(t, err)
+	if len(repairs) != 1 || strings.Contains(string(repairs[0].After), "convert") {
 		t.Errorf("got %+v, want one repair that makes both fixes", repairs)
 	}
 }

@@ -47,7 +47,7 @@ func (a *Analysis) Check(target Target) []finding.Finding {
 	}
 	var findings []finding.Finding
 	for _, u := range uses {
-		if u.rule.toldOnlyIf == nil && u.applies(target) {
+		if u.rule.warnsOnlyIf == nil && u.applies(target) {
 			findings = u.report(findings, target.Release, u.fails(target.Release))
 		}
 	}
@@ -66,7 +66,7 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 			continue
 		}
 		stops := u.fails(v) && !u.rule.is(forwarded) && u.refusedAt&stages != 0 && (!u.rule.is(onCreation) || run.Stateless())
-		if stops || u.worthSaying(run, target, stages) {
+		if stops || u.deservesWarning(run, target, stages) {
 			findings = u.report(findings, v, stops)
 		}
 	}
@@ -86,7 +86,8 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 // RunsOn reports whether a release has no certain error for the module's users, and whether it has none for its tests.
 // What only the test files and their modules need does not count for the users.
 func (a *Analysis) RunsOn(v release.Version) (runs, testsRun bool) {
-	if runs, testsRun = a.survivesBugs(v); !runs {
+	runs, testsRun = a.survivesBugs(v)
+	if !runs {
 		return false, false
 	}
 	for _, u := range a.uses {
@@ -122,7 +123,7 @@ func (u *use) applies(target Target) bool {
 	switch {
 	case !u.readers.Contains(target.Release) || u.rule.Effect == Advisory || u.harmless:
 		return false
-	case u.rule.Effect != Crossing:
+	case u.rule.Effect != Changed:
 		return !accepted
 	case target.Previous.IsZero():
 		return accepted && u.rule.is(unprompted)
@@ -135,16 +136,17 @@ func (u *use) isRefusedConstruct() bool { return u.rule.Effect == Refused && !u.
 
 // fails reports whether the release certainly refuses the use, once it reaches its stage.
 func (u *use) fails(v release.Version) bool {
-	unmeasured := u.accepts.Empty() && !u.rule.is(constraint) && release.Unmeasured.Contains(v) || u.rule.is(defect) && !release.HasNotes(v)
+	unmeasured := u.accepts.Empty() && !u.rule.is(constraint) && release.Unmeasured.Contains(v) ||
+		u.rule.is(defect) && !release.HasNotes(v)
 	return u.rule.Effect == Refused && u.certain && !unmeasured
 }
 
-// worthSaying reports whether to warn of a use that does not stop the command.
-func (u *use) worthSaying(run Run, target Target, stages Stage) bool {
+// deservesWarning reports whether to warn of a use that does not stop the command.
+func (u *use) deservesWarning(run Run, target Target, stages Stage) bool {
 	call := run.Call
 	switch {
-	case u.rule.toldOnlyIf != nil:
-		return u.rule.toldOnlyIf(run)
+	case u.rule.warnsOnlyIf != nil:
+		return u.rule.warnsOnlyIf(run)
 	case u.refusedAt&(Backend|BackendSetup) != 0 && call.Is("backend", false):
 		return false
 	case run.Thorough:
@@ -156,7 +158,7 @@ func (u *use) worthSaying(run Run, target Target, stages Stage) bool {
 	case call.Command != cmdline.Plan && !call.Applies():
 		return false
 	}
-	moved := !target.Previous.IsZero() && (u.rule.Effect == Crossing || u.accepts.Contains(target.Previous))
+	moved := !target.Previous.IsZero() && (u.rule.Effect == Changed || u.accepts.Contains(target.Previous))
 	return moved || u.rule.is(danger)
 }
 
@@ -170,7 +172,8 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 	}
 	f := finding.Finding{
 		Rule: u.rule.ID, Severity: finding.Warning, Place: u.place, Release: v.String(), Subject: u.subject,
-		Title: u.fill(u.rule.What, v.String()), Fix: u.fill(cmp.Or(u.fix, u.rule.Fix), v.String()), Unsafe: u.rule.is(unsafeFix),
+		Title: u.fill(u.rule.What, v.String()), Fix: u.fill(cmp.Or(u.fix, u.rule.Fix), v.String()),
+		Unsafe: u.rule.is(unsafeFix),
 	}
 	if stops {
 		f.Severity = finding.Error
@@ -193,7 +196,7 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 	switch {
 	case !u.downloaded():
 		f.Edits = u.edits
-	case u.rule.Effect == Crossing: // Its advice is about the next plan, not about the file.
+	case u.rule.Effect == Changed: // Its advice is about the next plan, not about the file.
 	case u.accepts.Empty():
 		f.Fix = downloadedFix + "."
 	default:

@@ -11,29 +11,29 @@ import (
 	"tofuw/internal/syntax"
 )
 
-func needsScope(s *site) bool { return s.expr != nil && syntax.NeedsScope(s.expr) }
+func needsScope(c *cursor) bool { return c.expr != nil && syntax.NeedsScope(c.expr) }
 
-func hasItems(s *site) bool {
-	n, _ := syntax.Length(s.expr)
+func hasItems(c *cursor) bool {
+	n, _ := syntax.Length(c.expr)
 	return n > 0
 }
 
-func (s *site) text() string {
-	text, _ := syntax.Text(s.expr)
+func (c *cursor) text() string {
+	text, _ := syntax.Text(c.expr)
 	return text
 }
 
-func (s *site) isText(want string) bool { return s.text() == want }
+func (c *cursor) isText(want string) bool { return c.text() == want }
 
-func (s *site) startsWith(prefixes ...string) bool {
-	text := s.text()
+func (c *cursor) startsWith(prefixes ...string) bool {
+	text := c.text()
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // relateToLabel always matches, and passes the top-level block's name to the rule's when function.
-func relateToLabel(s *site) answer { return found(true).relatedTo(syntax.Label(s.top())) }
+func relateToLabel(c *cursor) answer { return found(true).relatedTo(syntax.Label(c.top())) }
 
-func isVariable(s *site) answer { return naming(symbolOf(s.expr, "var.")) }
+func isVariable(c *cursor) answer { return naming(symbolOf(c.expr, "var.")) }
 
 // symbolOf returns expr as a symbol such as "var.x" if it is one, with that prefix.
 func symbolOf(expr hclsyntax.Expression, prefix string) string {
@@ -44,8 +44,8 @@ func symbolOf(expr hclsyntax.Expression, prefix string) string {
 }
 
 // interpolatesVariable matches a value that is a variable, or a template with one in it.
-func interpolatesVariable(s *site) answer {
-	for _, part := range templateParts(s.expr) {
+func interpolatesVariable(c *cursor) answer {
+	for _, part := range templateParts(c.expr) {
 		if variable := symbolOf(part, "var."); variable != "" {
 			return naming(variable)
 		}
@@ -61,84 +61,89 @@ func templateParts(expr hclsyntax.Expression) []hclsyntax.Expression {
 	return []hclsyntax.Expression{expr}
 }
 
-func relatedHas(traits config.Traits) func(scope, *config.Sighting) certainty {
-	return func(c scope, m *config.Sighting) certainty {
-		return certainIf(c.Traits(m.Related)&traits == traits, absent)
+func relatedHas(traits config.Traits) func(scope, *config.Match) certainty {
+	return func(sc scope, m *config.Match) certainty {
+		return certainIf(sc.Traits(m.Related)&traits == traits, absent)
 	}
 }
 
-func relatedIsMissing(c scope, m *config.Sighting) certainty {
-	return certainIf(c.Lacks(m.Related), absent)
+func relatedIsMissing(sc scope, m *config.Match) certainty {
+	return certainIf(sc.Lacks(m.Related), absent)
 }
 
-func refersBeyondVariable(s *site) answer {
-	if s.expr == nil {
+func refersBeyondVariable(c *cursor) answer {
+	if c.expr == nil {
 		return answer{}
 	}
-	for _, reference := range syntax.References(s.expr) {
-		if name := reference.Prefix(2); name != "" && name != "var."+syntax.Label(s.top()) {
+	for _, reference := range syntax.References(c.expr) {
+		if name := reference.Prefix(2); name != "" && name != "var."+syntax.Label(c.top()) {
 			return found(true).about(name).at(reference.Range)
 		}
 	}
 	return answer{}
 }
 
-func ignoresOwnVariable(s *site) bool {
-	own := "var." + syntax.Label(s.top())
-	return s.expr != nil && !syntax.Opaque(s.expr) && !slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(2) == own })
+func ignoresOwnVariable(c *cursor) bool {
+	own := "var." + syntax.Label(c.top())
+	return c.expr != nil && !syntax.Opaque(c.expr) &&
+		!slices.ContainsFunc(syntax.References(c.expr), func(r syntax.Reference) bool { return r.Prefix(2) == own })
 }
 
-func triggersOnUnknownAttribute(s *site) answer {
-	for _, item := range listItems(s.expr) {
+func triggersOnUnknownAttribute(c *cursor) answer {
+	for _, item := range listItems(c.expr) {
 		names := syntax.AddressOf(item).Names
-		if len(names) > 2 && names[0] == "terraform_data" && !slices.Contains([]string{"id", "input", "output", "triggers_replace"}, names[2]) {
+		if len(names) > 2 && names[0] == "terraform_data" &&
+			!slices.Contains([]string{"id", "input", "output", "triggers_replace"}, names[2]) {
 			return found(true).about(strings.Join(names, ".")).at(item.Range())
 		}
 	}
 	return answer{}
 }
 
-// connectsBy matches a connection block of a type that some provisioner is given, leaving out the kinds of provisioner in except.
-func (s *site) connectsBy(protocol string, except ...string) answer {
-	if s.expr != nil {
+// connectsBy matches a connection block of a type that some provisioner is given,
+// leaving out the kinds of provisioner in except.
+func (c *cursor) connectsBy(protocol string, except ...string) answer {
+	if c.expr != nil {
 		return answer{}
 	}
-	kind, place := "ssh", s.at
-	if argument := s.enclosing(0).Body.Attributes["type"]; argument != nil {
+	kind, place := "ssh", c.at
+	if argument := c.enclosing(0).Body.Attributes["type"]; argument != nil {
 		kind, _ = syntax.Text(argument.Expr)
 		place = argument.NameRange
 	}
-	users := []*hclsyntax.Block{s.enclosing(1)}
-	if len(s.blocks) == 2 {
-		users = slices.DeleteFunc(syntax.Blocks(s.top().Body, "provisioner"), func(provisioner *hclsyntax.Block) bool {
+	users := []*hclsyntax.Block{c.enclosing(1)}
+	if len(c.blocks) == 2 {
+		users = slices.DeleteFunc(syntax.Blocks(c.top().Body, "provisioner"), func(provisioner *hclsyntax.Block) bool {
 			return syntax.Argument(provisioner, "connection", "type") != nil
 		})
-	} else if syntax.Argument(s.enclosing(0), "type") == nil && syntax.Argument(s.top(), "connection", "type") != nil {
+	} else if syntax.Argument(c.enclosing(0), "type") == nil && syntax.Argument(c.top(), "connection", "type") != nil {
 		return answer{} // It inherits the type, and the resource's block is matched for it.
 	}
-	users = slices.DeleteFunc(users, func(provisioner *hclsyntax.Block) bool { return slices.Contains(except, syntax.Label(provisioner)) })
+	users = slices.DeleteFunc(users, func(provisioner *hclsyntax.Block) bool {
+		return slices.Contains(except, syntax.Label(provisioner))
+	})
 	runsAtCreation := slices.ContainsFunc(users, func(provisioner *hclsyntax.Block) bool {
 		return syntax.Argument(provisioner, "when") == nil && syntax.Argument(provisioner, "on_failure") == nil
 	})
-	return found(kind == protocol && len(users) > 0).at(place).doubtedIf(!runsAtCreation || config.Optional(s.top()))
+	return found(kind == protocol && len(users) > 0).at(place).uncertainIf(!runsAtCreation || config.Optional(c.top()))
 }
 
-func hasUnusedBranch(s *site) answer {
-	conditional, ok := syntax.Bare(s.expr).(*hclsyntax.ConditionalExpr)
-	if !ok || syntax.Argument(s.top(), "sensitive") != nil || syntax.Argument(s.top(), "ephemeral") != nil {
+func hasUnusedBranch(c *cursor) answer {
+	conditional, ok := syntax.Bare(c.expr).(*hclsyntax.ConditionalExpr)
+	if !ok || syntax.Argument(c.top(), "sensitive") != nil || syntax.Argument(c.top(), "ephemeral") != nil {
 		return answer{}
 	}
 	// The branch is unused exactly when the other one is evaluated.
-	yes, no := proviso{}.branches(conditional.Condition)
+	yes, no := pathCondition{}.branches(conditional.Condition)
 	variable, other := symbolOf(conditional.TrueResult, "var."), no
 	if variable == "" {
 		variable, other = symbolOf(conditional.FalseResult, "var."), yes
 	}
-	return naming(variable).given(other.Proviso).onlyIf(other.Reach == config.Evaluated)
+	return naming(variable).given(other.Condition).onlyIf(other.Reach == config.Evaluated)
 }
 
-func comparesLocal(s *site) answer {
-	conditional, ok := syntax.Bare(s.expr).(*hclsyntax.ConditionalExpr)
+func comparesLocal(c *cursor) answer {
+	conditional, ok := syntax.Bare(c.expr).(*hclsyntax.ConditionalExpr)
 	if !ok {
 		return answer{}
 	}
@@ -148,11 +153,11 @@ func comparesLocal(s *site) answer {
 	return naming(symbolOf(conditional.Condition, "local."))
 }
 
-func setsWriteOnly(s *site) answer {
-	if s.expr == nil || !strings.HasSuffix(s.sighting.Subject, "_wo") && s.Form != syntax.JSON {
+func setsWriteOnly(c *cursor) answer {
+	if c.expr == nil || !strings.HasSuffix(c.match.Subject, "_wo") && c.Form != syntax.JSON {
 		return answer{}
 	}
-	return writeOnlyIn(s.sighting.Subject, s.at, s.expr)
+	return writeOnlyIn(c.match.Subject, c.at, c.expr)
 }
 
 // writeOnlyIn also looks inside the value, since JSON writes a provider's nested blocks as objects and lists of them.
@@ -177,12 +182,12 @@ func writeOnlyIn(name string, place hcl.Range, value hclsyntax.Expression) answe
 }
 
 // unlessDefaultsToNull does not report a reusable module whose write-only argument is null unless the caller sets it.
-func unlessDefaultsToNull(c scope, m *config.Sighting) certainty {
-	return certainIf(!c.Traits(m.Related).Has(config.DefaultsToNull), absent)
+func unlessDefaultsToNull(sc scope, m *config.Match) certainty {
+	return certainIf(!sc.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }
 
-func declaresAliases(s *site) answer {
-	for _, item := range syntax.Items(s.expr) {
+func declaresAliases(c *cursor) answer {
+	for _, item := range syntax.Items(c.expr) {
 		if key, _ := syntax.Text(item.KeyExpr); key == "configuration_aliases" {
 			return found(true).at(item.KeyExpr.Range())
 		}
@@ -190,17 +195,17 @@ func declaresAliases(s *site) answer {
 	return answer{}
 }
 
-func usesUnconfiguredAlias(c scope, m *config.Sighting) certainty {
-	for name := range c.Names() {
-		if strings.HasPrefix(name.Provider, m.Subject+".") && c.Lacks("provider."+name.Provider) && !c.HasOverrides() {
+func usesUnconfiguredAlias(sc scope, m *config.Match) certainty {
+	for name := range sc.Names() {
+		if strings.HasPrefix(name.Provider, m.Subject+".") && sc.Lacks("provider."+name.Provider) && !sc.HasOverrides() {
 			return certain
 		}
 	}
 	return absent
 }
 
-func calleeConfiguresProvider(c scope, m *config.Sighting) certainty {
-	if callee := c.Callees[m.Related]; callee != nil {
+func calleeConfiguresProvider(sc scope, m *config.Match) certainty {
+	if callee := sc.Callees[m.Related]; callee != nil {
 		for name := range callee.Names() {
 			if name.Traits.Has(config.Configured) {
 				return certain
@@ -210,20 +215,21 @@ func calleeConfiguresProvider(c scope, m *config.Sighting) certainty {
 	return absent
 }
 
-func calleeLacksVariable(c scope, m *config.Sighting) certainty {
-	if callee := c.Callees[m.Related]; callee != nil {
+func calleeLacksVariable(sc scope, m *config.Match) certainty {
+	if callee := sc.Callees[m.Related]; callee != nil {
 		return certainIf(callee.Lacks("var."+m.Subject), absent)
 	}
 	return possible
 }
 
-func keyedByVariable(s *site) bool {
-	return s.expr != nil && slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "var" })
+func keyedByVariable(c *cursor) bool {
+	return c.expr != nil &&
+		slices.ContainsFunc(syntax.References(c.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "var" })
 }
 
-func importsIntoModule(s *site) answer {
-	target := syntax.AddressOf(s.expr)
-	return naming(target.Prefix(2)).onlyIf(target.Prefix(1) == "module").doubtedIf(config.Optional(s.top()))
+func importsIntoModule(c *cursor) answer {
+	target := syntax.AddressOf(c.expr)
+	return naming(target.Prefix(2)).onlyIf(target.Prefix(1) == "module").uncertainIf(config.Optional(c.top()))
 }
 
 // withinModule drops the module steps of an address.
@@ -239,11 +245,11 @@ func isResourcePrefixed(names []string) bool {
 	return len(names) == 3 && names[0] == "resource"
 }
 
-func hasResourcePrefix(s *site) bool { return isResourcePrefixed(syntax.AddressOf(s.expr).Names) }
+func hasResourcePrefix(c *cursor) bool { return isResourcePrefixed(syntax.AddressOf(c.expr).Names) }
 
-func movesAcrossTypes(s *site) answer {
+func movesAcrossTypes(c *cursor) answer {
 	typeOf := func(argument string) string {
-		names := withinModule(syntax.AddressOf(syntax.Argument(s.top(), argument)).Names)
+		names := withinModule(syntax.AddressOf(syntax.Argument(c.top(), argument)).Names)
 		if len(names) < 2 {
 			return ""
 		}
@@ -253,7 +259,7 @@ func movesAcrossTypes(s *site) answer {
 	return found(from != "" && to != "" && from != to).about(from + " to " + to)
 }
 
-func lacksLifecycle(s *site) bool { return len(syntax.Blocks(s.top().Body, "lifecycle")) == 0 }
+func lacksLifecycle(c *cursor) bool { return len(syntax.Blocks(c.top().Body, "lifecycle")) == 0 }
 
 // listItems returns the items of a list that is written out, or nil.
 func listItems(expr hclsyntax.Expression) []hclsyntax.Expression {
@@ -264,15 +270,15 @@ func listItems(expr hclsyntax.Expression) []hclsyntax.Expression {
 }
 
 // keyword returns an argument that is one bare word, which JSON writes as a string.
-func (s *site) keyword() string {
-	if s.Form == syntax.JSON {
-		return s.text()
+func (c *cursor) keyword() string {
+	if c.Form == syntax.JSON {
+		return c.text()
 	}
-	return hcl.ExprAsKeyword(s.expr)
+	return hcl.ExprAsKeyword(c.expr)
 }
 
-func isConstWith(argument string) func(*site) bool {
-	return func(s *site) bool {
-		return syntax.Is(s.expr, true) && syntax.Is(syntax.Argument(s.top(), argument), true)
+func isConstWith(argument string) func(*cursor) bool {
+	return func(c *cursor) bool {
+		return syntax.Is(c.expr, true) && syntax.Is(syntax.Argument(c.top(), argument), true)
 	}
 }

@@ -10,77 +10,78 @@ import (
 	"tofuw/internal/syntax"
 )
 
-func isNative(s *site) bool { return s.Form == syntax.Native }
+func isNative(c *cursor) bool { return c.Form == syntax.Native }
 
 // parsedOnUse is for what fails as soon as its argument is looked at, whatever surrounds it in the expression.
-func parsedOnUse(s *site) answer {
-	return found(true).doubtedIf(s.reach != config.Evaluated || s.kind == config.TestFile)
+func parsedOnUse(c *cursor) answer {
+	return found(true).uncertainIf(c.reach != config.Evaluated || c.kind == config.TestFile)
 }
 
 // operand returns a call's nth argument, or nil.
-func (s *site) operand(n int) hclsyntax.Expression {
-	if n >= len(s.call.Args) || s.call.ExpandFinal {
+func (c *cursor) operand(n int) hclsyntax.Expression {
+	if n >= len(c.call.Args) || c.call.ExpandFinal {
 		return nil
 	}
-	return s.call.Args[n]
+	return c.call.Args[n]
 }
 
 // ifKnown is certain only if the collection is known, since a function is not called while an argument is unknown.
-func (s *site) ifKnown(collection hclsyntax.Expression) answer {
+func (c *cursor) ifKnown(collection hclsyntax.Expression) answer {
 	if _, written := syntax.Bare(collection).(*hclsyntax.TupleConsExpr); written {
 		return found(true)
 	}
-	return found(true).given(proviso{Proviso: s.sighting.Proviso}.onLocal(collection, false).Proviso)
+	return found(true).given(pathCondition{Condition: c.match.Condition}.onLocal(collection, false).Condition)
 }
 
 // convertsByKeyword matches every call of convert. A release without it takes the type, such as string,
 // for a reference, and that error is not caught by try.
-func convertsByKeyword(s *site) answer {
-	if target := s.operand(1); target != nil && s.kind != config.TemplateFile && len(target.Variables()) > 0 {
-		return parsedOnUse(s).given(config.Proviso{})
+func convertsByKeyword(c *cursor) answer {
+	if target := c.operand(1); target != nil && c.kind != config.TemplateFile && len(target.Variables()) > 0 {
+		return parsedOnUse(c).given(config.Condition{})
 	}
 	return found(true)
 }
 
-func (s *site) provider() string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(s.sighting.Subject, "provider::"), "::")
+func (c *cursor) provider() string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(c.match.Subject, "provider::"), "::")
 	return name
 }
 
-func (s *site) inModule() bool { return s.kind == config.ModuleFile || s.kind == config.OverrideFile }
+func (c *cursor) inModule() bool { return c.kind == config.ModuleFile || c.kind == config.OverrideFile }
 
-func callsBuiltIn(s *site) answer {
-	return found(s.inModule() && s.provider() == "terraform").relatedTo("required_providers.terraform")
+func callsBuiltIn(c *cursor) answer {
+	return found(c.inModule() && c.provider() == "terraform").relatedTo("required_providers.terraform")
 }
 
 // crashesOnBuiltIn matches inside try too, since try does not catch a crash.
-func crashesOnBuiltIn(s *site) answer {
-	unsheltered := s.sighting.Proviso
+func crashesOnBuiltIn(c *cursor) answer {
+	unsheltered := c.match.Condition
 	if unsheltered.Reach == config.Sheltered {
 		unsheltered.Reach = config.Possible
 	}
-	return callsBuiltIn(s).given(unsheltered).doubtedIf(s.inModule() && config.Optional(s.top()))
+	return callsBuiltIn(c).given(unsheltered).uncertainIf(c.inModule() && config.Optional(c.top()))
 }
 
-func builtInIsDeclared(c scope, m *config.Sighting) certainty {
-	declared, found := c.Lookup(m.Related)
+func builtInIsDeclared(sc scope, m *config.Match) certainty {
+	declared, found := sc.Lookup(m.Related)
 	return certainIf(found && (declared.Provider == "" || strings.HasSuffix(declared.Provider, "builtin/terraform")), absent)
 }
 
-// whollyParenthesised matches the bug's condition: before 1.10.7, OpenTofu found no functions in an outermost pair of parentheses.
-func whollyParenthesised(s *site) bool {
-	if !s.inModule() || s.path() != "locals" && s.path() != "output" {
+// whollyParenthesised matches the bug's condition:
+// before 1.10.7, OpenTofu found no functions in an outermost pair of parentheses.
+func whollyParenthesised(c *cursor) bool {
+	if !c.inModule() || c.path() != "locals" && c.path() != "output" {
 		return false
 	}
-	_, wrapped := s.argument.Expr.(*hclsyntax.ParenthesesExpr)
+	_, wrapped := c.argument.Expr.(*hclsyntax.ParenthesesExpr)
 	return wrapped
 }
 
-func callsInImport(s *site) answer { return found(s.within("import")).relatedTo(s.provider()) }
+func callsInImport(c *cursor) answer { return found(c.within("import")).relatedTo(c.provider()) }
 
 // providerIsIdle matches the bug's condition: the call works by luck if something else has started the provider first.
-func providerIsIdle(c scope, m *config.Sighting) certainty {
-	for name := range c.Names() {
+func providerIsIdle(sc scope, m *config.Match) certainty {
+	for name := range sc.Names() {
 		if belongsTo(name, m.Related) || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
 			return possible
 		}
@@ -89,35 +90,35 @@ func providerIsIdle(c scope, m *config.Sighting) certainty {
 }
 
 // extendsWidely is certain only for constant arguments, since cidrsubnets is not called while one is unknown.
-func extendsWidely(s *site) answer {
-	prefix, known := syntax.Text(s.operand(0))
-	if len(s.call.Args) < 2 || known && !strings.Contains(prefix, ":") {
+func extendsWidely(c *cursor) answer {
+	prefix, known := syntax.Text(c.operand(0))
+	if len(c.call.Args) < 2 || known && !strings.Contains(prefix, ":") {
 		return answer{}
 	}
 	wide := false
-	for _, argument := range s.call.Args[1:] {
+	for _, argument := range c.call.Args[1:] {
 		bits, constant := syntax.Number(argument)
 		wide, known = wide || bits > 32, known && constant
 	}
-	return found(wide).doubtedIf(!known)
+	return found(wide).uncertainIf(!known)
 }
 
-func countsByResource(s *site) bool {
-	if len(s.blocks) != 1 || s.argument.Name != "count" && s.argument.Name != "for_each" {
+func countsByResource(c *cursor) bool {
+	if len(c.blocks) != 1 || c.argument.Name != "count" && c.argument.Name != "for_each" {
 		return false
 	}
-	return strings.Contains(syntax.AddressOf(s.operand(0)).Prefix(1), "_")
+	return strings.Contains(syntax.AddressOf(c.operand(0)).Prefix(1), "_")
 }
 
 // guardsNull matches "x != null && x.a" and "x == null || x.a", where x is a variable.
-func guardsNull(s *site) answer {
-	logical := s.expr.(*hclsyntax.BinaryOpExpr)
+func guardsNull(c *cursor) answer {
+	logical := c.expr.(*hclsyntax.BinaryOpExpr)
 	test, ok := syntax.Bare(logical.LHS).(*hclsyntax.BinaryOpExpr)
 	wanted := hclsyntax.OpNotEqual
 	if logical.Op == hclsyntax.OpLogicalOr {
 		wanted = hclsyntax.OpEqual
 	}
-	if !ok || test.Op != wanted || !syntax.IsNull(test.RHS) || s.sighting.Proviso.Reach != config.Evaluated {
+	if !ok || test.Op != wanted || !syntax.IsNull(test.RHS) || c.match.Condition.Reach != config.Evaluated {
 		return answer{}
 	}
 	variable := symbolOf(test.LHS, "var.")
@@ -136,7 +137,8 @@ func failsOnNull(expr hclsyntax.Expression, variable string) bool {
 		return failsOnNull(e.Val, variable)
 	case *hclsyntax.FunctionCallExpr:
 		return e.Name != "try" && e.Name != "can" && slices.ContainsFunc(e.Args, func(argument hclsyntax.Expression) bool {
-			return failsOnNull(argument, variable) || (e.Name == "length" || e.Name == "contains") && syntax.Symbol(argument) == variable
+			return failsOnNull(argument, variable) ||
+				(e.Name == "length" || e.Name == "contains") && syntax.Symbol(argument) == variable
 		})
 	}
 	return false

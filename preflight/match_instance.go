@@ -15,18 +15,18 @@ import (
 const validatesInstance = "a validation of one instance's value"
 
 // localWithInstance finds the local values that index into a resource. Its related name is that resource's.
-var localWithInstance = &Rule{on: "locals.*", match: asks(func(s *site) answer {
-	return picksInstance(s).about("local." + s.sighting.Subject)
+var localWithInstance = &Rule{on: "locals.*", match: asks(func(c *cursor) answer {
+	return picksInstance(c).about("local." + c.match.Subject)
 })}
 
 // picksInstance matches an index into a resource, a data source or a module's output.
 // Its related name is that declaration's.
-func picksInstance(s *site) (picked answer) {
-	if s.expr == nil {
+func picksInstance(c *cursor) (picked answer) {
+	if c.expr == nil {
 		return answer{}
 	}
 	var sheltered hcl.Range
-	_ = hclsyntax.VisitAll(s.expr, func(node hclsyntax.Node) hcl.Diagnostics { // It returns no diagnostics of its own.
+	_ = hclsyntax.VisitAll(c.expr, func(node hclsyntax.Node) hcl.Diagnostics { // It returns no diagnostics of its own.
 		if picked.certainty != absent || node.Range().Start.Byte < sheltered.End.Byte {
 			return nil
 		}
@@ -66,30 +66,30 @@ func indexedBy(node hclsyntax.Node) syntax.Address {
 
 // passesInstance matches a module argument that picks an instance, or that is a local value, which may pick one.
 // Its subject is the call's name and the variable.
-func passesInstance(s *site) answer {
-	passed := picksInstance(s)
-	if local := symbolOf(s.expr, "local."); local != "" {
+func passesInstance(c *cursor) answer {
+	passed := picksInstance(c)
+	if local := symbolOf(c.expr, "local."); local != "" {
 		passed = naming(local)
 	}
-	return passed.about(syntax.Label(s.top()) + " var." + s.sighting.Subject)
+	return passed.about(syntax.Label(c.top()) + " var." + c.match.Subject)
 }
 
-func mayHaveNoInstance(c scope, m *config.Sighting) certainty {
-	_, declared := c.Lookup(m.Related)
-	return certainIf(declared && (strings.HasPrefix(m.Related, "module.") || !hasInstance(c.Folder, m.Related)), absent)
+func mayHaveNoInstance(sc scope, m *config.Match) certainty {
+	_, declared := sc.Lookup(m.Related)
+	return certainIf(declared && (strings.HasPrefix(m.Related, "module.") || !hasInstance(sc.Folder, m.Related)), absent)
 }
 
-func calleeValidatesInstance(c scope, m *config.Sighting) certainty {
+func calleeValidatesInstance(sc scope, m *config.Match) certainty {
 	call, variable, _ := strings.Cut(m.Subject, " ")
-	if callee := c.Callees[call]; callee == nil || !callee.Traits(variable).Has(config.Validated) {
+	if callee := sc.Callees[call]; callee == nil || !callee.Traits(variable).Has(config.Validated) {
 		return absent
 	}
 	if !strings.HasPrefix(m.Related, "local.") {
-		return mayHaveNoInstance(c, m)
+		return mayHaveNoInstance(sc, m)
 	}
-	for _, local := range c.view.cluesOf(localWithInstance) {
-		if local.module == c.Module && local.Subject == m.Related {
-			return mayHaveNoInstance(c, local.Sighting)
+	for _, local := range sc.view.cluesOf(localWithInstance) {
+		if local.module == sc.Module && local.Subject == m.Related {
+			return mayHaveNoInstance(sc, local.Match)
 		}
 	}
 	return absent

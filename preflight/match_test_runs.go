@@ -14,8 +14,8 @@ import (
 // This file has the matchers for known bugs that a test's runs and assertions meet.
 
 // typeWithDefault is related to a variable whose type gives an optional attribute a default.
-var typeWithDefault = &Rule{on: "variable.type", match: asks(func(s *site) answer {
-	return naming("var." + syntax.Label(s.top())).onlyIf(givesDefault(s.expr))
+var typeWithDefault = &Rule{on: "variable.type", match: asks(func(c *cursor) answer {
+	return naming("var." + syntax.Label(c.top())).onlyIf(givesDefault(c.expr))
 })}
 
 func givesDefault(typeExpr hclsyntax.Expression) bool {
@@ -27,28 +27,30 @@ func givesDefault(typeExpr hclsyntax.Expression) bool {
 	})
 }
 
-func inAssertion(s *site) bool { return s.path() == "run.assert" }
+func inAssertion(c *cursor) bool { return c.path() == "run.assert" }
 
 // assertsOnRoot is related to what an assertion reads in the root module.
-func assertsOnRoot(s *site) answer {
-	return naming(s.sighting.Subject).onlyIf(inAssertion(s) && testsRoot(s.top()))
+func assertsOnRoot(c *cursor) answer {
+	return naming(c.match.Subject).onlyIf(inAssertion(c) && testsRoot(c.top()))
 }
 
 // assertsOnGivenVariable leaves out a variable that no test sets, since its default has the type's defaults already.
-func assertsOnGivenVariable(s *site) answer {
-	name, runs := strings.TrimPrefix(s.sighting.Subject, "var."), s.testRuns()
-	return assertsOnRoot(s).onlyIf(runs.fileVariables[name] || runs.setByRootRun[name] > 0)
+func assertsOnGivenVariable(c *cursor) answer {
+	name, runs := strings.TrimPrefix(c.match.Subject, "var."), c.testRuns()
+	return assertsOnRoot(c).onlyIf(runs.fileVariables[name] || runs.setByRootRun[name] > 0)
 }
 
-func typeHasDefault(c scope, m *config.Sighting) certainty {
-	return certainIf(c.view.hasClue(typeWithDefault, c.Folder, m.Related), absent)
+func typeHasDefault(sc scope, m *config.Match) certainty {
+	return certainIf(sc.view.hasClue(typeWithDefault, sc.Folder, m.Related), absent)
 }
 
-func assertsAfterApply(s *site) answer { return assertsOnRoot(s).onlyIf(s.testRuns().applies(s.top())) }
+func assertsAfterApply(c *cursor) answer {
+	return assertsOnRoot(c).onlyIf(c.testRuns().applies(c.top()))
+}
 
 // calleeIsNotInState reports whether a called module has no resource or data source of its own.
-func calleeIsNotInState(c scope, m *config.Sighting) certainty {
-	callee := c.Callees[strings.TrimPrefix(m.Related, "module.")]
+func calleeIsNotInState(sc scope, m *config.Match) certainty {
+	callee := sc.Callees[strings.TrimPrefix(m.Related, "module.")]
 	if callee == nil {
 		return absent
 	}
@@ -64,30 +66,30 @@ func isResourceName(name config.Name) bool {
 }
 
 // assertsOnAllInstances matches a reference to a whole module call, in a run that follows an apply.
-func assertsOnAllInstances(s *site) answer {
-	firstApply := s.testRuns().firstApply
-	follows := firstApply >= 0 && firstApply < s.top().TypeRange.Start.Byte
-	return assertsOnRoot(s).onlyIf(follows && syntax.Symbol(s.expr) != "")
+func assertsOnAllInstances(c *cursor) answer {
+	firstApply := c.testRuns().firstApply
+	follows := firstApply >= 0 && firstApply < c.top().TypeRange.Start.Byte
+	return assertsOnRoot(c).onlyIf(follows && syntax.Symbol(c.expr) != "")
 }
 
-func hasCountOrForEach(c scope, m *config.Sighting) certainty {
-	return certainIf(!hasInstance(c.Folder, m.Related), absent)
+func hasCountOrForEach(sc scope, m *config.Match) certainty {
+	return certainIf(!hasInstance(sc.Folder, m.Related), absent)
 }
 
 // appliesAfterRoot is related to the source of a module that a run applies, once another has applied the root module.
-func appliesAfterRoot(s *site) answer {
-	runs, run := s.testRuns(), s.top()
-	follows := slices.ContainsFunc(syntax.Blocks(s.Body, "run"), func(other *hclsyntax.Block) bool {
+func appliesAfterRoot(c *cursor) answer {
+	runs, run := c.testRuns(), c.top()
+	follows := slices.ContainsFunc(syntax.Blocks(c.Body, "run"), func(other *hclsyntax.Block) bool {
 		return other.TypeRange.Start.Byte < run.TypeRange.Start.Byte && testsRoot(other) && runs.applies(other)
 	})
-	return naming(s.text()).onlyIf(follows && runs.applies(run))
+	return naming(c.text()).onlyIf(follows && runs.applies(run))
 }
 
 // sourceCreatesResource leaves out a module that only reads, since a test has nothing of it to destroy.
-func sourceCreatesResource(c scope, m *config.Sighting) certainty {
-	for _, module := range c.view.Modules {
-		if module.Dir == filepath.Join(c.Dir, m.Related) {
-			return c.createsResource(module.Folder)
+func sourceCreatesResource(sc scope, m *config.Match) certainty {
+	for _, module := range sc.view.Modules {
+		if module.Dir == filepath.Join(sc.Dir, m.Related) {
+			return sc.createsResource(module.Folder)
 		}
 	}
 	return absent

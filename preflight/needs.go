@@ -8,12 +8,12 @@ import (
 	"tofuw/resolve"
 )
 
-// steering is how a row bears on the choice of release.
-type steering uint8
+// choiceEffect is how a row bears on the choice of release.
+type choiceEffect uint8
 
 const (
 	// upward rules out the releases before those that accept a construct, if they certainly refuse it.
-	upward steering = iota
+	upward choiceEffect = iota
 	// eitherWay also rules out the later releases that refuse it, so a directory may stay on an older one.
 	eitherWay
 	// toReaders prefers the releases that read a file.
@@ -34,7 +34,8 @@ func (a *Analysis) Needs(previous release.Version) []resolve.Need {
 		}
 		if excluded := u.readers.Without(allowed).And(release.Since(release.First)); !excluded.Empty() {
 			needs = append(needs, resolve.Need{
-				Strength: strength, Allowed: release.All().Without(excluded), Place: u.place.String(), What: u.fill(cmp.Or(u.rule.cause, u.rule.What), ""),
+				Strength: strength, Allowed: release.All().Without(excluded), Place: u.place.String(),
+				What: u.fill(cmp.Or(u.rule.cause, u.rule.What), ""),
 			})
 		}
 	}
@@ -42,18 +43,18 @@ func (a *Analysis) Needs(previous release.Version) []resolve.Need {
 }
 
 func (u *use) need(previous release.Version) (strength resolve.Strength, allowed release.Set, steers bool) {
-	switch steering := u.rule.steers; {
+	switch choiceEffect := u.rule.steers; {
 	case u.binding:
 		return resolve.Constraint, u.accepts, true
-	case steering == toReaders:
+	case choiceEffect == toReaders:
 		return resolve.ReadsEveryFile, u.accepts, true
-	case steering == toSameSide && u.accepts.Contains(previous):
+	case choiceEffect == toSameSide && u.accepts.Contains(previous):
 		return resolve.Continuity, u.accepts, !previous.IsZero()
-	case steering == toSameSide:
+	case choiceEffect == toSameSide:
 		return resolve.Continuity, release.All().Without(u.accepts), !previous.IsZero()
 	case u.rule.Effect != Refused || u.fromFlag || u.refusedAt == Test || u.accepts.Empty():
 		return strength, nil, false
-	case steering == eitherWay:
+	case choiceEffect == eitherWay:
 		return resolve.Feature, u.accepts, true
 	}
 	return resolve.Feature, u.accepts.Onward(), u.certain && u.rule.steers == upward

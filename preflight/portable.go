@@ -21,18 +21,18 @@ var (
 // version constraint admits a version of either tool that cannot run it.
 func (a *Analysis) Portable() []finding.Finding {
 	// Terraform reads the same files as the first OpenTofu.
-	view := a.survey(a.config.For(release.First))
+	view := a.indexedView(a.config.For(release.First))
 	admitted := terraform.admitted(view.below(view.Root().Folder))
-	findings := append(a.lowFloors(terraform, view), a.lowFloors(openTofu, a.survey(a.config[0]))...)
+	findings := append(a.lowFloors(terraform, view), a.lowFloors(openTofu, a.indexedView(a.config[0]))...)
 	for _, u := range a.uses {
 		if !u.isRefusedConstruct() || !u.readers.Contains(release.First) || u.terraform.Contains(commonTerraform) {
 			continue
 		}
 		what := u.fill(u.rule.What, "")
 		f := finding.Finding{
-			Rule: u.rule.ID, Severity: finding.Warning, Place: u.place, Release: finding.Terraform, Subject: u.subject + " on Terraform",
-			Title: "Terraform does not support " + what,
-			Fix:   "Keep it in a .tofu file, beside a .tf file of the same name that does without.",
+			Rule: u.rule.ID, Severity: finding.Warning, Place: u.place, Release: finding.Terraform,
+			Subject: u.subject + " on Terraform", Title: "Terraform does not support " + what,
+			Fix: "Keep it in a .tofu file, beside a .tf file of the same name that does without.",
 		}
 		switch {
 		case u.terraform.Contains(newestTerraform) && admitted.Without(u.terraform.Set()).Empty():
@@ -40,7 +40,8 @@ func (a *Analysis) Portable() []finding.Finding {
 		case u.terraform.Contains(newestTerraform):
 			since, _ := u.terraform.Set().Next(commonTerraform)
 			before := release.Version{Major: since.Major, Minor: since.Minor - 1}
-			f.Title = "Terraform " + before.MinorVersion() + " does not support " + what + ", though " + since.MinorVersion() + " does"
+			f.Title = "Terraform " + before.MinorVersion() + " does not support " + what + ", though " +
+				since.MinorVersion() + " does"
 			f.Fix = `Declare required_version = ">= ` + since.MinorVersion() + `", or keep it in a .tofu file.`
 		case u.certain:
 			f.Severity = finding.Error
@@ -96,7 +97,7 @@ type feature struct {
 }
 
 // features lists what the users of the view's modules need of the tool, newest first.
-func (a *Analysis) features(t tool, view *survey) []feature {
+func (a *Analysis) features(t tool, view *indexedView) []feature {
 	var features []feature
 	add := func(module *config.Module, accepts release.Set, place, what string) {
 		if since, exists := accepts.Next(release.Version{}); exists {
@@ -116,7 +117,7 @@ func (a *Analysis) features(t tool, view *survey) []feature {
 	if t == terraform {
 		for _, row := range earlyFeatures {
 			for _, c := range view.cluesOf(row) {
-				if c.file.Kind != config.TestFile && c.Proviso.Reach == config.Evaluated {
+				if c.file.Kind != config.TestFile && c.Condition.Reach == config.Evaluated {
 					add(c.module, row.Terraform.Set(), c.file.At(c.Span).String(), strings.ReplaceAll(row.What, "{}", c.Subject))
 				}
 			}
@@ -136,14 +137,16 @@ func (a *Analysis) features(t tool, view *survey) []feature {
 }
 
 // lowFloors reports each of the author's modules that, with all that it calls, needs a later version than it admits.
-func (a *Analysis) lowFloors(t tool, view *survey) []finding.Finding {
+func (a *Analysis) lowFloors(t tool, view *indexedView) []finding.Finding {
 	if a.disabled(lowFloor) {
 		return nil
 	}
 	var findings []finding.Finding
 	features := a.features(t, view)
 	for _, module := range view.Modules {
-		declared := slices.DeleteFunc(module.Requirements(), func(r config.Requirement) bool { return r.Text == "" || t.checkers(r).Empty() })
+		declared := slices.DeleteFunc(module.Requirements(), func(r config.Requirement) bool {
+			return r.Text == "" || t.checkers(r).Empty()
+		})
 		if module.ForTests || module.Downloaded || len(declared) == 0 {
 			continue
 		}
@@ -155,7 +158,8 @@ func (a *Analysis) lowFloors(t tool, view *survey) []finding.Finding {
 		floor, exists := admitted.Next(release.Version{})
 		newest := slices.IndexFunc(features, func(f feature) bool { return modules[f.module] })
 		requirement := declared[max(slices.IndexFunc(declared, config.Requirement.ForOpenTofu), 0)]
-		if exists && newest >= 0 && release.Compare(floor, features[newest].since) < 0 && !requirement.File.Ignored(lowFloor.ID, requirement.Span.Line) {
+		if exists && newest >= 0 && release.Compare(floor, features[newest].since) < 0 &&
+			!requirement.File.Ignored(lowFloor.ID, requirement.Span.Line) {
 			findings = append(findings, t.lowFloor(requirement, features[newest]))
 		}
 	}

@@ -53,7 +53,9 @@ func TestTheTableIsWellFormed(t *testing.T) {
 				t.Errorf("%s %s: %q is out of order", rule.ID, row.Name, row.Accepts)
 			}
 		}
-		if rule.ID != "" && (rule.What == "" || rule.Effect == Refused && rule.Stage == 0 || (rule.Effect == Differs || rule.Effect == Crossing) && rule.Fix == "") {
+		if rule.ID != "" &&
+			(rule.What == "" || rule.Effect == Refused && rule.Stage == 0 ||
+				(rule.Effect == Differs || rule.Effect == Changed) && rule.Fix == "") {
 			t.Errorf("%s lacks its text or stage", rule.ID)
 		}
 	}
@@ -66,16 +68,24 @@ func TestTheTableIsWellFormed(t *testing.T) {
 func TestPatchLevels(t *testing.T) {
 	const local = "terraform {\n  required_providers {\n    local = { source = \"hashicorp/local\" }\n  }\n}\n"
 	for source, wants := range map[string]map[string]string{
-		"terraform {\n  backend \"gcs\" {\n    universe_domain = \"a\"\n  }\n}\n": {"1.11.4": "error backend-argument:3", "1.11.5": ""},
+		"terraform {\n  backend \"gcs\" {\n    universe_domain = \"a\"\n  }\n}\n": {"1.11.4": "error backend-argument:3",
+			"1.11.5": ""},
 		local + "import {\n  to = a_b.c\n  id = provider::local::f()\n}\n": {
-			"1.10.9": "error provider-function-in-import:8", "1.10.10": "", "1.11.5": "error provider-function-in-import:8", "1.11.6": "",
+			"1.10.9": "error provider-function-in-import:8", "1.10.10": "",
+			"1.11.5": "error provider-function-in-import:8", "1.11.6": "",
 		},
-		local + "import {\n  to = local_file.c\n  id = provider::local::f()\n}\nresource \"local_file\" \"c\" {}\n": {"1.11.5": "warning provider-function-in-import:8"},
-		local + "output \"a\" {\n  value = (provider::local::f())\n}\n":                                             {"1.10.6": "error provider-function-in-parentheses:7", "1.10.7": ""},
-		"resource \"a_b\" \"c\" {\n  lifecycle {\n    destroy = false\n  }\n}\n":                                    {"1.12.3": "warning lifecycle-destroy-saved-plan:3", "1.12.4": ""},
-		"language {\n  compatible_with {}\n}\n":                                                                     {"1.12.6": "error language-without-opentofu:2", "1.12.7": "warning language-without-opentofu:2"},
-		"language {\n  experiments = [symbol_libraries]\n}\n":                                                       {"1.12.6": "error language-experiment:2", "1.13.0": ""},
-		"action \"a\" \"b\" {}\n": {"1.13.9": "error action-block:1", "1.14.0": "warning action-block:1"},
+		local + "import {\n  to = local_file.c\n  id = provider::local::f()\n}\nresource \"local_file\" \"c\" {}\n": {
+			"1.11.5": "warning provider-function-in-import:8",
+		},
+		local + "output \"a\" {\n  value = (provider::local::f())\n}\n": {"1.10.6": "error provider-function-in-parentheses:7",
+			"1.10.7": ""},
+		"resource \"a_b\" \"c\" {\n  lifecycle {\n" +
+			"    destroy = false\n  }\n}\n": {"1.12.3": "warning lifecycle-destroy-saved-plan:3", "1.12.4": ""},
+		"language {\n  compatible_with {}\n}\n": {"1.12.6": "error language-without-opentofu:2",
+			"1.12.7": "warning language-without-opentofu:2"},
+		"language {\n  experiments = [symbol_libraries]\n}\n": {"1.12.6": "error language-experiment:2", "1.13.0": ""},
+		"action \"a\" \"b\" {}\n": {"1.13.9": "error action-block:1",
+			"1.14.0": "warning action-block:1"},
 	} {
 		analysis := analyseFiles(t, "main.tf", source)
 		for version, want := range wants {
@@ -91,7 +101,9 @@ func TestRunsOnKeepsTestsApart(t *testing.T) {
 		"main.tf", "removed {\n  from = a_b.c\n}\n",
 		"tests/a.tftest.hcl", "mock_provider \"a\" {}\nrun \"a\" {\n  module {\n    source = \"./setup\"\n  }\n}\n",
 		"setup/main.tf", "variable \"a\" {\n  ephemeral = true\n}\n")
-	for version, want := range map[string][2]bool{"1.6.3": {false, false}, "1.7.0": {true, false}, "1.10.10": {true, false}, "1.11.0": {true, true}} {
+	for version, want := range map[string][2]bool{
+		"1.6.3": {false, false}, "1.7.0": {true, false}, "1.10.10": {true, false}, "1.11.0": {true, true},
+	} {
 		if runs, testsRun := analysis.RunsOn(on(version).Release); [2]bool{runs, testsRun} != want {
 			t.Errorf("on %s it runs: %t, and its tests: %t; want %v", version, runs, testsRun, want)
 		}
@@ -108,7 +120,9 @@ func TestAdvisories(t *testing.T) {
 		}
 		before = v
 	}
-	for name, edge := range map[string][2]string{"CVE-2024-24790": {"1.7.5", "1.7.6"}, "CVE-2024-45338": {"1.8.7", "1.8.8"}, "GO-2025-3783": {"1.10.5", "1.10.6"}} {
+	for name, edge := range map[string][2]string{
+		"CVE-2024-24790": {"1.7.5", "1.7.6"}, "CVE-2024-45338": {"1.8.7", "1.8.8"}, "GO-2025-3783": {"1.10.5", "1.10.6"},
+	} {
 		if !slices.Contains(Advisories(on(edge[0]).Release), name) || slices.Contains(Advisories(on(edge[1]).Release), name) {
 			t.Errorf("%s is not fixed first in %s", name, edge[1])
 		}
@@ -118,7 +132,8 @@ func TestAdvisories(t *testing.T) {
 func TestAdviceNeverEditsADownloadedModule(t *testing.T) {
 	analysis := analyseFiles(t,
 		"main.tf", "module \"a\" {\n  source = \"example/a/b\"\n}\n",
-		"modules/modules.json", `{"Modules": [{"Key": "a", "Source": "registry.opentofu.org/example/a/b", "Version": "1.0.0", "Dir": "modules/a"}]}`,
+		"modules/modules.json",
+		`{"Modules": [{"Key": "a", "Source": "registry.opentofu.org/example/a/b", "Version": "1.0.0", "Dir": "modules/a"}]}`,
 		"modules/a/main.tf", "output \"a\" {\n  type       = string\n  deprecated = \"Old.\"\n}\nremoved {\n  from = a_b.c\n}\n")
 	var got []string
 	for _, f := range analysis.Check(on("1.9.1")) {
@@ -126,7 +141,10 @@ func TestAdviceNeverEditsADownloadedModule(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s %d %s", f.Rule, len(f.Edits), strings.TrimPrefix(f.Fix, downloadedFix)))
 		}
 	}
-	if want := []string{"output-type 0 .", "deprecated-argument 0 , or another release (1.10 and later).", "removed-without-lifecycle 0 ."}; !slices.Equal(got, want) {
+	want := []string{
+		"output-type 0 .", "deprecated-argument 0 , or another release (1.10 and later).", "removed-without-lifecycle 0 .",
+	}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -141,7 +159,8 @@ func TestFilesAsPeopleSaveThemGiveTheSameFindings(t *testing.T) {
 			if strings.HasSuffix(file.Name, ".tf") {
 				text = "\ufeff" + text + "\r\n# caf\xe9"
 			}
-			clean, saved = append(clean, file.Name, string(file.Data)), append(saved, file.Name, text)
+			clean = append(clean, file.Name, string(file.Data))
+			saved = append(saved, file.Name, text)
 		}
 		a, b := analyseFiles(t, clean...), analyseFiles(t, saved...)
 		for _, target := range []Target{on("1.6.3"), on("1.13.1")} {
@@ -163,16 +182,17 @@ func FuzzScan(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, source []byte) {
 		for form, kinds := range map[syntax.Form][]config.Kind{
-			syntax.Native: {config.OverrideFile, config.TestFile, config.BackendFile}, syntax.JSON: {config.ModuleFile, config.TestFile}, syntax.Template: {config.TemplateFile},
+			syntax.Native: {config.OverrideFile, config.TestFile, config.BackendFile},
+			syntax.JSON:   {config.ModuleFile, config.TestFile}, syntax.Template: {config.TemplateFile},
 		} {
 			file := syntax.Parse(source, form)
 			for _, kind := range kinds {
-				for _, sighting := range config.Extract(file, kind, Scan).Sightings {
-					if sighting.Span.Line < 1 || sighting.Span.Column < 1 {
-						t.Fatalf("%s is marked at %+v", Rules[sighting.Row].ID, sighting.Span)
+				for _, match := range config.Extract(file, kind, Scan).Matches {
+					if match.Span.Line < 1 || match.Span.Column < 1 {
+						t.Fatalf("%s is marked at %+v", Rules[match.Row].ID, match.Span)
 					}
-					if _, err := repaired(source, []finding.Finding{{Edits: sighting.Edits}}); len(sighting.Edits) > 0 && err != nil {
-						t.Fatalf("%s: %v", Rules[sighting.Row].ID, err)
+					if _, err := repaired(source, []finding.Finding{{Edits: match.Edits}}); len(match.Edits) > 0 && err != nil {
+						t.Fatalf("%s: %v", Rules[match.Row].ID, err)
 					}
 				}
 			}

@@ -24,8 +24,8 @@ const (
 	Refused Effect = iota
 	// Differs constructs run, but not as one would expect.
 	Differs
-	// Crossing constructs behave one way inside Accepts and another outside, so a move matters.
-	Crossing
+	// Changed constructs behave one way inside Accepts and another outside, so a move matters.
+	Changed
 	// Advisory constructs expose a published vulnerability.
 	Advisory
 )
@@ -44,20 +44,20 @@ type Rule struct {
 	Stage              Stage
 
 	traits traits
-	steers steering
+	steers choiceEffect
 	// cause names the construct as the reason for a choice of release, where What does not.
 	cause string
-	// about describes a setup row in the manual, where What is mostly its subject.
+	// about describes a setup rule in the manual, where What is mostly its subject.
 	about string
-	// toldOnlyIf keeps a warning for the commands that it picks. Check leaves such a row out.
-	toldOnlyIf func(Run) bool
+	// warnsOnlyIf keeps a warning for the commands that it picks. Check leaves such a row out.
+	warnsOnlyIf func(Run) bool
 	// on lists the blocks, arguments and functions at which the scanner tries the rule; see triggers.
 	on string
 	// match decides by what the file shows. Wrap a function in asks if it has more to say than yes or no.
-	match func(*site) bool
+	match func(*cursor) bool
 	// when decides by what only the whole configuration shows.
-	when func(scope, *config.Sighting) certainty
-	edit func(*site) []finding.Edit
+	when func(scope, *config.Match) certainty
+	edit func(*cursor) []finding.Edit
 }
 
 type traits uint16
@@ -95,10 +95,10 @@ const (
 
 func (r *Rule) is(t traits) bool { return r.traits&t != 0 }
 
-// Rules is the whole table. A sighting's Row is an index into it.
+// Rules is the whole table. A match's Row is an index into it.
 var Rules = slices.Concat(
 	blockRules, staticRules, callRules, encryptionRules, expressionRules, testRules, backendRules, fileRules, commandRules,
-	advisoryRules, exposureRules, floorRules, setupRules, sightRules, providerRules, terraformRules, firstApplyRules,
+	advisoryRules, exposureRules, floorRules, setupRules, unseenRules, providerRules, terraformRules, firstApplyRules,
 )
 
 // supportTable has a row for each function, backend argument, region, command and flag that some
@@ -126,7 +126,8 @@ func parseSupport(row string) Support {
 }
 
 func specOf(cell string) release.Spec {
-	switch cell = strings.TrimSpace(cell); cell {
+	cell = strings.TrimSpace(cell)
+	switch cell {
 	case "none", "no", "-":
 		return release.Never
 	case "yes":
@@ -139,7 +140,9 @@ func specOf(cell string) release.Spec {
 // It searches the text in place, since building an index would cost every run more than all its look-ups.
 func rowsFrom(prefix string) string {
 	lineStart := func(offset int) int { return strings.LastIndexByte(supportTable[:offset], '\n') + 1 }
-	return supportTable[sort.Search(len(supportTable), func(offset int) bool { return supportTable[lineStart(offset):] >= prefix }):]
+	return supportTable[sort.Search(len(supportTable), func(offset int) bool {
+		return supportTable[lineStart(offset):] >= prefix
+	}):]
 }
 
 // support says where the rule's construct works for one subject.

@@ -18,33 +18,36 @@ import (
 var advisoryRules = []*Rule{
 	ociAdvisory,
 	{ID: "advisory-git", on: "module.source", Effect: Advisory, What: "a hostile git module source can read local files",
-		match: func(s *site) bool { return s.startsWith("git::", "git@", "github.com/", "bitbucket.org/") }},
-	{ID: "advisory-ssh", on: connections, Effect: Advisory, What: "a hostile SSH server can hang provisioners or send raw bytes to the terminal",
-		match: asks(func(s *site) answer { return s.connectsBy("ssh", "local-exec") })},
+		match: func(c *cursor) bool { return c.startsWith("git::", "git@", "github.com/", "bitbucket.org/") }},
+	{ID: "advisory-ssh", on: connections, Effect: Advisory,
+		What:  "a hostile SSH server can hang provisioners or send raw bytes to the terminal",
+		match: asks(func(c *cursor) answer { return c.connectsBy("ssh", "local-exec") })},
 	{ID: "advisory-bastion", on: inConnections("bastion_host"), Effect: Advisory,
 		What: "provisioners do not check the bastion against bastion_host_key", match: isSet},
 	{ID: "advisory-script-path", on: inConnections("script_path"), Effect: Advisory,
 		What: "the remote shell runs any command that is put into script_path", match: needsScope},
 	{ID: "advisory-validation", on: "variable.validation", Effect: Advisory,
 		What:  "a failed validation prints a sensitive variable's value",
-		match: func(s *site) bool { return s.expr == nil && syntax.Is(syntax.Argument(s.top(), "sensitive"), true) }},
+		match: func(c *cursor) bool { return c.expr == nil && syntax.Is(syntax.Argument(c.top(), "sensitive"), true) }},
 	{ID: "advisory-base64gunzip", on: "call:base64gunzip", Effect: Advisory,
 		What:  "base64gunzip prints a sensitive value that it cannot decode",
-		match: func(s *site) bool { return slices.ContainsFunc(s.call.Args, syntax.NeedsScope) }},
+		match: func(c *cursor) bool { return slices.ContainsFunc(c.call.Args, syntax.NeedsScope) }},
 	openBaoAdvisory,
 	{ID: "advisory-tar", on: "module.source", Effect: Advisory, What: "a crafted tar module package can exhaust memory",
-		match: func(s *site) bool { return s.isArchive("tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tar.tbz2") }},
+		match: func(c *cursor) bool { return c.isArchive("tar.gz", "tgz", "tar.xz", "txz", "tar.bz2", "tar.tbz2") }},
 	{ID: "advisory-zip", on: "module.source", Effect: Advisory, What: "a crafted zip module package can stall init",
-		match: func(s *site) bool { return s.isArchive("zip") }},
+		match: func(c *cursor) bool { return c.isArchive("zip") }},
 	supportRule,
 }
 
 var (
-	ociAdvisory = &Rule{ID: "advisory-oci", on: "module.source", Effect: Advisory, What: "OCI registry credentials can follow a redirect to another host",
-		match: func(s *site) bool { return s.startsWith("oci://") }}
+	ociAdvisory = &Rule{ID: "advisory-oci", on: "module.source", Effect: Advisory,
+		What:  "OCI registry credentials can follow a redirect to another host",
+		match: func(c *cursor) bool { return c.startsWith("oci://") }}
 	openBaoAdvisory = &Rule{ID: "advisory-openbao", on: keyProvider + "[openbao]", Effect: Advisory, traits: rootOnly,
 		What: "a crafted reply can crash or hang the OpenBao key provider"}
-	supportRule = &Rule{ID: "support", Effect: Advisory, What: "the release is out of support, lacks security fixes or may, or has a bug that nearly every root meets"}
+	supportRule = &Rule{ID: "support", Effect: Advisory,
+		What: "the release is out of support, lacks security fixes or may, or has a bug that nearly every root meets"}
 )
 
 // inConnections spells the triggers for an argument of a connection block.
@@ -52,12 +55,13 @@ func inConnections(argument string) string {
 	return "resource.connection." + argument + " resource.provisioner.connection." + argument
 }
 
-func isSet(s *site) bool { return s.expr != nil && !syntax.IsNull(s.expr) }
+func isSet(c *cursor) bool { return c.expr != nil && !syntax.IsNull(c.expr) }
 
-func (s *site) isArchive(formats ...string) bool {
-	path, query, _ := strings.Cut(s.text(), "?")
+func (c *cursor) isArchive(formats ...string) bool {
+	path, query, _ := strings.Cut(c.text(), "?")
 	return !strings.HasPrefix(path, ".") && slices.ContainsFunc(formats, func(format string) bool {
-		return strings.HasSuffix(path, "."+format) || strings.Contains(path, "."+format+"//") || strings.Contains(query, "archive="+format)
+		return strings.HasSuffix(path, "."+format) || strings.Contains(path, "."+format+"//") ||
+			strings.Contains(query, "archive="+format)
 	})
 }
 
@@ -88,7 +92,8 @@ func unfixed(rule *Rule, v release.Version) (names []string, fixed release.Set) 
 	fixed = release.All()
 	for advisory := range rule.Table() {
 		if set := advisory.Accepts.Set(); surelyLacks(v, set) {
-			names, fixed = append(names, advisory.Name), fixed.And(set)
+			names = append(names, advisory.Name)
+			fixed = fixed.And(set)
 		}
 	}
 	return names, fixed
@@ -126,7 +131,8 @@ func IsAboutSupport(ruleID string) bool {
 	return slices.ContainsFunc(advisoryRules, func(rule *Rule) bool { return rule.ID == ruleID })
 }
 
-// advisories gives one line for each exposure, and one about the release as a whole, with the bugs that nearly every root meets.
+// advisories gives one line for each exposure, and one about the release as a whole,
+// with the bugs that nearly every root meets.
 // The call may be nil.
 func (a *Analysis) advisories(target Target, call *cmdline.Call) []finding.Finding {
 	v := target.Release
@@ -143,13 +149,16 @@ func (a *Analysis) advisories(target Target, call *cmdline.Call) []finding.Findi
 		if names, fixed := unfixed(rule, v); len(names) > 0 {
 			patch, _ := fixed.Next(v)
 			findings = append(findings, finding.Finding{
-				Rule: rule.ID, Severity: finding.Warning, Place: exposures[i].place, Release: v.String(), Brief: true, Accepts: fixed.String(),
-				Title: "On OpenTofu " + v.String() + ", " + rule.What + " (" + strings.Join(names, ", ") + ")", Fix: "Fixed in " + patch.String() + ".",
+				Rule: rule.ID, Severity: finding.Warning, Place: exposures[i].place, Release: v.String(), Brief: true,
+				Accepts: fixed.String(),
+				Title:   "On OpenTofu " + v.String() + ", " + rule.What + " (" + strings.Join(names, ", ") + ")",
+				Fix:     "Fixed in " + patch.String() + ".",
 			})
 		}
 	}
 	if title, fix := supportNote(target, a.notedBugs(v, call)); title != "" && !a.disabled(supportRule) {
-		findings = append(findings, finding.Finding{Rule: supportRule.ID, Release: v.String(), Subject: v.String(), Brief: true, Title: title, Fix: fix})
+		findings = append(findings, finding.Finding{Rule: supportRule.ID, Release: v.String(), Subject: v.String(),
+			Brief: true, Title: title, Fix: fix})
 	}
 	return findings
 }

@@ -20,37 +20,43 @@ const (
 
 // callRules is about what passes between a module and those that it calls.
 var callRules = []*Rule{
-	{ID: "provider-two-registries", on: requiredProviders, Accepts: release.Never, Terraform: release.Always, Stage: Assemble,
-		What: "passing {} between modules that spell its source with and without registry.terraform.io, since it takes those for two providers",
-		Fix:  oneSpellingFix, match: asks(namesTerraformRegistry), when: passedToOtherSpelling},
+	{ID: "provider-two-registries", on: requiredProviders, Accepts: release.Never, Terraform: release.Always,
+		Stage: Assemble,
+		What: "passing {} between modules that spell its source with and without registry.terraform.io, " +
+			"since it takes those for two providers",
+		Fix: oneSpellingFix, match: asks(namesTerraformRegistry), when: passedToOtherSpelling},
 	{ID: "provider-two-registries", on: requiredProviders, Effect: Differs, Accepts: release.Never,
-		What: "OpenTofu takes {} with and without registry.terraform.io for two providers, and a provider block configures only one of them",
-		Fix:  oneSpellingFix, match: asks(namesTerraformRegistry), when: configuredUnderOneSpelling},
-	{ID: "provider-terraform-registry-show", on: requiredProviders, Accepts: "1.10+", Terraform: release.Always, Stage: ShowState, traits: unsure | announced,
+		What: "OpenTofu takes {} with and without registry.terraform.io for two providers, " +
+			"and a provider block configures only one of them",
+		Fix: oneSpellingFix, match: asks(namesTerraformRegistry), when: configuredUnderOneSpelling},
+	{ID: "provider-terraform-registry-show", on: requiredProviders, Accepts: "1.10+", Terraform: release.Always,
+		Stage: ShowState, traits: unsure | announced,
 		What: "showing a state with resources of {}, whose source spells out registry.terraform.io",
 		Fix:  "Use state show or state pull, or a release that can.", match: asks(namesTerraformRegistry)},
 	passedProviders,
 
-	{ID: "check-data-depends-on-cycle", on: "resource.depends_on module.depends_on", Accepts: "1.12+", Stage: Plan, traits: onCreation | perInstance,
-		steers: nowhere,
-		What:   "depends_on a module that has a data source in a check block, which it takes for a cycle",
-		Fix:    "Depend on one of the module's outputs, or move the data source out of the check block.",
-		match:  asks(dependsOnModules), when: waitsForCheck},
+	{ID: "check-data-depends-on-cycle", on: "resource.depends_on module.depends_on", Accepts: "1.12+", Stage: Plan,
+		traits: onCreation | perInstance, steers: nowhere,
+		What:  "depends_on a module that has a data source in a check block, which it takes for a cycle",
+		Fix:   "Depend on one of the module's outputs, or move the data source out of the check block.",
+		match: asks(dependsOnModules), when: waitsForCheck},
 	checkedData,
 
-	{ID: "lifecycle-enabled-deprecated", on: enabledArguments, What: "a deprecated output in enabled, here {}", Accepts: "1.12.3+", Stage: Plan, traits: defect,
-		Fix: "Pass it through a local value; used directly, it crashes OpenTofu.", match: asks(readsModuleOutput), when: outputIsDeprecated},
+	{ID: "lifecycle-enabled-deprecated", on: enabledArguments, What: "a deprecated output in enabled, here {}",
+		Accepts: "1.12.3+", Stage: Plan, traits: defect,
+		Fix: "Pass it through a local value; used directly, it crashes OpenTofu.", match: asks(readsModuleOutput),
+		when: outputIsDeprecated},
 	deprecatedOutput,
 }
 
 var (
 	// passedProviders finds a call's providers argument. Its related name lists the pairs, each as "child=parent".
-	passedProviders = &Rule{on: "module.providers", match: asks(func(s *site) answer {
+	passedProviders = &Rule{on: "module.providers", match: asks(func(c *cursor) answer {
 		var pairs []string
-		for _, item := range syntax.Items(s.expr) {
+		for _, item := range syntax.Items(c.expr) {
 			pairs = append(pairs, providerName(item.KeyExpr)+"="+providerName(item.ValueExpr))
 		}
-		return naming(syntax.Label(s.top())).relatedTo(strings.Join(pairs, " "))
+		return naming(syntax.Label(c.top())).relatedTo(strings.Join(pairs, " "))
 	})}
 	checkedData      = &Rule{on: "check.data"}
 	deprecatedOutput = &Rule{on: "output.deprecated", match: asks(relateToLabel)}
@@ -71,18 +77,19 @@ func providerName(expr hclsyntax.Expression) string {
 
 // namesTerraformRegistry matches a source that spells out registry.terraform.io. Its subject is the rest,
 // such as hashicorp/aws, and its related name is the module's own name for the provider.
-func namesTerraformRegistry(s *site) answer {
-	for _, item := range syntax.Items(s.expr) {
+func namesTerraformRegistry(c *cursor) answer {
+	for _, item := range syntax.Items(c.expr) {
 		if key, _ := syntax.Text(item.KeyExpr); key == "source" {
 			text, _ := syntax.Text(item.ValueExpr)
 			source, spelledOut := strings.CutPrefix(strings.ToLower(text), terraformRegistry)
-			return found(spelledOut).about(source).relatedTo(s.sighting.Subject).at(item.KeyExpr.Range())
+			return found(spelledOut).about(source).relatedTo(c.match.Subject).at(item.KeyExpr.Range())
 		}
 	}
 	return answer{}
 }
 
-// sourceOf returns what a module's name for a provider stands for, without OpenTofu's own registry. It is empty if that is not sure.
+// sourceOf returns what a module's name for a provider stands for, without OpenTofu's own registry.
+// It is empty if that is not sure.
 func sourceOf(folder *config.Folder, name string) string {
 	declared, isDeclared := folder.Lookup("required_providers." + name)
 	if !isDeclared && !folder.Lacks("required_providers."+name) {
@@ -105,13 +112,13 @@ func ProviderSource(view *config.View, name string) string {
 	return "hashicorp/" + name
 }
 
-func passedToOtherSpelling(c scope, m *config.Sighting) certainty {
-	if sourceOf(c.Folder, m.Related) != terraformRegistry+m.Subject {
+func passedToOtherSpelling(sc scope, m *config.Match) certainty {
+	if sourceOf(sc.Folder, m.Related) != terraformRegistry+m.Subject {
 		return absent // An override file has replaced it.
 	}
-	for _, call := range c.view.cluesOf(passedProviders) {
+	for _, call := range sc.view.cluesOf(passedProviders) {
 		parent, child := call.module.Folder, call.module.Callees[call.Subject]
-		if child == nil || call.module != c.Module && (child != c.Folder || call.module.ForTests != c.ForTests) {
+		if child == nil || call.module != sc.Module && (child != sc.Folder || call.module.ForTests != sc.ForTests) {
 			continue
 		}
 		for pair := range strings.FieldsSeq(call.Related) {
@@ -120,8 +127,8 @@ func passedToOtherSpelling(c scope, m *config.Sighting) certainty {
 			if _, shadowed := parent.Lookup("required_providers." + inChild); shadowed {
 				inParent = inChild
 			}
-			if call.module == c.Module && inParent == m.Related && sourceOf(child, inChild) == m.Subject ||
-				child == c.Folder && inChild == m.Related && sourceOf(parent, inParent) == m.Subject {
+			if call.module == sc.Module && inParent == m.Related && sourceOf(child, inChild) == m.Subject ||
+				child == sc.Folder && inChild == m.Related && sourceOf(parent, inParent) == m.Subject {
 				return certain
 			}
 		}
@@ -129,10 +136,11 @@ func passedToOtherSpelling(c scope, m *config.Sighting) certainty {
 	return absent
 }
 
-// configuredUnderOneSpelling finds a module that inherits no configuration, because the provider block is for the other spelling.
-func configuredUnderOneSpelling(c scope, m *config.Sighting) certainty {
+// configuredUnderOneSpelling finds a module that inherits no configuration,
+// because the provider block is for the other spelling.
+func configuredUnderOneSpelling(sc scope, m *config.Match) certainty {
 	configured, used := map[string]bool{}, map[string]bool{}
-	for _, module := range c.view.Modules {
+	for _, module := range sc.view.Modules {
 		source := sourceOf(module.Folder, m.Related)
 		for name := range module.Names() {
 			configured[source] = configured[source] || name.Text == "provider."+m.Related && name.Traits.Has(config.Configured)
@@ -140,7 +148,8 @@ func configuredUnderOneSpelling(c scope, m *config.Sighting) certainty {
 		}
 	}
 	short, long := m.Subject, terraformRegistry+m.Subject
-	return certainIf(configured[short] && used[long] && !configured[long] || configured[long] && used[short] && !configured[short], absent)
+	return certainIf(configured[short] && used[long] && !configured[long] ||
+		configured[long] && used[short] && !configured[short], absent)
 }
 
 // belongsTo reports whether a declaration is a resource or data source whose type starts with the provider's name.
@@ -150,35 +159,36 @@ func belongsTo(name config.Name, provider string) bool {
 
 // dependsOnModules matches a depends_on that names module calls, and lists those as its related name.
 // Its subject is the enclosing block.
-func dependsOnModules(s *site) answer {
+func dependsOnModules(c *cursor) answer {
 	var calls []string
-	for _, item := range listItems(s.expr) {
+	for _, item := range listItems(c.expr) {
 		if name, ok := strings.CutPrefix(syntax.Symbol(item), "module."); ok {
 			calls = append(calls, name)
 		} else if text, _ := syntax.Text(item); strings.HasPrefix(text, "module.") { // JSON writes it as a string.
 			calls = append(calls, strings.TrimPrefix(text, "module."))
 		}
 	}
-	return found(len(calls) > 0).about(s.top().Type + "." + syntax.Label(s.top())).relatedTo(strings.Join(calls, " ")).doubtedIf(config.Optional(s.top()))
+	return found(len(calls) > 0).about(c.top().Type + "." + syntax.Label(c.top())).relatedTo(strings.Join(calls, " ")).
+		uncertainIf(config.Optional(c.top()))
 }
 
 // waitsForCheck matches the bug's condition: a check's data source waits for every resource that is being created,
 // while this resource, or one in this module, waits for the whole module that holds the check.
-func waitsForCheck(c scope, m *config.Sighting) certainty {
-	checks, sure := c.view.cluesOf(checkedData), absent
+func waitsForCheck(sc scope, m *config.Match) certainty {
+	checks, sure := sc.view.cluesOf(checkedData), absent
 	if len(checks) == 0 {
 		return absent
 	}
 	for call := range strings.FieldsSeq(m.Related) {
-		awaited := c.view.below(c.Callees[call])
+		awaited := sc.view.below(sc.Callees[call])
 		for _, check := range checks {
 			if awaited[check.module] {
-				sure = max(sure, certainIf(!check.module.Optional && hasInstance(c.Folder, "module."+call), possible))
+				sure = max(sure, certainIf(!check.module.Optional && hasInstance(sc.Folder, "module."+call), possible))
 			}
 		}
 	}
 	if call, isCall := strings.CutPrefix(m.Subject, "module."); isCall && sure != absent {
-		return min(sure, c.createsResource(c.Callees[call]))
+		return min(sure, sc.createsResource(sc.Callees[call]))
 	}
 	return sure
 }
@@ -189,9 +199,9 @@ func hasInstance(folder *config.Folder, name string) bool {
 }
 
 // createsResource is certain if the folder itself has a resource that is sure to have an instance.
-func (c scope) createsResource(folder *config.Folder) certainty {
+func (sc scope) createsResource(folder *config.Folder) certainty {
 	sure := absent
-	for module := range c.view.below(folder) {
+	for module := range sc.view.below(folder) {
 		for name := range module.Names() {
 			if isResourceName(name) {
 				sure = max(sure, certainIf(name.Traits.Has(config.Truthy) && module.Folder == folder, possible))
@@ -202,13 +212,13 @@ func (c scope) createsResource(folder *config.Folder) certainty {
 }
 
 // readsModuleOutput is certain for the operand that is evaluated first, whose deprecation always reaches the result.
-func readsModuleOutput(s *site) answer {
-	if s.expr == nil {
+func readsModuleOutput(c *cursor) answer {
+	if c.expr == nil {
 		return answer{}
 	}
-	for _, reference := range syntax.References(s.expr) {
+	for _, reference := range syntax.References(c.expr) {
 		if output := reference.Prefix(3); strings.HasPrefix(output, "module.") {
-			return naming(output).doubtedIf(syntax.AddressOf(firstOperand(s.expr)).Prefix(3) != output)
+			return naming(output).uncertainIf(syntax.AddressOf(firstOperand(c.expr)).Prefix(3) != output)
 		}
 	}
 	return answer{}
@@ -228,10 +238,10 @@ func firstOperand(expr hclsyntax.Expression) hclsyntax.Expression {
 	return expr
 }
 
-func outputIsDeprecated(c scope, m *config.Sighting) certainty {
+func outputIsDeprecated(sc scope, m *config.Match) certainty {
 	call, output, _ := strings.Cut(strings.TrimPrefix(m.Related, "module."), ".")
-	if !c.view.hasClue(deprecatedOutput, c.Callees[call], output) {
+	if !sc.view.hasClue(deprecatedOutput, sc.Callees[call], output) {
 		return absent
 	}
-	return certainIf(hasInstance(c.Folder, "module."+call), possible)
+	return certainIf(hasInstance(sc.Folder, "module."+call), possible)
 }

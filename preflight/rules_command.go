@@ -19,26 +19,34 @@ var commandRules = []*Rule{
 
 var (
 	unknownCommand = &Rule{ID: "command", What: "the {} command", Stage: CommandLine, traits: tabled}
-	unknownFlag    = &Rule{ID: "flag", What: "the flag in {}", Stage: CommandLine, traits: tabled, Fix: "Leave the flag out, or use a release that has it."}
-	removedFlag    = &Rule{ID: "flag-removed", What: "the flag in {}", Stage: CommandLine, traits: tabled, Fix: "Leave the flag out."}
-	lateFlag       = &Rule{ID: "flag-after-argument", What: "{} after the file name", Accepts: "1.13+", Stage: CommandLine, Fix: "Put the flag first."}
+	unknownFlag    = &Rule{ID: "flag", What: "the flag in {}", Stage: CommandLine, traits: tabled,
+		Fix: "Leave the flag out, or use a release that has it."}
+	removedFlag = &Rule{ID: "flag-removed", What: "the flag in {}", Stage: CommandLine, traits: tabled,
+		Fix: "Leave the flag out."}
+	lateFlag = &Rule{ID: "flag-after-argument", What: "{} after the file name", Accepts: "1.13+", Stage: CommandLine,
+		Fix: "Put the flag first."}
 
-	viewFlagSpelling = &Rule{ID: "flag-view-spelling", What: "the spelling {}", Accepts: "1.13+", Stage: CommandLine, Fix: "Write -compact-warnings."}
+	viewFlagSpelling = &Rule{ID: "flag-view-spelling", What: "the spelling {}", Accepts: "1.13+", Stage: CommandLine,
+		Fix: "Write -compact-warnings."}
 
-	planWithVariables = &Rule{ID: "apply-saved-plan-with-variables", What: "{} when applying a saved plan", Accepts: "1.11+", Terraform: release.Always,
-		Stage: CommandLine, Fix: "Leave it out: the plan holds the values."}
-	prefixedTarget = &Rule{ID: "address-resource-prefix", What: "the resource. prefix in {}", Accepts: release.Never, Terraform: "1.9+",
-		Stage: CommandLine, Fix: "Delete the prefix."}
-	missingHostname = &Rule{ID: "login-hostname", What: "{} without a hostname", Accepts: release.Never, Terraform: release.Always,
-		Stage: CommandLine, Fix: "Name the host, such as app.terraform.io."}
+	planWithVariables = &Rule{ID: "apply-saved-plan-with-variables", What: "{} when applying a saved plan",
+		Accepts: "1.11+", Terraform: release.Always, Stage: CommandLine,
+		Fix: "Leave it out: the plan holds the values."}
+	prefixedTarget = &Rule{ID: "address-resource-prefix", What: "the resource. prefix in {}", Accepts: release.Never,
+		Terraform: "1.9+", Stage: CommandLine, Fix: "Delete the prefix."}
+	missingHostname = &Rule{ID: "login-hostname", What: "{} without a hostname", Accepts: release.Never,
+		Terraform: release.Always, Stage: CommandLine, Fix: "Name the host, such as app.terraform.io."}
 
-	directoryArgument = &Rule{ID: "directory-argument", What: "a directory as the argument of {}", Accepts: release.Never,
-		Terraform: "0.12-0.14", Stage: CommandLine, Fix: "Put -chdir=DIR before the command. The state and variable files are then looked for in DIR."}
+	directoryArgument = &Rule{ID: "directory-argument", What: "a directory as the argument of {}",
+		Accepts: release.Never, Terraform: "0.12-0.14", Stage: CommandLine,
+		Fix: "Put -chdir=DIR before the command. The state and variable files are then looked for in DIR."}
 )
 
 // isViewFlag reports whether releases before 1.13 may pick the flag out of the arguments wherever it stands.
 func isViewFlag(name string) bool {
-	return slices.Contains([]string{"no-color", "compact-warnings", "concise", "consolidate-warnings", "consolidate-errors", "deprecation"}, name)
+	return slices.Contains([]string{
+		"no-color", "compact-warnings", "concise", "consolidate-warnings", "consolidate-errors", "deprecation",
+	}, name)
 }
 
 // namesDirectory reports whether the call names its configuration as it did before -chdir.
@@ -52,9 +60,12 @@ func namesDirectory(call *cmdline.Call) bool {
 
 // commandUses is kept apart from the configuration's uses, so that one analysis can serve many calls.
 func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []*use {
-	c := scope{&Analysis{skip: a.skip}, view.Root(), a.survey(view)}
+	sc := scope{&Analysis{skip: a.skip}, view.Root(), a.indexedView(view)}
 	raise := func(rule *Rule, subject, origin string) {
-		c.add(use{rule: rule, subject: subject, place: finding.Place{File: origin}, refusedAt: CommandLine, certain: true, fromFlag: true})
+		sc.add(use{
+			rule: rule, subject: subject, place: finding.Place{File: origin}, refusedAt: CommandLine, certain: true,
+			fromFlag: true,
+		})
 	}
 	command, _, _ := strings.Cut(string(call.Spelled), " ")
 	for _, name := range slices.Compact([]string{command, string(call.Spelled)}) {
@@ -91,5 +102,5 @@ func (a *Analysis) commandUses(call *cmdline.Call, view *config.View) []*use {
 			}
 		}
 	}
-	return c.uses
+	return sc.uses
 }

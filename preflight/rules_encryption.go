@@ -19,66 +19,72 @@ var encryptionRules = []*Rule{
 	{ID: "encryption-block", on: "terraform.encryption", What: "encryption blocks", Accepts: "1.7+", Stage: Load},
 	{ID: "encryption-child-module", on: "terraform.encryption", Effect: Differs, Accepts: release.Never,
 		What: "An encryption block in a called module encrypts nothing", Fix: "Move it to the root module.",
-		when: func(c scope, _ *config.Sighting) certainty { return certainIf(c.Role == config.Child, absent) }},
+		when: func(sc scope, _ *config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
 	encryption("encryption-key-external", keyProvider+"[external]", "the external key provider", "1.10+", nil),
 	encryption("encryption-key-azure-vault", keyProvider+"[azure_vault]", "the azure_vault key provider", "1.11+", nil),
-	encryption("encryption-method-external", "terraform.encryption.method[external]", "the external encryption method", "1.10+", nil),
+	encryption("encryption-method-external", "terraform.encryption.method[external]", "the external encryption method",
+		"1.10+", nil),
 	encryption("encryption-metadata-alias", keyProvider+".encrypted_metadata_alias", "encrypted_metadata_alias", "1.9+", nil),
 	encryption("encryption-pbkdf2-chain", keyProvider+"[pbkdf2].chain", "chain in the pbkdf2 key provider", "1.10+", nil),
 	encryption("encryption-key-argument",
-		keyProvider+"[aws_kms].encryption_context "+keyProvider+"[gcp_kms].additional_authenticated_data "+keyProvider+"[openbao].associated_data",
+		keyProvider+"[aws_kms].encryption_context "+keyProvider+"[gcp_kms].additional_authenticated_data "+keyProvider+
+			"[openbao].associated_data",
 		"{} in this key provider", "1.13+", nil),
-	encryption("encryption-variable", keyProvider+".*", "a variable, local value or function in a key provider", "1.8+", evaluatesKeySetting),
+	encryption("encryption-variable", keyProvider+".*", "a variable, local value or function in a key provider",
+		"1.8+", evaluatesKeySetting),
 	encryption("encryption-variable", keyProvider+".*", "a value in a key provider's {} that only a plan can know", release.Never,
-		func(s *site) bool { return needsScope(s) && plannedValue(s) != "" }),
+		func(c *cursor) bool { return needsScope(c) && plannedValue(c) != "" }),
 	encryption("encryption-json-bare-key", "terraform.encryption.method.keys", "keys without ${...}, in JSON syntax", "1.11.4+",
-		func(s *site) bool {
-			return s.Form == syntax.JSON && s.expr == syntax.Bare(s.expr) && len(syntax.AddressOf(s.expr).Names) > 0
+		func(c *cursor) bool {
+			return c.Form == syntax.JSON && c.expr == syntax.Bare(c.expr) && len(syntax.AddressOf(c.expr).Names) > 0
 		}),
 	encryption("encryption-json-interpolated-method", "terraform.encryption.state.method terraform.encryption.plan.method",
 		"a method named inside ${...}, in JSON syntax", "1.7-1.9",
-		func(s *site) bool { return s.Form == syntax.JSON && s.expr != syntax.Bare(s.expr) }),
+		func(c *cursor) bool { return c.Form == syntax.JSON && c.expr != syntax.Bare(c.expr) }),
 	{ID: "encryption-azure-vault-argument", Effect: Differs, Accepts: "1.6-1.10,1.11.8-1.11,1.12.1+", traits: rootOnly,
 		on: keyProvider + "[azure_vault].tenant_id " + keyProvider + "[azure_vault].subscription_id " +
 			keyProvider + "[azure_vault].environment " + keyProvider + "[azure_vault].metadata_host",
-		What: "OpenTofu {release} takes azure_vault's {} only from the environment", Fix: "Set the ARM_ variable, or use 1.11.8, 1.12.1 or later."},
+		What: "OpenTofu {release} takes azure_vault's {} only from the environment",
+		Fix:  "Set the ARM_ variable, or use 1.11.8, 1.12.1 or later."},
 	encryptedPlan,
 }
 
-var encryptedPlan = &Rule{ID: "encrypted-plan", on: "terraform.encryption.plan", Effect: Differs, Accepts: release.Never, traits: rootOnly,
-	What:       "This plan will be encrypted, so tofuw cannot tell later that OpenTofu {release} wrote it",
-	Fix:        "Run tofuw pin, so that apply uses the same release.",
-	toldOnlyIf: func(run Run) bool { return run.Call.Command == cmdline.Plan && run.Call.Has("out") && !run.Pinned }}
+var encryptedPlan = &Rule{ID: "encrypted-plan", on: "terraform.encryption.plan", Effect: Differs,
+	Accepts: release.Never, traits: rootOnly,
+	What:        "This plan will be encrypted, so tofuw cannot tell later that OpenTofu {release} wrote it",
+	Fix:         "Run tofuw pin, so that apply uses the same release.",
+	warnsOnlyIf: func(run Run) bool { return run.Call.Command == cmdline.Plan && run.Call.Has("out") && !run.Pinned }}
 
 // encryption builds a row for what OpenTofu looks at only when it sets encryption up.
-func encryption(id, on, what string, accepts release.Spec, match func(*site) bool) *Rule {
+func encryption(id, on, what string, accepts release.Spec, match func(*cursor) bool) *Rule {
 	return &Rule{
 		ID: id, on: on, What: what, Accepts: accepts, Stage: Backend, traits: rootOnly,
-		match: asks(func(s *site) answer {
-			if match != nil && !match(s) {
+		match: asks(func(c *cursor) answer {
+			if match != nil && !match(c) {
 				return answer{}
 			}
-			return found(true).doubtedIf(!s.encryptsSomething())
+			return found(true).uncertainIf(!c.encryptsSomething())
 		}),
 		// TF_ENCRYPTION is merged over the block, and may replace any of it.
-		when: func(c scope, _ *config.Sighting) certainty {
-			return certainIf(c.getenv("TF_ENCRYPTION") == "", possible)
+		when: func(sc scope, _ *config.Match) certainty {
+			return certainIf(sc.getenv("TF_ENCRYPTION") == "", possible)
 		},
 	}
 }
 
-func evaluatesKeySetting(s *site) bool {
-	return needsScope(s) && plannedValue(s) == "" &&
-		!slices.ContainsFunc(syntax.References(s.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "key_provider" })
+func evaluatesKeySetting(c *cursor) bool {
+	return needsScope(c) && plannedValue(c) == "" &&
+		!slices.ContainsFunc(syntax.References(c.expr), func(r syntax.Reference) bool { return r.Prefix(1) == "key_provider" })
 }
 
-// encryptsSomething reports whether state or plan leads to the enclosing key provider or method. Unused ones are never looked at.
-func (s *site) encryptsSomething() bool {
+// encryptsSomething reports whether state or plan leads to the enclosing key provider or method.
+// Unused ones are never looked at.
+func (c *cursor) encryptsSomething() bool {
 	const mostBlocks = 64
 	nameOf := func(block *hclsyntax.Block) string {
 		return strings.Join(append([]string{block.Type}, block.Labels...), ".")
 	}
-	blocks := s.blocks[1].Body.Blocks
+	blocks := c.blocks[1].Body.Blocks
 	used := map[string]bool{"state": true, "plan": true}
 	for grew := len(blocks) <= mostBlocks; grew; {
 		before := len(used)
@@ -91,7 +97,7 @@ func (s *site) encryptsSomething() bool {
 		}
 		grew = len(used) > before
 	}
-	return used[nameOf(s.blocks[2])]
+	return used[nameOf(c.blocks[2])]
 }
 
 // encryptsPlans reports whether the text of TF_ENCRYPTION, which is native or JSON, has a plan block.

@@ -20,21 +20,27 @@ var fileRules = []*Rule{
 }
 
 var (
-	requiredVersion = &Rule{ID: "required-version", What: "an unmet required_version in a .tf file", Accepts: release.IgnoresTerraformVersion,
-		Stage: CoreVersion, traits: constraint, cause: "{}",
+	requiredVersion = &Rule{ID: "required-version", What: "an unmet required_version in a .tf file",
+		Accepts: release.IgnoresTerraformVersion, Stage: CoreVersion, traits: constraint, cause: "{}",
 		Fix: "Use one of those releases, or state OpenTofu's version in a .tofu file of the same name."}
-	tofuRequiredVersion = &Rule{ID: "tofu-file-required-version", What: "an unmet required_version in a .tofu file", Accepts: release.Never,
-		Stage: CoreVersion, traits: constraint, cause: "{}", Fix: "Use a release that meets it, or change it."}
-	languageConstraint = &Rule{ID: "language-constraint", What: "an unmet compatible_with in a language block", Accepts: release.Never,
-		Stage: Load, traits: constraint, cause: "{}", Fix: "Use a release that meets it, or change it."}
+	tofuRequiredVersion = &Rule{ID: "tofu-file-required-version", What: "an unmet required_version in a .tofu file",
+		Accepts: release.Never, Stage: CoreVersion, traits: constraint, cause: "{}",
+		Fix: "Use a release that meets it, or change it."}
+	languageConstraint = &Rule{ID: "language-constraint", What: "an unmet compatible_with in a language block",
+		Accepts: release.Never, Stage: Load, traits: constraint, cause: "{}",
+		Fix: "Use a release that meets it, or change it."}
 
-	tofuFile = &Rule{ID: "tofu-file", Effect: Differs, Accepts: release.ReadsTofuFiles, traits: danger, steers: toReaders, cause: "a .tofu file",
-		What: "OpenTofu {release} skips this file, and would destroy any resource that only it declares", Fix: "Use 1.8 or later."}
-	onlyTofuFiles = &Rule{ID: "tofu-file", What: "a root module that has only .tofu files", Accepts: release.ReadsTofuFiles, Stage: Plan}
-	tofuTestFile  = &Rule{ID: "tofutest-file", Effect: Differs, Accepts: release.ReadsTofuFiles,
+	tofuFile = &Rule{ID: "tofu-file", Effect: Differs, Accepts: release.ReadsTofuFiles, traits: danger,
+		steers: toReaders, cause: "a .tofu file",
+		What: "OpenTofu {release} skips this file, and would destroy any resource that only it declares",
+		Fix:  "Use 1.8 or later."}
+	onlyTofuFiles = &Rule{ID: "tofu-file", What: "a root module that has only .tofu files",
+		Accepts: release.ReadsTofuFiles, Stage: Plan}
+	tofuTestFile = &Rule{ID: "tofutest-file", Effect: Differs, Accepts: release.ReadsTofuFiles,
 		What: "OpenTofu {release} skips this file, so test passes without running it", Fix: "Use 1.8 or later."}
 	testDirectoryValues = &Rule{ID: "test-directory-tfvars", Effect: Differs, Accepts: "1.7+",
-		What: "OpenTofu {release} does not read variables from the test directory", Fix: "Pass the file with -var-file, or use 1.7 or later."}
+		What: "OpenTofu {release} does not read variables from the test directory",
+		Fix:  "Pass the file with -var-file, or use 1.7 or later."}
 	queryFile = &Rule{ID: "query-file", Effect: Differs, Accepts: release.Never,
 		What: "OpenTofu ignores query files", Fix: "Run the query with Terraform, or delete the file."}
 	stacksFile = &Rule{ID: "stacks-file", Effect: Differs, Accepts: release.Never,
@@ -43,9 +49,9 @@ var (
 		What: "OpenTofu {release} ignores TF_ENCRYPTION, and writes state in plain text", Fix: "Use 1.7 or later."}
 )
 
-func (c scope) constraintUses() {
+func (sc scope) constraintUses() {
 	recent := release.IgnoresTerraformVersion.Set()
-	for _, requirement := range c.Requirements() {
+	for _, requirement := range sc.Requirements() {
 		rule, subject := requiredVersion, "required_version "
 		if requirement.Language {
 			rule, subject = languageConstraint, "compatible_with "
@@ -53,7 +59,7 @@ func (c scope) constraintUses() {
 			rule = tofuRequiredVersion
 		}
 		accepts := release.All().Without(requirement.Enforcers.Without(requirement.Allowed))
-		refusing := c.view.ReadBy.Without(accepts).And(release.Since(release.First))
+		refusing := sc.view.ReadBy.Without(accepts).And(release.Since(release.First))
 		if refusing.Empty() {
 			continue
 		}
@@ -61,16 +67,18 @@ func (c scope) constraintUses() {
 		if requirement.Invalid != "" {
 			subject = "this constraint: " + requirement.Invalid
 		}
-		u := use{rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true}
+		u := use{
+			rule: rule, subject: subject, place: requirement.Place(), file: requirement.File, accepts: accepts, certain: true,
+		}
 		u.binding = requirement.ForOpenTofu()
 		// From 1.12 the check is part of loading, which more commands do.
-		u.refusedAt, u.readers = c.shifted(CoreVersion), refusing.Without(recent)
+		u.refusedAt, u.readers = sc.shifted(CoreVersion), refusing.Without(recent)
 		if !u.readers.Empty() {
-			c.collect(u)
+			sc.collect(u)
 		}
-		u.refusedAt, u.readers = c.shifted(Load), refusing.And(recent)
+		u.refusedAt, u.readers = sc.shifted(Load), refusing.And(recent)
 		if !u.readers.Empty() {
-			c.collect(u)
+			sc.collect(u)
 		}
 	}
 }
@@ -93,21 +101,21 @@ func (a *Analysis) preferences() []resolve.Need {
 	return needs
 }
 
-func (c scope) skippedFileUses() {
-	for _, file := range c.Skipped {
-		c.add(use{rule: tofuFile, place: file.Whole(), file: file, certain: true, harmless: !file.Substantial})
+func (sc scope) skippedFileUses() {
+	for _, file := range sc.Skipped {
+		sc.add(use{rule: tofuFile, place: file.Whole(), file: file, certain: true, harmless: !file.Substantial})
 	}
-	if c.Role == config.Root && len(c.Files) == 0 && len(c.Skipped) > 0 {
-		c.add(use{rule: onlyTofuFiles, place: c.Skipped[0].Whole(), refusedAt: Plan, certain: true})
+	if sc.Role == config.Root && len(sc.Files) == 0 && len(sc.Skipped) > 0 {
+		sc.add(use{rule: onlyTofuFiles, place: sc.Skipped[0].Whole(), refusedAt: Plan, certain: true})
 	}
 }
 
-func (c scope) rootFileUses() {
-	raise := func(rule *Rule, place finding.Place) { c.add(use{rule: rule, place: place, certain: true}) }
-	for _, file := range c.view.SkippedTests {
-		c.add(use{rule: tofuTestFile, place: file.Whole(), file: file, certain: true})
+func (sc scope) rootFileUses() {
+	raise := func(rule *Rule, place finding.Place) { sc.add(use{rule: rule, place: place, certain: true}) }
+	for _, file := range sc.view.SkippedTests {
+		sc.add(use{rule: tofuTestFile, place: file.Whole(), file: file, certain: true})
 	}
-	for _, name := range c.FileNames() {
+	for _, name := range sc.FileNames() {
 		stem, native := strings.CutSuffix(name, ".hcl")
 		if !native {
 			stem = strings.TrimSuffix(name, ".json")
@@ -115,21 +123,21 @@ func (c scope) rootFileUses() {
 		switch extension := filepath.Ext(stem); {
 		case stem == name || stem == extension:
 		case extension == ".tfquery":
-			raise(queryFile, c.PlaceOf(name))
+			raise(queryFile, sc.PlaceOf(name))
 		case extension == ".tfcomponent", extension == ".tfdeploy", extension == ".tfstack":
-			raise(stacksFile, c.PlaceOf(name))
+			raise(stacksFile, sc.PlaceOf(name))
 		}
 	}
-	if tests := c.view.TestFolder; tests.Dir != c.Dir && len(c.view.Tests) > 0 {
+	if tests := sc.view.TestFolder; tests.Dir != sc.Dir && len(sc.view.Tests) > 0 {
 		for _, name := range cmdline.AutomaticAmong(tests.FileNames()) {
 			raise(testDirectoryValues, tests.PlaceOf(name))
 		}
 	}
-	if settings := c.getenv("TF_ENCRYPTION"); strings.TrimSpace(settings) != "" {
+	if settings := sc.getenv("TF_ENCRYPTION"); strings.TrimSpace(settings) != "" {
 		environment := finding.Place{File: "TF_ENCRYPTION"}
-		c.add(use{rule: encryptionEnvironment, place: environment, certain: true})
+		sc.add(use{rule: encryptionEnvironment, place: environment, certain: true})
 		if encryptsPlans(settings) {
-			c.add(use{rule: encryptedPlan, place: environment, certain: true})
+			sc.add(use{rule: encryptedPlan, place: environment, certain: true})
 		}
 	}
 }

@@ -57,7 +57,7 @@ type TerraformUse struct {
 // AfterFirstApply reports what breaks only once OpenTofu has written the state, so that no plan shows it.
 func (a *Analysis) AfterFirstApply(use TerraformUse) []Observation {
 	// Terraform reads the same files as the first OpenTofu.
-	view := a.survey(a.config.For(release.First))
+	view := a.indexedView(a.config.For(release.First))
 	modules := view.below(view.Root().Folder)
 	admitted := terraform.admitted(modules)
 	return slices.Concat(unreadableState(use, view, admitted), a.refusedChecksum(use, admitted))
@@ -87,7 +87,7 @@ func failingTerraform(use TerraformUse, admitted release.Set) (name, patch strin
 	return name, fixed.String()
 }
 
-func unreadableState(use TerraformUse, view *survey, admitted release.Set) []Observation {
+func unreadableState(use TerraformUse, view *indexedView, admitted release.Set) []Observation {
 	name, patch := failingTerraform(use, admitted)
 	if name == "" {
 		return nil
@@ -99,7 +99,8 @@ func unreadableState(use TerraformUse, view *survey, admitted release.Set) []Obs
 			if file != nil && !module.ForTests {
 				fix = strings.ReplaceAll(fix, "{}", module.Address+declaration.Text)
 				seen = append(seen, Observation{
-					Rule: rule, Severity: finding.Warning, Subject: name, Place: file.Whole(), Fix: fix, Ignores: file.Ignores,
+					Rule: rule, Severity: finding.Warning, Subject: name, Place: file.Whole(), Fix: fix,
+					Ignores: file.Ignores,
 				})
 				return
 			}
@@ -162,7 +163,8 @@ func sentNoChecksum(use TerraformUse, backend *config.Backend, admitted release.
 		return !knewChecksums
 	}
 	needsLater := slices.ContainsFunc(backend.Settings, func(setting config.Setting) bool {
-		return slices.Contains([]string{"endpoints", "use_path_style", "skip_requesting_account_id", "use_lockfile"}, setting.Name)
+		return slices.Contains([]string{"endpoints", "use_path_style", "skip_requesting_account_id", "use_lockfile"},
+			setting.Name)
 	})
 	admitsEarlier := !admitted.Without(sendsChecksums.Set()).Empty()
 	return isOnlyBeforeOpenTofu(admitted) || use.Runs && admitsEarlier && !needsLater

@@ -13,14 +13,16 @@ import (
 var floorRules = slices.Concat([]*Rule{lowFloor}, earlyFeatures)
 
 var lowFloor = &Rule{ID: "required-version-too-low", Effect: Differs, Accepts: release.Always,
-	What: "A module's version constraint admits a Terraform or OpenTofu that lacks something that the module uses", Fix: "Raise the constraint."}
+	What: "A module's version constraint admits a Terraform or OpenTofu that lacks something that the module uses",
+	Fix:  "Raise the constraint."}
 
 // earlyFeatures is what every OpenTofu has and Terraform 1.0 lacks, as Terraform's changelogs date it.
 var earlyFeatures = []*Rule{
 	{on: "moved", What: "moved blocks", Terraform: "1.1+"},
 	{on: "variable.nullable", What: "nullable on a variable", Terraform: "1.1+"},
 	{on: "terraform.cloud", What: "the cloud block", Terraform: "1.1+"},
-	{on: "*.lifecycle.precondition *.lifecycle.postcondition output.precondition resource.lifecycle.replace_triggered_by", What: "{}", Terraform: "1.2+"},
+	{on: "*.lifecycle.precondition *.lifecycle.postcondition output.precondition resource.lifecycle.replace_triggered_by",
+		What: "{}", Terraform: "1.2+"},
 	{on: "variable.type", What: "optional attributes", Terraform: "1.3+", match: hasOptionalAttribute},
 	{on: "call:startswith call:endswith call:timecmp", What: "the {} function", Terraform: "1.3+", traits: lazy},
 	{on: "check import", What: "{} blocks", Terraform: "1.5+"},
@@ -30,8 +32,8 @@ var earlyFeatures = []*Rule{
 
 const hasTerraformData release.Spec = "1.4+"
 
-func hasOptionalAttribute(s *site) bool {
-	return s.expr != nil && callsAny(s.expr, func(name string) bool { return name == "optional" })
+func hasOptionalAttribute(c *cursor) bool {
+	return c.expr != nil && callsAny(c.expr, func(name string) bool { return name == "optional" })
 }
 
 func callsAny(expr hclsyntax.Expression, wanted func(name string) bool) (calls bool) {

@@ -11,7 +11,7 @@ var (
 	removedFunction = &Rule{ID: "function-removed", on: "call:{}", What: "the {} function", Stage: Validate,
 		traits: lazy | tabled, edit: rewriteCollection,
 		// list and map still exist, only to fail. They are not called while a list to expand is unknown.
-		match: asks(func(s *site) answer { return found(true).doubtedIf(s.call.ExpandFinal) })}
+		match: asks(func(c *cursor) answer { return found(true).uncertainIf(c.call.ExpandFinal) })}
 
 	unknownFunction = &Rule{ID: "function-unknown", on: "call:*", What: "a function called {}",
 		Accepts: release.Never, Stage: Validate, traits: lazy | forwarded,
@@ -19,9 +19,9 @@ var (
 )
 
 // callsUnknown leaves alone a name with a namespace, which a provider or a library supplies, and one that has a row.
-func callsUnknown(s *site) bool {
-	name := s.sighting.Subject
-	return !isInEveryRelease(name) && !strings.Contains(name, "::") && s.expression["call:"+name] == nil
+func callsUnknown(c *cursor) bool {
+	name := c.match.Subject
+	return !isInEveryRelease(name) && !strings.Contains(name, "::") && c.expression["call:"+name] == nil
 }
 
 // isInEveryRelease reports whether OpenTofu has had the function from the start. Later ones are in support.tsv.

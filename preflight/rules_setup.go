@@ -15,41 +15,53 @@ const Setup = Advisory + 1
 
 // The setup rules. Those that share an ID differ in what is about to happen, and so in their advice.
 var (
-	LockPinDropped  = lockRow("Run tofuw migrate, or init through tofuw, to copy the locked version. Then commit the lock file.")
-	LockPinCarried  = lockRow("tofuw is copying the locked version to registry.opentofu.org. Commit the lock file afterwards.")
-	LockPinUpgraded = lockRow("This init drops the locked version, and may upgrade the provider.")
-	LockPinRivalled = lockRow("OpenTofu has an entry of its own for another version, and will use that. To keep this version, delete that entry.")
-	LockPinReadOnly = &Rule{ID: "lock-file-terraform-registry-readonly", Effect: Setup, What: lockPinText,
+	LockedVersionDropped = lockRule(
+		"Run tofuw migrate, or init through tofuw, to copy the locked version. Then commit the lock file.")
+	LockedVersionCopied = lockRule(
+		"tofuw is copying the locked version to registry.opentofu.org. Commit the lock file afterwards.")
+	LockedVersionUpgraded = lockRule("This init drops the locked version, and may upgrade the provider.")
+	LockedVersionRivalled = lockRule(
+		"OpenTofu has an entry of its own for another version, and will use that. To keep this version, delete that entry.")
+	LockedVersionReadOnly = &Rule{ID: "lock-file-terraform-registry-readonly", Effect: Setup, What: lockedVersionText,
 		Fix: "Run init once without -lockfile=readonly, and commit the lock file."}
 
-	CarriedPinFailed = &Rule{ID: "lock-file-carried-pin", Effect: Setup, What: "A locked version that was copied from Terraform's entry may be the cause: {}",
-		Fix:   "After an error about a checksum, run tofu providers lock. If the version is not available, run tofu init -upgrade.",
+	CopiedEntryFailed = &Rule{ID: "lock-file-carried-pin", Effect: Setup,
+		What: "A locked version that was copied from Terraform's entry may be the cause: {}",
+		Fix: "After an error about a checksum, run tofu providers lock. " +
+			"If the version is not available, run tofu init -upgrade.",
 		about: "`init` failed, and did not install a provider whose locked version was copied from Terraform's entry"}
 	PlatformsLost = &Rule{ID: "lock-file-platforms", Effect: Setup,
-		What: "The lock file now has h1 hashes for fewer platforms than Terraform had locked, since OpenTofu has builds of its own: {}",
-		Fix:  "Run tofu providers lock, with -platform for each of your platforms."}
+		What: "The lock file now has h1 hashes for fewer platforms than Terraform had locked, " +
+			"since OpenTofu has builds of its own: {}",
+		Fix: "Run tofu providers lock, with -platform for each of your platforms."}
 	InitMissing = &Rule{ID: "initialised-by-terraform", Effect: Setup,
-		What: "Terraform initialised this directory, so OpenTofu's own providers are not installed: {}", Fix: "Run tofu init, or terragrunt init."}
+		What: "Terraform initialised this directory, so OpenTofu's own providers are not installed: {}",
+		Fix:  "Run tofu init, or terragrunt init."}
 	StateNamesTerraform = &Rule{ID: "state-terraform-registry", Effect: Setup,
 		What: "The state still names Terraform's registry, so show on OpenTofu {release} cannot load the schemas: {}",
 		Fix:  "The first apply fixes that, as does tofu apply -refresh-only."}
 	StateUnparsable = &Rule{ID: "state-ephemeral", Effect: Setup,
 		What: "OpenTofu {release} cannot parse this state, which has the result of an ephemeral block's condition: {}",
-		Fix:  "Delete that block, and run TOFUW_VERSION=1.12 tofu apply -refresh-only once in that workspace. Or stay on 1.11 or later."}
+		Fix: "Delete that block, and run TOFUW_VERSION=1.12 tofu apply -refresh-only once in that workspace. " +
+			"Or stay on 1.11 or later."}
 
-	KeptInState = &Rule{ID: "skip-destroy", Effect: Setup,
-		What: "OpenTofu {release} ignores skip_destroy, so it would delete or stop protecting resources that have destroy = false in the state: {}",
-		Fix:  "Use 1.12 or later. Or stop managing those resources first, with TOFUW_VERSION=1.12 tofu state rm ADDRESS."}
+	SkipDestroyInState = &Rule{ID: "skip-destroy", Effect: Setup,
+		What: "OpenTofu {release} ignores skip_destroy, " +
+			"so it would delete or stop protecting resources that have destroy = false in the state: {}",
+		Fix: "Use 1.12 or later. Or stop managing those resources first, with TOFUW_VERSION=1.12 tofu state rm ADDRESS."}
 	StateUnchecked = &Rule{ID: "skip-destroy", Effect: Setup,
 		What: "The state was not checked for skip_destroy, which OpenTofu {release} ignores: {}",
 		Fix:  "If nobody has ever set destroy = false on this state, TOFUW_DISABLE=skip-destroy turns the check off."}
 	EncryptionVariableIgnored = &Rule{ID: "encryption-environment", Effect: Setup,
-		What: "OpenTofu {release} ignores TF_ENCRYPTION, and would write state and plans in plain text", Fix: "Use 1.7 or later."}
+		What: "OpenTofu {release} ignores TF_ENCRYPTION, and would write state and plans in plain text",
+		Fix:  "Use 1.7 or later."}
 	EncryptionFileSkipped = &Rule{ID: "encryption-tofu-file", Effect: Setup,
-		What: "OpenTofu {release} skips the .tofu file that sets up encryption, and would write state and plans in plain text", Fix: "Use 1.8 or later."}
+		What: "OpenTofu {release} skips the .tofu file that sets up encryption, and would write state and plans in plain text",
+		Fix:  "Use 1.8 or later."}
 
 	SavedBackendUnreadable = &Rule{ID: "saved-backend", Effect: Setup,
-		What: "Terraform or a later release set up this directory's backend, and saved an argument that OpenTofu {release} lacks ({}). " +
+		What: "Terraform or a later release set up this directory's backend, " +
+			"and saved an argument that OpenTofu {release} lacks ({}). " +
 			"OpenTofu will report that the backend has changed",
 		Fix: "Run tofu init -reconfigure, with the same -backend-config flags as before. That copies no state."}
 	ProviderMirrorHost = &Rule{ID: "provider-mirror-host", Effect: Setup,
@@ -58,31 +70,36 @@ var (
 		about: "A provider directory has a provider only under registry.terraform.io, where OpenTofu does not look"}
 
 	WrongEngine = &Rule{ID: "wrong-engine", Effect: Setup,
-		What: "This project names a Terraform version, but OpenTofu {release} is about to run", Fix: "If that is right, run tofuw pin."}
-	PinOutvoted = &Rule{ID: "pin-disagrees", Effect: Setup,
+		What: "This project names a Terraform version, but OpenTofu {release} is about to run",
+		Fix:  "If that is right, run tofuw pin."}
+	PinIgnored = &Rule{ID: "pin-disagrees", Effect: Setup,
 		What: "This pin is ignored: {}", Fix: "Make the two agree, or delete one."}
 	PinUnfollowed = &Rule{ID: "pin-unfollowed", Effect: Setup, What: "{}", Fix: "Pin the release in .opentofu-version.",
 		about: "A pin or a Terragrunt constraint could not be worked out"}
-	PinNotAllowed = &Rule{ID: "pin-not-allowed", Effect: Setup, What: "{}", Fix: "Move the pin to a release that TOFUW_REQUIRE allows, with tofuw pin.",
+	PinNotAllowed = &Rule{ID: "pin-not-allowed", Effect: Setup, What: "{}",
+		Fix:   "Move the pin to a release that TOFUW_REQUIRE allows, with tofuw pin.",
 		about: "A pin names a release that `TOFUW_REQUIRE` does not allow"}
 	ReleaseGuessed = &Rule{ID: "release-guessed", Effect: Setup,
 		What: "The release index is not downloaded, so OpenTofu {release} is a guess. init may choose another version",
 		Fix:  "Pin a version, or run tofuw list once to fetch the index."}
 	UnitRefuses = &Rule{ID: "terragrunt-constraint-unmet", Effect: Setup,
-		What: "Terragrunt will refuse OpenTofu {release}, which does not meet its constraint {}", Fix: "Change the constraint, or pin a release that meets it.",
+		What:  "Terragrunt will refuse OpenTofu {release}, which does not meet its constraint {}",
+		Fix:   "Change the constraint, or pin a release that meets it.",
 		about: "A Terragrunt unit's release does not meet its `terraform_version_constraint`"}
 )
 
-const lockPinText = "{} is locked under registry.terraform.io, which OpenTofu does not use"
+const lockedVersionText = "{} is locked under registry.terraform.io, which OpenTofu does not use"
 
-func lockRow(fix string) *Rule {
-	return &Rule{ID: "lock-file-terraform-registry", Effect: Setup, What: lockPinText, Fix: fix}
+func lockRule(fix string) *Rule {
+	return &Rule{ID: "lock-file-terraform-registry", Effect: Setup, What: lockedVersionText, Fix: fix}
 }
 
 var setupRules = []*Rule{
-	LockPinDropped, LockPinCarried, LockPinUpgraded, LockPinRivalled, LockPinReadOnly, CarriedPinFailed, PlatformsLost,
-	InitMissing, StateNamesTerraform, StateUnparsable, KeptInState, StateUnchecked, EncryptionVariableIgnored, EncryptionFileSkipped, SavedBackendUnreadable, ProviderMirrorHost,
-	WrongEngine, PinOutvoted, PinUnfollowed, PinNotAllowed, ReleaseGuessed, UnitRefuses, UnitAdmitsNoRelease,
+	LockedVersionDropped, LockedVersionCopied, LockedVersionUpgraded, LockedVersionRivalled, LockedVersionReadOnly,
+	CopiedEntryFailed, PlatformsLost,
+	InitMissing, StateNamesTerraform, StateUnparsable, SkipDestroyInState, StateUnchecked, EncryptionVariableIgnored,
+	EncryptionFileSkipped, SavedBackendUnreadable, ProviderMirrorHost,
+	WrongEngine, PinIgnored, PinUnfollowed, PinNotAllowed, ReleaseGuessed, UnitRefuses, UnitAdmitsNoRelease,
 }
 
 // Observation is something that a setup rule reports.
@@ -105,7 +122,8 @@ func Report(observations []Observation, v release.Version, disabled []string) []
 		if slices.Contains(disabled, o.Rule.ID) || o.Severity != finding.Error && file.Ignored(o.Rule.ID, o.Place.Line) {
 			continue
 		}
-		f := finding.Finding{Rule: o.Rule.ID, Severity: o.Severity, Place: o.Place, Subject: o.Subject, Brief: true, Fix: o.Fix}
+		f := finding.Finding{Rule: o.Rule.ID, Severity: o.Severity, Place: o.Place, Subject: o.Subject, Brief: true,
+			Fix: o.Fix}
 		f.Title = strings.NewReplacer("{release}", v.String(), "{}", o.Subject).Replace(o.Rule.What)
 		if f.Fix == "" {
 			f.Fix = o.Rule.Fix
@@ -121,16 +139,17 @@ func Report(observations []Observation, v release.Version, disabled []string) []
 // EncryptionBlocks finds the blocks that encrypt the root module's state or plans, as one view reads it.
 func EncryptionBlocks(view *config.View) (places []finding.Place) {
 	for _, file := range view.Root().Files {
-		for _, sighting := range file.Sightings {
-			if Rules[sighting.Row].ID == "encryption-block" {
-				places = append(places, file.At(sighting.Span))
+		for _, match := range file.Matches {
+			if Rules[match.Row].ID == "encryption-block" {
+				places = append(places, file.At(match.Span))
 			}
 		}
 	}
 	return places
 }
 
-// LacksBackendArgument reports whether a release has no such argument for a backend. The keys of an object are named "name.key".
+// LacksBackendArgument reports whether a release has no such argument for a backend.
+// The keys of an object are named "name.key".
 func LacksBackendArgument(v release.Version, backend, name string) bool {
 	if backend == "s3" && (name == "assume_role.source_identity" || name == "endpoints.sso") {
 		return true // In a block, OpenTofu drops these two. In a saved backend it refuses them.
@@ -143,7 +162,8 @@ func LacksBackendArgument(v release.Version, backend, name string) bool {
 
 // Describe says what a rule is about in general, for formats that list the rules apart from the findings.
 func Describe(id string) (help finding.RuleHelp) {
-	general := strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "…", "OpenTofu {release}", "the release", "{release}", "the release")
+	general := strings.NewReplacer(", here {}", "", " ({})", "", ": {}", "", "{}", "…", "OpenTofu {release}",
+		"the release", "{release}", "the release")
 	for _, rule := range slices.Concat(Rules, bugRules(id)) {
 		if rule.ID != id {
 			continue

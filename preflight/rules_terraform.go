@@ -54,21 +54,21 @@ var terraformRules = []*Rule{
 		Accepts: release.Never, Terraform: "1.17+", Stage: TestLoad, Fix: "Delete it, or " + hideTest},
 }
 
-func isQuoted(s *site) bool {
-	_, isTemplate := s.expr.(*hclsyntax.TemplateExpr)
-	return isTemplate && isNative(s)
+func isQuoted(c *cursor) bool {
+	_, isTemplate := c.expr.(*hclsyntax.TemplateExpr)
+	return isTemplate && isNative(c)
 }
 
-func listsWildcard(s *site) bool {
-	return slices.ContainsFunc(listItems(s.expr), func(item hclsyntax.Expression) bool {
+func listsWildcard(c *cursor) bool {
+	return slices.ContainsFunc(listItems(c.expr), func(item hclsyntax.Expression) bool {
 		text, _ := syntax.Text(item)
 		return text == "*"
 	})
 }
 
 // configuredProvider is a provider block that is more than a placeholder. Its related name is such as "aws" or "aws.west".
-var configuredProvider = &Rule{on: "provider", match: asks(func(s *site) answer {
-	block := s.enclosing(0)
+var configuredProvider = &Rule{on: "provider", match: asks(func(c *cursor) answer {
+	block := c.enclosing(0)
 	name, settings := syntax.Label(block), len(block.Body.Attributes)+len(block.Body.Blocks)
 	if alias, isSet := syntax.Text(syntax.Argument(block, "alias")); isSet {
 		name, settings = name+"."+alias, settings-1
@@ -77,9 +77,9 @@ var configuredProvider = &Rule{on: "provider", match: asks(func(s *site) answer 
 })}
 
 // passesProviders has the call as its subject. Its related name lists the providers that the called module receives.
-func passesProviders(s *site) answer {
+func passesProviders(c *cursor) answer {
 	var names []string
-	for _, item := range syntax.Items(s.expr) {
+	for _, item := range syntax.Items(c.expr) {
 		key := item.KeyExpr
 		if wrapper, isWrapped := key.(*hclsyntax.ObjectConsKeyExpr); isWrapped {
 			key = wrapper.Wrapped
@@ -91,21 +91,21 @@ func passesProviders(s *site) answer {
 		}
 		names = append(names, name)
 	}
-	return naming(syntax.Label(s.top())).relatedTo(strings.Join(names, " ")).onlyIf(len(names) > 0)
+	return naming(syntax.Label(c.top())).relatedTo(strings.Join(names, " ")).onlyIf(len(names) > 0)
 }
 
-func calleeConfiguresPassed(c scope, m *config.Sighting) certainty {
-	callee := c.Callees[m.Subject]
+func calleeConfiguresPassed(sc scope, m *config.Match) certainty {
+	callee := sc.Callees[m.Subject]
 	for name := range strings.FieldsSeq(m.Related) {
-		if c.view.hasClue(configuredProvider, callee, name) {
+		if sc.view.hasClue(configuredProvider, callee, name) {
 			return certainIf(!callee.HasOverrides(), possible)
 		}
 	}
 	return absent
 }
 
-func hasUnknownRequirement(s *site) answer {
-	for _, item := range syntax.Items(s.expr) {
+func hasUnknownRequirement(c *cursor) answer {
+	for _, item := range syntax.Items(c.expr) {
 		key, isText := syntax.Text(item.KeyExpr)
 		if isText && !slices.Contains([]string{"source", "version", "configuration_aliases"}, key) {
 			return found(true).about(key).at(item.KeyExpr.Range())
@@ -114,15 +114,15 @@ func hasUnknownRequirement(s *site) answer {
 	return answer{}
 }
 
-func computesRequirement(s *site) answer {
+func computesRequirement(c *cursor) answer {
 	isComputed := func(expr hclsyntax.Expression) bool {
 		text, _ := syntax.Text(expr) // OpenTofu takes these strings literally in JSON, and so does the parser.
-		return syntax.NeedsScope(expr) || s.Form == syntax.JSON && strings.Contains(text, "${")
+		return syntax.NeedsScope(expr) || c.Form == syntax.JSON && strings.Contains(text, "${")
 	}
-	if _, isObject := s.expr.(*hclsyntax.ObjectConsExpr); !isObject {
-		return found(s.expr != nil && isComputed(s.expr))
+	if _, isObject := c.expr.(*hclsyntax.ObjectConsExpr); !isObject {
+		return found(c.expr != nil && isComputed(c.expr))
 	}
-	for _, item := range syntax.Items(s.expr) {
+	for _, item := range syntax.Items(c.expr) {
 		if key, _ := syntax.Text(item.KeyExpr); (key == "source" || key == "version") && isComputed(item.ValueExpr) {
 			return found(true).at(item.KeyExpr.Range())
 		}
@@ -130,8 +130,8 @@ func computesRequirement(s *site) answer {
 	return answer{}
 }
 
-func hasUnderscoreInNamespace(s *site) answer {
-	for _, item := range syntax.Items(s.expr) {
+func hasUnderscoreInNamespace(c *cursor) answer {
+	for _, item := range syntax.Items(c.expr) {
 		if key, _ := syntax.Text(item.KeyExpr); key == "source" {
 			source, _ := syntax.Text(item.ValueExpr)
 			parts := strings.Split(source, "/")
@@ -143,11 +143,11 @@ func hasUnderscoreInNamespace(s *site) answer {
 }
 
 // showsSecretAttribute knows only the commonest attributes that providers call sensitive. The rest would take a schema.
-func showsSecretAttribute(s *site) answer {
-	if s.expr == nil || s.kind == config.OverrideFile || syntax.Argument(s.top(), "sensitive") != nil {
+func showsSecretAttribute(c *cursor) answer {
+	if c.expr == nil || c.kind == config.OverrideFile || syntax.Argument(c.top(), "sensitive") != nil {
 		return answer{}
 	}
-	names := syntax.AddressOf(syntax.Bare(s.expr)).Names
+	names := syntax.AddressOf(syntax.Bare(c.expr)).Names
 	if len(names) != 3 {
 		return answer{}
 	}

@@ -91,35 +91,35 @@ type scanner struct {
 	symbols []string
 	calls   int
 
-	offered   site
-	runs      *testRuns
-	sightings []config.Sighting
-	includes  []config.Include
+	offered  cursor
+	runs     *testRuns
+	matches  []config.Match
+	includes []config.Include
 }
 
-// site is one block, argument or expression, as a rule's match function sees it.
-type site struct {
+// cursor is one block, argument or expression, as a rule's match function sees it.
+type cursor struct {
 	*scanner
 	// expr is the call or reference, or the argument's value. It is nil for a block, which is then the last of blocks.
-	expr     hclsyntax.Expression
-	call     *hclsyntax.FunctionCallExpr
-	at       hcl.Range
-	sighting config.Sighting
+	expr  hclsyntax.Expression
+	call  *hclsyntax.FunctionCallExpr
+	at    hcl.Range
+	match config.Match
 }
 
 // Scan finds the constructs that rules apply to. It is a config.Scanner.
-func Scan(file *syntax.File, kind config.Kind) ([]config.Sighting, []config.Include) {
+func Scan(file *syntax.File, kind config.Kind) ([]config.Match, []config.Include) {
 	index := triggers()
 	s := &scanner{File: file, kind: kind, expression: index.expression[0]}
 	root := &index.module
 	if kind == config.TestFile {
 		root, s.expression = &index.test, index.expression[1]
 	}
-	s.body(file.Body, []*node{root}, config.Proviso{})
+	s.body(file.Body, []*node{root}, config.Condition{})
 	if file.Template != nil && file.Fault.Text == "" {
-		s.walk(file.Template, proviso{})
+		s.walk(file.Template, pathCondition{})
 	}
-	return s.sightings, s.includes
+	return s.matches, s.includes
 }
 
 // advance returns the nodes that a step leads to.
@@ -144,21 +144,21 @@ func advance(active []*node, step string, wildcards bool) []*node {
 	return reached
 }
 
-func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Proviso) {
+func (s *scanner) body(body *hclsyntax.Body, active []*node, outer config.Condition) {
 	for _, argument := range syntax.Attributes(body) {
 		if len(s.blocks) == 0 {
 			break // No release takes an argument outside a block.
 		}
-		g := proviso{Proviso: outer}
+		cond := pathCondition{Condition: outer}
 		if collection := body.Attributes["for_each"]; collection != nil && collection != argument && s.within("import") {
-			g = g.ifAny(collection.Expr) // Unlike a resource, an import is not validated once whatever its instances.
+			cond = cond.ifAny(collection.Expr) // Unlike a resource, an import is not validated once whatever its instances.
 		}
-		s.argument, s.reach = argument, g.settled()
+		s.argument, s.reach = argument, cond.settled()
 		for _, at := range advance(active, argument.Name, true) {
-			s.offer(at.rows, site{expr: argument.Expr, at: argument.NameRange, sighting: config.Sighting{Subject: argument.Name}}, g)
+			s.offer(at.rows, cursor{expr: argument.Expr, at: argument.NameRange, match: config.Match{Subject: argument.Name}}, cond)
 		}
 		if s.isEvaluated(argument) {
-			s.walk(argument.Expr, g)
+			s.walk(argument.Expr, cond)
 		}
 	}
 	s.argument = nil
@@ -175,7 +175,7 @@ func (s *scanner) isEvaluated(argument *hclsyntax.Attribute) bool {
 	return !isType && argument.Name != "ignore_changes"
 }
 
-func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Proviso) {
+func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Condition) {
 	symbols := len(s.symbols)
 	blockType := block.Type
 	if len(s.blocks) > 0 {
@@ -186,25 +186,26 @@ func (s *scanner) block(block *hclsyntax.Block, active []*node, outer config.Pro
 
 	plain := advance(active, blockType, true)
 	for _, at := range plain {
-		s.offer(at.rows, site{at: s.Header(block), sighting: config.Sighting{Subject: blockType}}, proviso{Proviso: inner})
+		s.offer(at.rows, cursor{at: s.Header(block), match: config.Match{Subject: blockType}}, pathCondition{Condition: inner})
 	}
 	labelled := advance(active, blockType+"["+syntax.Label(block)+"]", false)
 	for _, at := range labelled {
-		s.offer(at.rows, site{at: s.LabelledHeader(block), sighting: config.Sighting{Subject: syntax.Label(block)}}, proviso{Proviso: inner})
+		s.offer(at.rows, cursor{at: s.LabelledHeader(block), match: config.Match{Subject: syntax.Label(block)}},
+			pathCondition{Condition: inner})
 	}
 	s.body(block.Body, append(plain, labelled...), inner)
 	s.blocks, s.symbols = s.blocks[:len(s.blocks)-1], s.symbols[:symbols]
 }
 
 // enter says how surely the expressions of a block are evaluated.
-func (s *scanner) enter(block *hclsyntax.Block, outer config.Proviso) config.Proviso {
-	g := proviso{Proviso: outer}
+func (s *scanner) enter(block *hclsyntax.Block, outer config.Condition) config.Condition {
+	cond := pathCondition{Condition: outer}
 	switch s.path() {
 	case "provider", "terraform", "removed", "action", "check.data", "mock_provider":
-		return g.under(config.Possible).Proviso
+		return cond.under(config.Possible).Condition
 	case "resource.connection":
 		if len(syntax.Blocks(s.top().Body, "provisioner")) == 0 {
-			return g.under(config.Possible).Proviso
+			return cond.under(config.Possible).Condition
 		}
 	}
 	if len(s.blocks) < 3 || block.Type != "content" || s.enclosing(1).Type != "dynamic" {
@@ -217,34 +218,34 @@ func (s *scanner) enter(block *hclsyntax.Block, outer config.Proviso) config.Pro
 	if strings.HasPrefix(syntax.Symbol(collection), "var.") {
 		return outer // Validation expands an unknown collection once.
 	}
-	return g.ifAny(collection).Proviso
+	return cond.ifAny(collection).Condition
 }
 
 // offer tries the rules that a construct triggers, and keeps each match.
-func (s *scanner) offer(rows []int, construct site, g proviso) {
+func (s *scanner) offer(rows []int, construct cursor, cond pathCondition) {
 	for _, row := range rows {
-		if len(s.sightings) > config.MaxSightings {
+		if len(s.matches) > config.MaxMatches {
 			return // The loader reports a piece that has so many.
 		}
 		// Every offer reuses one value. A rule is given a pointer to it, so a fresh one would go to the heap.
 		rule, at := Rules[row], &s.offered
 		*at = construct
-		at.scanner, at.sighting.Row, at.sighting.Silent = s, row, rule.isClue()
+		at.scanner, at.match.Row, at.match.Silent = s, row, rule.isClue()
 		if rule.is(lazy) {
-			at.sighting.Proviso = g.on(rule, at.sighting.Subject)
+			at.match.Condition = cond.on(rule, at.match.Subject)
 		}
-		if rule.match != nil && !rule.match(at) || at.sighting.Proviso.Reach == config.Unreached {
+		if rule.match != nil && !rule.match(at) || at.match.Condition.Reach == config.Unreached {
 			continue
 		}
-		if rule.is(perInstance) && at.sighting.Proviso.Local == "" && len(s.blocks) > 0 && !config.Optional(s.top()) {
-			at.sighting.Proviso.Local = config.InstancesOf(s.top()) // Another file may give the block a count.
+		if rule.is(perInstance) && at.match.Condition.Local == "" && len(s.blocks) > 0 && !config.Optional(s.top()) {
+			at.match.Condition.Local = config.InstancesOf(s.top()) // Another file may give the block a count.
 		}
-		at.sighting.Proviso.Owner = s.owner()
-		at.sighting.Span = s.Span(at.at)
+		at.match.Condition.Owner = s.owner()
+		at.match.Span = s.Span(at.at)
 		if rule.edit != nil && s.Form == syntax.Native && s.Fault.Text == "" {
-			at.sighting.Edits = rule.edit(at)
+			at.match.Edits = rule.edit(at)
 		}
-		s.sightings = append(s.sightings, at.sighting)
+		s.matches = append(s.matches, at.match)
 	}
 }
 
@@ -277,9 +278,9 @@ func (s *scanner) path() string {
 }
 
 // doubt makes the match a warning at most, if the condition holds. It always returns true.
-func (s *site) doubt(condition bool) bool {
+func (c *cursor) doubt(condition bool) bool {
 	if condition {
-		s.sighting.Proviso.Reach = max(s.sighting.Proviso.Reach, config.Possible)
+		c.match.Condition.Reach = max(c.match.Condition.Reach, config.Possible)
 	}
 	return true
 }

@@ -19,7 +19,8 @@ import (
 	"tofuw/internal/memo"
 )
 
-var sweep = flag.String("sweep", "", "`names` in .tools/bin, with commas, on which to play and record each stop that has no result yet")
+var sweep = flag.String("sweep", "",
+	"`names` in .tools/bin, with commas, on which to play and record each stop that has no result yet")
 
 // layOut writes a case's files, and returns a function that analyses them for a command line.
 func layOut(t *testing.T, c conformance.Case) func(args []string) (*cmdline.Call, *Analysis) {
@@ -43,7 +44,9 @@ func layOut(t *testing.T, c conformance.Case) func(args []string) (*cmdline.Call
 }
 
 // stopsOf lists the commands that the gate stops, for each case and each of the binaries that has a result for it.
-func stopsOf(t *testing.T, cases []conformance.Case, record conformance.Record, binaries []conformance.Binary) map[conformance.Swept][]string {
+func stopsOf(
+	t *testing.T, cases []conformance.Case, record conformance.Record, binaries []conformance.Binary,
+) map[conformance.Swept][]string {
 	t.Helper()
 	stops := map[conformance.Swept][]string{}
 	for _, c := range cases {
@@ -54,7 +57,8 @@ func stopsOf(t *testing.T, cases []conformance.Case, record conformance.Record, 
 				if !slices.Contains(binaries, result.Binary) {
 					continue
 				}
-				findings := analysis.Gate(Run{Call: call, Stateless: func() bool { return false }}, Target{Release: result.Binary.Version()})
+				findings := analysis.Gate(Run{Call: call, Stateless: func() bool { return false }},
+					Target{Release: result.Binary.Version()})
 				if key := (conformance.Swept{Case: c.Name, Binary: result.Binary}); finding.Count(findings, finding.Error) > 0 {
 					stops[key] = append(stops[key], command)
 				}
@@ -88,7 +92,10 @@ func sweepMissing(t *testing.T, cases []conformance.Case, record conformance.Rec
 		for _, c := range cases {
 			key := conformance.Swept{Case: c.Name, Binary: sweeper.Binary}
 			saving.Lock()
-			missing := slices.DeleteFunc(stops[key], func(command string) bool { _, played := sweeps[key][command]; return played })
+			missing := slices.DeleteFunc(stops[key], func(command string) bool {
+				_, played := sweeps[key][command]
+				return played
+			})
 			saving.Unlock()
 			if len(missing) == 0 {
 				continue
@@ -123,7 +130,8 @@ func TestEveryStopIsARecordedFailure(t *testing.T) {
 	var binaries []conformance.Binary
 	totals := map[string]int{}
 	for key, outcomes := range sweeps {
-		if totals["played"] += len(outcomes); !slices.Contains(binaries, key.Binary) {
+		totals["played"] += len(outcomes)
+		if !slices.Contains(binaries, key.Binary) {
 			binaries = append(binaries, key.Binary)
 		}
 	}
@@ -132,19 +140,25 @@ func TestEveryStopIsARecordedFailure(t *testing.T) {
 			t.Errorf("%s has no results for %s", conformance.SweepFile, name)
 		}
 	}
-	notSetUp := regexp.MustCompile(`Backend initialization required,|Cloud backend initialization|not installed|Inconsistent dependency lock|No value for required variable`)
+	notSetUp := regexp.MustCompile(
+		`Backend initialization required,|Cloud backend initialization|not installed|` +
+			`Inconsistent dependency lock|No value for required variable`)
 	for key, commands := range stopsOf(t, cases, record, binaries) {
 		for _, command := range commands {
 			totals["stopped"]++
 			switch refusal, played := sweeps[key][command]; {
 			case !played:
-				t.Errorf("%s: %s is stopped on %s, but was never played; run this test with -sweep %[3]s", key.Case, command, key.Binary)
+				t.Errorf("%s: %s is stopped on %s, but was never played; run this test with -sweep %[3]s", key.Case,
+					command, key.Binary)
 			case refusal == "":
 				t.Errorf("%s: %s runs on %s, but is stopped", key.Case, command, key.Binary)
 			case notSetUp.MatchString(refusal):
-				// A backend that needs a real service cannot be set up here. The command still has no way to succeed if init is refused too.
-				if totals["for want of an init that is refused too"]++; sweeps[key]["init"] == "" {
-					t.Errorf("%s: %s is stopped on %s, but its failure there proves nothing: %s", key.Case, command, key.Binary, refusal)
+				// A backend that needs a real service cannot be set up here.
+				// The command still has no way to succeed if init is refused too.
+				totals["for want of an init that is refused too"]++
+				if sweeps[key]["init"] == "" {
+					t.Errorf("%s: %s is stopped on %s, but its failure there proves nothing: %s", key.Case, command,
+						key.Binary, refusal)
 				}
 			}
 		}

@@ -39,8 +39,10 @@ func TestSupportNote(t *testing.T) {
 			{inYear(2027, "1.13.99", "1.13.99"), "", ""},
 			{arm, "OpenTofu 1.13.13 belongs to the last minor version that is built for linux_arm", ""},
 			{on("1.9.1"), "OpenTofu 1.9.1 is out of support and lacks 24 security updates", "Move to 1.12.15."},
-			{on("1.12.6"), "OpenTofu 1.12.6 lacks 3 security updates. Some of the fixes up to 1.12.15" + unknown, "Move to 1.12.15."},
-			{on("1.13.10"), "OpenTofu 1.13.10 lacks 1 security update. Some of the fixes up to 1.13.13" + unknown, "Move to 1.13.13."},
+			{on("1.12.6"), "OpenTofu 1.12.6 lacks 3 security updates. Some of the fixes up to 1.12.15" + unknown,
+				"Move to 1.12.15."},
+			{on("1.13.10"), "OpenTofu 1.13.10 lacks 1 security update. Some of the fixes up to 1.13.13" + unknown,
+				"Move to 1.13.13."},
 			{
 				inYear(2027, "1.13.13", "1.13.99"),
 				"OpenTofu 1.13.13 is not the newest patch. Some of the fixes up to 1.13.99" + unknown, "Move to 1.13.99.",

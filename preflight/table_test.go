@@ -42,7 +42,7 @@ func firedRows(t *testing.T) map[*Rule]bool {
 			for _, u := range slices.Concat(analysis.uses, analysis.commandUses(call, analysis.config[0])) {
 				fired[u.rule] = true
 			}
-			view := analysis.survey(analysis.config[0])
+			view := analysis.indexedView(analysis.config[0])
 			for _, rule := range Rules {
 				fired[rule] = fired[rule] || rule.isClue() && len(view.cluesOf(rule)) > 0
 			}

@@ -14,7 +14,7 @@ import (
 // so that a machine which is offline later can still check state. Only an interruption fails the command.
 func (a *app) supplyStateCheck(versions []release.Version, add func() (release.Version, error)) error {
 	needed := slices.ContainsFunc(versions, func(v release.Version) bool { return !release.Forgets.Contains(v) })
-	if !needed || a.catalog.Settings.Disabled(preflight.KeptInState.ID) {
+	if !needed || a.catalog.Settings.Disabled(preflight.SkipDestroyInState.ID) {
 		return nil
 	}
 	added, err := add()

@@ -17,7 +17,7 @@ import (
 )
 
 // scanTemplates stands in for the preflight's scanner. It finds the outputs that are a call to templatefile.
-func scanTemplates(file *syntax.File, _ Kind) (_ []Sighting, includes []Include) {
+func scanTemplates(file *syntax.File, _ Kind) (_ []Match, includes []Include) {
 	for _, output := range syntax.Blocks(file.Body, "output") {
 		if call, ok := syntax.Argument(output, "value").(*hclsyntax.FunctionCallExpr); ok {
 			includes = append(includes, Include{Path: PatternOf(call.Args[0])})

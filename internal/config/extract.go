@@ -10,7 +10,7 @@ import (
 )
 
 // Scanner finds the constructs that rules apply to. It must depend on nothing but its arguments.
-type Scanner func(file *syntax.File, kind Kind) ([]Sighting, []Include)
+type Scanner func(file *syntax.File, kind Kind) ([]Match, []Include)
 
 // extractor gathers the facts of one file, piece by piece.
 type extractor struct {
@@ -23,7 +23,7 @@ type extractor struct {
 	mentions mentions
 	// weight is that of the facts so far. Nothing more is gathered once it passes maxFileWeight.
 	weight int
-	// repeats counts the sightings of each rule.
+	// repeats counts the matches of each rule.
 	repeats map[int]int
 	// values is nil unless the file is being parsed a second time.
 	values values
@@ -79,15 +79,15 @@ func (e *extractor) piece(piece *syntax.File) bool {
 			e.replaces([]*hclsyntax.Block{block})
 		}
 	}
-	sightings, includes := e.scan(piece, e.kind)
+	matches, includes := e.scan(piece, e.kind)
 	e.Ignores = append(e.Ignores, Ignores(piece)...)
 	e.Includes = append(e.Includes, includes...)
-	for _, sighting := range sightings {
-		e.addSighting(sighting)
+	for _, match := range matches {
+		e.addMatch(match)
 	}
 
 	e.weight += e.weightSince(&before)
-	if e.weight <= maxFileWeight && len(sightings) <= MaxSightings {
+	if e.weight <= maxFileWeight && len(matches) <= MaxMatches {
 		return true
 	}
 	e.Facts = before
@@ -102,15 +102,15 @@ func (e *extractor) note(fault syntax.Fault) {
 	}
 }
 
-func (e *extractor) addSighting(sighting Sighting) {
+func (e *extractor) addMatch(match Match) {
 	if e.repeats == nil {
 		e.repeats = map[int]int{}
 	}
-	e.repeats[sighting.Row]++
-	if sighting.Silent || e.repeats[sighting.Row] <= maxRepeats {
-		e.Sightings = append(e.Sightings, sighting)
+	e.repeats[match.Row]++
+	if match.Silent || e.repeats[match.Row] <= maxRepeats {
+		e.Matches = append(e.Matches, match)
 	} else if e.Facts.Fault.Text == "" {
-		e.note(syntax.Fault{Text: fmt.Sprintf("more than %d places like this one", maxRepeats), Span: sighting.Span})
+		e.note(syntax.Fault{Text: fmt.Sprintf("more than %d places like this one", maxRepeats), Span: match.Span})
 	}
 }
 

@@ -29,9 +29,9 @@ type Facts struct {
 	Replaces []string
 	Ignores  []Ignore
 
-	// Sightings and Includes come from the Scanner.
-	Sightings []Sighting
-	Includes  []Include
+	// Matches and Includes come from the Scanner.
+	Matches  []Match
+	Includes []Include
 }
 
 // Constraint is a required_version, or the opentofu argument of a language block.
@@ -124,7 +124,7 @@ type Ignore struct {
 type Reach uint8
 
 const (
-	// Evaluated is certain, given the proviso's Local if it names one.
+	// Evaluated is certain, given the condition's Local if it names one.
 	Evaluated Reach = iota
 	// Possible depends on values.
 	Possible
@@ -134,8 +134,8 @@ const (
 	Unreached
 )
 
-// Proviso is the condition under which OpenTofu evaluates an expression.
-type Proviso struct {
+// Condition says when OpenTofu evaluates an expression.
+type Condition struct {
 	Reach Reach
 	// Local names a declaration, mostly a local value, that has to be Truthy, or Falsy if Negated.
 	Local   string
@@ -144,22 +144,22 @@ type Proviso struct {
 	Owner string
 }
 
-// Sighting is one place where a file has a construct that a rule applies to.
-type Sighting struct {
+// Match is one place where a file has a construct that a rule applies to.
+type Match struct {
 	Row int
 	// Silent is set if it never becomes a finding itself, and only informs other rules.
 	Silent bool
 	// Subject is what messages name; Related is a declaration that the rule will look up.
 	Subject, Related string
 	Span             syntax.Span
-	Proviso          Proviso
+	Condition        Condition
 	Edits            []finding.Edit
 }
 
 // Include is a call to templatefile.
 type Include struct {
-	Path    Pattern
-	Proviso Proviso
+	Path      Pattern
+	Condition Condition
 }
 
 func (f *Facts) code(c *wire.Coder) {
@@ -175,7 +175,7 @@ func (f *Facts) code(c *wire.Coder) {
 	wire.Slice(&f.Backends, c, (*BackendBlock).code)
 	wire.Slice(&f.Replaces, c, wire.String)
 	wire.Slice(&f.Ignores, c, (*Ignore).Code)
-	wire.Slice(&f.Sightings, c, (*Sighting).code)
+	wire.Slice(&f.Matches, c, (*Match).code)
 	wire.Slice(&f.Includes, c, (*Include).code)
 }
 
@@ -231,20 +231,20 @@ func (i *Ignore) Code(c *wire.Coder) {
 	wire.Number(&i.To, c)
 }
 
-func (g *Proviso) code(c *wire.Coder) {
+func (g *Condition) code(c *wire.Coder) {
 	wire.Number(&g.Reach, c)
 	wire.String(&g.Local, c)
 	wire.Bool(&g.Negated, c)
 	wire.String(&g.Owner, c)
 }
 
-func (m *Sighting) code(c *wire.Coder) {
+func (m *Match) code(c *wire.Coder) {
 	wire.Number(&m.Row, c)
 	wire.Bool(&m.Silent, c)
 	wire.String(&m.Subject, c)
 	wire.String(&m.Related, c)
 	codeSpan(&m.Span, c)
-	m.Proviso.code(c)
+	m.Condition.code(c)
 	wire.Slice(&m.Edits, c, func(e *finding.Edit, c *wire.Coder) {
 		wire.Number(&e.Offset, c)
 		wire.String(&e.Old, c)
@@ -254,5 +254,5 @@ func (m *Sighting) code(c *wire.Coder) {
 
 func (i *Include) code(c *wire.Coder) {
 	wire.String(&i.Path, c)
-	i.Proviso.code(c)
+	i.Condition.code(c)
 }

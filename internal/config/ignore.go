@@ -29,7 +29,7 @@ func Ignores(file *syntax.File) []Ignore {
 	for number, text := range file.Lines() {
 		line := string(bytes.TrimSpace(text))
 		for rule := range ignoredRules(line) {
-			if len(found) < MaxSightings {
+			if len(found) < MaxMatches {
 				found = append(found, Ignore{Rule: rule, From: number, To: number})
 			}
 		}

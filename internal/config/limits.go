@@ -9,9 +9,9 @@ const (
 	placeWeight = 8 << 10
 	// entryWeight is that of a small fact with its entry in an index.
 	entryWeight = 128
-	// MaxSightings is the most that a Scanner need return for one piece.
-	MaxSightings = 50_000
-	// maxRepeats bounds one rule's sightings in a file, so that they leave room for the other rules'.
+	// MaxMatches is the most that a Scanner need return for one piece.
+	MaxMatches = 50_000
+	// maxRepeats bounds one rule's matches in a file, so that they leave room for the other rules'.
 	maxRepeats = 10_000
 
 	// maxParsing is how many bytes of source are parsed at once. A larger file is parsed alone.
@@ -31,12 +31,12 @@ const (
 func (f *Facts) weightSince(earlier *Facts) int {
 	const copies = 3
 	weight := 0
-	for _, sighting := range f.Sightings[len(earlier.Sightings):] {
-		text := len(sighting.Subject) + len(sighting.Related) + len(sighting.Proviso.Owner) + len(sighting.Proviso.Local)
-		for _, edit := range sighting.Edits {
+	for _, match := range f.Matches[len(earlier.Matches):] {
+		text := len(match.Subject) + len(match.Related) + len(match.Condition.Owner) + len(match.Condition.Local)
+		for _, edit := range match.Edits {
 			text += len(edit.Old) + len(edit.New)
 		}
-		if sighting.Silent {
+		if match.Silent {
 			weight += 2*entryWeight + copies*text
 		} else {
 			weight += max(placeWeight, copies*text)

@@ -295,19 +295,19 @@ func (w *walk) includeTemplates() {
 		for _, include := range includes {
 			template := w.file(cmdline.Within(w.request.Dir, include.Path.locate(moduleDir)), TemplateFile)
 			module.Templates = append(module.Templates,
-				Template{File: template, Caller: include.caller, Proviso: include.Proviso})
+				Template{File: template, Caller: include.caller, Condition: include.Condition})
 		}
 	}
 }
 
-// boundTemplates reads the templates. Every call of a template checks all of its sightings again,
-// so the number of calls times the number of sightings is limited.
+// boundTemplates reads the templates. Every call of a template checks all of its matches again,
+// so the number of calls times the number of matches is limited.
 func (w *walk) boundTemplates() {
 	w.read()
 	room := maxRepeats
 	for _, module := range w.Modules {
 		module.Templates = slices.DeleteFunc(module.Templates, func(template Template) bool {
-			room -= len(template.File.Sightings)
+			room -= len(template.File.Matches)
 			return room < 0
 		})
 	}

@@ -77,7 +77,7 @@ func (m *Module) IsDownload(place finding.Place) bool {
 // Template is a template file and the call that renders it.
 type Template struct {
 	File, Caller *File
-	Proviso      Proviso
+	Condition    Condition
 }
 
 // Lookup finds a declaration, with overrides applied.

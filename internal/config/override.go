@@ -69,7 +69,7 @@ func labelsOf(block *hclsyntax.Block) string {
 	return labels
 }
 
-// clip shortens a long name, because every sighting in the block holds a copy of it.
+// clip shortens a long name, because every match in the block holds a copy of it.
 func clip(name string) string { return name[:min(len(name), 256)] }
 
 // replaces notes the owners that the last of blocks sets.

@@ -104,7 +104,7 @@ func (l *Loader) reread(file *File, into *extractor) error {
 		same = file.IsGenerated() || sum == l.table.Sum(file.key())
 		if same {
 			into.read(source, file.form())
-			into.File, into.Sightings = nil, nil // Neither is needed, and each can be large.
+			into.File, into.Matches = nil, nil // Neither is needed, and each can be large.
 		}
 	}
 	if file.IsGenerated() {

@@ -74,7 +74,7 @@ func tally(findings []finding.Finding) string {
 	var parts []string
 	for _, same := range groupBy(findings, ruleOf) {
 		switch rule := same[0].Rule; {
-		case rule == preflight.LockPinDropped.ID:
+		case rule == preflight.LockedVersionDropped.ID:
 			parts = append(parts, finding.Plural(len(same), "locked version")+" to copy")
 		case len(same) > 1:
 			parts = append(parts, fmt.Sprintf("%s ×%d", rule, len(same)))
@@ -92,7 +92,7 @@ func (r *Row) kinds() string {
 	}
 	var parts []string
 	for _, f := range r.causes {
-		if f.Rule == preflight.LockPinDropped.ID {
+		if f.Rule == preflight.LockedVersionDropped.ID {
 			parts = append(parts, "locked versions to copy")
 		} else {
 			parts = append(parts, f.Rule)

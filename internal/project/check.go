@@ -102,7 +102,7 @@ func (d Decision) checked(portable bool) Decision {
 		findings = slices.Concat(findings, r.Portable())
 	}
 	providers, unasked := d.judgeProviders()
-	seen := slices.Concat(d.lockedVersionsAtRisk(preflight.LockPinDropped), d.plainText(),
+	seen := slices.Concat(d.lockedVersionsAtRisk(preflight.LockedVersionDropped), d.plainText(),
 		d.savedBackend(), d.strandedProviders(), providers, r.pinObservations())
 	seen = slices.Concat(seen, r.everyWorkspaceFaults(v), r.constraintObservations(v), preflight.Unseen(r.View(v)))
 	seen = slices.Concat(seen, r.legacyProviders(v, finding.Error), r.afterFirstApply(v, false))

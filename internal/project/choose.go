@@ -79,7 +79,7 @@ func (r *Root) needs() []resolve.Need {
 // needOf turns something in local state that a release mishandles into a need for a release that handles it.
 func needOf(fault preflight.Observation) resolve.Need {
 	first, _, _ := strings.Cut(fault.Subject, ", ")
-	if fault.Rule == preflight.KeptInState {
+	if fault.Rule == preflight.SkipDestroyInState {
 		return resolve.Need{
 			Strength: resolve.Safety, Allowed: release.Forgets.Set(), Place: fault.Place.File, What: "skip_destroy on " + first,
 		}

@@ -164,7 +164,7 @@ func (d Decision) copiedEntryFailed(copied lockfile.Entries, copiesRemoved bool)
 		ways = append(ways,
 			lockfile.Name+" is unchanged. To copy no locked versions, set TOFUW_DISABLE="+settings.LockCarry+".")
 	}
-	o := warning(preflight.CarriedPinFailed, finding.Place{}, finding.Abridged(missing, 5))
+	o := warning(preflight.CopiedEntryFailed, finding.Place{}, finding.Abridged(missing, 5))
 	o.Fix = strings.Join(ways, " ")
 	return []preflight.Observation{o}
 }

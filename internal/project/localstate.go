@@ -55,8 +55,8 @@ func (r *Root) localState(v release.Version) (summary state.Summary) {
 func (r *Root) stateFaults(v release.Version, paths ...string) (seen []preflight.Observation) {
 	for _, path := range paths {
 		summary, _ := r.readState(path) // The state check deals with a file that cannot be read directly.
-		if len(summary.SkipDestroy) > 0 && !release.Forgets.Contains(v) && !r.disabled(preflight.KeptInState) {
-			seen = append(seen, stateFault(preflight.KeptInState, finding.WholeFile(path), summary.SkipDestroy))
+		if len(summary.SkipDestroy) > 0 && !release.Forgets.Contains(v) && !r.disabled(preflight.SkipDestroyInState) {
+			seen = append(seen, stateFault(preflight.SkipDestroyInState, finding.WholeFile(path), summary.SkipDestroy))
 		}
 		if len(summary.Ephemerals) > 0 && !release.ParsesEphemeralChecks.Contains(v) && !r.disabled(preflight.StateUnparsable) {
 			seen = append(seen, stateFault(preflight.StateUnparsable, finding.WholeFile(path), summary.Ephemerals))

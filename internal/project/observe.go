@@ -49,13 +49,13 @@ func (d Decision) commandObservations() []preflight.Observation {
 func (d Decision) lockOutlook() *preflight.Rule {
 	switch {
 	case d.Root.Call.LockFileReadOnly():
-		return preflight.LockPinReadOnly
+		return preflight.LockedVersionReadOnly
 	case d.Root.CopiesLockedVersions():
-		return preflight.LockPinCarried
+		return preflight.LockedVersionCopied
 	case d.isInit():
-		return preflight.LockPinUpgraded
+		return preflight.LockedVersionUpgraded
 	}
-	return preflight.LockPinDropped
+	return preflight.LockedVersionDropped
 }
 
 // Usage is how the configuration names its providers.
@@ -77,10 +77,10 @@ func (d Decision) lockedVersionsAtRisk(outlook *preflight.Rule) []preflight.Obse
 		o := warning(outlook, finding.Place{File: lock.Path, Span: m.Span}, m.Provider+" "+m.Version)
 		o.Ignores = lock.Ignores
 		switch {
-		case outlook == preflight.LockPinReadOnly && usage.FailsReadOnly(m):
+		case outlook == preflight.LockedVersionReadOnly && usage.FailsReadOnly(m):
 			o.Severity = finding.Error
-		case outlook != preflight.LockPinReadOnly && m.HasOtherVersion:
-			o.Rule = preflight.LockPinRivalled
+		case outlook != preflight.LockedVersionReadOnly && m.HasOtherVersion:
+			o.Rule = preflight.LockedVersionRivalled
 		}
 		seen = append(seen, o)
 	}
@@ -119,7 +119,7 @@ func (d Decision) savedBackend() []preflight.Observation {
 func (r *Root) pinObservations() []preflight.Observation {
 	var seen []preflight.Observation
 	for _, loser := range r.Pins.Losers {
-		seen = append(seen, warning(preflight.PinOutvoted, placeOf(loser),
+		seen = append(seen, warning(preflight.PinIgnored, placeOf(loser),
 			"it says "+loser.Text+", but "+r.Pins.Pin.Place+" comes first and says "+r.Pins.Pin.Text))
 	}
 	for _, remark := range slices.Concat(r.Pins.Unfollowed, r.foreignPins()) {

@@ -93,19 +93,19 @@ const (
 func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 	locked := []string{lockName, lockedNull}
 	examples := map[*preflight.Rule]example{
-		preflight.LockPinDropped:  {"plan", locked},
-		preflight.LockPinCarried:  {"init", locked},
-		preflight.LockPinUpgraded: {"init -upgrade", locked},
-		preflight.LockPinReadOnly: {"init -lockfile=readonly", locked},
-		preflight.LockPinRivalled: {"init",
+		preflight.LockedVersionDropped:  {"plan", locked},
+		preflight.LockedVersionCopied:   {"init", locked},
+		preflight.LockedVersionUpgraded: {"init -upgrade", locked},
+		preflight.LockedVersionReadOnly: {"init -lockfile=readonly", locked},
+		preflight.LockedVersionRivalled: {"init",
 			[]string{lockName, lockedNull + `provider "registry.opentofu.org/hashicorp/null" { version = "3.3.0" }`}},
-		preflight.CarriedPinFailed: {"FAILS=1 init", locked},
+		preflight.CopiedEntryFailed: {"FAILS=1 init", locked},
 		preflight.PlatformsLost: {"init",
 			[]string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"h1:b\"]\n}", 1)}},
 		preflight.InitMissing:               {"plan", []string{lockName, nullCopy, terraformsNull, ""}},
 		preflight.StateNamesTerraform:       {"show", []string{stateName, terraformsState}},
 		preflight.StateUnparsable:           {"TOFUW_VERSION=1.10.10 plan", []string{stateName, ephemeralState}},
-		preflight.KeptInState:               {"TOFUW_VERSION=1.11.5 refresh", []string{stateName, skipDestroyState}},
+		preflight.SkipDestroyInState:        {"TOFUW_VERSION=1.11.5 refresh", []string{stateName, skipDestroyState}},
 		preflight.StateUnchecked:            {"TOFUW_VERSION=1.11.5 apply", []string{"backend.tf", s3Backend}},
 		preflight.EncryptionVariableIgnored: {"TOFUW_VERSION=1.6.3 TF_ENCRYPTION={} apply", nil},
 		preflight.EncryptionFileSkipped: {"TOFUW_VERSION=1.7.10 apply",
@@ -118,7 +118,7 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 		preflight.ProviderMirrorHost: {"init -plugin-dir=plugins",
 			[]string{"plugins/registry.terraform.io/hashicorp/null/1.0.0/linux_amd64/program", ""}},
 		preflight.WrongEngine:    {"init", []string{".terraform-version", "1.9.8"}},
-		preflight.PinOutvoted:    {"init", []string{".opentofu-version", "1.9.1", ".tool-versions", "opentofu 1.11.5"}},
+		preflight.PinIgnored:     {"init", []string{".opentofu-version", "1.9.1", ".tool-versions", "opentofu 1.11.5"}},
 		preflight.PinUnfollowed:  {"init", []string{"terragrunt.hcl", `terraform_version_constraint = run_cmd("false")`}},
 		preflight.PinNotAllowed:  {"TOFUW_REQUIRE=>1.10 check", []string{".opentofu-version", "1.9.1"}},
 		preflight.ReleaseGuessed: {"check", nil},
@@ -148,7 +148,7 @@ func TestEverySetupRowFiresAndCanBeDisabled(t *testing.T) {
 			fired := func(f finding.Finding) bool {
 				// Rows that share their words differ in their fix.
 				return f.Rule == rule.ID && strings.HasPrefix(f.Title, opening) &&
-					(f.Fix == rule.Fix || rule.ID != preflight.LockPinDropped.ID)
+					(f.Fix == rule.Fix || rule.ID != preflight.LockedVersionDropped.ID)
 			}
 			if findings := e.findings(t, ""); !slices.ContainsFunc(findings, fired) {
 				t.Errorf("it does not fire: %+v", findings)
@@ -216,9 +216,9 @@ func TestFirstDayRowsKeepQuiet(t *testing.T) {
 		{preflight.StateUnparsable, example{old + "TF_WORKSPACE=blue plan", []string{stateName, ephemeralState}}},
 		{preflight.StateUnparsable,
 			example{old + "init -reconfigure", []string{stateName, ephemeralState, "backend.tf", localBackend}}},
-		{preflight.CarriedPinFailed, example{"FAILS=1 init", []string{lockName, lockedNull, installed, ""}}},
-		{preflight.CarriedPinFailed, example{"FAILS=1 init -upgrade", []string{lockName, lockedNull}}},
-		{preflight.CarriedPinFailed,
+		{preflight.CopiedEntryFailed, example{"FAILS=1 init", []string{lockName, lockedNull, installed, ""}}},
+		{preflight.CopiedEntryFailed, example{"FAILS=1 init -upgrade", []string{lockName, lockedNull}}},
+		{preflight.CopiedEntryFailed,
 			example{"FAILS=1 init", []string{lockName, lockedNull + strings.Replace(nullCopy, "3.2", "3.3", 1)}}},
 		{preflight.PlatformsLost,
 			example{"init", []string{lockName, strings.Replace(lockedNull, "}", "hashes = [\"h1:a\", \"zh:b\"]\n}", 1)}}},

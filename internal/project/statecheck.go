@@ -29,7 +29,7 @@ func (d Decision) checkState() (ruling Ruling, clean bool) {
 	if !targets.none() || call.Command == cmdline.Plan && call.File("out") != "" {
 		ruling.Findings = d.report(d.plainText())
 	}
-	if (len(ruling.Findings) == 0 || !mode.Stops()) && !targets.none() && !d.Root.disabled(preflight.KeptInState) {
+	if (len(ruling.Findings) == 0 || !mode.Stops()) && !targets.none() && !d.Root.disabled(preflight.SkipDestroyInState) {
 		protected, err := d.skipDestroyIn(targets)
 		if errors.Is(err, exec.ErrInterrupted) {
 			return Ruling{Stop: err}, false
@@ -89,7 +89,7 @@ func stem(path string) string {
 func (r *Root) skipDestroyObservations(protected []string, fault error) []preflight.Observation {
 	switch {
 	case len(protected) > 0:
-		return []preflight.Observation{stateFault(preflight.KeptInState, finding.Place{}, protected)}
+		return []preflight.Observation{stateFault(preflight.SkipDestroyInState, finding.Place{}, protected)}
 	case fault == nil:
 		return nil
 	case r.mayHaveSkipDestroy(r.Workspace()):

@@ -6,8 +6,9 @@ import (
 	"tofuw/internal/config"
 )
 
-// survey is a view, with the indexes that let a rule look beyond its own module. Each is built when it is first needed.
-type survey struct {
+// indexedView is a view, with the indexes that let a rule look beyond its own module.
+// Each is built when it is first needed.
+type indexedView struct {
 	*config.View
 	rules    []*Rule
 	clues    map[*Rule][]clue
@@ -16,27 +17,29 @@ type survey struct {
 
 // clue is a match of a rule that has no ID. Such a rule reports nothing, and other rules look its matches up.
 type clue struct {
-	*config.Sighting
+	*config.Match
 	module *config.Module
 	file   *config.File
 }
 
 func (r *Rule) isClue() bool { return r.ID == "" }
 
-func (a *Analysis) survey(view *config.View) *survey { return &survey{View: view, rules: a.rules} }
+func (a *Analysis) indexedView(view *config.View) *indexedView {
+	return &indexedView{View: view, rules: a.rules}
+}
 
 // cluesOf lists a rule's matches in module and test files, apart from those that an override file replaces.
-func (s *survey) cluesOf(row *Rule) []clue {
+func (s *indexedView) cluesOf(row *Rule) []clue {
 	clues, known := s.clues[row]
 	if known {
 		return clues
 	}
 	gather := func(module *config.Module, files []*config.File) {
 		for _, file := range files {
-			for i := range file.Sightings {
-				sighting := &file.Sightings[i]
-				if s.rules[sighting.Row] == row && !file.Fault.Syntax && !module.Replaced(file, sighting.Proviso.Owner) {
-					clues = append(clues, clue{sighting, module, file})
+			for i := range file.Matches {
+				match := &file.Matches[i]
+				if s.rules[match.Row] == row && !file.Fault.Syntax && !module.Replaced(file, match.Condition.Owner) {
+					clues = append(clues, clue{match, module, file})
 				}
 			}
 		}
@@ -53,12 +56,12 @@ func (s *survey) cluesOf(row *Rule) []clue {
 }
 
 // hasClue reports whether a rule has a match in the folder with that related name.
-func (s *survey) hasClue(row *Rule, folder *config.Folder, related string) bool {
+func (s *indexedView) hasClue(row *Rule, folder *config.Folder, related string) bool {
 	return slices.ContainsFunc(s.cluesOf(row), func(c clue) bool { return c.module.Folder == folder && c.Related == related })
 }
 
 // below returns the module of a folder and all that it calls, directly or not. A nil folder has none.
-func (s *survey) below(top *config.Folder) map[*config.Module]bool {
+func (s *indexedView) below(top *config.Folder) map[*config.Module]bool {
 	if s.byFolder == nil {
 		s.byFolder = map[*config.Folder]*config.Module{}
 		for _, module := range slices.Backward(s.Modules) {
