@@ -66,13 +66,17 @@ func (entry JSON) messageWithoutRelease() string {
 
 // saysTheSame compares the messages of two entries with the same key. If the baseline has older wording,
 // it is enough that both messages name the same thing, such as an argument or a function.
-// A note holds counts, so it has to match word for word.
+// A note may hold counts, so only the words before its subject may differ.
 func (b Baseline) saysTheSame(old, entry JSON, f *Finding) bool {
 	if old.messageWithoutRelease() == entry.messageWithoutRelease() {
 		return true
 	}
-	if !b.isReworded || f.Severity == Note {
+	if !b.isReworded {
 		return false
+	}
+	if f.Severity == Note {
+		ending := ": " + f.Subject
+		return strings.HasSuffix(old.Message, ending) && strings.HasSuffix(entry.Message, ending)
 	}
 	isName := strings.Count(f.Subject, " ") <= 1 && mentions(entry.Message, f.Subject)
 	return !isName || mentions(old.Message, f.Subject)

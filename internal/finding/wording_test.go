@@ -72,3 +72,18 @@ func TestLabelsAreShownAndOtherStringsAreNot(t *testing.T) {
 		}
 	}
 }
+
+func TestARewordedNoteStaysKnownWhileItsSubjectIsTheSame(t *testing.T) {
+	baseline, err := ReadBaseline(strings.NewReader(`{"findings": [
+		{"rule": "r", "severity": "note", "file": "a", "line": 1, "message": "Old words: module.m, module.n"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for subject, want := range map[string]bool{"module.m, module.n": true, "module.n": false, "module.o": false} {
+		findings := []Finding{{Rule: "r", Place: WholeFile("a"), Subject: subject, Title: "New words: " + subject}}
+		baseline.Apply(findings, ".")
+		if findings[0].Known != want {
+			t.Errorf("%s: known is %t", subject, findings[0].Known)
+		}
+	}
+}
