@@ -65,17 +65,6 @@ func isResourceName(name config.Name) bool {
 	return strings.Contains(kind, "_") && kind != "required_providers"
 }
 
-// assertsOnAllInstances matches a reference to a whole module call, in a run that follows an apply.
-func assertsOnAllInstances(c *cursor) answer {
-	firstApply := c.testRuns().firstApply
-	follows := firstApply >= 0 && firstApply < c.top().TypeRange.Start.Byte
-	return assertsOnRoot(c).onlyIf(follows && syntax.Symbol(c.expr) != "")
-}
-
-func hasCountOrForEach(sc scope, m *config.Match) certainty {
-	return certainIf(!hasInstance(sc.Folder, m.Related), absent)
-}
-
 // appliesAfterRoot is related to the source of a module that a run applies, once another has applied the root module.
 func appliesAfterRoot(c *cursor) answer {
 	runs, run := c.testRuns(), c.top()

@@ -37,8 +37,6 @@ var exposureRules = []*Rule{
 	{What: "a provider function in an assertion", on: "test:call:provider::", match: inAssertion},
 	{What: "an assertion on a module without resources", on: "test:ref:module",
 		match: asks(assertsAfterApply), when: calleeIsNotInState},
-	{What: "a later assertion on all instances of a module", on: "test:ref:module",
-		match: asks(assertsOnAllInstances), when: hasCountOrForEach},
 	{What: "an assertion on a variable whose type has defaults", on: "test:ref:var",
 		match: asks(assertsOnGivenVariable), when: typeHasDefault},
 	typeWithDefault,
