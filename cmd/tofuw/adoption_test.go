@@ -126,7 +126,7 @@ func TestAdoptingTofuwMovesNothing(t *testing.T) {
 	}
 	adoptions := []adoption{{false, false}, {false, true}, {true, false}, {true, true}}
 	random := rand.New(rand.NewPCG(27, 1))
-	isSample := os.Getenv("TOFUW_TEST_LONG") == ""
+	isSample := !testtools.Long()
 	if isSample {
 		random.Shuffle(len(starts), func(i, j int) { starts[i], starts[j] = starts[j], starts[i] })
 		starts = starts[:4]

@@ -201,12 +201,14 @@ func realPlayers(t *testing.T, names ...string) []conformance.Player {
 	return players
 }
 
-// TestRecordHoldsOnRealBinaries replays every fifth case that needs no service.
+// TestRecordHoldsOnRealBinaries replays a sample of the cases that need no service.
 func TestRecordHoldsOnRealBinaries(t *testing.T) {
+	t.Parallel()
 	players, n := realPlayers(t, "tofu-1.9.1", "tofu-1.11.5", "terraform"), 0
+	every := testtools.Pick(20, 5)
 	eachCase(t, func(t *testing.T, c conformance.Case, results conformance.Record) {
 		n++
-		if n%5 != 0 || c.AcceptedIf != "" {
+		if n%every != 0 || c.AcceptedIf != "" {
 			return
 		}
 		t.Parallel()
@@ -224,6 +226,7 @@ func TestRecordHoldsOnRealBinaries(t *testing.T) {
 
 // TestFixesGetPastRealBinaries fixes each fixable case for each real binary that refused it, and runs it there.
 func TestFixesGetPastRealBinaries(t *testing.T) {
+	t.Parallel()
 	players := realPlayers(t, "tofu-1.9.1", "tofu-1.11.5")
 	if _, found := testtools.Find("tofu-1.6.3"); found {
 		players = append(players, realPlayers(t, "tofu-1.6.3")...)

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -127,7 +126,7 @@ func TestRealDestroyNoticeNamesWhatSurvives(t *testing.T) {
 		narrowing := []string{"", "-target", "-exclude", "-refresh=false"}[i%4]
 		cases = append(cases, destroyCase{remote: i/4%2 == 1, saved: i/8%2 == 1, narrowing: narrowing, seed: i})
 	}
-	if os.Getenv("TOFUW_TEST_LONG") == "" {
+	if !testtools.Long() {
 		cases = []destroyCase{cases[0], cases[2], cases[3], cases[4], cases[5], cases[9]}
 	}
 	for _, c := range cases {

@@ -38,7 +38,7 @@ type pair struct {
 func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 	t.Parallel()
 	seeds, steps := 3, 16
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		seeds, steps = 30, 40
 	}
 	for seed := range seeds {

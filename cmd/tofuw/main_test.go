@@ -58,7 +58,7 @@ func setUp() (stop func(), err error) {
 		return nil, err
 	}
 	fixture.tofuw = filepath.Join(fixture.dir, "bin", "tofuw")
-	build := exec.Command("go", "build", "-o", fixture.tofuw, ".")
+	build := exec.Command("go", "build", "-ldflags=-w", "-o", fixture.tofuw, ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)

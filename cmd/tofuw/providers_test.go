@@ -349,7 +349,7 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 		{"plugin cache from 1.12", "", "", "1.12.6", func(s *supply) { cached(s); lockedByTerraform(s, everyHash...) }},
 	} {
 		for j, version := range realReleases {
-			if c.only != "" && c.only != version || c.only == "" && j != i%2 && os.Getenv("TOFUW_TEST_LONG") == "" {
+			if c.only != "" && c.only != version || c.only == "" && j != i%2 && !testtools.Long() {
 				continue
 			}
 			t.Run(c.name+" on "+version, func(t *testing.T) {
@@ -368,7 +368,7 @@ func TestRealInitFailsWhereALookupSaysSo(t *testing.T) {
 func TestRealInitAgreesWithLookupsInRandomSupplies(t *testing.T) {
 	t.Parallel()
 	seeds, releases := 20, realReleases[:2]
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		seeds, releases = 300, realReleases
 	}
 	for seed := range seeds {

@@ -15,7 +15,6 @@ import (
 	"github.com/opentofu/tofu-exec/tfexec"
 	"github.com/opentofu/tofudl"
 
-	"tofuw/internal/cmdline"
 	"tofuw/internal/dev/conformance"
 	"tofuw/internal/dev/testmirror"
 	"tofuw/internal/dev/testtools"
@@ -37,7 +36,7 @@ func newRealUser(t *testing.T, files ...string) *user {
 		mirror, err := testmirror.New(filepath.Join(fixture.dir, "real"))
 		testtools.Must(t, err)
 		for version, path := range binaries {
-			testtools.Must(t, mirror.Publish(version, launcher(path)))
+			testtools.Must(t, mirror.Publish(version, testtools.Launcher(path)))
 		}
 		realMirror.Mirror = mirror
 	}
@@ -46,16 +45,11 @@ func newRealUser(t *testing.T, files ...string) *user {
 	return u.withProviders(t.TempDir())
 }
 
-// launcher is a release that becomes a real program. Unpacking 100 MB for every test would take most of the suite's time.
-func launcher(program string) []byte {
-	return []byte("#!/bin/sh\nexec " + cmdline.Quote(program) + " \"$@\"\n")
-}
-
 // withProviders keeps real binaries to a filesystem mirror of providers.
 func (u *user) withProviders(mirror string) *user {
 	env, err := conformance.Environment(u.t.TempDir(), mirror)
 	testtools.Must(u.t, err)
-	return u.with(env...)
+	return u.with(testtools.Thrifty(env)...)
 }
 
 const requires19 = "terraform {\n  required_version = \"~> 1.9.0\"\n}\n"

@@ -89,7 +89,7 @@ func newBackends(t *testing.T, program string) (m team, name string) {
 func TestRunWritesNothingHoweverAProgramIsCalled(t *testing.T) {
 	t.Parallel()
 	programs := []string{"terraform-0.13.7", "terraform-1.5.7", "terraform", "tofu-1.9.1", "tofu-1.11.5"}
-	isSample, random := os.Getenv("TOFUW_TEST_LONG") == "", rand.New(rand.NewPCG(28, 1))
+	isSample, random := !testtools.Long(), rand.New(rand.NewPCG(28, 1))
 	if isSample {
 		programs = []string{programs[random.IntN(3)], programs[3+random.IntN(2)]}
 	}
@@ -135,9 +135,7 @@ func TestRunWritesNothingHoweverAProgramIsCalled(t *testing.T) {
 
 // Without a rehearsal, each of those calls and each of those ways does change the backend.
 func TestTheHarmfulCallsAreHarmful(t *testing.T) {
-	if os.Getenv("TOFUW_TEST_LONG") == "" {
-		t.Skip("only with TOFUW_TEST_LONG")
-	}
+	testtools.NeedLong(t)
 	t.Parallel()
 	m, name := newBackends(t, "terraform-1.5.7")
 	var lines []string

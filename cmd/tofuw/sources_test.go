@@ -118,7 +118,7 @@ func TestRealInitAgreesWithLookupsInRandomFilesystemMirrors(t *testing.T) {
 	t.Parallel()
 	const rootsEach = 8
 	mirrors, releases, succeeded := 2, realReleases[:2], 0
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		mirrors, releases = 75, realReleases
 	}
 	for seed := range mirrors {

@@ -137,7 +137,7 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 func TestRealTerragruntsKeepAUnitOnTerraformUntilItHasAPin(t *testing.T) {
 	t.Parallel()
 	played := terragrunts[:1]
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		played = terragrunts
 	}
 	for _, terragrunt := range played {

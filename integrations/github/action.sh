@@ -18,7 +18,7 @@ build() (
   done
   unset "${!GO@}"
   env "${kept[@]}" GOENV=off GOTOOLCHAIN=local GOWORK=off CGO_ENABLED=0 \
-    go build -C "$GITHUB_ACTION_PATH" -trimpath -buildvcs=false -o "$1/" ./cmd/tofuw
+    go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$1/" ./cmd/tofuw
 )
 
 bin=$RUNNER_TEMP/tofuw-bin

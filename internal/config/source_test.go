@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -69,7 +68,7 @@ func refusedBy(t *testing.T, tofu string, calls, recorded []string) map[int]stri
 func TestOpenTofuSplitsRandomSourcesAlike(t *testing.T) {
 	t.Parallel()
 	tofu, random, count := testtools.Need(t, "tofu-1.11.5"), rand.New(rand.NewPCG(3, 4)), 150
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		count = 3000
 	}
 	var texts, respelled []string

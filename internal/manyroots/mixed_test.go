@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -192,7 +191,7 @@ func isPinned(files map[string]string, dir string) bool {
 
 func TestAProgramChangesOnlyIfAReportNamesTheRoot(t *testing.T) {
 	seeds := uint64(40)
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		seeds = 1000
 	}
 	naming := regexp.MustCompile(

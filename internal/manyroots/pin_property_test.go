@@ -90,7 +90,7 @@ func outcomes(t *testing.T, dirs []string, withVerdicts bool) map[string]outcome
 func TestEveryDirectoryEndsWhereTheReportSays(t *testing.T) {
 	movedLine := regexp.MustCompile(`(?m)^Moved .* to (?:OpenTofu )?(\S+): (.*)$`)
 	leftLine := regexp.MustCompile(`(?m)^Left .* on Terraform.*: (.*)$`)
-	for seed := range uint64(120) {
+	for seed := range testtools.Pick[uint64](40, 120) {
 		args := [][]string{{"pin", "1.12"}, {"migrate", ""}, {"pin", "1.11"}, {"migrate", "1.11"}}[seed%4]
 		t.Run(fmt.Sprint(args, seed), func(t *testing.T) {
 			dirs := randomRepository(t, rand.New(rand.NewPCG(seed, 19)))

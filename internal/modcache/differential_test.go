@@ -23,7 +23,7 @@ import (
 )
 
 func rounds(usual, long int) int {
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		return long
 	}
 	return usual

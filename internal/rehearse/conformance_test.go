@@ -1,7 +1,6 @@
 package rehearse
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +48,7 @@ func TestConformanceCases(t *testing.T) {
 	record, err := conformance.Recorded()
 	testtools.Must(t, err)
 	for _, c := range cases {
-		if !c.Warns && !c.NearMiss || os.Getenv("TOFUW_TEST_LONG") == "" && !slices.Contains(strings.Fields(sample), c.Name) {
+		if !c.Warns && !c.NearMiss || !testtools.Long() && !slices.Contains(strings.Fields(sample), c.Name) {
 			continue
 		}
 		want, why := report.Same, "it is a near miss"

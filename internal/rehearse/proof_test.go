@@ -131,7 +131,7 @@ func TestTheNewProgramAsksItsOwnRegistryForModules(t *testing.T) {
 	e.rehearse(theirs, newer, report.Differs, "module.shed.terraform_data.b: no-op → delete",
 		"module shed goes from 1.1.0 to 1.0.0")
 	both.OpenTofu.Module(address, "1.1.0", "main.tf", data("a", "1")+data("b", "1"))
-	if isLong {
+	if testtools.Long() {
 		e.rehearse(theirs, newer, report.Same)
 	}
 	both.OpenTofu.Demand("SECRET")
@@ -181,7 +181,7 @@ func TestTheNewProgramKeepsItsOwnLockEntries(t *testing.T) {
 	e.write(lockfile.Name,
 		testtools.Read(t, e.root, lockfile.Name)+"provider \""+openTofuHost+"acme/null\" {\n  version = \"2.0.0\"\n}\n")
 	e.rehearse(theirs, newer, report.Fails)
-	if isLong { // With no lock file, nothing is copied either.
+	if testtools.Long() { // With no lock file, nothing is copied either.
 		e.remove(lockfile.Name)
 		e.rehearse(theirs, newer, report.Fails)
 	}

@@ -77,7 +77,8 @@ func newExample(t *testing.T, files ...string) *example {
 	t.Parallel()
 	env, err := conformance.Environment(t.TempDir(), testtools.Need(t, "providers"))
 	testtools.Must(t, err)
-	e := &example{T: t, top: t.TempDir(), env: append(env, "PATH=/usr/bin:/bin"), options: Options{AllowEmpty: true}}
+	e := &example{T: t, top: t.TempDir(), options: Options{AllowEmpty: true}}
+	e.env = append(testtools.Thrifty(env), "PATH=/usr/bin:/bin")
 	e.root = filepath.Join(e.top, "root")
 	e.write(files...)
 	return e

@@ -173,7 +173,7 @@ func TestAStacksUnitsAreGeneratedAfresh(t *testing.T) {
 	e.withTerragrunt()
 	e.run("git", "init -q")
 	e.run(terragruntTool, "run --all --working-dir live apply")
-	if isLong {
+	if testtools.Long() {
 		e.expect(e.rehearseUnits("live/.terragrunt-stack/a")[0], report.Same, "0 changes")
 	}
 	e.write("live/terragrunt.stack.hcl", stack("2"))

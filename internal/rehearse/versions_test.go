@@ -93,9 +93,7 @@ func TestInitGetsNoFlagThatTerraform1Lacks(t *testing.T) {
 }
 
 func TestTerraform013CreatesNoWorkspace(t *testing.T) {
-	if !isLong {
-		t.Skip("only with TOFUW_TEST_LONG")
-	}
+	testtools.NeedLong(t)
 	server := newStateServer(t)
 	e := newExample(t, "main.tf", backendBlock("s3", fmt.Sprintf(`
 bucket = "bucket"

@@ -31,7 +31,7 @@ func copiedBy(t *testing.T, terragrunt, dir string) string {
 
 func TestTheWorkingCopyIsFoundInACheckoutEnteredThroughALink(t *testing.T) {
 	programs := []string{"terragrunt"}
-	if os.Getenv("TOFUW_TEST_LONG") != "" {
+	if testtools.Long() {
 		programs = append(programs, "terragrunt-0.67.16", "terragrunt-0.85.1")
 	}
 	for _, terragrunt := range programs {

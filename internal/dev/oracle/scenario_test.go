@@ -84,7 +84,7 @@ func (s scenario) build(t *testing.T) *world {
 	w := &world{scenario: s, registries: testregistry.Start(t)}
 	env, err := conformance.Environment(t.TempDir(), "")
 	testtools.Must(t, err)
-	env = append(env, "TF_CLI_CONFIG_FILE="+w.registries.Config, "TG_NON_INTERACTIVE=1")
+	env = append(testtools.Thrifty(env), "TF_CLI_CONFIG_FILE="+w.registries.Config, "TG_NON_INTERACTIVE=1")
 	var tools []string
 	if s.unit != "" {
 		tools = append(tools, "terragrunt")

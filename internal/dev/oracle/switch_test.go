@@ -4,9 +4,10 @@ package oracle
 
 import (
 	"fmt"
-	"os"
 	"sync"
 	"testing"
+
+	"tofuw/internal/dev/testtools"
 )
 
 // quickSeeds between them have each verdict, a unit, workspaces, -run and each kind of module.
@@ -19,7 +20,7 @@ const longSeeds = 100
 //	TOFUW_TEST_LONG=1 go test ./internal/dev/oracle -v -run 'Switch/^terraform-1.5.7$/^17$'
 func TestVerdictsAgreeWithTheRealSwitch(t *testing.T) {
 	for from, seeds := range quickSeeds {
-		if os.Getenv("TOFUW_TEST_LONG") != "" {
+		if testtools.Long() {
 			seeds = nil
 			for seed := range uint64(longSeeds) {
 				seeds = append(seeds, seed)

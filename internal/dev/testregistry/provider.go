@@ -101,7 +101,7 @@ func (r *Registry) Package(p Provider, platform string) []byte {
 		if len(found) == 0 {
 			r.t.Fatalf("there is no real provider for %s", p.Source)
 		}
-		program = testtools.Read(r.t, found[0])
+		program = string(testtools.Launcher(found[0]))
 	}
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)

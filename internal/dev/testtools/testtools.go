@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -47,6 +48,37 @@ func Skip(t testing.TB, what string) {
 		_ = log.Close()
 	}
 	t.Skip("skipped: " + what)
+}
+
+// Long reports whether this run tries every variant. An ordinary run has a seeded sample of them.
+func Long() bool { return os.Getenv("TOFUW_TEST_LONG") != "" }
+
+// Pick returns the first value in an ordinary run, and the second in a long one.
+func Pick[T any](ordinary, long T) T {
+	if Long() {
+		return long
+	}
+	return ordinary
+}
+
+// NeedLong skips a test in an ordinary run.
+func NeedLong(t testing.TB) {
+	t.Helper()
+	if !Long() {
+		t.Skip("only with TOFUW_TEST_LONG")
+	}
+}
+
+// Thrifty adds to an environment the variables that nearly halve what a real program's small plan costs:
+// it makes no certificate for each start of a provider, and collects garbage less often.
+func Thrifty(env []string) []string {
+	return append(env, "TF_DISABLE_PLUGIN_TLS=1", "GOGC=400")
+}
+
+// Launcher is a script that becomes a real program. It stands in for that program where a test packs or copies one,
+// since unpacking and hashing up to 100 MB each time would take most of the suite's time.
+func Launcher(program string) []byte {
+	return []byte("#!/bin/sh\nexec '" + strings.ReplaceAll(program, "'", `'\''`) + "' \"$@\"\n")
 }
 
 // Must stops the test on an error.

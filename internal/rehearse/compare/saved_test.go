@@ -25,7 +25,7 @@ type workshop struct {
 func newWorkshop(t *testing.T, files ...string) workshop {
 	env, err := conformance.Environment(t.TempDir(), testtools.Need(t, "providers"))
 	testtools.Must(t, err)
-	w := workshop{t, t.TempDir(), env}
+	w := workshop{t, t.TempDir(), testtools.Thrifty(env)}
 	testtools.Write(t, w.dir, files...)
 	return w
 }
@@ -145,7 +145,7 @@ check "absent" {
 		},
 	} {
 		programs := []string{"tofu-1.11.5"}
-		if os.Getenv("TOFUW_TEST_LONG") != "" {
+		if testtools.Long() {
 			programs = append(programs, "tofu-1.9.1")
 			if _, found := testtools.Find("tofu-1.12.6"); found {
 				programs = append(programs, "tofu-1.12.6")
