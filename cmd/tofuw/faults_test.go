@@ -204,28 +204,24 @@ func TestABadSignatureIsNoReasonToFallBack(t *testing.T) {
 // TestInputPastTheLimits runs under a cap of 512 MB on the data segment, which is where Go's heap and stacks count.
 func TestInputPastTheLimits(t *testing.T) {
 	t.Parallel()
-	for name, source := range map[string]func(n int) string{
-		"large.tf":      func(int) string { return strings.Repeat("#\n", 17<<20) },
-		"brackets.tf":   func(n int) string { return "locals {\n  a = " + strings.Repeat("[", n) },
-		"blocks.tf":     func(n int) string { return strings.Repeat("a {\n", n/4) },
-		"quotes.tf":     func(n int) string { return "locals {\n  a = " + strings.Repeat(`"${`, n/3) },
-		"hidden.tf":     func(n int) string { return "locals {\n  a = " + strings.Repeat(`["]",`, n/5) },
-		"unary.tf":      func(n int) string { return "locals {\n  a = " + strings.Repeat("!", n) },
-		"chain.tf":      func(n int) string { return "locals {\n  a = (" + strings.Repeat("a ? b :\n", n/8) },
-		"loop.tf":       func(n int) string { return "locals {\n  a = { # x\nfor\tk in b : k =>" + strings.Repeat("!\n", n/2) },
-		"unmatched.tf":  func(n int) string { return strings.Repeat("a {)\n", n/5) },
-		"late.tf":       func(n int) string { return strings.Repeat("\n", n) + "a = " + strings.Repeat("[", 1000) },
-		"directives.tf": func(n int) string { return "locals {\n  a = <<E\n" + strings.Repeat("%{ if a }\n", n/10) },
-		"deep.tf.json":  func(n int) string { return strings.Repeat(`{"a":`, n/5) },
+	const n = 30 << 20
+	for name, source := range map[string]func() string{
+		"large.tf":      func() string { return strings.Repeat("#\n", 17<<20) },
+		"brackets.tf":   func() string { return "locals {\n  a = " + strings.Repeat("[", n) },
+		"blocks.tf":     func() string { return strings.Repeat("a {\n", n/4) },
+		"quotes.tf":     func() string { return "locals {\n  a = " + strings.Repeat(`"${`, n/3) },
+		"hidden.tf":     func() string { return "locals {\n  a = " + strings.Repeat(`["]",`, n/5) },
+		"unary.tf":      func() string { return "locals {\n  a = " + strings.Repeat("!", n) },
+		"chain.tf":      func() string { return "locals {\n  a = (" + strings.Repeat("a ? b :\n", n/8) },
+		"loop.tf":       func() string { return "locals {\n  a = { # x\nfor\tk in b : k =>" + strings.Repeat("!\n", n/2) },
+		"unmatched.tf":  func() string { return strings.Repeat("a {)\n", n/5) },
+		"late.tf":       func() string { return strings.Repeat("\n", n) + "a = " + strings.Repeat("[", 1000) },
+		"directives.tf": func() string { return "locals {\n  a = <<E\n" + strings.Repeat("%{ if a }\n", n/10) },
+		"deep.tf.json":  func() string { return strings.Repeat(`{"a":`, n/5) },
 	} {
-		// A megabyte is past every limit but those on size. One input is nearly as large as a file may be.
-		size := 1 << 20
-		if testtools.Long() || name == "brackets.tf" {
-			size = 30 << 20
-		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u := newUser(t, name, source(size)).with("TOFUW_VERSION=1.12.6")
+			u := newUser(t, name, source()).with("TOFUW_VERSION=1.12.6")
 			capped := func(args ...string) outcome {
 				shell := []string{"-c", `ulimit -d 524288 && exec "$@"`, "sh", fixture.tofuw}
 				return u.capture(u.program("sh", append(shell, args...)...))

@@ -82,16 +82,17 @@ func longLocals(g *gauge, statement extent) *hclsyntax.Block {
 	if statement.tokens < worthCutting && statement.passed == 0 || len(g.levels) > 1 {
 		return nil
 	}
-	// The gauge has blanked the comments.
-	text := bytes.TrimRight(g.text[:statement.end], blanks)
-	header := bytes.TrimLeft(bytes.TrimPrefix(text[min(statement.start, len(text)):], []byte(byteOrderMark)), blanks)
+	// The gauge has blanked the comments. Trimming past the statement's start would go over a long run of blanks
+	// again for each part of it.
+	text := bytes.TrimRight(g.text[statement.start:statement.end], blanks)
+	header := bytes.TrimLeft(bytes.TrimPrefix(text, []byte(byteOrderMark)), blanks)
 	brace, isLocals := bytes.CutPrefix(header, []byte("locals"))
 	body, opens := bytes.CutPrefix(bytes.TrimLeft(brace, " \t"), []byte("{"))
 	if !isLocals || !opens || !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r"), []byte("\n")) ||
 		!bytes.HasSuffix(body, []byte("}")) {
 		return nil
 	}
-	end := len(text)
+	end := statement.start + len(text)
 	return &hclsyntax.Block{
 		Type: "locals", TypeRange: between(end-len(header), end-len(brace)),
 		OpenBraceRange: between(end-len(body)-1, end-len(body)), CloseBraceRange: between(end-1, end),
