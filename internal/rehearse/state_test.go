@@ -144,6 +144,7 @@ terraform {
     key_provider "pbkdf2" "main" {
       passphrase = var.passphrase
       iterations = 200000
+      hash_function = "sha256"
     }
     method "aes_gcm" "main" { keys = key_provider.pbkdf2.main }
     state { method = method.aes_gcm.main }
