@@ -60,9 +60,9 @@ func (c harmfulCall) line(way string) string {
 func newBackends(t *testing.T, program string) (m team, name string) {
 	t.Helper()
 	name, _, _ = strings.Cut(program, "-")
-	m, real := team{newRehearser(t), newStateStore(t)}, t.TempDir()
-	testtools.Must(t, os.Symlink(testtools.Need(t, program), filepath.Join(real, name)))
-	m.user = m.with("PATH="+real+":/usr/bin:/bin", "REAL="+real,
+	m, programs := team{newRehearser(t), newStateStore(t)}, t.TempDir()
+	testtools.Must(t, os.Symlink(testtools.Need(t, program), filepath.Join(programs, name)))
+	m.user = m.with("PATH="+programs+":/usr/bin:/bin", "REAL="+programs,
 		"STORE="+m.store.URL, "MISE_TRUSTED_CONFIG_PATHS="+m.dir, "MISE_OFFLINE=1",
 		"MISE="+testtools.Need(t, "mise"), "TERRAGRUNT="+testtools.Need(t, "terragrunt-0.67.16"))
 
@@ -76,7 +76,7 @@ func newBackends(t *testing.T, program string) (m team, name string) {
 		"http/main.tf", httpBackend(m.store.URL+"/state")+"resource \"null_resource\" \"a\" {}\nresource \"null_resource\" \"b\" {}\n",
 		"http/terragrunt.hcl", fmt.Sprintf(unit, name),
 		"http/other.json", `{"version":4,"terraform_version":"0.13.0","lineage":"other"}`,
-		"mise.toml", fmt.Sprintf("[env]\n_.path = %q\n", real+"/."), "wrappers/"+name, "#!/bin/sh\nexec \"$REAL/"+name+"\" \"$@\"\n")
+		"mise.toml", fmt.Sprintf("[env]\n_.path = %q\n", programs+"/."), "wrappers/"+name, "#!/bin/sh\nexec \"$REAL/"+name+"\" \"$@\"\n")
 	testtools.Must(t, os.Chmod(filepath.Join(m.dir, "wrappers", name), 0o700))
 	m.store.objects["/state"] = []byte(`{"version":4,"terraform_version":"0.13.0","lineage":"a","resources":[{"mode":"managed",` +
 		`"type":"null_resource","name":"a","provider":"provider[\"registry.terraform.io/hashicorp/null\"]","instances":[{"attributes":{"id":"1"}}]}]}`)

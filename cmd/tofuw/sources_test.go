@@ -63,14 +63,14 @@ func TestAMistypedSourcesSecretsAreInNoReportAndNoCacheFile(t *testing.T) {
 		"g/terragrunt.hcl", `terraform { source = "git::http:/bot:Qx7Zk@127.0.0.1:1/r.git" }`)
 	u = u.with("TOFUW_LOG=debug")
 	shown := u.run("status", "-json", "-fetch").exits(0, "127.0.0.1", "looks mistyped")
-	said := shown.stdout + shown.stderr
+	said := []string{shown.stdout, shown.stderr}
 	for _, format := range reportFormats {
 		shown = u.run("preflight", "-recursive", "-opentofu-version", "1.7", "-format", format)
-		said += shown.stdout + shown.stderr
+		said = append(said, shown.stdout, shown.stderr)
 	}
-	said += u.run("cache", "list").stdout
-	said += u.capture(u.program("/usr/bin/grep", "-rai", "qx7zk", u.cache)).stdout
-	for line := range strings.Lines(said) {
+	said = append(said, u.run("cache", "list").stdout)
+	said = append(said, u.capture(u.program("/usr/bin/grep", "-rai", "qx7zk", u.cache)).stdout)
+	for line := range strings.Lines(strings.Join(said, "\n")) {
 		if testsources.Leaks(line) {
 			t.Error(line)
 		}

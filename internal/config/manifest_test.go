@@ -97,19 +97,20 @@ func TestDownloadsCountUnlessInitWillReplaceThem(t *testing.T) {
 // TestOpenTofuAgreesOnSpellings relies on validate, which compares each call with its record and downloads nothing.
 func TestOpenTofuAgreesOnSpellings(t *testing.T) {
 	tofu := testtools.Need(t, "tofu-1.11.5")
-	calls := call("changed", "git::https://github.com/a/b")
+	calls := []string{call("changed", "git::https://github.com/a/b")}
 	records := []string{"changed", "git::https://github.com/a/b.git", ""}
 	files := []string{".terraform/modules/changed/main.tf", ""}
 	for i, pair := range spellings {
 		if !strings.HasPrefix(pair[0], "bitbucket.org") { // OpenTofu asks the host about that one.
 			name := fmt.Sprint("m", i)
-			calls += call(name, pair[0])
+			calls = append(calls, call(name, pair[0]))
 			records = append(records, name, pair[1], "")
 			files = append(files, ".terraform/modules/"+name+"/main.tf", "")
 		}
 	}
 	validate := exec.Command(tofu, "validate", "-no-color")
-	validate.Dir = newProject(t, append(files, "main.tf", calls, ".terraform/modules/modules.json", manifestOf(records...))...).dir
+	files = append(files, "main.tf", strings.Join(calls, ""), ".terraform/modules/modules.json", manifestOf(records...))
+	validate.Dir = newProject(t, files...).dir
 	validate.Env = []string{"HOME=" + validate.Dir}
 	output, _ := validate.CombinedOutput()
 	if strings.Count(string(output), "Error: ") != 1 || !strings.Contains(string(output), `in module "changed"`) {

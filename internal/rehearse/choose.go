@@ -182,7 +182,7 @@ func (c *Chooser) Old(ctx context.Context, root, owner *project.Root, byTerrafor
 	switch {
 	case err != nil && c.base != nil:
 		return Program{Product: terraform},
-			errors.New("Terraform seems to run this root in the -base checkout, but terraform is not on PATH; " +
+			errors.New("in the -base checkout, Terraform seems to run this root, but terraform is not on PATH; " +
 				"install it, or use -from instead of -base")
 	case err != nil:
 		return Program{Product: terraform}, errors.New("terraform is not on PATH; install it, or name the old program with -from")

@@ -18,11 +18,11 @@ func Leaks(text string) bool {
 func WithSecrets(random *rand.Rand, host string) string {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	secret := func() string {
-		text := pick(letters, letters, letters+"."+letters, digits+"/"+letters)
+		parts := []string{pick(letters, letters, letters+"."+letters, digits+"/"+letters)}
 		for range random.IntN(3) {
-			text += pick("/", "//", "?", "@", ":", "#", "%2F", "%", "&", "=", "+", " ", "'", ";", `"`) + letters
+			parts = append(parts, pick("/", "//", "?", "@", ":", "#", "%2F", "%", "&", "=", "+", " ", "'", ";", `"`), letters)
 		}
-		return text
+		return strings.Join(parts, "")
 	}
 	login := pick("bot:"+secret()+"@", "bot:"+secret()+"@", secret()+"@", "")
 	scheme := pick("git::http://", "git::http://", "http://", "git::https://",
