@@ -28,6 +28,7 @@ type pair struct {
 	wrapped, plain *user
 	store          *stateStore
 	binaries       map[string]string
+	decrypted      map[string][]byte
 	// counts says how often each kind of outcome came up, so that a run can be seen to have met them.
 	counts map[string]int
 }
@@ -60,6 +61,7 @@ func TestTofuwAgreesWithThePlainBinary(t *testing.T) {
 func newPair(t *testing.T, seed int) *pair {
 	t.Helper()
 	w := &pair{T: t, random: rand.New(rand.NewPCG(uint64(seed), 10)), counts: map[string]int{}, binaries: map[string]string{}}
+	w.decrypted = map[string][]byte{}
 	providers := testtools.Need(t, "providers")
 	w.wrapped, w.plain = newRealUser(t).withProviders(providers).with("TOFUW_LOG=debug"), newUser(t).withProviders(providers)
 	for _, version := range []string{"1.9.1", "1.11.5", "1.12.6"} {
@@ -187,12 +189,7 @@ func (w *pair) state(u *user) string {
 	if w.store != nil {
 		data = w.store.object(map[*user]string{w.wrapped: "/wrapped", w.plain: "/plain"}[u])
 	} else if strings.Contains(string(data), "encrypted_data") {
-		// The newest installed release decrypts it, away from the configuration.
-		apart := *u
-		apart.dir = w.TempDir()
-		testtools.Write(w, apart.dir, "terraform.tfstate", string(data), "encryption.tf", testtools.Read(w, u.dir, "encryption.tf"))
-		data = []byte(apart.capture(apart.program(cmp.Or(w.binaries["1.12.6"], w.binaries["1.11.5"]), "state", "pull")).
-			exits(0).stdout)
+		data = w.decrypt(u, string(data))
 	}
 	var state struct {
 		Version   string `json:"terraform_version"`
@@ -211,4 +208,16 @@ func (w *pair) state(u *user) string {
 	described, _ := json.Marshal(state)
 	files, _ := fs.Glob(os.DirFS(u.dir), "made-*")
 	return fmt.Sprint(string(described), files)
+}
+
+// decrypt asks the newest installed release, away from the configuration, once for each state.
+func (w *pair) decrypt(u *user, state string) []byte {
+	if w.decrypted[state] == nil {
+		apart := *u
+		apart.dir = w.TempDir()
+		testtools.Write(w, apart.dir, "terraform.tfstate", state, "encryption.tf", testtools.Read(w, u.dir, "encryption.tf"))
+		pull := apart.program(cmp.Or(w.binaries["1.12.6"], w.binaries["1.11.5"]), "state", "pull")
+		w.decrypted[state] = []byte(apart.capture(pull).exits(0).stdout)
+	}
+	return w.decrypted[state]
 }

@@ -11,8 +11,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"tofuw/internal/dev/testmirror"
@@ -44,6 +46,13 @@ eval "$STUB_DOES"
 }
 
 func TestMain(m *testing.M) {
+	// A job in the background or under nohup ignores these signals, and so would the programs that tests send them to.
+	// A signal that is handled here has its default effect there.
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	stop, err := setUp()
 	if err != nil {
 		log.Fatal(err)
