@@ -174,13 +174,16 @@ func (b *blanker) blank(code string) string {
 		case strings.HasPrefix(code, `\"`): // A string in an interpolation, in JSON.
 			contents, _, _ := strings.Cut(code[2:], `\"`)
 			n = min(len(contents)+4, len(code))
-			out.WriteString(`\"` + redact.Hidden + `\"`)
+			if contents != "" {
+				contents = redact.Hidden
+			}
+			out.WriteString(`\"` + contents + `\"`)
 		case c == '"':
 			n += stringEnd(code[1:])
 			b.cutString = b.cutString || n == 1 || code[n-1] != '"'
 			isLabel := b.labels > 0
 			b.labels--
-			if isLabel || b.isJSON && isJSONKey(code[:n], code[n:]) {
+			if isLabel || code[:n] == `""` || b.isJSON && isJSONKey(code[:n], code[n:]) {
 				out.WriteString(code[:n])
 			} else {
 				out.WriteString(`"` + redact.Hidden + `"`)

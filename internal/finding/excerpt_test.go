@@ -29,6 +29,8 @@ func TestAnExcerptShowsNoStringButTheConstructsOwn(t *testing.T) {
 		`  «ephemeral» = true # ZZ`:                                       `ephemeral = true`,
 		`«action "a" "b"» {}`:                                             `action "a" "b" {}`,
 		`«required_version = "~> 1.9"` + "»":                              `required_version = "~> 1.9"`,
+		`«enabled» = var.name != "" && var.b != "ZZ"`:                     `enabled = var.name != "" && var.b != "***"`,
+		`{"a": "${«convert»(\"\", string)}"}`:                             `…${convert(\"\", string)}`,
 		`«sas_token» = "ZZ"`:                                              `sas_token = "***"`,
 		`a = { é = "Z\"Z", b = «convert»("${f("ZZ")}ZZ", string) }`:       `a = { é = "***", b = convert("***", string) }`,
 		`a = "ZZ ${«convert»(var.a, string)} ZZ"`:                         `…${convert(var.a, string)}`,
