@@ -39,9 +39,8 @@ func (c *chooser) unmet(preferences []Need) {
 	first := preferences[0]
 	if ran, need, binds := c.binding(allowed); binds {
 		c.outgrown = ran
-		c.Conflict = fmt.Errorf("%w:\n  %s: %s, which this directory meets with OpenTofu %s\n  %s: %s, which %s cannot run\n"+
-			"Change one of them, or choose a release with tofuw pin", ErrOutgrown,
-			first.Place, first.What, ran, need.Place, need.What, ran)
+		c.Conflict = fmt.Errorf("%w:\n  %s: %s, which keeps this directory on OpenTofu %s\n  %s: %s, which %s cannot run\n%s",
+			ErrOutgrown, first.Place, first.What, ran, need.Place, need.What, ran, c.wayOut(preferences))
 		return
 	}
 	if c.Pin.IsZero() {
@@ -51,6 +50,19 @@ func (c *chooser) unmet(preferences []Need) {
 			first.What, first.Place, why)
 		c.Reasons = append(c.Reasons, Reason{first.Place, first.What + " is ignored: " + why})
 	}
+}
+
+// wayOut advises a directory that has outgrown its required_version. It names only a release that can run the root.
+func (c *chooser) wayOut(preferences []Need) string {
+	for _, v := range slices.Backward(c.left) {
+		if _, isRuledOut := c.firstAgainst(v); isRuledOut {
+			continue
+		}
+		if narrow, found := c.excluding(v, Preference); found {
+			return fmt.Sprintf("Widen required_version at %s to allow %s, or override it with tofuw pin %s", narrow.Place, v, v)
+		}
+	}
+	return "Widen required_version at " + preferences[0].Place + ", or change the code"
 }
 
 // binding returns the release that last ran the directory if it meets required_version, and the need that now rules it out.
