@@ -149,8 +149,8 @@ func (f *Finding) explanation() string {
 
 func (f *Finding) remedy() string {
 	switch {
-	case f.Fix == "":
-		return ""
+	case f.Fix == "", strings.HasPrefix(f.Fix, "Fixed in "): // That needs no label.
+		return f.Fix
 	case len(f.Edits) == 0:
 		return "Fix: " + f.Fix
 	case f.Unsafe:

@@ -141,7 +141,7 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	}
 	var changes []finding.Finding
 	for _, m := range moved {
-		changes = append(changes, m.changes...)
+		changes = append(changes, m.changesBesideBugs()...)
 	}
 	unblocked := where(p.moves, func(m *move) bool { return m.obstacle == "" })
 	for _, same := range groupBy(unblocked, func(m *move) release.Version { return m.to }) {
@@ -159,6 +159,14 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	if len(moved) > 0 {
 		p.writeNextStep(w, moved)
 	}
+}
+
+// changesBesideBugs leaves out the warnings that writeKnownBugs would repeat.
+func (m *move) changesBesideBugs() []finding.Finding {
+	bugs := m.root.Analysis().KnownBugs(m.to)
+	return finding.Where(m.changes, func(f *finding.Finding) bool {
+		return !slices.ContainsFunc(bugs, func(sentence string) bool { return strings.HasPrefix(sentence, f.Title) })
+	})
 }
 
 // writeKnownBugs names the bugs of the new releases that the roots are exposed to, each once.
