@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"tofuw/internal/catalog"
+	"tofuw/internal/console"
 	"tofuw/internal/download"
 	"tofuw/internal/finding"
 	"tofuw/internal/onpath"
@@ -211,6 +212,16 @@ func (r *doctorReport) examineDefault(c *catalog.Catalog) {
 	}
 }
 
+// doctorRow wraps a value between words, within its own column. A width of 0 leaves it on one line.
+func doctorRow(label, value string, width int) string {
+	const labelWidth = 18
+	if width > 0 {
+		width = max(width-labelWidth, 1)
+	}
+	lines := finding.Wrap(finding.Printable(cmp.Or(value, "none")), width)
+	return fmt.Sprintf("%-*s%s", labelWidth, label, strings.Join(lines, "\n"+strings.Repeat(" ", labelWidth)))
+}
+
 func (r doctorReport) print() {
 	var installed []string
 	for _, entry := range r.Cache.Releases {
@@ -234,7 +245,8 @@ func (r doctorReport) print() {
 	if r.Offline {
 		r.Source += " (offline)"
 	}
-	row := func(label, value string) { fmt.Printf("%-17s %s\n", label, finding.Printable(cmp.Or(value, "none"))) }
+	width := console.Width(os.Stdout)
+	row := func(label, value string) { fmt.Println(doctorRow(label, value, width)) }
 	row("tofuw", r.Version+" for "+r.Platform+" ("+r.Path+")")
 	row("tofu on PATH", r.FirstTofu)
 	row("OpenTofu on PATH", r.RealTofu)
@@ -242,7 +254,7 @@ func (r doctorReport) print() {
 	row("Runs today", r.Today.String())
 	row("Pin", r.Pin)
 	row("Default version", r.DefaultVersion)
-	row("Required", r.Require)
+	row("TOFUW_REQUIRE", r.Require)
 	row("Source", r.Source)
 	row("Signing key", r.SigningKey)
 	row("Preflight", r.Preflight)

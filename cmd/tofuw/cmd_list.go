@@ -96,7 +96,7 @@ func (r listedRelease) count(known []string) string {
 	case len(known) == 0:
 		return "unknown"
 	}
-	return strconv.Itoa(len(known)) + ", more unknown"
+	return "at least " + strconv.Itoa(len(known))
 }
 
 func (r listedRelease) availability() string {

@@ -18,9 +18,14 @@ func (s Status) countUnknown() int {
 
 // progress counts the roots by the program that runs them today.
 func (s Status) progress() string {
-	text := fmt.Sprintf("Moved to OpenTofu: %d of %s.", s.count((*Row).hasMoved), finding.Plural(len(s.Rows), "root"))
-	if n := s.count(func(r *Row) bool { return r.Today.Moving() }); n > 0 {
-		text += fmt.Sprintf(" Pinned, but last run by Terraform: %d.", n)
+	moving := s.count(func(r *Row) bool { return r.Today.Moving() })
+	label := "On OpenTofu" // The team may never have used Terraform.
+	if moving > 0 || s.countOnTerraform() > 0 {
+		label = "Moved to OpenTofu"
+	}
+	text := fmt.Sprintf("%s: %d of %s.", label, s.count((*Row).hasMoved), finding.Plural(len(s.Rows), "root"))
+	if moving > 0 {
+		text += fmt.Sprintf(" Pinned, but last run by Terraform: %d.", moving)
 	}
 	if n := s.countOnTerraform(); n > 0 {
 		text += fmt.Sprintf(" On Terraform: %d, which tofuw migrate moves.", n)
