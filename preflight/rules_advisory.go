@@ -190,7 +190,7 @@ func supportNote(target Target, noted []bug) (title, fix string) {
 	if len(parts) > 0 {
 		fix = "Move to the newest release."
 		if !standing.Advised.IsZero() {
-			fix = "Move to " + standing.Advised.String() + "."
+			fix = "Move to " + standing.Advice() + "."
 		}
 	}
 	if target.Platform.Is32Bit() && release.Spec("1.13").Contains(v) {

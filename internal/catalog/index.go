@@ -105,6 +105,17 @@ func (c *Catalog) IsRelease(v release.Version) bool {
 	return release.Known(v) || slices.Contains(c.index.listed(), v)
 }
 
+// WarningIfUnlisted is for a release that is not installed, and that the last index lacks. It is empty for any other.
+func (c *Catalog) WarningIfUnlisted(v release.Version) string {
+	if listed := c.Listed(); len(listed) == 0 || slices.Contains(listed, v) {
+		return ""
+	}
+	if _, found := c.LocalBinary(v); found {
+		return ""
+	}
+	return "OpenTofu " + v.String() + " is not in the release index, so it may not install. tofuw list shows what is available"
+}
+
 // Confirm catches a mistyped version before it is committed. Without an index, it accepts any version.
 func (c *Catalog) Confirm(v release.Version) error {
 	if _, found := c.LocalBinary(v); found || c.Settings.Offline || c.IsRelease(v) {

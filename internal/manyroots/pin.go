@@ -48,7 +48,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 	if isUnreleased(tree.Catalog, asked, v) {
 		return p, fmt.Errorf("%s\nName a version that tofuw list shows", noSuchRelease(choice))
 	}
-	p.warn(choice.Caveat())
+	p.warn(cmp.Or(choice.Caveat(), tree.Catalog.WarningIfUnlisted(v)))
 
 	top, editable := safefile.Physical(here.Dir), map[string]bool{}
 	if own := filepath.Join(here.Dir, pins.VersionFile); here.Pins.Pin.File == "" || here.Pins.Home != here.Dir {
@@ -139,5 +139,5 @@ func confirmed(c *catalog.Catalog, version resolve.Pin) (pin resolve.Pin, caveat
 	if err == nil {
 		err = c.Confirm(choice.Version)
 	}
-	return version.OrNewest(), choice.Caveat(), err
+	return version.OrNewest(), cmp.Or(choice.Caveat(), c.WarningIfUnlisted(choice.Version)), err
 }

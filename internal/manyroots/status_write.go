@@ -210,18 +210,18 @@ func (s Status) fetchShortfall() []string {
 func (s Status) patchAdvice() (sentences []string) {
 	type advice struct {
 		problem string
-		to      release.Version
+		to      string
 	}
 	var all []advice
 	for i := range s.Rows {
 		switch row := &s.Rows[i]; {
 		case !row.Supported || isOnTerraform(row.Today) || row.standing.Advised.IsZero():
 		case len(preflight.Advisories(row.Release)) > 0:
-			all = append(all, advice{"Lacking security updates", row.standing.Advised})
+			all = append(all, advice{"Lacking security updates", row.standing.Advice()})
 		case row.standing.Support == release.SupportUnknown:
-			all = append(all, advice{"On a minor version whose support is unknown", row.standing.Advised})
+			all = append(all, advice{"On a minor version whose support is unknown", row.standing.Advice()})
 		case row.standing.FixesUnknown:
-			all = append(all, advice{"Lacking a newer patch, whose fixes are unknown", row.standing.Advised})
+			all = append(all, advice{"Lacking a newer patch, whose fixes are unknown", row.standing.Advice()})
 		}
 	}
 	for _, same := range groupBy(all, func(a advice) advice { return a }) {
@@ -243,7 +243,7 @@ func (s Status) supportAdvice() string {
 	if next.IsZero() {
 		return text + " Move to the newest release."
 	}
-	text += " Move to " + next.String()
+	text += " Move to " + s.Rows[i].standing.Advice()
 	movable := s.count(func(r *Row) bool { return ended(r) && slices.Contains(r.RunsOn, next.MinorVersion()) })
 	switch {
 	case movable == 0 || s.isWhatIf:

@@ -27,6 +27,16 @@ type Standing struct {
 	FixesUnknown bool
 	// Advised is the newest patch of the nearest supported minor version that has a later release, or zero.
 	Advised Version
+	// advisedIsUnlisted is set if there is an index and it lacks Advised, as a mirror's may.
+	advisedIsUnlisted bool
+}
+
+// Advice names the advised release, and says so if the index lacks it.
+func (s Standing) Advice() string {
+	if s.advisedIsUnlisted {
+		return s.Advised.String() + " (not in the release index)"
+	}
+	return s.Advised.String()
 }
 
 // StandingOf judges a release. The index may be empty.
@@ -44,6 +54,7 @@ func StandingOf(v Version, today time.Time, index []Version) Standing {
 		}
 		if supportOf(later, today, newest) == Supported {
 			standing.Advised = later
+			standing.advisedIsUnlisted = len(index) > 0 && !slices.Contains(index, later)
 			break
 		}
 	}
