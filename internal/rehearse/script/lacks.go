@@ -77,6 +77,9 @@ func failLacking(ctx context.Context, folder *privatedir.Folder, plans []planNot
 			if plan.Proposed.Path == "" || planned[u.Dir] && u.Dir != plan.Row.Dir {
 				continue
 			}
+			if plan.OldFailed && u.Command == cmdline.Plan {
+				continue // The old program may lack the flag too.
+			}
 			q := u.to(plan.Proposed)
 			asked[i] = append(asked[i], q)
 			if answers[q] == nil {

@@ -142,4 +142,11 @@ func TestAPlanFailsOnWhatTheNewProgramLacks(t *testing.T) {
 		used("a", "init -verify-plugins=false -backend-config key=a --get-plugins"),
 		used("b", "plan -no-color -var a=b -json -lock-timeout 1s -out saved"), used("c", "state identities -json"))
 	check(map[string]string{"a": "OpenTofu 1.11.5 has no command modules"}, used(".", "modules"))
+
+	row := &report.Row{Dir: "a", Verdict: report.Unchecked}
+	failedToday := []planNote{{Row: row, Proposed: program, OldFailed: true}}
+	testtools.Must(t, failLacking(t.Context(), folder, failedToday, []usage{used("a", "plan -nonsense")}))
+	if row.Verdict != report.Unchecked {
+		t.Errorf("a plan that fails on the old program too is %s (%s)", row.Verdict, row.Reason)
+	}
 }

@@ -81,7 +81,7 @@ func (f *forwarding) rehearse(ctx context.Context, own *ownPlan) planNote {
 			row.Reason += "; the lock file has OpenTofu's entries, so add terraform init to the command"
 		}
 	}
-	return planNote{Row: row, Proposed: f.call.Proposed}
+	return planNote{Row: row, Proposed: f.call.Proposed, OldFailed: !own.succeeded(&f.call.Line)}
 }
 
 func (f *forwarding) judge(ctx context.Context, row *report.Row, own rehearse.OwnPlan) error {

@@ -40,6 +40,8 @@ type planNote struct {
 	Row *report.Row
 	// Proposed is the new program, if it was found.
 	Proposed rehearse.Program
+	// OldFailed is set if the command's own plan failed, on the old program.
+	OldFailed bool
 	// Either of these is the directory of a plan that has no row:
 	// the base lacks its root, or it has one program on both sides.
 	NotInBase, SameProgram string
