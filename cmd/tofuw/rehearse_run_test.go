@@ -155,7 +155,7 @@ func TestARootWithNoLockFileComesFromTheTerraformOnPath(t *testing.T) {
 
 	m.inShell("rm \"$(command -v terraform)\"").exits(0)
 	_, result := m.rehearses(2, "app unchecked", "-recursive", "-base", base)
-	result.exits(2, "in the -base checkout, but terraform is not on PATH")
+	result.exits(2, "in the -base checkout, Terraform seems to run this root, but terraform is not on PATH")
 }
 
 func TestAReadOnlyLockFileFailsWhereTheRealInitDoes(t *testing.T) {
