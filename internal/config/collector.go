@@ -3,16 +3,17 @@ package config
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 )
 
 const (
-	// relaxedPercent and usualPercent are how far the heap may grow past what is live before it is collected.
-	relaxedPercent, usualPercent = 400, 100
-	// roomyHeap is the size up to which a heap grows by more than usual.
-	roomyHeap = 56 << 20
-	// heapLimit makes the collector work harder as the heap nears it.
-	heapLimit = 256 << 20
+	// relaxedPercent is how far a small heap may grow past what is live before it is collected.
+	relaxedPercent = 400
+	// The collector works harder as the process nears a memory limit, which stays between these two.
+	lowestLimit, highestLimit = 56 << 20, 256 << 20
+	// runtimeOverhead is the memory that the limit counts and the heap does not.
+	runtimeOverhead = 12 << 20
 )
 
 var collectorTuned sync.Once
@@ -20,24 +21,21 @@ var collectorTuned sync.Once
 // tuneCollector prepares for hcl, which allocates a hundred times what it reads and keeps none of it.
 // A run that parses nothing never comes here.
 func tuneCollector() {
-	given := debug.SetMemoryLimit(-1) // From GOMEMLIMIT. It is never raised.
-	debug.SetMemoryLimit(min(heapLimit, given))
-	collectAt(relaxedPercent)
+	debug.SetGCPercent(relaxedPercent)
+	limitMemory(debug.SetMemoryLimit(-1))
 }
 
-// collectAt sets the collector's pace, and sets it again after each collection, by how much is then live.
-func collectAt(percent uint64) {
-	debug.SetGCPercent(int(percent))
-	// Nothing refers to this object, so its cleanup runs after the next collection.
-	runtime.AddCleanup(new(*int), func(percent uint64) {
-		var stats runtime.MemStats
-		runtime.ReadMemStats(&stats)
-		collectAt(percentFor(stats.NextGC * 100 / (100 + percent)))
-	}, percent)
+// limitMemory sets the limit by what is live, now and after each collection. It never passes the one that GOMEMLIMIT has given.
+// If this runs late, the old limit costs some time, and no memory.
+func limitMemory(given int64) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(min(given, limitFor(int64(live[0].Value.Uint64()))))
+	// The next collection finds this object dead.
+	runtime.AddCleanup(new(*int), limitMemory, given)
 }
 
-// percentFor lets a heap of which so much is live grow to roomyHeap, within the two bounds.
-func percentFor(live uint64) uint64 {
-	growth := 100 * roomyHeap / max(live, 1)
-	return min(max(growth, 100+usualPercent), 100+relaxedPercent) - 100
+// limitFor lets a heap double, as Go does by default.
+func limitFor(live int64) int64 {
+	return min(max(2*live+runtimeOverhead, lowestLimit), highestLimit)
 }

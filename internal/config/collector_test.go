@@ -2,10 +2,10 @@ package config
 
 import "testing"
 
-func TestTheHeapGrowsFreelyOnlyWhileItIsSmall(t *testing.T) {
-	for live, want := range map[uint64]uint64{0: 400, 4 << 20: 400, roomyHeap / 4: 300, roomyHeap / 2: 100, 1 << 30: 100} {
-		if got := percentFor(live); got != want {
-			t.Errorf("with %d bytes live, the heap grows by %d%%, want %d%%", live, got, want)
+func TestTheMemoryLimitFollowsWhatIsLive(t *testing.T) {
+	for live, want := range map[int64]int64{0: lowestLimit, 4 << 20: lowestLimit, 50 << 20: 112 << 20, 1 << 30: highestLimit} {
+		if got := limitFor(live); got != want {
+			t.Errorf("with %d bytes live, the limit is %d, want %d", live, got, want)
 		}
 	}
 }
