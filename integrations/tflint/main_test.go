@@ -32,7 +32,7 @@ func TestWithRealTflint(t *testing.T) {
 		"pinned.hcl": {
 			"live/m/main.tf:2:3: Error - OpenTofu 1.10.10 does not support ephemeral on a variable",
 			"live/main.tf:2:25: Error - OpenTofu 1.10.10 does not support the assumenotnull function",
-			"live/main.tf:6:1: Warning - OpenTofu forgets",
+			"live/main.tf:6:1: Warning - With no lifecycle in a removed block, OpenTofu forgets",
 		},
 		"recent.hcl": {"live/main.tf:2:7: Error - Terraform does not support the urldecode",
 			"live/main.tf:2:25: Error - Terraform does not support the assumenotnull"},
