@@ -17,6 +17,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    modernize:
+      # These loops join a few short strings.
+      disable: [stringsbuilder]
     misspell:
       locale: UK
       # Names that OpenTofu, Go and SARIF spell their own way.

@@ -35,8 +35,8 @@ func TestFixesChangeOnlyWhatTheyMust(t *testing.T) {
 		before, want := start, start
 		for range 1 + random.IntN(6) {
 			piece := pieces[random.IntN(len(pieces))]
-			before = before + strings.ReplaceAll(piece[0], "\n", lineEnd)
-			want = want + strings.ReplaceAll(piece[1], "\n", lineEnd)
+			before += strings.ReplaceAll(piece[0], "\n", lineEnd)
+			want += strings.ReplaceAll(piece[1], "\n", lineEnd)
 		}
 		for _, source := range []string{before, want} { // The second time, nothing changes.
 			repairs, err := Repairs(analyseFiles(t, "main.tf", source).Check(on("1.6.3")), false)
