@@ -17,9 +17,6 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    modernize:
-      # These loops join a few short strings.
-      disable: [stringsbuilder]
     misspell:
       locale: UK
       # Names that OpenTofu, Go and SARIF spell their own way.
@@ -27,6 +24,11 @@ linters:
   exclusions:
     # Closing a file that was only read, and printing to the terminal.
     presets: [std-error-handling]
+
+issues:
+  # Show every finding, not the first three of a kind.
+  max-same-issues: 0
+  max-issues-per-linter: 0
 
 formatters:
   enable: [gofmt]

@@ -235,18 +235,19 @@ func bugsSection() string {
 		stop: "Stops the command where it is sure to fail, and otherwise warns", warn: "Warns",
 		note: "Adds it to the `support` note", leaveToRule: "See its rule above", onlyList: "Only lists it",
 	}
-	text := "\n## Known bugs\n\n`tofuw list` counts these for each release, and `-json` names them. " +
+	var text strings.Builder
+	text.WriteString("\n## Known bugs\n\n`tofuw list` counts these for each release, and `-json` names them. " +
 		"\"Confirmed\" gives a release that showed the bug and, after a slash, one that did not. " +
 		"The other rows come from changelogs alone. Sources are OpenTofu's pull requests, issues and changelogs.\n\n" +
-		"| Rule | Releases | What goes wrong | What tofuw does | Confirmed | Source |\n|---|---|---|---|---|---|\n"
+		"| Rule | Releases | What goes wrong | What tofuw does | Confirmed | Source |\n|---|---|---|---|---|---|\n")
 	previous := ""
 	for b := range bugs() {
 		if b.id != previous {
 			what := cell(b.what)
 			source := strings.ReplaceAll(b.source, "#", "")
-			text += tableRow("`"+b.id+"`", b.releases.String(), what, responses[b.response], b.confirmed, source)
+			text.WriteString(tableRow("`"+b.id+"`", b.releases.String(), what, responses[b.response], b.confirmed, source))
 		}
 		previous = b.id
 	}
-	return text
+	return text.String()
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,11 +16,11 @@ import (
 func TestWhatRunsARootToday(t *testing.T) {
 	const theirs, ours = lockfile.TerraformHost, lockfile.OpenTofuHost
 	lock := func(hosts ...string) []string {
-		var text string
+		var text strings.Builder
 		for _, host := range hosts {
-			text += fmt.Sprintf("provider \"%s/hashicorp/null\" {\n  version = \"3.2.4\"\n}\n", host)
+			fmt.Fprintf(&text, "provider \"%s/hashicorp/null\" {\n  version = \"3.2.4\"\n}\n", host)
 		}
-		return []string{"home/repo/app/" + lockfile.Name, text}
+		return []string{"home/repo/app/" + lockfile.Name, text.String()}
 	}
 	state := func(version, host string) []string {
 		const form = `{"terraform_version": %q, "resources": [{"provider": "provider[\"%s/hashicorp/null\"]"}]}`

@@ -34,24 +34,25 @@ func WithPlaceholders(text string) string {
 		}
 		return Hidden
 	}
-	shown := a.scheme
+	var shown strings.Builder
+	shown.WriteString(a.scheme)
 	switch a.login {
 	case "":
 	case "git":
-		shown += "git@"
+		shown.WriteString("git@")
 	default:
-		shown += Hidden + "@"
+		shown.WriteString(Hidden + "@")
 	}
-	shown += a.location
+	shown.WriteString(a.location)
 	separator := "?"
 	for _, p := range a.query {
 		if p.name != "" {
 			separator += p.name + "="
 		}
-		shown += separator + Hidden
+		shown.WriteString(separator + Hidden)
 		separator = "&"
 	}
-	return shown
+	return shown.String()
 }
 
 // IsClean reports whether an address parses so that its secrets can be told from the rest.
