@@ -99,12 +99,11 @@ func (sc scope) matchUses(file, holder *config.File, outer config.Condition) {
 	if file.Fault.Syntax {
 		return // What a broken file seems to hold may be an artefact of the parser's recovery.
 	}
-	for i := range file.Matches {
-		match := &file.Matches[i]
+	applies := func(row int) bool {
+		return !sc.rules[row].isClue() && (sc.Role == config.Root || !sc.rules[row].is(rootOnly))
+	}
+	for match := range file.Matches(applies) {
 		rule := sc.rules[match.Row]
-		if rule.isClue() || rule.is(rootOnly) && sc.Role != config.Root {
-			continue
-		}
 		owner := match.Condition.Owner + outer.Owner
 		if rule.Stage != Load && sc.Replaced(holder, owner) {
 			continue

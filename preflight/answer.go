@@ -23,7 +23,7 @@ func certainIf(condition bool, otherwise certainty) certainty {
 	return otherwise
 }
 
-// answer is what a rule's match finds in a construct. The zero value means no match.
+// answer is what a rule's examine function finds in a construct. The zero value means no match.
 // Any other field that is left zero keeps the scanner's default.
 type answer struct {
 	certainty certainty
@@ -57,15 +57,12 @@ func (a answer) uncertainIf(condition bool) answer {
 	return a
 }
 
-// asks adapts a function that returns an answer to a rule's match field. It copies the answer into the scanner's result.
-func asks(examine func(*cursor) answer) func(*cursor) bool {
-	return func(c *cursor) bool {
-		a := examine(c)
-		if a.pathCondition != nil {
-			c.match.Condition = *a.pathCondition
-		}
-		c.at = cmp.Or(a.place, c.at)
-		c.match.Subject, c.match.Related = cmp.Or(a.subject, c.match.Subject), a.related
-		return a.certainty != absent && c.doubt(a.certainty == possible)
+// take copies an answer into the scanner's result, and reports whether it is a match.
+func (c *cursor) take(a answer) bool {
+	if a.pathCondition != nil {
+		c.match.Condition = *a.pathCondition
 	}
+	c.at = cmp.Or(a.place, c.at)
+	c.match.Subject, c.match.Related = cmp.Or(a.subject, c.match.Subject), a.related
+	return a.certainty != absent && c.doubt(a.certainty == possible)
 }

@@ -17,7 +17,7 @@ type indexedView struct {
 
 // clue is a match of a rule that has no ID. Such a rule reports nothing, and other rules look its matches up.
 type clue struct {
-	*config.Match
+	config.Match
 	module *config.Module
 	file   *config.File
 }
@@ -36,9 +36,8 @@ func (s *indexedView) cluesOf(row *Rule) []clue {
 	}
 	gather := func(module *config.Module, files []*config.File) {
 		for _, file := range files {
-			for i := range file.Matches {
-				match := &file.Matches[i]
-				if s.rules[match.Row] == row && !file.Fault.Syntax && !module.Replaced(file, match.Condition.Owner) {
+			for match := range file.Matches(func(i int) bool { return s.rules[i] == row }) {
+				if !file.Fault.Syntax && !module.Replaced(file, match.Condition.Owner) {
 					clues = append(clues, clue{match, module, file})
 				}
 			}

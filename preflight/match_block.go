@@ -61,13 +61,13 @@ func templateParts(expr hclsyntax.Expression) []hclsyntax.Expression {
 	return []hclsyntax.Expression{expr}
 }
 
-func relatedHas(traits config.Traits) func(scope, *config.Match) certainty {
-	return func(sc scope, m *config.Match) certainty {
+func relatedHas(traits config.Traits) func(scope, config.Match) certainty {
+	return func(sc scope, m config.Match) certainty {
 		return certainIf(sc.Traits(m.Related)&traits == traits, absent)
 	}
 }
 
-func relatedIsMissing(sc scope, m *config.Match) certainty {
+func relatedIsMissing(sc scope, m config.Match) certainty {
 	return certainIf(sc.Lacks(m.Related), absent)
 }
 
@@ -182,7 +182,7 @@ func writeOnlyIn(name string, place hcl.Range, value hclsyntax.Expression) answe
 }
 
 // unlessDefaultsToNull does not report a reusable module whose write-only argument is null unless the caller sets it.
-func unlessDefaultsToNull(sc scope, m *config.Match) certainty {
+func unlessDefaultsToNull(sc scope, m config.Match) certainty {
 	return certainIf(!sc.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }
 
@@ -195,7 +195,7 @@ func declaresAliases(c *cursor) answer {
 	return answer{}
 }
 
-func usesUnconfiguredAlias(sc scope, m *config.Match) certainty {
+func usesUnconfiguredAlias(sc scope, m config.Match) certainty {
 	for name := range sc.Names() {
 		if strings.HasPrefix(name.Provider, m.Subject+".") && sc.Lacks("provider."+name.Provider) && !sc.HasOverrides() {
 			return certain
@@ -204,7 +204,7 @@ func usesUnconfiguredAlias(sc scope, m *config.Match) certainty {
 	return absent
 }
 
-func calleeConfiguresProvider(sc scope, m *config.Match) certainty {
+func calleeConfiguresProvider(sc scope, m config.Match) certainty {
 	if callee := sc.Callees[m.Related]; callee != nil {
 		for name := range callee.Names() {
 			if name.Traits.Has(config.Configured) {
@@ -215,7 +215,7 @@ func calleeConfiguresProvider(sc scope, m *config.Match) certainty {
 	return absent
 }
 
-func calleeLacksVariable(sc scope, m *config.Match) certainty {
+func calleeLacksVariable(sc scope, m config.Match) certainty {
 	if callee := sc.Callees[m.Related]; callee != nil {
 		return certainIf(callee.Lacks("var."+m.Subject), absent)
 	}

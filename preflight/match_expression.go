@@ -62,7 +62,7 @@ func crashesOnBuiltIn(c *cursor) answer {
 	return callsBuiltIn(c).given(unsheltered).uncertainIf(c.inModule() && config.Optional(c.top()))
 }
 
-func builtInIsDeclared(sc scope, m *config.Match) certainty {
+func builtInIsDeclared(sc scope, m config.Match) certainty {
 	declared, found := sc.Lookup(m.Related)
 	return certainIf(found && (declared.Provider == "" || strings.HasSuffix(declared.Provider, "builtin/terraform")), absent)
 }
@@ -80,7 +80,7 @@ func whollyParenthesised(c *cursor) bool {
 func callsInImport(c *cursor) answer { return found(c.within("import")).relatedTo(c.provider()) }
 
 // providerIsIdle matches the bug's condition: the call works by luck if something else has started the provider first.
-func providerIsIdle(sc scope, m *config.Match) certainty {
+func providerIsIdle(sc scope, m config.Match) certainty {
 	for name := range sc.Names() {
 		if belongsTo(name, m.Related) || strings.HasPrefix(name.Text, "module.") || name.Text == "provider."+m.Related {
 			return possible

@@ -15,9 +15,9 @@ import (
 const validatesInstance = "a validation of one instance's value"
 
 // localWithInstance finds the local values that index into a resource. Its related name is that resource's.
-var localWithInstance = &Rule{on: "locals.*", match: asks(func(c *cursor) answer {
+var localWithInstance = &Rule{on: "locals.*", examine: func(c *cursor) answer {
 	return picksInstance(c).about("local." + c.match.Subject)
-})}
+}}
 
 // picksInstance matches an index into a resource, a data source or a module's output.
 // Its related name is that declaration's.
@@ -74,12 +74,12 @@ func passesInstance(c *cursor) answer {
 	return passed.about(syntax.Label(c.top()) + " var." + c.match.Subject)
 }
 
-func mayHaveNoInstance(sc scope, m *config.Match) certainty {
+func mayHaveNoInstance(sc scope, m config.Match) certainty {
 	_, declared := sc.Lookup(m.Related)
 	return certainIf(declared && (strings.HasPrefix(m.Related, "module.") || !hasInstance(sc.Folder, m.Related)), absent)
 }
 
-func calleeValidatesInstance(sc scope, m *config.Match) certainty {
+func calleeValidatesInstance(sc scope, m config.Match) certainty {
 	call, variable, _ := strings.Cut(m.Subject, " ")
 	if callee := sc.Callees[call]; callee == nil || !callee.Traits(variable).Has(config.Validated) {
 		return absent

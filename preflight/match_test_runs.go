@@ -14,9 +14,9 @@ import (
 // This file has the matchers for known bugs that a test's runs and assertions meet.
 
 // typeWithDefault is related to a variable whose type gives an optional attribute a default.
-var typeWithDefault = &Rule{on: "variable.type", match: asks(func(c *cursor) answer {
+var typeWithDefault = &Rule{on: "variable.type", examine: func(c *cursor) answer {
 	return naming("var." + syntax.Label(c.top())).onlyIf(givesDefault(c.expr))
-})}
+}}
 
 func givesDefault(typeExpr hclsyntax.Expression) bool {
 	if call, isCall := syntax.Bare(typeExpr).(*hclsyntax.FunctionCallExpr); isCall {
@@ -40,7 +40,7 @@ func assertsOnGivenVariable(c *cursor) answer {
 	return assertsOnRoot(c).onlyIf(runs.fileVariables[name] || runs.setByRootRun[name] > 0)
 }
 
-func typeHasDefault(sc scope, m *config.Match) certainty {
+func typeHasDefault(sc scope, m config.Match) certainty {
 	return certainIf(sc.view.hasClue(typeWithDefault, sc.Folder, m.Related), absent)
 }
 
@@ -49,7 +49,7 @@ func assertsAfterApply(c *cursor) answer {
 }
 
 // calleeIsNotInState reports whether a called module has no resource or data source of its own.
-func calleeIsNotInState(sc scope, m *config.Match) certainty {
+func calleeIsNotInState(sc scope, m config.Match) certainty {
 	callee := sc.Callees[strings.TrimPrefix(m.Related, "module.")]
 	if callee == nil {
 		return absent
@@ -75,7 +75,7 @@ func appliesAfterRoot(c *cursor) answer {
 }
 
 // sourceCreatesResource leaves out a module that only reads, since a test has nothing of it to destroy.
-func sourceCreatesResource(sc scope, m *config.Match) certainty {
+func sourceCreatesResource(sc scope, m config.Match) certainty {
 	for _, module := range sc.view.Modules {
 		if module.Dir == filepath.Join(sc.Dir, m.Related) {
 			return sc.createsResource(module.Folder)

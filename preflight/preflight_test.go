@@ -187,7 +187,8 @@ func FuzzScan(f *testing.F) {
 		} {
 			file := syntax.Parse(source, form)
 			for _, kind := range kinds {
-				for _, match := range config.Extract(file, kind, Scan).Matches {
+				extracted := config.File{Facts: config.Extract(file, kind, Scan)}
+				for match := range extracted.Matches(func(int) bool { return true }) {
 					if match.Span.Line < 1 || match.Span.Column < 1 {
 						t.Fatalf("%s is marked at %+v", Rules[match.Row].ID, match.Span)
 					}

@@ -53,10 +53,11 @@ type Rule struct {
 	warnsOnlyIf func(Run) bool
 	// on lists the blocks, arguments and functions at which the scanner tries the rule; see triggers.
 	on string
-	// match decides by what the file shows. Wrap a function in asks if it has more to say than yes or no.
-	match func(*cursor) bool
+	// match decides by what the file shows. examine takes its place if there is more to say than yes or no.
+	match   func(*cursor) bool
+	examine func(*cursor) answer
 	// when decides by what only the whole configuration shows.
-	when func(scope, *config.Match) certainty
+	when func(scope, config.Match) certainty
 	edit func(*cursor) []finding.Edit
 }
 

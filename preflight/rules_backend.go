@@ -19,13 +19,13 @@ var backendRules = []*Rule{
 	{ID: "cloud-hostname", on: "terraform.cloud", What: "a cloud block without hostname", Accepts: release.Never,
 		Terraform: release.Always, Stage: Backend, traits: rootOnly | unsafeFix,
 		Fix: `Add hostname = "app.terraform.io", or set TF_CLOUD_HOSTNAME.`, edit: addHostname,
-		when: func(sc scope, _ *config.Match) certainty {
+		when: func(sc scope, _ config.Match) certainty {
 			_, given := sc.view.Backend.Given("hostname")
 			return certainIf(!given && sc.getenv("TF_CLOUD_HOSTNAME") == "", absent)
 		}},
 	{ID: "unsupported-backend", on: "data[terraform_remote_state].backend", What: "reading state from the {} backend",
 		Accepts: release.Never, Terraform: "0.12-1.2", Stage: Validate,
-		Fix: "Move that state to another backend first.", match: asks(namesRemovedBackend)},
+		Fix: "Move that state to another backend first.", examine: namesRemovedBackend},
 	unsupportedBackend, removedBackend, backendArgument, backendArgumentRemoved, s3UseLockfile, s3Region, s3IgnoredKey,
 	s3Credentials,
 	remoteHostname, azureConflict, azureIgnoredEndpoint, azureIdentity, pgLocking,

@@ -24,42 +24,42 @@ var callRules = []*Rule{
 		Stage: Assemble,
 		What: "passing {} between modules that spell its source with and without registry.terraform.io, " +
 			"since it takes those for two providers",
-		Fix: oneSpellingFix, match: asks(namesTerraformRegistry), when: passedToOtherSpelling},
+		Fix: oneSpellingFix, examine: namesTerraformRegistry, when: passedToOtherSpelling},
 	{ID: "provider-two-registries", on: requiredProviders, Effect: Differs, Accepts: release.Never,
 		What: "OpenTofu takes {} with and without registry.terraform.io for two providers, " +
 			"and a provider block configures only one of them",
-		Fix: oneSpellingFix, match: asks(namesTerraformRegistry), when: configuredUnderOneSpelling},
+		Fix: oneSpellingFix, examine: namesTerraformRegistry, when: configuredUnderOneSpelling},
 	{ID: "provider-terraform-registry-show", on: requiredProviders, Accepts: "1.10+", Terraform: release.Always,
 		Stage: ShowState, traits: unsure | announced,
 		What: "showing a state with resources of {}, whose source spells out registry.terraform.io",
-		Fix:  "Use state show or state pull, or a release that can.", match: asks(namesTerraformRegistry)},
+		Fix:  "Use state show or state pull, or a release that can.", examine: namesTerraformRegistry},
 	passedProviders,
 
 	{ID: "check-data-depends-on-cycle", on: "resource.depends_on module.depends_on", Accepts: "1.12+", Stage: Plan,
 		traits: onCreation | perInstance, steers: nowhere,
-		What:  "depends_on a module that has a data source in a check block, which it takes for a cycle",
-		Fix:   "Depend on one of the module's outputs, or move the data source out of the check block.",
-		match: asks(dependsOnModules), when: waitsForCheck},
+		What:    "depends_on a module that has a data source in a check block, which it takes for a cycle",
+		Fix:     "Depend on one of the module's outputs, or move the data source out of the check block.",
+		examine: dependsOnModules, when: waitsForCheck},
 	checkedData,
 
 	{ID: "lifecycle-enabled-deprecated", on: enabledArguments, What: "a deprecated output in enabled, here {}",
 		Accepts: "1.12.3+", Stage: Plan, traits: defect,
-		Fix: "Pass it through a local value; used directly, it crashes OpenTofu.", match: asks(readsModuleOutput),
+		Fix: "Pass it through a local value; used directly, it crashes OpenTofu.", examine: readsModuleOutput,
 		when: outputIsDeprecated},
 	deprecatedOutput,
 }
 
 var (
 	// passedProviders finds a call's providers argument. Its related name lists the pairs, each as "child=parent".
-	passedProviders = &Rule{on: "module.providers", match: asks(func(c *cursor) answer {
+	passedProviders = &Rule{on: "module.providers", examine: func(c *cursor) answer {
 		var pairs []string
 		for _, item := range syntax.Items(c.expr) {
 			pairs = append(pairs, providerName(item.KeyExpr)+"="+providerName(item.ValueExpr))
 		}
 		return naming(syntax.Label(c.top())).relatedTo(strings.Join(pairs, " "))
-	})}
+	}}
 	checkedData      = &Rule{on: "check.data"}
-	deprecatedOutput = &Rule{on: "output.deprecated", match: asks(relateToLabel)}
+	deprecatedOutput = &Rule{on: "output.deprecated", examine: relateToLabel}
 )
 
 // providerName returns "aws" for aws, aws.west or aws.by_region[key].
@@ -112,7 +112,7 @@ func ProviderSource(view *config.View, name string) string {
 	return "hashicorp/" + name
 }
 
-func passedToOtherSpelling(sc scope, m *config.Match) certainty {
+func passedToOtherSpelling(sc scope, m config.Match) certainty {
 	if sourceOf(sc.Folder, m.Related) != terraformRegistry+m.Subject {
 		return absent // An override file has replaced it.
 	}
@@ -138,7 +138,7 @@ func passedToOtherSpelling(sc scope, m *config.Match) certainty {
 
 // configuredUnderOneSpelling finds a module that inherits no configuration,
 // because the provider block is for the other spelling.
-func configuredUnderOneSpelling(sc scope, m *config.Match) certainty {
+func configuredUnderOneSpelling(sc scope, m config.Match) certainty {
 	configured, used := map[string]bool{}, map[string]bool{}
 	for _, module := range sc.view.Modules {
 		source := sourceOf(module.Folder, m.Related)
@@ -174,7 +174,7 @@ func dependsOnModules(c *cursor) answer {
 
 // waitsForCheck matches the bug's condition: a check's data source waits for every resource that is being created,
 // while this resource, or one in this module, waits for the whole module that holds the check.
-func waitsForCheck(sc scope, m *config.Match) certainty {
+func waitsForCheck(sc scope, m config.Match) certainty {
 	checks, sure := sc.view.cluesOf(checkedData), absent
 	if len(checks) == 0 {
 		return absent
@@ -238,7 +238,7 @@ func firstOperand(expr hclsyntax.Expression) hclsyntax.Expression {
 	return expr
 }
 
-func outputIsDeprecated(sc scope, m *config.Match) certainty {
+func outputIsDeprecated(sc scope, m config.Match) certainty {
 	call, output, _ := strings.Cut(strings.TrimPrefix(m.Related, "module."), ".")
 	if !sc.view.hasClue(deprecatedOutput, sc.Callees[call], output) {
 		return absent

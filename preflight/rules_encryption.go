@@ -19,7 +19,7 @@ var encryptionRules = []*Rule{
 	{ID: "encryption-block", on: "terraform.encryption", What: "encryption blocks", Accepts: "1.7+", Stage: Load},
 	{ID: "encryption-child-module", on: "terraform.encryption", Effect: Differs, Accepts: release.Never,
 		What: "An encryption block in a called module encrypts nothing", Fix: "Move it to the root module.",
-		when: func(sc scope, _ *config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
+		when: func(sc scope, _ config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
 	encryption("encryption-key-external", keyProvider+"[external]", "the external key provider", "1.10+", nil),
 	encryption("encryption-key-azure-vault", keyProvider+"[azure_vault]", "the azure_vault key provider", "1.11+", nil),
 	encryption("encryption-method-external", "terraform.encryption.method[external]", "the external encryption method",
@@ -59,14 +59,14 @@ var encryptedPlan = &Rule{ID: "encrypted-plan", on: "terraform.encryption.plan",
 func encryption(id, on, what string, accepts release.Spec, match func(*cursor) bool) *Rule {
 	return &Rule{
 		ID: id, on: on, What: what, Accepts: accepts, Stage: Backend, traits: rootOnly,
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			if match != nil && !match(c) {
 				return answer{}
 			}
 			return found(true).uncertainIf(!c.encryptsSomething())
-		}),
+		},
 		// TF_ENCRYPTION is merged over the block, and may replace any of it.
-		when: func(sc scope, _ *config.Match) certainty {
+		when: func(sc scope, _ config.Match) certainty {
 			return certainIf(sc.getenv("TF_ENCRYPTION") == "", possible)
 		},
 	}

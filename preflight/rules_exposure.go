@@ -14,40 +14,40 @@ import (
 // exposureRules finds the constructs that the exposure column of bugs.tsv names. Each row is a clue, and What is its name.
 // Rows that share a name are alternatives.
 var exposureRules = []*Rule{
-	{What: "an ephemeral block", on: "ephemeral", match: asks(opensAtOnce), when: isSurelyPlanned},
-	{What: "an ephemeral block of a mocked provider", on: "ephemeral", match: asks(opensEphemeral), when: providerIsMocked},
+	{What: "an ephemeral block", on: "ephemeral", examine: opensAtOnce, when: isSurelyPlanned},
+	{What: "an ephemeral block of a mocked provider", on: "ephemeral", examine: opensEphemeral, when: providerIsMocked},
 	{What: "a write-only argument of a mocked provider", on: "resource.**", when: providerIsMocked,
-		match: asks(func(c *cursor) answer { return setsWriteOnly(c).relatedTo(providerOfType(syntax.Label(c.top()))) })},
+		examine: func(c *cursor) answer { return setsWriteOnly(c).relatedTo(providerOfType(syntax.Label(c.top()))) }},
 	{What: "ignore_changes on a mocked resource", on: "resource.lifecycle.ignore_changes", when: providerIsMocked,
-		match: asks(func(c *cursor) answer { return naming(providerOfType(syntax.Label(c.top()))) })},
+		examine: func(c *cursor) answer { return naming(providerOfType(syntax.Label(c.top()))) }},
 	{What: "ignore_changes on a block of a mocked resource", on: "resource.lifecycle.ignore_changes",
-		when:  providerIsMocked,
-		match: asks(func(c *cursor) answer { return naming(providerOfType(syntax.Label(c.top()))).onlyIf(ignoresBlock(c)) })},
+		when:    providerIsMocked,
+		examine: func(c *cursor) answer { return naming(providerOfType(syntax.Label(c.top()))).onlyIf(ignoresBlock(c)) }},
 	mockedProvider,
 	{What: "a refresh-only test run", on: "test:run.plan_options.mode",
 		match: func(c *cursor) bool { return c.expr != nil && c.keyword() == "refresh-only" }},
 	{What: "a variable in a module source of a module that a test runs", on: moduleAddress,
-		match: asks(mentionsVariable), when: isRunByTest},
+		examine: mentionsVariable, when: isRunByTest},
 	{What: "a deprecated output", on: "output.deprecated", traits: rootOnly},
 	{What: "a test", on: "test:run"},
 	{What: "an override in one instance of a module", on: resourceOverrides("target"),
 		match: func(c *cursor) bool { return targetsInstance(c) && syntax.AddressOf(c.expr).Prefix(1) == "module" }},
 	{What: "a module that a test applies after the root", on: "test:run.module.source",
-		match: asks(appliesAfterRoot), when: sourceCreatesResource},
+		examine: appliesAfterRoot, when: sourceCreatesResource},
 	{What: "a provider function in an assertion", on: "test:call:provider::", match: inAssertion},
 	{What: "an assertion on a module without resources", on: "test:ref:module",
-		match: asks(assertsAfterApply), when: calleeIsNotInState},
+		examine: assertsAfterApply, when: calleeIsNotInState},
 	{What: "an assertion on a variable whose type has defaults", on: "test:ref:var",
-		match: asks(assertsOnGivenVariable), when: typeHasDefault},
+		examine: assertsOnGivenVariable, when: typeHasDefault},
 	typeWithDefault,
 	{What: "an argument with two deprecated outputs", on: "resource.* data.* module.* output.value locals.*",
-		match: asks(readsTwoOutputs), when: twoAreDeprecated},
+		examine: readsTwoOutputs, when: twoAreDeprecated},
 
-	{What: validatesInstance, on: "variable.validation.condition", match: asks(picksInstance), when: mayHaveNoInstance},
-	{What: validatesInstance, on: "module.*", match: asks(passesInstance), when: calleeValidatesInstance},
+	{What: validatesInstance, on: "variable.validation.condition", examine: picksInstance, when: mayHaveNoInstance},
+	{What: validatesInstance, on: "module.*", examine: passesInstance, when: calleeValidatesInstance},
 	localWithInstance,
 
-	{What: "a variable in an import block's for_each", on: "import.for_each", traits: rootOnly, match: asks(isVariable)},
+	{What: "a variable in an import block's for_each", on: "import.for_each", traits: rootOnly, examine: isVariable},
 	{What: "a reference in the id of an import into a module", on: "import.id", traits: rootOnly,
 		match: func(c *cursor) bool {
 			return needsScope(c) && syntax.AddressOf(syntax.Argument(c.top(), "to")).Prefix(1) == "module"
@@ -59,37 +59,37 @@ var exposureRules = []*Rule{
 		}},
 	{What: "an import block", on: "import.to", traits: rootOnly},
 	{What: "an import block in JSON", on: "import.to", match: func(c *cursor) bool { return c.Form == syntax.JSON }},
-	{What: "a move to the type of another provider", on: "moved", match: asks(movesAcrossProviders)},
+	{What: "a move to the type of another provider", on: "moved", examine: movesAcrossProviders},
 	{What: "enabled on a resource", on: "resource.lifecycle.enabled",
 		match: func(c *cursor) bool { return !syntax.Is(c.expr, true) }},
 	{What: "replace_triggered_by on an attribute of another type", on: "resource.lifecycle.replace_triggered_by",
 		match: triggersOnOtherType},
 	{What: "depends_on between resources that differ in create_before_destroy", on: "resource.depends_on",
-		match: asks(createsFirstAndWaits), when: waitsForOrdinaryResource},
+		examine: createsFirstAndWaits, when: waitsForOrdinaryResource},
 	createsFirst,
 	{What: "a Windows connection", on: inConnections("target_platform"),
 		match: func(c *cursor) bool { return c.isText("windows") }},
 	{What: "a provisioner argument that may be null",
-		on:    "resource.provisioner[local-exec].command resource.provisioner[file].destination",
-		match: asks(func(c *cursor) answer { return nullable(c.expr) }), when: isNullByDefault},
+		on:      "resource.provisioner[local-exec].command resource.provisioner[file].destination",
+		examine: func(c *cursor) answer { return nullable(c.expr) }, when: isNullByDefault},
 
 	{What: "a sensitive value", on: "variable.sensitive call:sensitive",
 		match: func(c *cursor) bool { return c.call != nil || syntax.Is(c.expr, true) }},
 	{What: "null in format", on: "call:format call:formatlist", traits: lazy, match: formatsNull},
 	{What: "sensitive variables in templatestring", on: "call:templatestring", traits: lazy,
-		match: asks(rendersWholeValue), when: isSensitive},
+		examine: rendersWholeValue, when: isSensitive},
 	{What: "a sensitive path in templatefile", on: "call:templatefile", traits: lazy,
-		match: asks(buildsPath), when: anyIsSensitive},
+		examine: buildsPath, when: anyIsSensitive},
 	{What: "a provider function in a called module's validation", on: "call:provider::", when: isUnknownToRoot,
-		match: asks(func(c *cursor) answer { return naming(c.provider()).onlyIf(c.within("variable")) })},
+		examine: func(c *cursor) answer { return naming(c.provider()).onlyIf(c.within("variable")) }},
 	{What: "plantimestamp in a comparison of times", on: "call:timecmp", traits: lazy,
 		match: func(c *cursor) bool { return slices.ContainsFunc(c.call.Args, isPlanTimestamp) }},
 
 	{What: "a HashiCorp provider whose source names registry.terraform.io", on: requiredProviders,
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			source := namesTerraformRegistry(c)
 			return source.onlyIf(strings.HasPrefix(source.subject, "hashicorp/"))
-		})},
+		}},
 	{What: "a helm or kubernetes provider that is configured from resources",
 		on:    "provider[helm].kubernetes provider[helm].kubernetes.host provider[kubernetes].host",
 		match: func(c *cursor) bool { return plannedValue(c) != "" && !strings.HasPrefix(plannedValue(c), "data.") }},
@@ -128,11 +128,11 @@ var exposureRules = []*Rule{
 
 var (
 	// mockedProvider finds the providers that a test mocks.
-	mockedProvider = &Rule{What: "a mocked provider", on: "test:mock_provider", match: asks(relateToLabel)}
+	mockedProvider = &Rule{What: "a mocked provider", on: "test:mock_provider", examine: relateToLabel}
 	// createsFirst finds the resources that have create_before_destroy.
-	createsFirst = &Rule{on: "resource.lifecycle.create_before_destroy", match: asks(func(c *cursor) answer {
+	createsFirst = &Rule{on: "resource.lifecycle.create_before_destroy", examine: func(c *cursor) answer {
 		return naming(config.InstancesOf(c.top())).onlyIf(syntax.Is(c.expr, true))
-	})}
+	}}
 )
 
 // providerOfType returns "aws" for aws_vpc.
@@ -161,14 +161,14 @@ func opensAtOnce(c *cursor) answer {
 }
 
 // isSurelyPlanned is certain only in the root module, since a call can make a whole module wait.
-func isSurelyPlanned(sc scope, m *config.Match) certainty {
+func isSurelyPlanned(sc scope, m config.Match) certainty {
 	if sc.ForTests {
 		return absent
 	}
 	return certainIf(sc.Role == config.Root && hasInstance(sc.Folder, m.Subject) && !sc.HasOverrides(), possible)
 }
 
-func providerIsMocked(sc scope, m *config.Match) certainty {
+func providerIsMocked(sc scope, m config.Match) certainty {
 	if slices.ContainsFunc(sc.view.cluesOf(mockedProvider), func(mock clue) bool { return mock.Related == m.Related }) {
 		return possible // A run may use another configuration of the provider.
 	}
@@ -181,7 +181,7 @@ func mentionsVariable(c *cursor) answer {
 }
 
 // isRunByTest reports whether a run block names this very module. Those that it calls get their variables as usual.
-func isRunByTest(sc scope, _ *config.Match) certainty {
+func isRunByTest(sc scope, _ config.Match) certainty {
 	return certainIf(sc.Role == config.Tested, absent)
 }
 
@@ -199,7 +199,7 @@ func readsTwoOutputs(c *cursor) answer {
 	return found(len(outputs) > 1).relatedTo(strings.Join(outputs, " "))
 }
 
-func twoAreDeprecated(sc scope, m *config.Match) certainty {
+func twoAreDeprecated(sc scope, m config.Match) certainty {
 	deprecated := 0
 	for name := range strings.FieldsSeq(m.Related) {
 		if call, output, _ := strings.Cut(name, "."); sc.view.hasClue(deprecatedOutput, sc.Callees[call], output) {
@@ -242,7 +242,7 @@ func createsFirstAndWaits(c *cursor) answer {
 
 // waitsForOrdinaryResource matches the bug's condition:
 // the cycle needs a resource without create_before_destroy between two that have it.
-func waitsForOrdinaryResource(sc scope, m *config.Match) certainty {
+func waitsForOrdinaryResource(sc scope, m config.Match) certainty {
 	inModule := 0
 	for _, seen := range sc.view.cluesOf(createsFirst) {
 		if seen.module == sc.Module {
@@ -261,7 +261,7 @@ func nullable(expr hclsyntax.Expression) answer {
 	return found(syntax.IsNull(expr) || variable != "").relatedTo(variable)
 }
 
-func isNullByDefault(sc scope, m *config.Match) certainty {
+func isNullByDefault(sc scope, m config.Match) certainty {
 	return certainIf(m.Related == "" || sc.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }
 
@@ -276,7 +276,7 @@ func rendersWholeValue(c *cursor) answer {
 	return found(isCall && call.Name == "sensitive" || symbol != "").relatedTo(symbol)
 }
 
-func isSensitive(sc scope, m *config.Match) certainty {
+func isSensitive(sc scope, m config.Match) certainty {
 	return certainIf(m.Related == "" || sc.Traits(m.Related).Has(config.Sensitive), absent)
 }
 
@@ -296,7 +296,7 @@ func buildsPath(c *cursor) answer {
 	return found(len(symbols) > 0).relatedTo(strings.Join(symbols, " "))
 }
 
-func anyIsSensitive(sc scope, m *config.Match) certainty {
+func anyIsSensitive(sc scope, m config.Match) certainty {
 	sensitive := func(symbol string) bool { return sc.Traits(symbol).Has(config.Sensitive) }
 	return certainIf(slices.ContainsFunc(strings.Fields(m.Related), sensitive), absent)
 }
@@ -330,6 +330,6 @@ func ignoresBlock(c *cursor) bool {
 	})
 }
 
-func isUnknownToRoot(sc scope, m *config.Match) certainty {
+func isUnknownToRoot(sc scope, m config.Match) certainty {
 	return certainIf(sc.Role == config.Child && sc.view.Root().Lacks("required_providers."+m.Related), absent)
 }

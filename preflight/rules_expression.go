@@ -16,14 +16,14 @@ var expressionRules = []*Rule{
 	function("issensitive-function"),
 	function("templatestring-function"),
 	{ID: "convert-function", on: "call:{}", What: "the convert function", Stage: Validate, traits: lazy | tabled,
-		Fix: "Use tostring, tonumber or tobool, or a release that has it.", match: asks(convertsByKeyword),
+		Fix: "Use tostring, tonumber or tobool, or a release that has it.", examine: convertsByKeyword,
 		edit: rewriteConvert},
 	removedFunction, unknownFunction, functionInsideTry,
 	{ID: "function-core-namespace", on: "call:core::", What: "the core:: prefix", Accepts: "1.7+", Terraform: "1.8+",
 		Stage: Load, Fix: "Delete the prefix.", match: isNative, edit: deleteCorePrefix},
 	{ID: "function-core-namespace", on: "call:core::", What: "the core:: prefix in JSON or a template file",
 		Accepts: "1.7+", Terraform: "1.8+", Stage: Validate, Fix: "Delete the prefix.",
-		match: asks(func(c *cursor) answer { return parsedOnUse(c).onlyIf(!isNative(c)) })},
+		examine: func(c *cursor) answer { return parsedOnUse(c).onlyIf(!isNative(c)) }},
 	{ID: "templatefile-nested", on: "call:templatefile", What: "templatefile inside a template file", Accepts: "1.7+",
 		Stage: Validate, traits: lazy,
 		Fix:   "Render the inner template first and pass the result in, or use a release that allows it.",
@@ -34,30 +34,30 @@ var expressionRules = []*Rule{
 		Stage: Load, match: isNative},
 	{ID: "provider-function", on: "call:provider::", What: "provider functions in JSON syntax", Accepts: "1.7+",
 		Terraform: "1.8+", Stage: Validate,
-		match: asks(func(c *cursor) answer { return parsedOnUse(c).onlyIf(c.Form == syntax.JSON) })},
+		examine: func(c *cursor) answer { return parsedOnUse(c).onlyIf(c.Form == syntax.JSON) }},
 	{ID: "provider-function-in-template", on: "call:provider::", What: "provider functions in a template file",
 		Accepts: release.Never, Terraform: "1.8+", Stage: Validate, traits: lazy,
 		Fix:   "Call it in the module, and pass the result in as a template variable.",
 		match: func(c *cursor) bool { return c.kind == config.TemplateFile }},
 	{ID: "builtin-provider-function", on: "call:provider::", What: "the built-in provider's {}", Accepts: "1.10+",
-		Terraform: "1.8+", Stage: Plan, traits: lazy | perInstance, match: asks(crashesOnBuiltIn),
+		Terraform: "1.8+", Stage: Plan, traits: lazy | perInstance, examine: crashesOnBuiltIn,
 		when: builtInIsDeclared},
 	{ID: "builtin-provider-undeclared", on: "call:provider::",
 		What: "{} in a module that does not declare the provider, even inside try", Accepts: release.Never,
 		Terraform: release.Always, Stage: Validate, Fix: declareBuiltIn, when: relatedIsMissing,
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			return callsBuiltIn(c).uncertainIf(c.within("provider") || c.within("terraform"))
-		})},
+		}},
 	{ID: "builtin-provider-undeclared", on: "call:provider::",
 		What: "evaluating {} in a module that does not declare the provider", Accepts: release.Always, Stage: Validate,
-		traits: lazy, Fix: declareBuiltIn, match: asks(callsBuiltIn), when: relatedIsMissing},
+		traits: lazy, Fix: declareBuiltIn, examine: callsBuiltIn, when: relatedIsMissing},
 	{ID: "provider-function-in-parentheses", on: "call:provider::",
 		What: "a provider function in a value that is wholly in parentheses", Accepts: "1.10.7+",
 		Terraform: release.Always, Stage: Validate, traits: lazy, Fix: "Delete the outer parentheses.",
 		match: whollyParenthesised},
 	{ID: "provider-function-in-import", on: "call:provider::", What: "a provider function in an import block",
 		Accepts: "1.10.10-1.10,1.11.6+", Terraform: release.Always, Stage: Plan, traits: lazy,
-		Fix: "Move the call to a local value.", match: asks(callsInImport), when: providerIsIdle},
+		Fix: "Move the call to a local value.", examine: callsInImport, when: providerIsIdle},
 	{ID: "provider-function-in-dynamic", on: "call:provider::",
 		What: "a provider function in a dynamic block's for_each", Accepts: "1.10.7+", Terraform: release.Always,
 		Stage: Validate, traits: unsure, Fix: "Move the call to a local value.",
@@ -69,7 +69,7 @@ var expressionRules = []*Rule{
 		match: func(c *cursor) bool { return c.within("variable") || c.within("output") }},
 	{ID: "provider-function-patch", on: "call:provider::", What: "provider functions in called modules",
 		Accepts: "1.6,1.7.4-1.7,1.8.4+", Terraform: release.Always, Stage: Validate, traits: unsure,
-		when: func(sc scope, _ *config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
+		when: func(sc scope, _ config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
 
 	// References, which are checked whether or not they are evaluated.
 	reference("terraform-applying", "terraform.applying", "1.11+", "1.10+", ""),
@@ -80,13 +80,13 @@ var expressionRules = []*Rule{
 	{ID: "element-negative-index", on: "call:element", What: "a negative index in element", Accepts: "1.10+",
 		Terraform: "1.10+", Stage: Validate, traits: lazy,
 		Fix: "Count from the length: element(list, length(list) - 1).",
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			index, _ := syntax.Number(c.operand(1))
 			return c.ifKnown(c.operand(0)).onlyIf(index < 0)
-		})},
+		}},
 	{ID: "contains-null", on: "call:contains", What: "looking for null with contains", Accepts: "1.13+",
 		Terraform: "1.16+", Stage: Validate, traits: lazy, Fix: "Write anytrue([for item in list : item == null]).",
-		match: asks(func(c *cursor) answer { return c.ifKnown(c.operand(0)).onlyIf(syntax.IsNull(c.operand(1))) })},
+		examine: func(c *cursor) answer { return c.ifKnown(c.operand(0)).onlyIf(syntax.IsNull(c.operand(1))) }},
 	{ID: "nonsensitive-plain-value", on: "call:nonsensitive", What: "nonsensitive on a value that is not sensitive",
 		Accepts: "1.7+", Terraform: "1.7+", Stage: Validate, traits: lazy, Fix: "Delete the call.",
 		match: func(c *cursor) bool {
@@ -95,27 +95,27 @@ var expressionRules = []*Rule{
 		}},
 	{ID: "cidrsubnets-wide-ipv6", on: "call:cidrsubnets",
 		What: "extending a prefix by more than 32 bits in cidrsubnets", Accepts: "1.13+", Stage: Validate,
-		traits: lazy, Fix: "Extend it in two steps.", match: asks(extendsWidely)},
+		traits: lazy, Fix: "Extend it in two steps.", examine: extendsWidely},
 	{ID: "merge-null-object", on: "call:merge", What: "merge of a null object alone, which {} is by default",
 		Accepts: "1.13+", Terraform: "1.16+", Stage: Plan, traits: lazy | unsure,
 		Fix: "Add an empty object as a second argument.", when: relatedHas(config.DefaultsToNull | config.ObjectTyped),
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			return naming(symbolOf(c.operand(0), "var.")).
 				onlyIf(len(c.call.Args) == 1 && c.match.Condition.Reach == config.Evaluated)
-		})},
+		}},
 	{ID: "issensitive-unknown-count", on: "call:issensitive",
 		What: "count or for_each decided by issensitive of a value that is unknown until apply", Accepts: "1.7-1.10",
 		Stage: Plan, traits: lazy | unsure, Fix: "Decide by a value that is known while planning.",
 		match: countsByResource},
 	{ID: "logical-short-circuit", on: "op:logical", What: "guarding against a null {} with && or ||",
 		Accepts: shortCircuits, Terraform: "1.12+", Stage: Plan, traits: lazy | unsure,
-		Fix: "Use a conditional: both operands are always evaluated before 1.10.", match: asks(guardsNull),
+		Fix: "Use a conditional: both operands are always evaluated before 1.10.", examine: guardsNull,
 		when: relatedHas(config.DefaultsToNull)},
 	{ID: "base64gzip-result", on: "call:base64gzip", Effect: Changed, Accepts: "1.13+", traits: unprompted,
 		What:  "base64gzip gives other bytes from 1.13 than before it and on Terraform, which can replace resources",
 		Fix:   "Read the next plan for replacements; ignore_changes can prevent them.",
 		match: func(c *cursor) bool { return c.kind != config.TestFile },
-		when: func(sc scope, m *config.Match) certainty {
+		when: func(sc scope, m config.Match) certainty {
 			return certainIf(sc.Role != config.Root || !strings.HasPrefix(m.Condition.Owner, "output."), absent)
 		}},
 }
@@ -145,5 +145,5 @@ func function(id string) *Rule {
 func reference(id, symbol string, accepts, terraform release.Spec, fix string) *Rule {
 	root, _, _ := strings.Cut(symbol, ".")
 	return &Rule{ID: id, on: "ref:" + root, What: symbol, Accepts: accepts, Terraform: terraform, Stage: Validate, Fix: fix,
-		match: asks(func(c *cursor) answer { return parsedOnUse(c).onlyIf(c.match.Subject == symbol) })}
+		examine: func(c *cursor) answer { return parsedOnUse(c).onlyIf(c.match.Subject == symbol) }}
 }

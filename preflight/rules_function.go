@@ -11,7 +11,7 @@ var (
 	removedFunction = &Rule{ID: "function-removed", on: "call:{}", What: "the {} function", Stage: Validate,
 		traits: lazy | tabled, edit: rewriteCollection,
 		// list and map still exist, only to fail. They are not called while a list to expand is unknown.
-		match: asks(func(c *cursor) answer { return found(true).uncertainIf(c.call.ExpandFinal) })}
+		examine: func(c *cursor) answer { return found(true).uncertainIf(c.call.ExpandFinal) }}
 
 	unknownFunction = &Rule{ID: "function-unknown", on: "call:*", What: "a function called {}",
 		Accepts: release.Never, Stage: Validate, traits: lazy | forwarded,

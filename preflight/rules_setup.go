@@ -139,10 +139,8 @@ func Report(observations []Observation, v release.Version, disabled []string) []
 // EncryptionBlocks finds the blocks that encrypt the root module's state or plans, as one view reads it.
 func EncryptionBlocks(view *config.View) (places []finding.Place) {
 	for _, file := range view.Root().Files {
-		for _, match := range file.Matches {
-			if Rules[match.Row].ID == "encryption-block" {
-				places = append(places, file.At(match.Span))
-			}
+		for match := range file.Matches(func(row int) bool { return Rules[row].ID == "encryption-block" }) {
+			places = append(places, file.At(match.Span))
 		}
 	}
 	return places

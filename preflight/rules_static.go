@@ -28,11 +28,11 @@ var staticRules = []*Rule{
 		match: func(c *cursor) bool { return isNative(c) && needsScope(c) && plannedValue(c) == "" },
 		when:  unlessConfigured},
 	{ID: "backend-expression", on: backendArguments, What: "a value in a backend that only a plan can know, here {}",
-		Accepts: release.Never, Stage: BackendSetup, traits: rootOnly, Fix: plannedFix, match: asks(needsPlan),
+		Accepts: release.Never, Stage: BackendSetup, traits: rootOnly, Fix: plannedFix, examine: needsPlan,
 		when: unlessConfigured},
 	{ID: "backend-expression", on: backendArguments,
 		What: "any mention in a backend of what only a plan can know, here {}", Accepts: "1.6-1.7",
-		Terraform: release.Always, Stage: Backend, traits: rootOnly, Fix: plannedFix, match: asks(mentionsPlan)},
+		Terraform: release.Always, Stage: Backend, traits: rootOnly, Fix: plannedFix, examine: mentionsPlan},
 	{ID: "backend-expression", on: backendArguments, Effect: Differs, Accepts: "1.8+", traits: rootOnly | danger,
 		What: "OpenTofu {release} takes ${...} in a JSON backend's {} literally, " +
 			"so it finds a different state than 1.8 and later do",
@@ -41,13 +41,13 @@ var staticRules = []*Rule{
 		What: "From 1.8, ${...} in a JSON backend's {} is evaluated, so it finds a different state than 1.7 and Terraform do",
 		Fix:  "Check that the next plan finds the existing resources.", match: interpolatesInJSON},
 	{ID: "static-sensitive", on: backendArguments, What: "a sensitive variable in a backend, here {}", Accepts: "1.8",
-		Stage: Backend, traits: rootOnly, Fix: sensitiveFix, match: asks(interpolatesVariable),
+		Stage: Backend, traits: rootOnly, Fix: sensitiveFix, examine: interpolatesVariable,
 		when: relatedHas(config.Sensitive)},
 	{ID: "static-ephemeral", on: backendArguments, What: "an ephemeral variable in a backend, here {}",
-		Accepts: release.Never, Stage: Backend, traits: rootOnly, Fix: sensitiveFix, match: asks(interpolatesVariable),
+		Accepts: release.Never, Stage: Backend, traits: rootOnly, Fix: sensitiveFix, examine: interpolatesVariable,
 		when: relatedHas(config.Ephemeral)},
 	{ID: "static-not-const", on: backendArguments, What: "a variable with const = false in a backend, here {}",
-		Accepts: release.Never, Stage: Backend, traits: rootOnly, Fix: notConstFix, match: asks(interpolatesVariable),
+		Accepts: release.Never, Stage: Backend, traits: rootOnly, Fix: notConstFix, examine: interpolatesVariable,
 		when: relatedIsNotConst},
 
 	// Module calls.
@@ -60,43 +60,43 @@ var staticRules = []*Rule{
 	{ID: "module-source-expression", on: moduleAddress,
 		What: "a value in a module's source or version that only a plan can know, here {}", Accepts: release.Never,
 		Stage: Modules, Fix: plannedFix,
-		match: asks(func(c *cursor) answer { return naming(plannedValue(c)).onlyIf(needsScope(c)) })},
+		examine: func(c *cursor) answer { return naming(plannedValue(c)).onlyIf(needsScope(c)) }},
 	{ID: "module-source-expression", on: moduleAddress,
 		What: "any mention in a module's source or version of what only a plan can know, here {}", Accepts: "1.6-1.7",
 		Stage: Modules, Fix: plannedFix,
-		match: asks(func(c *cursor) answer { return naming(plannedValue(c)).onlyIf(!needsScope(c)) })},
+		examine: func(c *cursor) answer { return naming(plannedValue(c)).onlyIf(!needsScope(c)) }},
 	{ID: "module-source-expression", on: moduleAddress,
 		What: "a variable without const in a module's source or version, here {}", Accepts: release.Always,
-		Stage: Modules, Fix: "Declare the variable with const = true.", match: asks(interpolatesVariable),
-		when: func(sc scope, m *config.Match) certainty {
+		Stage: Modules, Fix: "Declare the variable with const = true.", examine: interpolatesVariable,
+		when: func(sc scope, m config.Match) certainty {
 			return certainIf(!sc.Traits(m.Related).Has(config.Const), absent)
 		}},
 	{ID: "static-sensitive", on: moduleAddress, What: "a sensitive variable in a module's source or version, here {}",
-		Accepts: "1.8", Stage: Modules, Fix: sensitiveFix, match: asks(interpolatesVariable),
+		Accepts: "1.8", Stage: Modules, Fix: sensitiveFix, examine: interpolatesVariable,
 		when: relatedHas(config.Sensitive)},
 	{ID: "static-sensitive", on: moduleAddress + " " + backendArguments, Effect: Differs, Accepts: "1.6-1.7,1.9+",
 		Fix: sensitiveFix, What: "OpenTofu {release} writes the sensitive {} to disk in the clear",
-		match: asks(interpolatesVariable), when: relatedHas(config.Sensitive)},
+		examine: interpolatesVariable, when: relatedHas(config.Sensitive)},
 	{ID: "static-ephemeral", on: moduleAddress, What: "an ephemeral variable in a module's source or version, here {}",
-		Accepts: release.Never, Stage: Modules, Fix: sensitiveFix, match: asks(interpolatesVariable),
+		Accepts: release.Never, Stage: Modules, Fix: sensitiveFix, examine: interpolatesVariable,
 		when: relatedHas(config.Ephemeral)},
 	{ID: "static-not-const", on: moduleAddress,
 		What: "a variable with const = false in a module's source or version, here {}", Accepts: release.Never,
-		Stage: Modules, Fix: notConstFix, match: asks(interpolatesVariable), when: relatedIsNotConst},
+		Stage: Modules, Fix: notConstFix, examine: interpolatesVariable, when: relatedIsNotConst},
 
 	// Providers.
 	{ID: "provider-for-each", on: "provider.for_each",
 		What: "a value in a provider's for_each that only a plan can know, here {}", Accepts: release.Never,
-		Stage: Modules, Fix: plannedFix, match: asks(func(c *cursor) answer { return naming(plannedValue(c)) })},
+		Stage: Modules, Fix: plannedFix, examine: func(c *cursor) answer { return naming(plannedValue(c)) }},
 
 	notConst,
 }
 
-var notConst = &Rule{on: "variable.const", match: asks(func(c *cursor) answer {
+var notConst = &Rule{on: "variable.const", examine: func(c *cursor) answer {
 	return naming("var." + syntax.Label(c.top())).onlyIf(syntax.Is(c.expr, false))
-})}
+}}
 
-func relatedIsNotConst(sc scope, m *config.Match) certainty {
+func relatedIsNotConst(sc scope, m config.Match) certainty {
 	return certainIf(sc.view.hasClue(notConst, sc.Folder, m.Related), absent)
 }
 
@@ -136,7 +136,7 @@ func mentionsPlan(c *cursor) answer {
 
 // unlessConfigured allows for -backend-config, which replaces an argument before 1.6 and 1.7 evaluate it.
 // An earlier init may have been given it too, but what that saved may as well be the expression's value.
-func unlessConfigured(sc scope, m *config.Match) certainty {
+func unlessConfigured(sc scope, m config.Match) certainty {
 	name := m.Subject
 	if m.Related != "" {
 		name = m.Related

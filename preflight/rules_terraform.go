@@ -30,24 +30,24 @@ var terraformRules = []*Rule{
 	{ID: "provider-passed-and-configured", on: "module.providers",
 		What:    "passing a provider to module {}, which has its own configuration of that provider",
 		Accepts: release.Never, Terraform: "0.12-0.14", Stage: Assemble,
-		Fix:   "Delete the called module's provider block. Move its version to required_providers.",
-		match: asks(passesProviders), when: calleeConfiguresPassed},
+		Fix:     "Delete the called module's provider block. Move its version to required_providers.",
+		examine: passesProviders, when: calleeConfiguresPassed},
 	configuredProvider,
 	{ID: "required-providers-argument", on: requiredProviders, What: "the argument {} in required_providers",
 		Accepts: release.Never, Terraform: "0.12-0.13", Stage: Load,
-		Fix: "Delete it, or move it to a provider block.", match: asks(hasUnknownRequirement)},
+		Fix: "Delete it, or move it to a provider block.", examine: hasUnknownRequirement},
 	{ID: "output-sensitive-attribute", on: "output.value", What: "the secret {} in an output that is not marked sensitive",
 		Accepts: release.Never, Terraform: "0.12-0.14", Stage: Plan, traits: rootOnly | unsure,
-		Fix: "Add sensitive = true to the output.", match: asks(showsSecretAttribute)},
+		Fix: "Add sensitive = true to the output.", examine: showsSecretAttribute},
 
 	// Added by Terraform.
 	{ID: "required-providers-expression", on: requiredProviders,
 		What:    "a variable, local value or function in required_providers",
 		Accepts: release.Never, Terraform: "1.17+", Stage: Load,
-		Fix: "Write the source and the version out.", match: asks(computesRequirement)},
+		Fix: "Write the source and the version out.", examine: computesRequirement},
 	{ID: "provider-source-underscore", on: requiredProviders, What: "an underscore in a provider's namespace",
 		Accepts: release.Never, Terraform: "1.16+", Stage: Load,
-		Fix: "Publish or mirror the provider under a namespace that has none.", match: asks(hasUnderscoreInNamespace)},
+		Fix: "Publish or mirror the provider under a namespace that has none.", examine: hasUnderscoreInNamespace},
 	{ID: "test-mock-ephemeral", What: "{} blocks",
 		on: "test:mock_provider.mock_ephemeral test:mock_provider.override_ephemeral test:override_ephemeral " +
 			"test:run.override_ephemeral",
@@ -67,14 +67,14 @@ func listsWildcard(c *cursor) bool {
 }
 
 // configuredProvider is a provider block that is more than a placeholder. Its related name is such as "aws" or "aws.west".
-var configuredProvider = &Rule{on: "provider", match: asks(func(c *cursor) answer {
+var configuredProvider = &Rule{on: "provider", examine: func(c *cursor) answer {
 	block := c.enclosing(0)
 	name, settings := syntax.Label(block), len(block.Body.Attributes)+len(block.Body.Blocks)
 	if alias, isSet := syntax.Text(syntax.Argument(block, "alias")); isSet {
 		name, settings = name+"."+alias, settings-1
 	}
 	return naming(name).onlyIf(settings > 0)
-})}
+}}
 
 // passesProviders has the call as its subject. Its related name lists the providers that the called module receives.
 func passesProviders(c *cursor) answer {
@@ -94,7 +94,7 @@ func passesProviders(c *cursor) answer {
 	return naming(syntax.Label(c.top())).relatedTo(strings.Join(names, " ")).onlyIf(len(names) > 0)
 }
 
-func calleeConfiguresPassed(sc scope, m *config.Match) certainty {
+func calleeConfiguresPassed(sc scope, m config.Match) certainty {
 	callee := sc.Callees[m.Subject]
 	for name := range strings.FieldsSeq(m.Related) {
 		if sc.view.hasClue(configuredProvider, callee, name) {

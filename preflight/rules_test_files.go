@@ -43,10 +43,10 @@ var testRules = []*Rule{
 		Stage: TestLoad, Fix: "Delete it."},
 	{ID: "test-run-name", on: "test:run", What: "a run name that is not an identifier", Accepts: "1.6-1.7.0",
 		Stage: TestLoad, Fix: "Start with a letter, and use only letters, digits, _ and -.",
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			return found(len(c.top().Labels) == 1 && !hclsyntax.ValidIdentifier(syntax.Label(c.top()))).
 				at(c.LabelledHeader(c.top()))
-		})},
+		}},
 	{ID: "test-run-module-remote", on: "test:run.module.source",
 		What: "testing a module that is neither local nor in a registry", Accepts: "1.10+", Stage: TestLoad,
 		Fix: "Call it from a local module, or use a release that allows it.",
@@ -56,7 +56,7 @@ var testRules = []*Rule{
 	{ID: "test-only-directory", on: "test:run", What: "testing in a directory that has no configuration of its own",
 		Accepts: release.Never, Terraform: release.Always, Stage: Test, Fix: "Add an empty main.tf.",
 		match: func(c *cursor) bool { return len(syntax.Blocks(c.top().Body, "module")) > 0 },
-		when:  func(sc scope, _ *config.Match) certainty { return certainIf(len(sc.Files) == 0, absent) }},
+		when:  func(sc scope, _ config.Match) certainty { return certainIf(len(sc.Files) == 0, absent) }},
 	{ID: "test-provider-version", on: "test:provider.version", What: "version in a test file's provider block",
 		Accepts: release.Always, Stage: TestLoad, Fix: "Move it to the module's required_providers."},
 
@@ -92,7 +92,7 @@ var testRules = []*Rule{
 		Stage: TestLoad, Fix: "Leave the key out.", match: targetsInstance},
 	{ID: "test-override-target-missing", on: overrides("target", "resource", "data", "module"),
 		What: "overriding {}, which the module does not have", Accepts: release.Never, Terraform: release.Always,
-		Stage: Test, Fix: "Delete the override, or correct its target.", match: asks(overridesInRoot),
+		Stage: Test, Fix: "Delete the override, or correct its target.", examine: overridesInRoot,
 		when: relatedIsMissing},
 
 	// Expressions.
@@ -127,7 +127,7 @@ var testRules = []*Rule{
 		What:  "A test that applies this resource leaves it running, and still passes",
 		Fix:   "Test it with command = plan, or override it.",
 		match: func(c *cursor) bool { return syntax.Is(c.expr, true) },
-		when: func(sc scope, _ *config.Match) certainty {
+		when: func(sc scope, _ config.Match) certainty {
 			return certainIf(len(sc.view.cluesOf(applyingRun)) > 0, absent)
 		}},
 	applyingRun,
@@ -205,12 +205,12 @@ func isMock(block *hclsyntax.Block) bool {
 func testVariable(id, on, what string, accepts release.Spec, match func(*cursor) answer) *Rule {
 	return &Rule{
 		ID: id, on: on, What: what, Accepts: accepts, Terraform: release.Always, Stage: Test, traits: lazy,
-		match: asks(func(c *cursor) answer {
+		examine: func(c *cursor) answer {
 			used := inUsedVariable(c)
 			used.certainty = min(used.certainty, match(c).certainty)
 			return used
-		}),
-		when: func(sc scope, m *config.Match) certainty {
+		},
+		when: func(sc scope, m config.Match) certainty {
 			_, declared := sc.Lookup(m.Related)
 			return certainIf(declared, possible)
 		},

@@ -234,7 +234,8 @@ func (s *scanner) offer(rows []int, construct cursor, cond pathCondition) {
 		if rule.is(lazy) {
 			at.match.Condition = cond.on(rule, at.match.Subject)
 		}
-		if rule.match != nil && !rule.match(at) || at.match.Condition.Reach == config.Unreached {
+		if rule.match != nil && !rule.match(at) || rule.examine != nil && !at.take(rule.examine(at)) ||
+			at.match.Condition.Reach == config.Unreached {
 			continue
 		}
 		if rule.is(perInstance) && at.match.Condition.Local == "" && len(s.blocks) > 0 && !config.Optional(s.top()) {

@@ -29,7 +29,7 @@ func counted(block *hclsyntax.Block) bool {
 }
 
 func (e *extractor) declare(name Name) {
-	e.nameCount, e.weight = e.nameCount+1, e.weight+entryWeight+len(name.Text)
+	e.nameCount, e.namesWeight = e.nameCount+1, e.namesWeight+entryWeight+len(name.Text)
 	name.code(&e.declared)
 }
 

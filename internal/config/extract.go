@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -20,9 +21,10 @@ type extractor struct {
 	kind     Kind
 	scan     Scanner
 	declared wire.Coder
+	matched  wire.Coder
 	mentions mentions
-	// weight is that of the facts so far. Nothing more is gathered once it passes maxFileWeight.
-	weight int
+	// namesWeight is that of the declarations and mentions so far. With the facts' own, it may not pass maxFileWeight.
+	namesWeight int
 	// repeats counts the matches of each rule.
 	repeats map[int]int
 	// values is nil unless the file is being parsed a second time.
@@ -63,6 +65,7 @@ func (e *extractor) piece(piece *syntax.File) bool {
 	e.note(piece.Fault)
 	if e.kind == BackendFile {
 		e.Backends = []BackendBlock{{Settings: e.settings(piece.Body)}}
+		e.weight += e.weightSince(&before, nil)
 		return true
 	}
 	for _, block := range piece.Body.Blocks {
@@ -82,17 +85,21 @@ func (e *extractor) piece(piece *syntax.File) bool {
 	matches, includes := e.scan(piece, e.kind)
 	e.Ignores = append(e.Ignores, Ignores(piece)...)
 	e.Includes = append(e.Includes, includes...)
-	for _, match := range matches {
-		e.addMatch(match)
-	}
+	tooMany := len(matches) > MaxMatches
+	matches = slices.DeleteFunc(matches, e.repeatsTooOften)
 
-	e.weight += e.weightSince(&before)
-	if e.weight <= maxFileWeight && len(matches) <= MaxMatches {
-		return true
+	e.weight += e.weightSince(&before, matches)
+	if tooMany || e.weight+e.namesWeight > maxFileWeight {
+		e.Facts = before
+		e.note(syntax.Fault{Text: "the file is too large for tofuw to check from here on", Span: piece.Start()})
+		return false
 	}
-	e.Facts = before
-	e.note(syntax.Fault{Text: "the file is too large for tofuw to check from here on", Span: piece.Start()})
-	return false
+	for i := range matches {
+		stored := storedMatch{matches[i].Row, wire.Encode(matches[i].code)}
+		stored.code(&e.matched)
+	}
+	e.matchCount += len(matches)
+	return true
 }
 
 // note keeps the first fault. A syntax error outranks a limit, since it casts doubt on all that the file seems to hold.
@@ -102,21 +109,24 @@ func (e *extractor) note(fault syntax.Fault) {
 	}
 }
 
-func (e *extractor) addMatch(match Match) {
+// repeatsTooOften counts a match, and notes a fault if its rule has too many in the file.
+func (e *extractor) repeatsTooOften(match Match) bool {
 	if e.repeats == nil {
 		e.repeats = map[int]int{}
 	}
 	e.repeats[match.Row]++
 	if match.Silent || e.repeats[match.Row] <= maxRepeats {
-		e.Matches = append(e.Matches, match)
-	} else if e.Facts.Fault.Text == "" {
+		return false
+	}
+	if e.Facts.Fault.Text == "" {
 		e.note(syntax.Fault{Text: fmt.Sprintf("more than %d places like this one", maxRepeats), Span: match.Span})
 	}
+	return true
 }
 
 // concealed returns the facts in the form that is safe to remember, with digests in place of remote sources.
 func (e *extractor) concealed() Facts {
-	e.names, e.providers = e.declared.Written(), e.mentions.Written()
+	e.names, e.providers, e.matches = e.declared.Written(), e.mentions.Written(), e.matched.Written()
 	for pattern, reduce := range e.patterns() {
 		*pattern = pattern.concealed(reduce)
 	}

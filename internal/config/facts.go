@@ -29,9 +29,12 @@ type Facts struct {
 	Replaces []string
 	Ignores  []Ignore
 
-	// Matches and Includes come from the Scanner.
-	Matches  []Match
-	Includes []Include
+	// matches and Includes come from the Scanner. The matches stay encoded too.
+	matches    string
+	matchCount int
+	Includes   []Include
+	// weight is what the facts count against the loader's limit. See weightSince.
+	weight int
 }
 
 // Constraint is a required_version, or the opentofu argument of a language block.
@@ -144,18 +147,6 @@ type Condition struct {
 	Owner string
 }
 
-// Match is one place where a file has a construct that a rule applies to.
-type Match struct {
-	Row int
-	// Silent is set if it never becomes a finding itself, and only informs other rules.
-	Silent bool
-	// Subject is what messages name; Related is a declaration that the rule will look up.
-	Subject, Related string
-	Span             syntax.Span
-	Condition        Condition
-	Edits            []finding.Edit
-}
-
 // Include is a call to templatefile.
 type Include struct {
 	Path      Pattern
@@ -175,8 +166,10 @@ func (f *Facts) code(c *wire.Coder) {
 	wire.Slice(&f.Backends, c, (*BackendBlock).code)
 	wire.Slice(&f.Replaces, c, wire.String)
 	wire.Slice(&f.Ignores, c, (*Ignore).Code)
-	wire.Slice(&f.Matches, c, (*Match).code)
+	wire.String(&f.matches, c)
+	wire.Number(&f.matchCount, c)
 	wire.Slice(&f.Includes, c, (*Include).code)
+	wire.Number(&f.weight, c)
 }
 
 func codeSpan(s *syntax.Span, c *wire.Coder) {
@@ -236,20 +229,6 @@ func (g *Condition) code(c *wire.Coder) {
 	wire.String(&g.Local, c)
 	wire.Bool(&g.Negated, c)
 	wire.String(&g.Owner, c)
-}
-
-func (m *Match) code(c *wire.Coder) {
-	wire.Number(&m.Row, c)
-	wire.Bool(&m.Silent, c)
-	wire.String(&m.Subject, c)
-	wire.String(&m.Related, c)
-	codeSpan(&m.Span, c)
-	m.Condition.code(c)
-	wire.Slice(&m.Edits, c, func(e *finding.Edit, c *wire.Coder) {
-		wire.Number(&e.Offset, c)
-		wire.String(&e.Old, c)
-		wire.String(&e.New, c)
-	})
 }
 
 func (i *Include) code(c *wire.Coder) {

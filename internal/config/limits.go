@@ -28,10 +28,11 @@ const (
 
 // weightSince estimates the bytes of memory that the facts added since an earlier copy will take in the end, which
 // includes their encoded form and the findings about them. It leaves out the names, which files with the same text share.
-func (f *Facts) weightSince(earlier *Facts) int {
+// The added matches are given apart, since the facts hold only their encoded form.
+func (f *Facts) weightSince(earlier *Facts, matches []Match) int {
 	const copies = 3
 	weight := 0
-	for _, match := range f.Matches[len(earlier.Matches):] {
+	for _, match := range matches {
 		text := len(match.Subject) + len(match.Related) + len(match.Condition.Owner) + len(match.Condition.Local)
 		for _, edit := range match.Edits {
 			text += len(edit.Old) + len(edit.New)

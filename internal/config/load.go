@@ -307,7 +307,7 @@ func (w *walk) boundTemplates() {
 	room := maxRepeats
 	for _, module := range w.Modules {
 		module.Templates = slices.DeleteFunc(module.Templates, func(template Template) bool {
-			room -= len(template.File.Matches)
+			room -= template.File.matchCount
 			return room < 0
 		})
 	}

@@ -53,7 +53,7 @@ func (e *extractor) mention(m mention, at hcl.Range) {
 		}
 		e.mentions.implied[m.local] = true
 	}
-	m.span, e.weight = e.Span(at), e.weight+entryWeight+len(m.local)+len(m.source)+len(m.versions)
+	m.span, e.namesWeight = e.Span(at), e.namesWeight+entryWeight+len(m.local)+len(m.source)+len(m.versions)
 	m.code(&e.mentions.Coder)
 }
 

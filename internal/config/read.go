@@ -56,7 +56,7 @@ var errFull = errors.New("the configuration is too large for tofuw to check in f
 
 // hold counts a file's facts against the loader's limit, and reports whether they fit.
 func (l *Loader) hold(file *File) bool {
-	weight := int64(file.weightSince(&Facts{}))
+	weight := int64(file.weight)
 	fits := l.weight.Add(weight) <= maxWeight
 	if !fits {
 		l.weight.Add(-weight) // Smaller files may still fit.
@@ -104,7 +104,7 @@ func (l *Loader) reread(file *File, into *extractor) error {
 		same = file.IsGenerated() || sum == l.table.Sum(file.key())
 		if same {
 			into.read(source, file.form())
-			into.File, into.Matches = nil, nil // Neither is needed, and each can be large.
+			into.File, into.matched = nil, wire.Coder{} // Neither is needed, and each can be large.
 		}
 	}
 	if file.IsGenerated() {

@@ -97,9 +97,6 @@ func (l *Loader) generate(path string, kind Kind, generated Generated) *File {
 	case file.Fault.Syntax: // The placeholder for an unknown value may be the cause.
 		file.Facts = Facts{Fault: syntax.Fault{Text: "which does not parse", Span: file.Fault.Span}}
 	}
-	for i := range file.Matches {
-		file.Matches[i].Edits = nil // Their offsets are in no file that exists.
-	}
 	for i, ignore := range file.Ignores {
 		file.Ignores[i].From, file.Ignores[i].To = generated.PlaceOf(ignore.From).Line, generated.PlaceOf(ignore.To).Line
 	}
