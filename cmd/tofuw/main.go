@@ -13,6 +13,7 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/catalog"
 	"tofuw/internal/cmdline"
+	_ "tofuw/internal/earlystack" // It makes every start faster.
 	"tofuw/internal/onpath"
 	"tofuw/internal/project"
 	"tofuw/internal/settings"

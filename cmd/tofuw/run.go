@@ -16,6 +16,9 @@ import (
 func (a *app) run(call cmdline.Call) (exec.Result, error) {
 	tree := a.tree(call.Dir)
 	defer tree.Save()
+	if !call.Silent() {
+		tree.ReadAhead() // The preflight will read the configuration, once the pin has been found.
+	}
 	root := tree.Open(call)
 	if root.IsMeantForTerraform() {
 		tree.Save()

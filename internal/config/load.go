@@ -108,7 +108,8 @@ func (v *View) ProviderSources() []string {
 
 // Load reads a configuration. It does not fail: what cannot be read is missing, or has a Fault.
 func (l *Loader) Load(request Request) Config {
-	defer l.table.CheckAhead()()
+	l.table.CheckAhead()
+	defer l.table.StopCheckingAhead()
 	installed := l.manifest(request)
 	modern := l.view(request, installed, true)
 	isTofu := func(file *File) bool { return file.Tofu }

@@ -10,7 +10,8 @@ import (
 // Roots finds the root modules at and below top: the directories with configuration that no other
 // calls, and those that show signs of being run directly. Hidden directories are left out.
 func (l *Loader) Roots(top string, request func(dir string) Request) []string {
-	defer l.table.CheckAhead()()
+	l.table.CheckAhead()
+	defer l.table.StopCheckingAhead()
 	dirs := l.dirsWhere(top, nil, func(dir string) bool { return len(l.folder(dir, true).Files) > 0 })
 	boundary := map[string]bool{}
 	for _, dir := range dirs {

@@ -11,6 +11,11 @@ import (
 )
 
 func TestCheckingAheadMissesNoEdit(t *testing.T) {
+	t.Run("stopped", func(t *testing.T) { checkAheadAndEdit(t, (*Table).StopCheckingAhead) })
+	t.Run("saved", func(t *testing.T) { checkAheadAndEdit(t, func(table *Table) { table.Save() }) })
+}
+
+func checkAheadAndEdit(t *testing.T, stop func(*Table)) {
 	dir := t.TempDir()
 	key := func(i int) Key { return Key{filepath.Join(dir, strconv.Itoa(100+i)), "q"} }
 	write := func(i int, text string) { testtools.Write(t, dir, filepath.Base(key(i).Path), text) }
@@ -28,7 +33,7 @@ func TestCheckingAheadMissesNoEdit(t *testing.T) {
 	const editedBefore, editedAfter = 1, 2
 	write(editedBefore, "new")
 	table := Open(saved)
-	stop := table.CheckAhead()
+	table.CheckAhead()
 	for tries := 0; !table.stored[worthAnotherCore-1].foundUnchanged.Load(); tries++ {
 		if tries == 5000 {
 			t.Fatal("the last entry was never checked")
@@ -40,10 +45,10 @@ func TestCheckingAheadMissesNoEdit(t *testing.T) {
 			t.Errorf("entry %d holds: %v", i, holds)
 		}
 	}
-	stop()
+	stop(table)
 
 	write(editedAfter, "new")
-	defer table.CheckAhead()()
+	table.CheckAhead()
 	if _, holds := table.Recall(key(editedAfter)); holds {
 		t.Error("a second reading trusted the first one's check")
 	}

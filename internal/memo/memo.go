@@ -81,6 +81,7 @@ func Open(data string) *Table {
 
 // Save encodes the entries that still hold, if anything was learned since Open or the last Save.
 func (t *Table) Save() (data string, changed bool) {
+	t.StopCheckingAhead()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.changed {
@@ -136,7 +137,7 @@ func (t *Table) Recall(key Key) (string, bool) {
 	if e == nil || !e.settled {
 		return "", false
 	}
-	return e.answer, t.isCheckingAhead.Load() && e.foundUnchanged.Load() || e.holds()
+	return e.answer, t.holds(e)
 }
 
 func (e *entry) holds() bool {

@@ -120,5 +120,8 @@ func (t *Tree) CLIConfig() *cliconfig.Config { return t.cli() }
 
 func (t *Tree) getenv(name string) string { return t.env.Variables.Get(name) }
 
+// ReadAhead starts to look for changed files on another core. Call it only if a configuration is about to be read.
+func (t *Tree) ReadAhead() { t.memory.Table().CheckAhead() }
+
 // Save remembers what was read, for the next run.
 func (t *Tree) Save() { t.memory.Save() }

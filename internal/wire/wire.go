@@ -90,6 +90,7 @@ func String[T ~string](value *T, c *Coder) {
 func Slice[S ~[]T, T any](items *S, c *Coder, code func(*T, *Coder)) {
 	if n := c.length(len(*items)); c.reading && n > 0 {
 		*items = make(S, n)
+		clear(*items) // Fresh memory that is read before it is written costs two page faults, not one.
 	}
 	for i := range *items {
 		code(&(*items)[i], c)
@@ -106,13 +107,20 @@ func (c *Coder) Written() string { return string(c.out) }
 // takes less memory than a slice, and no time until it is read.
 func Items[T any](data string, code func(*T, *Coder)) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		var item T
-		c := Coder{reading: true, in: data}
-		for c.in != "" {
-			code(&item, &c)
-			if c.failed || !yield(item) {
-				return
-			}
+		if data != "" {
+			decodeEach(data, code, yield)
+		}
+	}
+}
+
+// decodeEach is apart from Items so that Items is inlined, which keeps the variables of its callers' loops off the heap.
+func decodeEach[T any](data string, code func(*T, *Coder), yield func(T) bool) {
+	var item T
+	c := Coder{reading: true, in: data}
+	for c.in != "" {
+		code(&item, &c)
+		if c.failed || !yield(item) {
+			return
 		}
 	}
 }
