@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -68,11 +67,9 @@ func (l *Loader) resolveLinks(dir string) string {
 		return resolved
 	}
 	parent := filepath.Dir(dir)
-	if parent == dir || filepath.Base(dir) == ".." {
+	if parent == dir || filepath.Base(dir) == ".." || l.table.IsDirectory(dir) && l.resolveLinks(parent) == parent {
 		resolved = dir
-	} else if info, err := os.Lstat(dir); err == nil && info.IsDir() && l.resolveLinks(parent) == parent {
-		resolved = dir
-	} else if err == nil {
+	} else {
 		resolved, _ = filepath.EvalSymlinks(dir)
 	}
 	l.physical[dir] = resolved

@@ -38,3 +38,12 @@ func (t *Table) List(dir string) []string {
 	}
 	return names
 }
+
+// IsDirectory reports whether path is a directory itself, and not a link to one.
+func (t *Table) IsDirectory(path string) bool {
+	if _, ok := t.Recall(Key{path, listing}); ok {
+		return true
+	}
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}

@@ -2,7 +2,10 @@ package memo
 
 import "golang.org/x/sys/unix"
 
-func stampOfDirectory(path string) (stamp, error) { return stampOfType(path, unix.S_IFDIR) }
+// stampOfDirectory does not follow a link, so that a remembered listing also answers IsDirectory.
+func stampOfDirectory(path string) (stamp, error) {
+	return stampOfType(path, unix.S_IFDIR, unix.AT_SYMLINK_NOFOLLOW)
+}
 
 // stampsDirectories leaves out network, FUSE and overlay file systems, where entries can change while the stamp does not.
 func stampsDirectories(dir string) bool {

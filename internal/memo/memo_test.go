@@ -92,3 +92,24 @@ func TestListingsAreNeverStale(t *testing.T) {
 	testtools.Write(t, dir, "e", "")
 	step("a new file", "a d/ e")
 }
+
+func TestADirectoryThatBecomesALinkIsNoLongerOne(t *testing.T) {
+	top := t.TempDir()
+	dir, moved := filepath.Join(top, "module"), filepath.Join(top, "moved")
+	testtools.Write(t, dir, "main.tf", "")
+	time.Sleep(60 * time.Millisecond) // The stamp settles, so the listing is remembered.
+	table := Open("")
+	table.List(dir)
+	if !table.IsDirectory(dir) || table.IsDirectory(filepath.Join(dir, "main.tf")) || table.IsDirectory(moved) {
+		t.Error("only the directory is one")
+	}
+
+	testtools.Must(t, os.Rename(dir, moved))
+	if err := os.Symlink(moved, dir); err != nil {
+		t.Skip("links cannot be made here:", err)
+	}
+	time.Sleep(60 * time.Millisecond)
+	if names := table.List(dir); len(names) != 1 || table.IsDirectory(dir) {
+		t.Errorf("the link lists %q, and is a directory: %t", names, table.IsDirectory(dir))
+	}
+}

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func stampOf(path string) (stamp, error) { return stampOfType(path, unix.S_IFREG) }
+func stampOf(path string) (stamp, error) { return stampOfType(path, unix.S_IFREG, 0) }
 
-func stampOfType(path string, fileType uint32) (stamp, error) {
+func stampOfType(path string, fileType uint32, flags int) (stamp, error) {
 	var info unix.Stat_t
-	err := unix.Stat(path, &info)
+	err := unix.Fstatat(unix.AT_FDCWD, path, &info, flags)
 	if err == nil && uint32(info.Mode)&unix.S_IFMT != fileType { //nolint:unconvert // Mode is narrower on macOS.
 		err = safefile.ErrNotRegular
 	}
