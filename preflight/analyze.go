@@ -53,6 +53,7 @@ type Analysis struct {
 	skip   []string
 	// rules is Rules, which a rule's own functions cannot name without an initialisation cycle.
 	rules []*Rule
+	views []indexedView
 	uses  []*use
 }
 
@@ -65,9 +66,10 @@ type scope struct {
 
 // Analyze finds the uses in a configuration, leaving out the rules whose IDs are in skip.
 func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Analysis {
-	a := &Analysis{config: cfg, getenv: getenv, skip: skip, rules: Rules}
-	for _, loaded := range cfg {
-		view := a.indexedView(loaded)
+	a := &Analysis{config: cfg, getenv: getenv, skip: skip, rules: Rules, views: make([]indexedView, len(cfg))}
+	for i, loaded := range cfg {
+		a.views[i] = indexedView{View: loaded, rules: a.rules}
+		view := &a.views[i]
 		for _, module := range view.Modules {
 			sc := scope{a, module, view}
 			sc.constraintUses()
@@ -93,17 +95,19 @@ func Analyze(cfg config.Config, getenv func(string) string, skip []string) *Anal
 
 func (a *Analysis) disabled(rule *Rule) bool { return slices.Contains(a.skip, rule.ID) }
 
+func isReported(row int) bool { return !Rules[row].isClue() }
+
 // matchUses turns what the scanner found in a file into uses. For a template, holder is the file that
 // renders it, and outer says when that happens. Otherwise holder is the file itself.
 func (sc scope) matchUses(file, holder *config.File, outer config.Condition) {
 	if file.Fault.Syntax {
 		return // What a broken file seems to hold may be an artefact of the parser's recovery.
 	}
-	applies := func(row int) bool {
-		return !sc.rules[row].isClue() && (sc.Role == config.Root || !sc.rules[row].is(rootOnly))
-	}
-	for match := range file.Matches(applies) {
+	for match := range file.Matches(isReported) {
 		rule := sc.rules[match.Row]
+		if rule.is(rootOnly) && sc.Role != config.Root {
+			continue
+		}
 		owner := match.Condition.Owner + outer.Owner
 		if rule.Stage != Load && sc.Replaced(holder, owner) {
 			continue

@@ -87,8 +87,8 @@ func (s bugSearch) meets(condition string, b bug) exposure {
 // construct finds the surest match of the exposureRules that have the name.
 // It ignores an uncertain match that a tofuw:ignore comment silences.
 func (s bugSearch) construct(name, id string) (best exposure) {
-	for _, row := range s.rules {
-		if row.What != name || !row.isClue() {
+	for _, row := range s.view.clueRules() {
+		if row.What != name {
 			continue
 		}
 		for _, clue := range s.view.cluesOf(row) {

@@ -11,6 +11,7 @@ import (
 type indexedView struct {
 	*config.View
 	rules    []*Rule
+	matched  []*Rule
 	clues    map[*Rule][]clue
 	byFolder map[*config.Folder]*config.Module
 }
@@ -24,33 +25,64 @@ type clue struct {
 
 func (r *Rule) isClue() bool { return r.ID == "" }
 
+// indexedView returns the same value for a view each time, so every question shares its indexes.
 func (a *Analysis) indexedView(view *config.View) *indexedView {
-	return &indexedView{View: view, rules: a.rules}
+	return &a.views[slices.Index(a.config, view)]
 }
 
-// cluesOf lists a rule's matches in module and test files, apart from those that an override file replaces.
-func (s *indexedView) cluesOf(row *Rule) []clue {
-	clues, known := s.clues[row]
-	if known {
-		return clues
-	}
-	gather := func(module *config.Module, files []*config.File) {
-		for _, file := range files {
-			for match := range file.Matches(func(i int) bool { return s.rules[i] == row }) {
-				if !file.Fault.Syntax && !module.Replaced(file, match.Condition.Owner) {
-					clues = append(clues, clue{match, module, file})
-				}
+// files yields the module and test files, each with its module. It leaves out those that do not parse.
+func (s *indexedView) files(yield func(*config.Module, *config.File) bool) {
+	for _, module := range s.Modules {
+		for _, file := range module.Files {
+			if !file.Fault.Syntax && !yield(module, file) {
+				return
 			}
 		}
 	}
-	for _, module := range s.Modules {
-		gather(module, module.Files)
+	for _, file := range s.Tests {
+		if !file.Fault.Syntax && !yield(s.Root(), file) {
+			return
+		}
 	}
-	gather(s.Root(), s.Tests)
+}
+
+// clueRules lists, in the table's order, the rules without an ID that match anywhere. There are seldom more than a few.
+func (s *indexedView) clueRules() []*Rule {
+	if s.matched == nil {
+		matches := make([]bool, len(s.rules))
+		for _, file := range s.files {
+			for row := range file.MatchedRows() {
+				matches[row] = true
+			}
+		}
+		s.matched = []*Rule{}
+		for row, rule := range s.rules {
+			if matches[row] && rule.isClue() {
+				s.matched = append(s.matched, rule)
+			}
+		}
+	}
+	return s.matched
+}
+
+// cluesOf lists a rule's matches in module and test files, apart from those that an override file replaces.
+func (s *indexedView) cluesOf(rule *Rule) []clue {
+	clues, known := s.clues[rule]
+	if known || !slices.Contains(s.clueRules(), rule) {
+		return clues
+	}
+	isWanted := func(row int) bool { return s.rules[row] == rule }
+	for module, file := range s.files {
+		for match := range file.Matches(isWanted) {
+			if !module.Replaced(file, match.Condition.Owner) {
+				clues = append(clues, clue{match, module, file})
+			}
+		}
+	}
 	if s.clues == nil {
 		s.clues = map[*Rule][]clue{}
 	}
-	s.clues[row] = clues
+	s.clues[rule] = clues
 	return clues
 }
 

@@ -44,6 +44,17 @@ func (s *storedMatch) code(c *wire.Coder) {
 	wire.String(&s.encoded, c)
 }
 
+// MatchedRows yields the row of each of the file's matches.
+func (f *File) MatchedRows() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for stored := range wire.Items(f.matches, (*storedMatch).code) {
+			if !yield(stored.row) {
+				return
+			}
+		}
+	}
+}
+
 // Matches yields the file's matches of the rows that are wanted, in the order in which the Scanner found them.
 func (f *File) Matches(wanted func(row int) bool) iter.Seq[Match] {
 	return func(yield func(Match) bool) {
