@@ -72,6 +72,10 @@ func (b *bench) run(only string) (err error) {
 	b.scratch = must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(b.scratch)
 	b.tofuw, b.noop, b.bare = b.build("./cmd/tofuw"), b.build("./internal/dev/bench/noop"), b.build("./internal/dev/bench/bare")
+	if b.tenv != "" {
+		b.place(filepath.Join(b.tenv, "tenv"), "tenv-bin")
+		b.tenv = filepath.Dir(b.place(filepath.Join(b.tenv, "tofu"), "tenv-bin"))
+	}
 	b.mirror = must(testmirror.New(b.path("mirror")))
 	check(b.mirror.Publish(stubRelease, must(os.ReadFile(b.noop))))
 	server := httptest.NewServer(http.FileServer(http.Dir(b.mirror.Dir)))
@@ -121,10 +125,19 @@ func (b *bench) path(elements ...string) string {
 
 // build compiles a program as a release does.
 func (b *bench) build(pkg string) string {
-	path := b.path("bin", filepath.Base(pkg))
+	path := b.path("built", filepath.Base(pkg))
 	command := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, pkg)
 	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(command.Run())
+	return b.place(path, "bin")
+}
+
+// place copies a program into a directory of the benchmark's. How a file was written decides how it lies in the
+// page cache, which can change its start by a tenth. So every program that is compared is written in this one way.
+func (b *bench) place(program, dir string) string {
+	path := b.path(dir, filepath.Base(program))
+	check(os.MkdirAll(filepath.Dir(path), 0o755))
+	check(os.WriteFile(path, must(os.ReadFile(program)), 0o755))
 	return path
 }
 

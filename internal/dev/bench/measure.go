@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,12 +19,13 @@ type job struct {
 	prepare, run func()
 }
 
-// race runs the jobs in turn, in rotating order, and returns each one's median in milliseconds. The first round only warms up.
+// race runs the jobs in turn, and returns each one's median in milliseconds. The first round only warms up.
+// The order is shuffled, because a job runs faster after one that has used the same files.
 func race(rounds int, jobs ...job) []float64 {
 	samples := make([][]float64, len(jobs))
+	random := rand.New(rand.NewPCG(1, 2))
 	for round := range max(rounds, 3) + 1 {
-		for turn := range jobs {
-			i := (turn + round) % len(jobs)
+		for _, i := range random.Perm(len(jobs)) {
 			if jobs[i].prepare != nil {
 				jobs[i].prepare()
 			}

@@ -83,9 +83,8 @@ func (b *bench) tenvIn(s subject) process {
 func (b *bench) warm() {
 	fmt.Print("\nplan: time added to a program that does nothing, warm and with nothing remembered\n\n",
 		"| Root | Files | tofuw | Bare Go exec | tenv | tofuw ÷ tenv | First plan |\n|---|---|---|---|---|---|---|\n")
-	installed := b.path("tenv", "OpenTofu", stubRelease, "tofu")
-	check(os.MkdirAll(filepath.Dir(installed), 0o755))
-	check(os.WriteFile(installed, must(os.ReadFile(b.noop)), 0o755))
+	installed := b.place(b.noop, filepath.Join("tenv", "OpenTofu", stubRelease))
+	check(os.Rename(installed, filepath.Join(filepath.Dir(installed), "tofu")))
 	for _, s := range b.subjects() {
 		b.wrapper(s.dir, "init").run()
 		alone, plan := process{dir: s.dir, args: []string{b.noop, "plan"}}.job(), b.wrapper(s.dir, "plan")
