@@ -31,6 +31,17 @@ resource "terraform_data" "large" {
 }
 `
 
+// offlineWith returns an environment that fetches nothing, and has the programs on PATH under their names.
+func offlineWith(home, providers string, programs map[string]string) []string {
+	bin := filepath.Join(home, "bin")
+	check(os.MkdirAll(bin, 0o755))
+	for name, path := range programs {
+		check(os.Symlink(path, filepath.Join(bin, name)))
+	}
+	return append(must(conformance.Environment(home, providers)),
+		"PATH="+bin+":/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+}
+
 func (b *bench) rehearse() {
 	old, haveOld := testtools.Find("tofu-1.9.1")
 	proposed, haveProposed := testtools.Find("tofu-1.11.5")
@@ -40,10 +51,7 @@ func (b *bench) rehearse() {
 		return
 	}
 	home := b.path("rehearse")
-	check(os.MkdirAll(filepath.Join(home, "bin"), 0o755))
-	check(os.Symlink(proposed, filepath.Join(home, "bin", "tofu")))
-	env := append(must(conformance.Environment(home, providers)),
-		"PATH="+home+"/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+	env := offlineWith(home, providers, map[string]string{"tofu": proposed})
 	in := func(dir string, args ...string) process { return process{dir: dir, env: env, args: args} }
 	rehearsal := func(dir string) process {
 		return in(dir, b.tofuw, "rehearse", "-recursive", "-allow-empty", "-from", old, "-to", "1.11.5")

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tofuw/internal/dev/conformance"
 	"tofuw/internal/dev/testtools"
 )
 
@@ -31,12 +30,8 @@ func (b *bench) waiting() {
 		return
 	}
 	home := b.path("waiting")
-	bin, log := filepath.Join(home, "bin"), filepath.Join(home, "plans")
-	check(os.MkdirAll(bin, 0o755))
-	check(os.Symlink(terraform, filepath.Join(bin, "terraform")))
-	check(os.Symlink(tofu, filepath.Join(bin, "tofu")))
-	env := must(conformance.Environment(home, providers))
-	env = append(env, "PATH="+bin+":/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+	log := filepath.Join(home, "plans")
+	env := offlineWith(home, providers, map[string]string{"terraform": terraform, "tofu": tofu})
 	in := func(root string, args ...string) process {
 		return process{dir: filepath.Join(home, root), env: env, args: args}
 	}
