@@ -182,9 +182,9 @@ func TestInitInATerminal(t *testing.T) {
 		term.awaitThenType("second? ", "secret\n")
 		term.awaitThenType("got yes secret", "")
 		if interrupt == "Ctrl-C" {
-			term.awaitThenType("up ", "\x03")
+			term.awaitThenType("\nup ", "\x03")
 		} else {
-			term.awaitThenType("up ", "")
+			term.awaitThenType("\nup ", "")
 			testtools.Must(t, command.Process.Signal(os.Interrupt))
 		}
 		_ = command.Wait()
