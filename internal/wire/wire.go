@@ -107,20 +107,13 @@ func (c *Coder) Written() string { return string(c.out) }
 // takes less memory than a slice, and no time until it is read.
 func Items[T any](data string, code func(*T, *Coder)) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		if data != "" {
-			decodeEach(data, code, yield)
-		}
-	}
-}
-
-// decodeEach is apart from Items so that Items is inlined, which keeps the variables of its callers' loops off the heap.
-func decodeEach[T any](data string, code func(*T, *Coder), yield func(T) bool) {
-	var item T
-	c := Coder{reading: true, in: data}
-	for c.in != "" {
-		code(&item, &c)
-		if c.failed || !yield(item) {
-			return
+		var item T
+		c := Coder{reading: true, in: data}
+		for c.in != "" {
+			code(&item, &c)
+			if c.failed || !yield(item) {
+				return
+			}
 		}
 	}
 }
