@@ -75,6 +75,11 @@ func parseBug(row string) bug {
 	}
 }
 
+// title also starts the sentences of KnownBugs. That is how pin recognises a finding that they repeat.
+func (b bug) title(v release.Version) string {
+	return "OpenTofu " + v.String() + " has a known bug: " + b.what
+}
+
 // fixed is the releases that do not have the bug.
 func (b bug) fixed() release.Set { return release.All().Without(b.releases) }
 

@@ -131,7 +131,7 @@ func (s bugSearch) report(findings []finding.Finding, b bug, found exposure, sto
 	}
 	f := finding.Finding{
 		Rule: b.id, Severity: finding.Warning, Place: found.place, Release: s.release.String(), Brief: !stops,
-		Title: "OpenTofu " + s.release.String() + " has a known bug: " + b.what, Headline: b.what,
+		Title: b.title(s.release), Headline: b.what,
 		Accepts: b.fixed().String(), Fix: b.fix(s.release),
 	}
 	if stops {
@@ -150,11 +150,11 @@ func (s bugSearch) reachesBug() bool {
 
 // gateBugs reports the bugs that may hit a command. A thorough run gets all that the root is exposed to.
 func (a *Analysis) gateBugs(run Run, v release.Version) (findings []finding.Finding) {
-	search, command := a.searchBugs(v, run.Call), string(run.Call.Command)
+	search, candidates := a.searchBugs(v, run.Call), bugsMentioning(string(run.Call.Command))
 	if run.Thorough {
-		command = ""
+		candidates = bugs()
 	}
-	for b := range bugsMentioning(command) {
+	for b := range candidates {
 		if b.response != stop && b.response != warn {
 			continue
 		}
@@ -218,7 +218,7 @@ func (a *Analysis) KnownBugs(v release.Version) (sentences []string) {
 			})
 		}
 		if exposed {
-			sentences = append(sentences, "OpenTofu "+v.String()+" has a known bug: "+b.what+". "+b.fix(v))
+			sentences = append(sentences, b.title(v)+". "+b.fix(v))
 		}
 	}
 	return slices.Compact(sentences)

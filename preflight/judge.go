@@ -184,7 +184,8 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 			f.Headline, f.Title = "needs "+u.subject, "OpenTofu "+v.String()+" does not meet "+u.subject
 		}
 		f.Accepts, f.Detail = u.accepts.String(), u.detail(v)
-		if known := release.BuiltIn(); u.rule.is(constraint) && !u.accepts.Empty() && len(u.accepts.Filter(known)) == 0 {
+		if u.rule.is(constraint) && !u.accepts.Empty() && len(u.accepts.Filter(release.BuiltIn())) == 0 {
+			known := release.BuiltIn()
 			// Its range, such as "1.90 and later", would read as if there were such a release.
 			f.Accepts = ""
 			f.Fix = "No release meets this; the newest that tofuw knows is " + known[len(known)-1].String() + "."

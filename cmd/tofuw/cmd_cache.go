@@ -69,8 +69,6 @@ func defineCache(flags *flag.FlagSet) action {
 	days := flags.Uint("days", 30, "for prune: keep what was used within this `number` of days")
 	all := flags.Bool("all", false, "for prune: remove everything")
 	return func(a *app, _ string, operands []string) error {
-		selectsByAge := false
-		flags.Visit(func(f *flag.Flag) { selectsByAge = selectsByAge || f.Name == "days" || f.Name == "all" })
 		var report cacheReport
 		var err error
 		closing := "Removed %s, and freed %s in %s\n"
@@ -79,7 +77,7 @@ func defineCache(flags *flag.FlagSet) action {
 			report, closing = a.cacheContents(), "%s, %s in %s\n"
 		case len(operands) == 0 || operands[0] != "prune":
 			return usageError{"give a subcommand: list or prune"}
-		case len(operands) > 1 && selectsByAge:
+		case len(operands) > 1 && isGiven(flags, "days", "all"):
 			return usageError{"-days and -all cannot be combined with a VERSION"}
 		case len(operands) > 1:
 			versions, mistake := a.installedAmong(operands[1:])

@@ -39,7 +39,7 @@ func defineList(flags *flag.FlagSet) action {
 			return err
 		}
 		if !a.catalog.Settings.Offline {
-			if err := a.refreshIndex(); err != nil {
+			if _, err := a.refreshIndex(); err != nil {
 				return err
 			}
 		}
@@ -58,15 +58,13 @@ func defineList(flags *flag.FlagSet) action {
 }
 
 // refreshIndex fails only if it is interrupted. Any other failure is a warning, in every format.
-func (a *app) refreshIndex() error {
-	err := a.catalog.Refresh()
-	if errors.Is(err, exec.ErrInterrupted) {
-		return err
+func (a *app) refreshIndex() (refreshed bool, err error) {
+	err = a.catalog.Refresh()
+	if err == nil || errors.Is(err, exec.ErrInterrupted) {
+		return err == nil, err
 	}
-	if err != nil {
-		printLines(fmt.Sprintf("warning: the release index is not available, so newer releases are unknown: %v", err))
-	}
-	return nil
+	printLines(fmt.Sprintf("warning: the release index is not available, so newer releases are unknown: %v", err))
+	return false, nil
 }
 
 func (a *app) listReleases() (releases []listedRelease) {

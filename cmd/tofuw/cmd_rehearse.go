@@ -71,12 +71,10 @@ func defineRehearse(flags *flag.FlagSet) action {
 }
 
 func (c *rehearseFlags) check(flags *flag.FlagSet, operands []string) error {
-	setsParallel := false
-	flags.Visit(func(f *flag.Flag) { setsParallel = setsParallel || f.Name == "parallel" })
 	switch _, nested := standin.Find(os.Args[0], os.Environ()); {
 	case nested:
 		return script.ErrNested
-	case setsParallel && c.options.Parallel < 1:
+	case isGiven(flags, "parallel") && c.options.Parallel < 1:
 		return usageError{"-parallel must be at least 1"}
 	case len(c.commands) == 0:
 		return c.options.Check(os.Environ())

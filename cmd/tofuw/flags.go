@@ -86,10 +86,17 @@ func (a *app) prepareFetch(selection *discover.Selection) error {
 		printLines("warning: -fetch fetches nothing while TOFUW_OFFLINE is set, so only what is already downloaded is checked")
 		return nil
 	}
-	if err := a.catalog.Refresh(); err != nil {
+	refreshed, err := a.refreshIndex()
+	if !refreshed {
 		selection.FetchShortfall = "the index of releases could not be refreshed"
 	}
-	return a.refreshIndex()
+	return err
+}
+
+// isGiven reports whether the command line has one of the flags, whatever its value.
+func isGiven(flags *flag.FlagSet, names ...string) (given bool) {
+	flags.Visit(func(f *flag.Flag) { given = given || slices.Contains(names, f.Name) })
+	return given
 }
 
 // located returns the DIR operands as seen from where tofuw was started. With none, it is the working directory.

@@ -14,7 +14,10 @@ import (
 // Obtainable returns what would keep a command from getting a release. It tries every step of an installation
 // except the download of the archive.
 func (c *Catalog) Obtainable(v release.Version) error {
-	if _, found := c.LocalBinary(v); found || c.Settings.Offline {
+	if _, found := c.LocalBinary(v); found {
+		return nil
+	}
+	if c.Settings.Offline {
 		_, err := c.Binary(v)
 		return err
 	}

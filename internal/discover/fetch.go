@@ -96,6 +96,7 @@ func (s search) fetch(wanted []modcache.Wanted, roots []*project.Root) error {
 	lookups, cli := s.tree.Lookups(), s.tree.CLIConfig()
 	err = modcache.Fetcher{
 		Modules: s.tree.ModuleCache(), Binary: binary, Variables: s.tree.Variables(), Observer: s.tree.Catalog.Observer,
+		Registry: cli.Registry,
 		Published: func(ctx context.Context, address string) ([]string, error) {
 			return lookups.ModuleVersions(ctx, cli, address)
 		},

@@ -123,6 +123,9 @@ func (b Baseline) Apply(findings []Finding, dir string) {
 	// so its path says little.
 	for i, entry := range entries {
 		key, isDownloaded := keyInDownload(entry)
+		if !isDownloaded || findings[i].Known {
+			continue
+		}
 		var roots []string
 		for _, old := range downloaded[key] {
 			if b.saysTheSame(old, entry, &findings[i]) {
@@ -130,9 +133,7 @@ func (b Baseline) Apply(findings []Finding, dir string) {
 			}
 		}
 		slices.Sort(roots)
-		if isDownloaded && roots != nil && covers(roots, entry.Roots) {
-			findings[i].Known = true
-		}
+		findings[i].Known = roots != nil && covers(roots, entry.Roots)
 	}
 }
 

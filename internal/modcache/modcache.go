@@ -146,6 +146,8 @@ type Fetcher struct {
 	Binary    string
 	Variables environ.Variables
 	Observer  catalog.Observer
+	// Registry is how long OpenTofu waits for a registry.
+	Registry cliconfig.RegistryLimits
 	// Published lists the versions of a registry's module.
 	Published func(ctx context.Context, address string) ([]string, error)
 
@@ -165,7 +167,7 @@ func (f Fetcher) Fetch(ctx context.Context, wanted []Wanted) (err error) {
 	}
 	defer func() { err = cmp.Or(err, f.folder.Remove()) }()
 	f.maxSize = cmp.Or(f.maxSize, maxSize)
-	f.patience = cmp.Or(f.patience, patienceFor(cliconfig.Load(f.Variables).Registry))
+	f.patience = cmp.Or(f.patience, patienceFor(f.Registry))
 	var done atomic.Int64
 	progress := func(n int64) {
 		f.Observer.Progress(fmt.Sprintf("fetching modules, %d of %d", n, len(wanted)), n, int64(len(wanted)))

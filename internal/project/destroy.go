@@ -61,7 +61,7 @@ func listed(addresses []string) string { return finding.Abridged(sortedSet(addre
 
 // forecast returns what it could find out, and why that may not be all.
 func (d Decision) forecast() (destroy.Forecast, error) {
-	r, view := d.Root, d.Root.View(d.Choice.Version)
+	r := d.Root
 	switch path := r.Call.PlanFile(); {
 	case r.plan.Destroys:
 		forgotten, err := planfile.Forgotten(path)
@@ -72,6 +72,7 @@ func (d Decision) forecast() (destroy.Forecast, error) {
 	case !r.plan.Writer.IsZero(), path != "" && !safefile.Exists(path):
 		return destroy.Forecast{}, nil
 	}
+	view := r.View(d.Choice.Version)
 	resources, err := d.resourcesInState()
 	if err != nil {
 		return destroy.Forecast{Possible: view.WithDestroyFalse()}, fmt.Errorf("tofuw could not read the state: %w", err)
