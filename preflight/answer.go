@@ -64,5 +64,8 @@ func (c *cursor) take(a answer) bool {
 	}
 	c.at = cmp.Or(a.place, c.at)
 	c.match.Subject, c.match.Related = cmp.Or(a.subject, c.match.Subject), a.related
-	return a.certainty != absent && c.doubt(a.certainty == possible)
+	if a.certainty == possible {
+		c.match.Condition.Reach = max(c.match.Condition.Reach, config.Possible)
+	}
+	return a.certainty != absent
 }

@@ -186,13 +186,19 @@ func unlessDefaultsToNull(sc scope, m config.Match) certainty {
 	return certainIf(!sc.Traits(m.Related).Has(config.DefaultsToNull), absent)
 }
 
-func declaresAliases(c *cursor) answer {
+// item finds the first item with that key, in an argument that is an object. The value is nil if there is none.
+func (c *cursor) item(name string) (key hcl.Range, value hclsyntax.Expression) {
 	for _, item := range syntax.Items(c.expr) {
-		if key, _ := syntax.Text(item.KeyExpr); key == "configuration_aliases" {
-			return found(true).at(item.KeyExpr.Range())
+		if text, _ := syntax.Text(item.KeyExpr); text == name {
+			return item.KeyExpr.Range(), item.ValueExpr
 		}
 	}
-	return answer{}
+	return hcl.Range{}, nil
+}
+
+func declaresAliases(c *cursor) answer {
+	key, value := c.item("configuration_aliases")
+	return found(value != nil).at(key)
 }
 
 func usesUnconfiguredAlias(sc scope, m config.Match) certainty {

@@ -78,14 +78,10 @@ func providerName(expr hclsyntax.Expression) string {
 // namesTerraformRegistry matches a source that spells out registry.terraform.io. Its subject is the rest,
 // such as hashicorp/aws, and its related name is the module's own name for the provider.
 func namesTerraformRegistry(c *cursor) answer {
-	for _, item := range syntax.Items(c.expr) {
-		if key, _ := syntax.Text(item.KeyExpr); key == "source" {
-			text, _ := syntax.Text(item.ValueExpr)
-			source, spelledOut := strings.CutPrefix(strings.ToLower(text), terraformRegistry)
-			return found(spelledOut).about(source).relatedTo(c.match.Subject).at(item.KeyExpr.Range())
-		}
-	}
-	return answer{}
+	key, value := c.item("source")
+	text, _ := syntax.Text(value)
+	source, spelledOut := strings.CutPrefix(strings.ToLower(text), terraformRegistry)
+	return found(spelledOut).about(source).relatedTo(c.match.Subject).at(key)
 }
 
 // sourceOf returns what a module's name for a provider stands for, without OpenTofu's own registry.

@@ -131,15 +131,11 @@ func computesRequirement(c *cursor) answer {
 }
 
 func hasUnderscoreInNamespace(c *cursor) answer {
-	for _, item := range syntax.Items(c.expr) {
-		if key, _ := syntax.Text(item.KeyExpr); key == "source" {
-			source, _ := syntax.Text(item.ValueExpr)
-			parts := strings.Split(source, "/")
-			isLiteral := !strings.Contains(source, "${")
-			return found(isLiteral && len(parts) > 1 && strings.Contains(parts[len(parts)-2], "_")).at(item.KeyExpr.Range())
-		}
-	}
-	return answer{}
+	key, value := c.item("source")
+	source, _ := syntax.Text(value)
+	parts := strings.Split(source, "/")
+	isLiteral := !strings.Contains(source, "${")
+	return found(isLiteral && len(parts) > 1 && strings.Contains(parts[len(parts)-2], "_")).at(key)
 }
 
 // showsSecretAttribute knows only the commonest attributes that providers call sensitive. The rest would take a schema.

@@ -116,11 +116,11 @@ var testRules = []*Rule{
 		match: func(c *cursor) bool { return c.path() == "run.variables" && readsFileVariable(c) }},
 	{ID: "test-assert-run-output", on: "test:ref:run", What: "a run's output in an assertion", Accepts: release.Never,
 		Terraform: release.Always, Stage: Test, Fix: "Pass it in through the run's variables.",
-		match: func(c *cursor) bool { return c.path() == "run.assert" }},
+		match: inAssertion},
 	{ID: "test-assert-provider-function", on: "test:call:provider::", What: "a provider function in an assertion",
 		Accepts: "1.7-1.11", Terraform: release.Always, Stage: Test, traits: defect,
 		Fix:   "Call it in an output, and assert on that.",
-		match: func(c *cursor) bool { return c.path() == "run.assert" }},
+		match: inAssertion},
 
 	{ID: "test-prevent-destroy", on: "resource.lifecycle.prevent_destroy", Effect: Differs, Accepts: release.Never,
 		Stage: Test, traits: rootOnly | danger,

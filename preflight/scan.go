@@ -277,11 +277,3 @@ func (s *scanner) path() string {
 	}
 	return ""
 }
-
-// doubt makes the match a warning at most, if the condition holds. It always returns true.
-func (c *cursor) doubt(condition bool) bool {
-	if condition {
-		c.match.Condition.Reach = max(c.match.Condition.Reach, config.Possible)
-	}
-	return true
-}

@@ -237,10 +237,7 @@ func TestInputPastTheLimits(t *testing.T) {
 // killAtRandom kills a command at moments spread over the time that it needs, and checks what is left after each.
 func killAtRandom(t *testing.T, prepare func() *exec.Cmd, check func()) {
 	t.Helper()
-	rounds := 10
-	if testtools.Long() {
-		rounds = 200
-	}
+	rounds := testtools.Pick(10, 200)
 	command, started := prepare(), time.Now()
 	_ = command.Run()
 	whole := time.Since(started)

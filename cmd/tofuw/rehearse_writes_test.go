@@ -60,8 +60,8 @@ func (c harmfulCall) line(way string) string {
 func newBackends(t *testing.T, program string) (m team, name string) {
 	t.Helper()
 	name, _, _ = strings.Cut(program, "-")
-	m, programs := team{newRehearser(t), newStateStore(t)}, t.TempDir()
-	testtools.Must(t, os.Symlink(testtools.Need(t, program), filepath.Join(programs, name)))
+	m = team{newRehearser(t), newStateStore(t)}
+	programs := dirWith(t, name, testtools.Need(t, program))
 	m.user = m.with("PATH="+programs+":/usr/bin:/bin", "REAL="+programs,
 		"STORE="+m.store.URL, "MISE_TRUSTED_CONFIG_PATHS="+m.dir, "MISE_OFFLINE=1",
 		"MISE="+testtools.Need(t, "mise"), "TERRAGRUNT="+testtools.Need(t, "terragrunt-0.67.16"))

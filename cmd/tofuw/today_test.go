@@ -136,11 +136,7 @@ func TestWhereTerragruntsCallOfTofuGoes(t *testing.T) {
 
 func TestRealTerragruntsKeepAUnitOnTerraformUntilItHasAPin(t *testing.T) {
 	t.Parallel()
-	played := terragrunts[:1]
-	if testtools.Long() {
-		played = terragrunts
-	}
-	for _, terragrunt := range played {
+	for _, terragrunt := range testtools.Pick(terragrunts[:1], terragrunts) {
 		u := newRealUser(t, "root.hcl", terragruntRoot, "module/main.tf", plainResource, "moved/terragrunt.hcl", terragruntUnit,
 			"moved/.opentofu-version", "1.9.1", "waiting/terragrunt.hcl", terragruntUnit+`terraform_version_constraint = "= 1.5.7"`)
 		u = u.withPath(u.shimmed(), dirWith(t, "terragrunt", testtools.Need(t, terragrunt)),

@@ -97,8 +97,7 @@ func Parse(args []string, getenv func(string) string) Call {
 	} else {
 		rest := call.command(words)
 		call.commandEnd += len(words) - len(rest)
-		specific := GeneralVariable + "_" + strings.Map(underscore, string(call.Spelled))
-		words = slices.Concat(call.split(specific, getenv), general, rest)
+		words = slices.Concat(call.split(call.Spelled.Variable(), getenv), general, rest)
 		if hasSubcommands(string(call.Spelled)) { // None was typed, so a variable may supply it.
 			words = call.command(append(wordsFrom([]string{string(call.Spelled)}, Typed), words...))
 		}
@@ -106,6 +105,9 @@ func Parse(args []string, getenv func(string) string) Call {
 	call.arguments(words)
 	return call
 }
+
+// Variable names the variable that adds arguments to this command alone.
+func (c Command) Variable() string { return GeneralVariable + "_" + strings.Map(underscore, string(c)) }
 
 func underscore(r rune) rune {
 	if r == ' ' || r == '-' {

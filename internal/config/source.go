@@ -184,8 +184,8 @@ func expandShorthand(address string) (short shorthand, ok bool) {
 		return onGitHub(address)
 	case strings.HasPrefix(server, "git@") && server != "git@" && repository != "":
 		return overSSH(server[len("git@"):], repository)
-		// OpenTofu asks the host which kind of repository it is. Today they are all git.
 	case strings.HasPrefix(address, "bitbucket.org/"):
+		// OpenTofu asks the host which kind of repository it is. Today they are all git.
 		return gitOverHTTPS(address)
 	case strings.Contains(address, ".googleapis.com/"):
 		parts := strings.Split(address, "/")

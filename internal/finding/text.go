@@ -8,8 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/mitchellh/go-wordwrap"
-
 	"tofuw/internal/release"
 )
 
@@ -43,21 +41,6 @@ func (t *Text) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// wrapped breaks text between words, for lines that start after two columns.
-// A command in backquotes stays whole, to be copied.
-func (t *Text) wrapped(text string) []string {
-	const indent, narrowest, noBreakSpace = 2, 40, "\u00a0"
-	if t.Width == 0 {
-		return []string{text}
-	}
-	parts := strings.Split(text, "`")
-	for i := 1; i < len(parts); i += 2 {
-		parts[i] = strings.ReplaceAll(parts[i], " ", noBreakSpace)
-	}
-	text = wordwrap.WrapString(strings.Join(parts, "`"), uint(max(t.Width-indent, narrowest)))
-	return strings.Split(strings.ReplaceAll(text, noBreakSpace, " "), "\n")
-}
-
 // Write prints one finding.
 func (t *Text) Write(w io.Writer, f *Finding) { t.write(w, f, nil) }
 
@@ -66,7 +49,7 @@ func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 	colour := [...]string{Note: "36", Warning: "33", Error: "31"}[f.Severity]
 	if f.Brief {
 		severity := f.Severity.String()
-		text := strings.Join(t.wrapped("tofuw: "+severity+": "+Printable(f.oneLine())+" ["+f.Rule+"]"), "\n  ")
+		text := strings.Join(Wrap("tofuw: "+severity+": "+Printable(f.oneLine())+" ["+f.Rule+"]", t.Width), "\n  ")
 		fmt.Fprintln(w, strings.Replace(text, severity, t.paint(colour, severity), 1))
 		for _, line := range elsewhere {
 			fmt.Fprintln(w, "  "+Printable(line))
@@ -86,10 +69,10 @@ func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 		lines = append(lines, "")
 	}
 	if explanation := f.explanation(); explanation != "" {
-		lines = append(lines, t.wrapped(Printable(explanation))...)
+		lines = append(lines, Wrap(Printable(explanation), t.Width)...)
 	}
 	if f.Fix != "" {
-		lines = append(lines, t.wrapped(Printable(f.remedy()))...)
+		lines = append(lines, Wrap(Printable(f.remedy()), t.Width)...)
 	}
 	for _, line := range elsewhere {
 		lines = append(lines, Printable(line))
@@ -105,7 +88,7 @@ func (t *Text) write(w io.Writer, f *Finding, elsewhere []string) {
 // heading is a finding's severity, title and rule.
 func (t *Text) heading(f *Finding, colour string) []string {
 	label := [...]string{Note: "Note:", Warning: "Warning:", Error: "Error:"}[f.Severity]
-	lines := t.wrapped(label + " " + Printable(f.Title))
+	lines := Wrap(label+" "+Printable(f.Title), t.Width)
 	rule := "[tofuw " + f.Rule + "]"
 	last := len(lines) - 1
 	ruleFits := t.Width == 0 || utf8.RuneCountInString("│ "+lines[last]+" "+rule) <= t.Width

@@ -98,7 +98,7 @@ func (m *Migration) settle(
 	var edited []string
 	for _, c := range candidates {
 		moves = append(moves, c.move)
-		edited = append(edited, c.edits(unsafe, isAnyFinding)...)
+		edited = append(edited, c.edits(c.decision.Findings, unsafe)...)
 	}
 	staying := newStayingFiles(edited)
 	staying.add(excluded...)

@@ -88,7 +88,7 @@ func (s *stayingFiles) blockSharers(candidates []candidate, unsafe bool) bool {
 		if c.stays() {
 			continue
 		}
-		needed := c.edits(unsafe, isError)
+		needed := c.edits(finding.Errors(c.decision.Findings), unsafe)
 		if i := slices.IndexFunc(needed, func(path string) bool { return s.userOf(path) != "" }); i >= 0 {
 			c.block(fmt.Sprintf("it needs an edit in a file that another root uses (%s), and %s is not moved. Move both at once",
 				nameOf(needed[i]), s.userOf(needed[i])))
@@ -101,16 +101,12 @@ func (s *stayingFiles) blockSharers(candidates []candidate, unsafe bool) bool {
 	return found
 }
 
-func isError(f *finding.Finding) bool { return f.Severity == finding.Error }
-
-func isAnyFinding(*finding.Finding) bool { return true }
-
-// edits lists the files that moving the root changes: its lock file, and those with a fix for one of the wanted findings.
-func (c candidate) edits(unsafe bool, wanted func(*finding.Finding) bool) (paths []string) {
+// edits lists the files that moving the root changes: its lock file, and those with a fix for one of the findings.
+func (c candidate) edits(findings []finding.Finding, unsafe bool) (paths []string) {
 	if c.lock.Count > 0 {
 		paths = append(paths, c.lock.Path)
 	}
-	for _, f := range finding.Where(c.decision.Findings, wanted) {
+	for _, f := range findings {
 		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
 			paths = append(paths, f.Place.File)
 		}

@@ -69,13 +69,7 @@ func Find(table func() *memo.Table) Binary {
 // IsSelf reports whether path is the running program.
 func IsSelf(path string) bool {
 	self, err := os.Executable()
-	return err == nil && isSameFile(self, path)
-}
-
-func isSameFile(path, other string) bool {
-	a, errA := os.Stat(other)
-	b, errB := os.Stat(path)
-	return errA == nil && errB == nil && os.SameFile(a, b)
+	return err == nil && safefile.SameFile(self, path)
 }
 
 func identify(ctx context.Context, path string, table func() *memo.Table) (release.Version, error) {

@@ -12,6 +12,7 @@ import (
 	"tofuw/exec"
 	"tofuw/internal/environ"
 	"tofuw/internal/process"
+	"tofuw/internal/safefile"
 )
 
 const (
@@ -84,7 +85,7 @@ func hasComeBack(passer int, tried []string) bool {
 
 // isAmong also finds a program that PATH reaches by two names, as through /bin and /usr/bin.
 func isAmong(path string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(other string) bool { return isSameFile(path, other) })
+	return slices.ContainsFunc(paths, func(other string) bool { return safefile.SameFile(path, other) })
 }
 
 // nextTerraform prefers what follows tofuw's link on PATH, since what comes before it has had its turn.

@@ -23,10 +23,8 @@ var ErrNoTerraform = errors.New("PATH has no Terraform")
 // Terraform returns the absolute path of the first terraform on PATH that is not some tofuw. It starts no process.
 // That may be a version manager's shim or a team's script, since it is what the name would run if tofuw were not there.
 func Terraform(variables environ.Variables) (string, error) {
-	for found := range named("terraform", variables) {
-		if !found.isTofuw() {
-			return found.path, nil
-		}
+	if path, found := firstOther("terraform", variables); found {
+		return path, nil
 	}
 	return "", ErrNoTerraform
 }
@@ -38,7 +36,18 @@ func HasTerraformLink(variables environ.Variables) bool {
 
 // HasOtherTofu reports whether PATH has a tofu that is not tofuw, be it OpenTofu, a shim or a script.
 func HasOtherTofu(variables environ.Variables) bool {
-	return slices.ContainsFunc(slices.Collect(named("tofu", variables)), func(p program) bool { return !p.isTofuw() })
+	_, found := firstOther("tofu", variables)
+	return found
+}
+
+// firstOther returns the first program of that name on PATH that is not some tofuw.
+func firstOther(name string, variables environ.Variables) (path string, found bool) {
+	for p := range named(name, variables) {
+		if !p.isTofuw() {
+			return p.path, true
+		}
+	}
+	return "", false
 }
 
 // program is an executable file, and the Go package that it was built from, if any.

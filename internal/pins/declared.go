@@ -79,7 +79,7 @@ func (f *Finder) declared(dir string, stacked Stacked, ask func(d *directory, st
 
 // isHome reports whether dir is the user's home, and not also a checkout as it is in some containers.
 func (f *Finder) isHome(dir string) bool {
-	isHome := sameFile(dir, f.Getenv("HOME")) || sameFile(dir, f.Getenv("USERPROFILE"))
+	isHome := safefile.SameFile(dir, f.Getenv("HOME")) || safefile.SameFile(dir, f.Getenv("USERPROFILE"))
 	return isHome && !safefile.IsRepositoryTop(dir)
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"tofuw/internal/safefile"
 )
 
 // mise's project files, lowest precedence first.
@@ -133,7 +135,7 @@ func (t tree) mayHaveEnvironments() bool {
 
 // isGlobal reports whether a file holds one person's or one machine's defaults, which are no project's pin.
 func isGlobal(path string, getenv func(string) string) bool {
-	if sameFile(path, cmp.Or(getenv("MISE_GLOBAL_CONFIG_FILE"), getenv("MISE_CONFIG_FILE"))) {
+	if safefile.SameFile(path, cmp.Or(getenv("MISE_GLOBAL_CONFIG_FILE"), getenv("MISE_CONFIG_FILE"))) {
 		return true
 	}
 	folder := miseFolder(path)
@@ -141,8 +143,8 @@ func isGlobal(path string, getenv func(string) string) bool {
 		return false
 	}
 	configHome := cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(homeDir(getenv), ".config"))
-	return sameFile(folder, cmp.Or(getenv("MISE_CONFIG_DIR"), filepath.Join(configHome, "mise"))) ||
-		sameFile(folder, "/etc/mise")
+	return safefile.SameFile(folder, cmp.Or(getenv("MISE_CONFIG_DIR"), filepath.Join(configHome, "mise"))) ||
+		safefile.SameFile(folder, "/etc/mise")
 }
 
 // miseFolder is the folder that a file of mise's belongs to, which for one in or below conf.d is the folder above that.
@@ -154,13 +156,4 @@ func miseFolder(path string) string {
 		}
 	}
 	return folder
-}
-
-func sameFile(a, b string) bool {
-	if b == "" {
-		return false
-	}
-	first, err := os.Stat(a)
-	second, otherErr := os.Stat(b)
-	return err == nil && otherErr == nil && os.SameFile(first, second)
 }

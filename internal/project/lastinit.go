@@ -14,7 +14,7 @@ import (
 const (
 	// lastInitFile holds the version of the last init, and a line end.
 	lastInitFile = "tofuw-release"
-	// checkedFile exists once OpenTofu 1.12 or later has run here, unless recordFile already shows that.
+	// checkedFile exists once OpenTofu 1.12 or later has run here, unless lastInitFile already shows that.
 	// Its lines are the workspaces in which the state check has found no skip_destroy since.
 	checkedFile = "tofuw-checked"
 )

@@ -9,16 +9,16 @@ import (
 // every URL that the message quotes. It returns false if one of them is not clean, since a program that trips over an
 // address quotes any part of it, in any spelling.
 func Message(message, about string) (string, bool) {
-	var replacements, secrets []string
-	for _, text := range append(addressesIn(message), about) {
+	addresses := append(addressesIn(message), about)
+	var secrets []string
+	for _, text := range addresses {
 		a, clean := parse(text)
 		if !clean {
 			return "", false
 		}
-		replacements = append(replacements, text)
 		secrets = append(secrets, a.secrets()...)
 	}
-	for _, text := range longestFirst(replacements) {
+	for _, text := range longestFirst(addresses) {
 		message = strings.ReplaceAll(message, text, Address(text))
 	}
 	for _, secret := range longestFirst(secrets) {

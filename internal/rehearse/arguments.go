@@ -81,7 +81,7 @@ func asVariable(command cmdline.Command, flags []flag) string {
 	for i, f := range flags {
 		words[i] = "-" + f.Name + "=" + f.Value
 	}
-	return cmdline.GeneralVariable + "_" + strings.ReplaceAll(string(command), " ", "_") + "=" + cmdline.Quote(words...)
+	return command.Variable() + "=" + cmdline.Quote(words...)
 }
 
 // quiet drops the variables that add arguments, write a file, or set what a rehearsal has to set itself.

@@ -57,7 +57,7 @@ func (c *Call) CheckOpening(ctx context.Context) error {
 		return nil
 	}
 	err = c.checkWorkspace(ctx, s)
-	if _, refused := errors.AsType[*failure](err); refused {
+	if isRefusal(err) {
 		return nil // The call will fail as well, and say why.
 	} else if err == nil {
 		c.NoteOpenable()
@@ -134,7 +134,7 @@ func (c *Call) CopyLocalState() (string, error) {
 // checkInit checks that the workspace which an init will open exists. If need be, it runs a safe init in a copy.
 func (c *Call) checkInit(ctx context.Context, s *rootSetup) error {
 	own := s.configs[oldSide]
-	if _, unreadable := errors.AsType[*failure](own.fault); own.fault != nil && !unreadable {
+	if own.fault != nil && !isRefusal(own.fault) {
 		return own.fault
 	}
 	s.reconfigures = c.Line.Is("reconfigure", true)
@@ -168,7 +168,7 @@ func (c *Call) checkInit(ctx context.Context, s *rootSetup) error {
 // openable names a marker file, which is made once the directory's workspace is known to exist on its backend.
 func (c *Call) openable() string {
 	saved := config.ReadLastInit(c.Line.DataDir(c.Env.Get))
-	return c.Run.folder.Shared("openable", safefile.Physical(c.Line.Dir), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(saved))
+	return c.Run.folder.Shared("openable", c.Dir(), state.Workspace(&c.Line, c.Env.Get), fmt.Sprint(saved))
 }
 
 // NoteOpenable lets later calls skip the check, once this one has shown that the workspace exists.

@@ -11,7 +11,6 @@ import (
 	"tofuw/internal/rehearse/compare"
 	"tofuw/internal/rehearse/report"
 	"tofuw/internal/rehearse/sandbox"
-	"tofuw/internal/safefile"
 	"tofuw/internal/terragrunt"
 )
 
@@ -139,7 +138,7 @@ func (w *workdir) takePlan(saved string) (*plan, error) {
 
 // judgeTerragrunt checks whether Terragrunt would accept the new program, since the command gave it only the old one.
 func (c *Call) judgeTerragrunt(ctx context.Context, row *report.Row, s *rootSetup) error {
-	unit := terragrunt.Open(safefile.Physical(c.Owner.Dir), c.Env.Get)
+	unit := terragrunt.Open(c.OwnerDir(), c.Env.Get)
 	refusal, unknown := constraintRefusal(unit, c.Env, s.programs[newSide])
 	if refusal == nil && unit.OnDefaultRegistry != "" && c.Old.Product == terraform {
 		var refused bool

@@ -1,6 +1,7 @@
 package safefile
 
 import (
+	"os"
 	"path/filepath"
 	"syscall"
 )
@@ -47,4 +48,14 @@ func RepositoryTop(dir string) string {
 		}
 	}
 	return dir
+}
+
+// SameFile reports whether two paths lead to one file. If the second is empty, it does not look at the disk.
+func SameFile(path, other string) bool {
+	if other == "" {
+		return false
+	}
+	first, err := os.Stat(path)
+	second, otherErr := os.Stat(other)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
 }

@@ -105,14 +105,20 @@ func providerAddress(configuration string) string {
 	if parts := strings.Split(configuration, `"`); len(parts) >= 3 {
 		return parts[1]
 	}
-	steps := strings.Split(configuration, ".")
-	for len(steps) > 2 && steps[0] == "module" {
-		steps = steps[2:]
-	}
+	steps := withinModule(configuration)
 	if len(steps) < 2 || steps[0] != "provider" {
 		return ""
 	}
 	return LegacyNamespace + steps[1]
+}
+
+// withinModule splits an address at its dots, and leaves out the module calls that lead to it.
+func withinModule(address string) []string {
+	steps := strings.Split(address, ".")
+	for len(steps) > 2 && steps[0] == "module" {
+		steps = steps[2:]
+	}
+	return steps
 }
 
 func (r *reader) checkResult() error {
@@ -120,10 +126,7 @@ func (r *reader) checkResult() error {
 		Address string `json:"config_addr"`
 	}
 	err := r.Decode(&result)
-	steps := strings.Split(result.Address, ".")
-	for len(steps) > 2 && steps[0] == "module" {
-		steps = steps[2:]
-	}
+	steps := withinModule(result.Address)
 	if len(steps) == 3 && steps[0] == "ephemeral" { // With two steps, that word is a resource's type.
 		r.Ephemerals = append(r.Ephemerals, result.Address)
 	}

@@ -10,11 +10,14 @@ const constraintName = "terraform_version_constraint"
 // Constraint returns the terraform_version_constraint of the file at path, or of a file that it includes.
 func (r *Reader) Constraint(path string) Setting { return r.open(path).constraint() }
 
-func (c *config) constraint() Setting {
-	if c.file.err == nil && c.plainlyLacks(constraintName) {
+func (c *config) constraint() Setting { return c.seldomSet(constraintName) }
+
+// seldomSet is merged for an argument that most units lack. It spares parsing those.
+func (c *config) seldomSet(name string) Setting {
+	if c.file.err == nil && c.plainlyLacks(name) {
 		return Setting{}
 	}
-	return c.merged(constraintName)
+	return c.merged(name)
 }
 
 func (f *file) mentions(word string) bool { return bytes.Contains(f.text, []byte(word)) }

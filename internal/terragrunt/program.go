@@ -29,11 +29,7 @@ func (r *Reader) ToldToRun(unit string, args []string) string {
 // binary is the unit's terraform_binary. If it cannot be evaluated, it must be tofu,
 // since that is the name that Terragrunt started tofuw under.
 func (c *config) binary() string {
-	const name = "terraform_binary"
-	if c.file.err == nil && c.plainlyLacks(name) {
-		return ""
-	}
-	setting := c.merged(name)
+	setting := c.seldomSet("terraform_binary")
 	if setting.Blocked != nil && setting.Place.File != "" {
 		return "tofu"
 	}
@@ -61,7 +57,7 @@ func (r *Reader) UnitsBelow(dir string) iter.Seq[string] {
 			if path == dir || !entry.IsDir() {
 				return nil
 			}
-			if name := entry.Name(); name == "node_modules" || strings.HasPrefix(name, ".") && name != ".terragrunt-stack" {
+			if name := entry.Name(); name == "node_modules" || strings.HasPrefix(name, ".") && name != stackDir {
 				return fs.SkipDir
 			}
 			listed++

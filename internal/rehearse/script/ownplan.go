@@ -47,7 +47,7 @@ func newOwnPlan(command exec.Command, call *cmdline.Call, old rehearse.Program, 
 		own.printed, own.usual = lastWords(old, file)
 	}
 	// In front of all other flags, it gives way to an -out that a wrapper adds.
-	const variable = cmdline.GeneralVariable + "_plan"
+	variable := cmdline.Plan.Variable()
 	own.command.Env = env.Set(variable, cmdline.Quote("-out="+file)+" "+env.Get(variable))
 	own.file = file
 	return own

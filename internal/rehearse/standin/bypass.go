@@ -41,8 +41,7 @@ const writers = "apply,destroy,refresh,import,taint,untaint,test,force-unlock," 
 
 func block(env environ.Variables) environ.Variables {
 	for command := range strings.SplitSeq(writers, ",") {
-		name := cmdline.GeneralVariable + "_" + strings.NewReplacer(" ", "_", "-", "_").Replace(command)
-		env = prepend(env, name, BlockingFlag)
+		env = prepend(env, cmdline.Command(command).Variable(), BlockingFlag)
 	}
 	return prepend(env, debugVariable, blockingValue)
 }
