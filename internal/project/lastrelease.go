@@ -10,12 +10,13 @@ func (r *Root) lastRelease() release.Version {
 	if !r.lastInit.IsZero() {
 		return r.lastInit
 	}
+	view := r.Config()[0] // It has the .tofu files, where the backend may be.
 	// Most roots have no local state, and need no more looking at.
-	path := r.tellingState(r.Call, &r.View(release.First).Backend)
+	path := r.tellingState(r.Call, &view.Backend)
 	if path == "" {
 		return release.Version{}
 	}
-	written := r.stateSign(path, lockfile.UsageOf(r.View(release.First)), r.lastInit)
+	written := r.stateSign(path, lockfile.UsageOf(view), r.lastInit)
 	if written.program == Terraform || !r.tree.Catalog.IsRelease(written.version) || r.Today().Program == Terraform {
 		return release.Version{}
 	}
