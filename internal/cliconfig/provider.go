@@ -26,8 +26,9 @@ func parsePattern(text string) (p Provider, valid bool) {
 	}
 	parts = append([]string{"registry.opentofu.org", "hashicorp"}[:3-len(parts)], parts...)
 	p = Provider{Namespace: providerName(parts[1]), Type: providerName(parts[2])}
-	if parts[0] == wildcard || svchost.IsValid(parts[0]) {
-		p.Host = Hostname(parts[0])
+	// Folding turns some characters into dots, so a part is checked as it will stand in a path.
+	if host := Hostname(parts[0]); host == wildcard || svchost.IsValid(parts[0]) && svchost.IsValid(host) {
+		p.Host = host
 	}
 	misplacedWildcard := p.Host == wildcard && p.Namespace != wildcard || p.Namespace == wildcard && p.Type != wildcard
 	return p, p.Host != "" && p.Namespace != "" && p.Type != "" && !misplacedWildcard
@@ -39,7 +40,7 @@ func providerName(text string) string {
 		return text
 	}
 	name, err := idna.Lookup.ToUnicode(text)
-	if err != nil || strings.Contains(text, ".") || strings.Contains(text, "--") {
+	if err != nil || strings.Contains(name, ".") || strings.Contains(text, "--") {
 		return ""
 	}
 	return name

@@ -44,6 +44,7 @@ func TestParseAddress(t *testing.T) {
 		"registry.opentofu.org:443/acme/null": "acme/null", "example.com:8443/a/b": "example.com:8443/a/b",
 		"terraform": "", "terraform.io/builtin/terraform": "", "../a/b": "", "a/..": "",
 		"me:secret@example.com/a/b": "", "a/b?c": "", "a/b/c/d": "", "a/": "", "": "",
+		"。。/。。": "", "a/．．": "", "。。/a/b": "", // These dots turn into plain ones.
 	} {
 		if got, ok := ParseAddress(source); ok != (want != "") || ok && got.Source() != want {
 			t.Errorf("%q: got %v, %t", source, got, ok)
