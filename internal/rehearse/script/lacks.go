@@ -63,10 +63,15 @@ func (u usage) to(program rehearse.Program) question {
 // A call in a directory where nothing is planned, as fmt -recursive often is, counts for every plan.
 func failLacking(ctx context.Context, folder *privatedir.Folder, plans []planNote, usages []usage) error {
 	planned := map[string]bool{}
-	plans = slices.DeleteFunc(slices.Clone(plans), func(plan planNote) bool { return plan.Row == nil })
 	for _, plan := range plans {
-		planned[plan.Row.Dir] = true
+		switch {
+		case plan.Row != nil:
+			planned[plan.Row.Dir] = true
+		case plan.SameProgram != "":
+			planned[plan.SameProgram] = true
+		}
 	}
+	plans = slices.DeleteFunc(slices.Clone(plans), func(plan planNote) bool { return plan.Row == nil })
 
 	var asking errgroup.Group
 	asking.SetLimit(runtime.GOMAXPROCS(0))

@@ -123,12 +123,12 @@ func TestAPlanFailsOnWhatTheNewProgramLacks(t *testing.T) {
 	}
 	check := func(want map[string]string, usages ...usage) {
 		t.Helper()
-		plans := []planNote{{NotInBase: "added"}}
+		plans := []planNote{{NotInBase: "added"}, {SameProgram: "staying"}}
 		for dir := range want {
 			plans = append(plans, planNote{Row: &report.Row{Dir: dir, Verdict: report.Same}, Proposed: program})
 		}
 		testtools.Must(t, failLacking(t.Context(), folder, plans, usages))
-		for _, plan := range plans[1:] {
+		for _, plan := range plans[2:] {
 			if row := plan.Row; row.Reason != want[row.Dir] || (row.Verdict == report.Fails) != (row.Reason != "") {
 				t.Errorf("%s is %s (%s), want %q", row.Dir, row.Verdict, row.Reason, want[row.Dir])
 			}
@@ -142,6 +142,7 @@ func TestAPlanFailsOnWhatTheNewProgramLacks(t *testing.T) {
 		used("a", "init -verify-plugins=false -backend-config key=a --get-plugins"),
 		used("b", "plan -no-color -var a=b -json -lock-timeout 1s -out saved"), used("c", "state identities -json"))
 	check(map[string]string{"a": "OpenTofu 1.11.5 has no command modules"}, used(".", "modules"))
+	check(map[string]string{"a": ""}, used("staying", "modules"))
 
 	row := &report.Row{Dir: "a", Verdict: report.Unchecked}
 	failedToday := []planNote{{Row: row, Proposed: program, OldFailed: true}}
