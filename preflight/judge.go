@@ -23,6 +23,13 @@ type Target struct {
 	Index func() []release.Version
 }
 
+func (t Target) listed() []release.Version {
+	if t.Index == nil {
+		return nil
+	}
+	return t.Index()
+}
+
 // Run is one command on its way to OpenTofu.
 type Run struct {
 	Call *cmdline.Call
@@ -48,7 +55,7 @@ func (a *Analysis) Check(target Target) []finding.Finding {
 	var findings []finding.Finding
 	for _, u := range uses {
 		if u.rule.warnsOnlyIf == nil && u.applies(target) {
-			findings = u.report(findings, target.Release, u.fails(target.Release))
+			findings = u.report(findings, target, u.fails(target.Release))
 		}
 	}
 	return finding.Sorted(slices.Concat(findings, a.checkBugs(target.Release), a.advisories(target, nil)))
@@ -67,7 +74,7 @@ func (a *Analysis) Gate(run Run, target Target) []finding.Finding {
 		}
 		stops := u.fails(v) && !u.rule.is(forwarded) && u.refusedAt&stages != 0 && (!u.rule.is(onCreation) || run.Stateless())
 		if stops || u.deservesWarning(run, target, stages) {
-			findings = u.report(findings, v, stops)
+			findings = u.report(findings, target, stops)
 		}
 	}
 	findings = append(findings, a.gateBugs(run, v)...)
@@ -166,10 +173,11 @@ func (u *use) deservesWarning(run Run, target Target, stages Stage) bool {
 const downloadedFix = "This module is downloaded, so do not edit it here. Use another version of it"
 
 // report adds the use's finding, unless it is a warning that a directive silences.
-func (u *use) report(findings []finding.Finding, v release.Version, stops bool) []finding.Finding {
+func (u *use) report(findings []finding.Finding, target Target, stops bool) []finding.Finding {
 	if !stops && u.ignored() {
 		return findings
 	}
+	v := target.Release
 	f := finding.Finding{
 		Rule: u.rule.ID, Severity: finding.Warning, Place: u.place, Release: v.String(), Subject: u.subject,
 		Title: u.fill(u.rule.What, v.String()), Fix: u.fill(cmp.Or(u.fix, u.rule.Fix), v.String()),
@@ -184,11 +192,12 @@ func (u *use) report(findings []finding.Finding, v release.Version, stops bool) 
 			f.Headline, f.Title = "needs "+u.subject, "OpenTofu "+v.String()+" does not meet "+u.subject
 		}
 		f.Accepts, f.Detail = u.accepts.String(), u.detail(v)
-		if u.rule.is(constraint) && !u.accepts.Empty() && len(u.accepts.Filter(release.BuiltIn())) == 0 {
-			known := release.BuiltIn()
-			// Its range, such as "1.90 and later", would read as if there were such a release.
-			f.Accepts = ""
-			f.Fix = "No release meets this; the newest that tofuw knows is " + known[len(known)-1].String() + "."
+		if u.rule.is(constraint) && !u.accepts.Empty() {
+			if known := release.Sorted(release.BuiltIn(), target.listed()); len(u.accepts.Filter(known)) == 0 {
+				// Its range, such as "1.90 and later", would read as if there were such a release.
+				f.Accepts = ""
+				f.Fix = "No release meets this; the newest that tofuw knows is " + known[len(known)-1].String() + "."
+			}
 		}
 		if f.Fix == "" && !u.accepts.Empty() {
 			f.Fix = "Do without it, or use a release that has it."

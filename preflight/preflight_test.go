@@ -200,3 +200,20 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestAConstraintIsCalledUnmetOnlyIfTheIndexLacksItToo(t *testing.T) {
+	analysis := analyseFiles(t, "main.tofu", "terraform {\n  required_version = \">= 1.90\"\n}\n")
+	for newest, want := range map[string]finding.Finding{
+		"1.89.2": {Fix: "No release meets this; the newest that tofuw knows is 1.89.2."},
+		"1.90.0": {Accepts: "1.90 and later", Fix: "Use a release that meets it, or change it."},
+	} {
+		errors := finding.Errors(analysis.Check(inYear(2027, "1.9.1", newest)))
+		if len(errors) != 1 {
+			t.Fatalf("with %s: %+v", newest, errors)
+		}
+		f := errors[0]
+		if f.Accepts != want.Accepts || f.Fix != want.Fix {
+			t.Errorf("with %s: accepted by %q, and the fix is %q", newest, f.Accepts, f.Fix)
+		}
+	}
+}

@@ -165,10 +165,7 @@ func (a *Analysis) advisories(target Target, call *cmdline.Call) []finding.Findi
 
 func supportNote(target Target, noted []bug) (title, fix string) {
 	v := target.Release
-	var index []release.Version
-	if target.Index != nil {
-		index = target.Index()
-	}
+	index := target.listed()
 	standing := release.StandingOf(v, target.Today, index)
 
 	var parts []string
