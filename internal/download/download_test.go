@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -230,6 +231,25 @@ func TestWindowsOnARMTakesTheAMD64BuildOnlyWhereItMust(t *testing.T) {
 	}
 	if got, err := sourceAt(t, copied, mirror).Releases(t.Context(), arm); fmt.Sprint(got) != "[1.11.0 1.13.0]" {
 		t.Errorf("the copy lists %v, %v", got, err)
+	}
+}
+
+func TestAReleaseForTheStateCheckIsNotOfferedAfterAFailedCopy(t *testing.T) {
+	mirror, copied := publish(t), t.TempDir()
+	source, platforms := sourceAt(t, mirror.Dir, mirror), []release.Platform{release.Host()}
+	v, err := release.Parse(version)
+	testtools.Must(t, err)
+	obstacle := filepath.Join(releaseFolder(copied, v), sumsName(v))
+	testtools.Must(t, os.MkdirAll(obstacle, 0o755))
+	if source.MirrorForStateCheck(t.Context(), copied, v, platforms) == nil {
+		t.Fatal("the checksums were written over a directory")
+	}
+	testtools.Must(t, os.Remove(obstacle))
+	testtools.Must(t, source.MirrorForStateCheck(t.Context(), copied, v, platforms))
+	var listed index
+	testtools.Must(t, json.Unmarshal([]byte(testtools.Read(t, filepath.Join(copied, indexName))), &listed))
+	if len(listed.Versions) != 0 || len(listed.StateCheck) != 1 {
+		t.Errorf("the copy's index is %+v", listed)
 	}
 }
 

@@ -19,14 +19,7 @@ import (
 // Mirror copies a verified release into dir, in the layout of OpenTofu's tofudl, and returns its archives' paths.
 // An archive that is there already, and matches its checksum, is not fetched again.
 func (s *Source) Mirror(ctx context.Context, dir string, v release.Version, platforms []release.Platform) ([]string, error) {
-	archives, err := s.mirrorRelease(ctx, dir, v, platforms)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.RemoveAll(filepath.Join(releaseFolder(dir, v), stateCheckFlag)); err != nil {
-		return nil, err
-	}
-	return archives, writeIndex(dir)
+	return s.mirrorRelease(ctx, dir, v, platforms, os.RemoveAll)
 }
 
 // stateCheckFlag is a file in the folder of a release that is mirrored only for the state check.
@@ -34,17 +27,13 @@ const stateCheckFlag = "state-check-only"
 
 // MirrorForStateCheck is Mirror for a release that the index is not to offer, unless it does already.
 func (s *Source) MirrorForStateCheck(ctx context.Context, dir string, v release.Version, platforms []release.Platform) error {
-	folder := releaseFolder(dir, v)
-	wasMirrored := safefile.Exists(filepath.Join(folder, sumsName(v)+signatureSuffix))
-	if _, err := s.mirrorRelease(ctx, dir, v, platforms); err != nil {
-		return err
-	}
-	if !wasMirrored {
-		if err := safefile.Write(filepath.Join(folder, stateCheckFlag), nil); err != nil {
-			return err
+	_, err := s.mirrorRelease(ctx, dir, v, platforms, func(flag string) error {
+		if safefile.Exists(filepath.Join(releaseFolder(dir, v), sumsName(v)+signatureSuffix)) {
+			return nil
 		}
-	}
-	return writeIndex(dir)
+		return safefile.Write(flag, nil)
+	})
+	return err
 }
 
 // Mirrored lists every release that the mirror in dir holds for a platform. Without an index it holds none.
@@ -59,8 +48,10 @@ func Mirrored(dir string, platform release.Platform) []release.Version {
 
 func releaseFolder(dir string, v release.Version) string { return filepath.Join(dir, "v"+v.String()) }
 
+// mirrorRelease writes the signature last, since that puts a release in the index. So a copy cut short offers nothing.
+// settleFlag gets the path of the release's stateCheckFlag, to write or remove it.
 func (s *Source) mirrorRelease(
-	ctx context.Context, dir string, v release.Version, platforms []release.Platform,
+	ctx context.Context, dir string, v release.Version, platforms []release.Platform, settleFlag func(path string) error,
 ) ([]string, error) {
 	sums, err := s.checksums(ctx, v)
 	if err != nil {
@@ -82,10 +73,13 @@ func (s *Source) mirrorRelease(
 		}
 	}
 	sumsPath := filepath.Join(folder, sumsName(v))
-	if err := errors.Join(safefile.Write(sumsPath, sums.text), safefile.Write(sumsPath+signatureSuffix, sums.signature)); err != nil {
+	if err := errors.Join(settleFlag(filepath.Join(folder, stateCheckFlag)), safefile.Write(sumsPath, sums.text)); err != nil {
 		return nil, err
 	}
-	return archives, nil
+	if err := safefile.Write(sumsPath+signatureSuffix, sums.signature); err != nil {
+		return nil, err
+	}
+	return archives, writeIndex(dir)
 }
 
 func (s *Source) mirrorArchive(ctx context.Context, folder string, sums checksums, platform release.Platform) (string, error) {
