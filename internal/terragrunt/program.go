@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"tofuw/internal/cmdline"
@@ -15,8 +16,8 @@ import (
 //
 // Terragrunt 0.67 does not read TG_TF_PATH, so the program that it does run may be another.
 func (r *Reader) ToldToRun(unit string, args []string) string {
-	told := cmp.Or(flagValue(args, "tf-path"), flagValue(args, "terragrunt-tfpath"),
-		r.setting("TG_TF_PATH", "TERRAGRUNT_TFPATH"))
+	_, flagged := CutProgramFlag(args)
+	told := cmp.Or(flagged, r.setting("TG_TF_PATH", "TERRAGRUNT_TFPATH"))
 	if path, isUnit := r.UnitFile(unit); isUnit && told == "" {
 		told = r.open(path).binary()
 	}
@@ -36,17 +37,24 @@ func (c *config) binary() string {
 	return setting.Text
 }
 
-func flagValue(args []string, name string) string {
-	for i, arg := range args {
-		switch flag, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "="); {
-		case flag != name || !strings.HasPrefix(arg, "-"):
-		case hasValue:
-			return value
-		case i+1 < len(args):
-			return args[i+1]
+// CutProgramFlag takes the flag that names Terragrunt's program out of its arguments.
+func CutProgramFlag(args []string) (rest []string, program string) {
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			return append(rest, args[i:]...), program
+		}
+		name, value, joined := strings.Cut(args[i], "=")
+		switch isIt := slices.Contains([]string{"--tf-path", "-tf-path", "--terragrunt-tfpath", "-terragrunt-tfpath"}, name); {
+		case isIt && joined:
+			program = value
+		case isIt && i+1 < len(args):
+			i++
+			program = args[i]
+		default:
+			rest = append(rest, args[i])
 		}
 	}
-	return ""
+	return rest, program
 }
 
 // UnitsBelow yields the directories below dir that have a unit's file, without reading any.

@@ -3,14 +3,13 @@ package script
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"tofuw/exec"
 	"tofuw/internal/environ"
 	"tofuw/internal/onpath"
 	"tofuw/internal/rehearse"
 	"tofuw/internal/rehearse/standin"
+	"tofuw/internal/terragrunt"
 )
 
 // The variables that name Terragrunt's program, in recent releases and in old ones. Both win over terraform_binary.
@@ -60,7 +59,7 @@ func redirectTerragrunt(m *rehearse.Move, env environ.Variables) environ.Variabl
 // shim cannot lead back here.
 func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result, error) {
 	env := p.Env
-	args, flagged := cutProgramFlag(args)
+	args, flagged := terragrunt.CutProgramFlag(args)
 	if flagged != "" {
 		env = withProgram(env, flagged)
 	}
@@ -75,26 +74,6 @@ func startTerragrunt(p standin.Process, told orders, args []string) (exec.Result
 		return exec.Result{}, err
 	}
 	return exec.Replace(exec.Command{Path: told.Programs.Terragrunt, Args: args, Env: env})
-}
-
-// cutProgramFlag takes the flag that names Terragrunt's program out of its arguments.
-func cutProgramFlag(args []string) (rest []string, program string) {
-	for i := 0; i < len(args); i++ {
-		if args[i] == "--" {
-			return append(rest, args[i:]...), program
-		}
-		name, value, joined := strings.Cut(args[i], "=")
-		switch isIt := slices.Contains([]string{"--tf-path", "-tf-path", "--terragrunt-tfpath", "-terragrunt-tfpath"}, name); {
-		case isIt && joined:
-			program = value
-		case isIt && i+1 < len(args):
-			i++
-			program = args[i]
-		default:
-			rest = append(rest, args[i])
-		}
-	}
-	return rest, program
 }
 
 // bypassesStandIns reports whether running a program by this name or path would miss the stand-ins.
