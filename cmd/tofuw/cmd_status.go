@@ -54,7 +54,7 @@ func defineStatus(flags *flag.FlagSet) action {
 	}
 }
 
-// screen describes stdout. A file or a pipe gets the width of a wide terminal.
+// screen describes stdout.
 func (a *app) screen() manyroots.Screen {
-	return manyroots.Screen{Width: cmp.Or(console.Width(os.Stdout), 160), Colour: a.colours(os.Stdout)}
+	return manyroots.Screen{Width: console.Width(os.Stdout), Colour: a.colours(os.Stdout)}
 }

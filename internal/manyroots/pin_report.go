@@ -151,7 +151,7 @@ func (p Repinning) Write(out io.Writer, made []Edit, screen Screen, all bool) {
 	}
 	if len(changes) > 0 {
 		fmt.Fprintln(w, "\nWhat changes between these releases:")
-		text := finding.Text{Colour: screen.Colour, Abridged: !all && len(p.moves) > finding.Screenful}
+		text := finding.Text{Colour: screen.Colour, Width: screen.Width, Abridged: !all && len(p.moves) > finding.Screenful}
 		text.WriteFolded(w, merged(changes), len(p.moves) > 1)
 	}
 	p.writeKnownBugs(w)

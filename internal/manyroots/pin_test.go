@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"tofuw/internal/catalog"
 	"tofuw/internal/dev/testtools"
@@ -129,5 +130,21 @@ func TestAFileThatChangedMeanwhileLosesNothing(t *testing.T) {
 	if len(made) != 1 || err == nil || !strings.Contains(err.Error(), "a.tf") ||
 		testtools.Read(t, "a.tf") != convertible+"# new\n" {
 		t.Errorf("made %d edits: %v", len(made), err)
+	}
+}
+
+func TestWhatChangesFitsTheTerminal(t *testing.T) {
+	enter(t, ".opentofu-version", "1.9.1", "main.tf", "terraform {\n  backend \"pg\" {}\n}\n")
+	edits, report := command{name: "pin", version: "1.11.5"}.plan(t)
+	made, err := edits.Apply()
+	testtools.Must(t, err)
+	_, changes, found := strings.Cut(report(made), "What changes between these releases:")
+	if !found {
+		t.Fatal("the report has no changes")
+	}
+	for line := range strings.Lines(changes) {
+		if strings.HasPrefix(line, "│") && utf8.RuneCountInString(line) > 121 {
+			t.Errorf("too wide: %s", line)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package manyroots
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -50,17 +51,24 @@ type tableRow struct {
 
 // Screen is what text is written for.
 type Screen struct {
+	// Width is 0 for a file or a pipe.
 	Width  int
 	Colour bool
 }
-
-func (s Screen) isNarrow() bool { return s.Width < 110 }
 
 type textPage struct {
 	Screen
 	w       io.Writer
 	started bool
 }
+
+// newTextPage gives a file or a pipe the width of a wide terminal, since a table needs one.
+func newTextPage(w io.Writer, screen Screen) *textPage {
+	screen.Width = cmp.Or(screen.Width, 160)
+	return &textPage{Screen: screen, w: w}
+}
+
+func (p *textPage) isNarrow() bool { return p.Width < 110 }
 
 // section sets the next part off from the one before.
 func (p *textPage) section() {

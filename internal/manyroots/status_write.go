@@ -28,7 +28,7 @@ func (s Status) Write(w io.Writer, format finding.Format, screen Screen, all boo
 	case finding.AsMarkdown:
 		s.markdown(out, all)
 	default:
-		s.text(&textPage{Screen: screen, w: out}, all)
+		s.text(newTextPage(out, screen), all)
 	}
 	return out.Flush()
 }
@@ -85,8 +85,9 @@ func (s Status) writeUnready(w io.Writer, screen Screen) {
 	if len(s.Rows) == 0 {
 		return
 	}
-	s.isNarrow = screen.isNarrow()
-	p, t := &textPage{Screen: screen, w: w, started: true}, s.groupTable(screen.Width)
+	p := newTextPage(w, screen)
+	p.started, s.isNarrow = true, p.isNarrow()
+	t := s.groupTable(p.Width)
 	t.caption = "Still to fix (tofuw status -all lists every root):"
 	p.table(t)
 	s.writeObstacles(p)
