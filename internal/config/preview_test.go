@@ -31,7 +31,11 @@ func seeing(preview Preview) func(*Request) {
 }
 
 func causes(view *View) string {
-	names := [...]string{"not fetched", "failed", "absent", "no directory", "source unknown", "contents unknown", "endless"}
+	names := [...]string{
+		NotFetched: "not fetched", FetchFailed: "failed", NotInRegistry: "absent", NoDirectory: "no directory",
+		SourceUnknown: "source unknown", ContentsUnknown: "contents unknown", Endless: "endless",
+		VariableUnset: "variable unset", UnitUnknown: "unit unknown", Unreadable: "unreadable",
+	}
 	var lines []string
 	for _, part := range view.Unseen {
 		lines = append(lines,
