@@ -15,6 +15,7 @@ import (
 	"tofuw/internal/finding"
 	"tofuw/internal/pins"
 	"tofuw/internal/project"
+	"tofuw/internal/safefile"
 	"tofuw/resolve"
 )
 
@@ -214,6 +215,20 @@ func TestNoPinGoesWhereGitIgnoresIt(t *testing.T) {
 		text := command{name: "pin", version: "1.12"}.run(t)
 		if _, err := os.Stat("ran"); pinsOnDisk(t) != test.want || !strings.Contains(text, test.say) || err == nil {
 			t.Errorf("%+v: got %q, and the monitor's file gives %v\n%s", test, pinsOnDisk(t), err, text)
+		}
+	}
+}
+
+func TestARepositoryOfDotfilesIsKnownHoweverHomeIsSpelled(t *testing.T) {
+	enter(t, "home/.git/HEAD", "", "home/infra/main.tf", "")
+	link(t, "home", "linked")
+	here := safefile.Physical(".")
+	for home, want := range map[string]string{"home": "", "home/": "", "linked": "", "other": filepath.Join(here, "home")} {
+		for _, variable := range []string{"HOME", "USERPROFILE"} {
+			t.Setenv(variable, here+string(filepath.Separator)+home)
+		}
+		if got := repositoryOf(filepath.Join(here, "home", "infra")); got != want {
+			t.Errorf("with the home %s, the repository is %q, want %q", home, got, want)
 		}
 	}
 }

@@ -84,5 +84,5 @@ func repositoryOf(dir string) string {
 // A git repository there is for dotfiles, not for infrastructure.
 func holdsEverything(dir string) bool {
 	home, _ := os.UserHomeDir()
-	return dir == home || dir == filepath.Dir(dir)
+	return dir == filepath.Dir(dir) || safefile.SameFile(dir, home)
 }
