@@ -158,6 +158,15 @@ func TestARootWithNoLockFileComesFromTheTerraformOnPath(t *testing.T) {
 	result.exits(2, "in the -base checkout, Terraform seems to run this root, but terraform is not on PATH")
 }
 
+func TestARehearsalFromTerraformInstallsNoReleaseThatItDoesNotRun(t *testing.T) {
+	m := newTeam(t, "main.tf", `resource "terraform_data" "a" {}`)
+	m.inShell("rm .opentofu-version").exits(0)
+	m.rehearses(0, ". same", "-allow-empty") // The root resolves to the tofu on PATH.
+	if installed, _ := filepath.Glob(filepath.Join(m.cache, "releases", "*", "*")); len(installed) > 0 {
+		t.Errorf("installed %q", installed)
+	}
+}
+
 func TestAReadOnlyLockFileFailsWhereTheRealInitDoes(t *testing.T) {
 	m := newTeam(t, "main.tf", `resource "random_pet" "a" {}`+"\nS3_BACKEND")
 	const init = " init -reconfigure -lockfile=readonly"

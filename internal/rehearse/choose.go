@@ -107,13 +107,16 @@ func (c *Chooser) job(ctx context.Context, root *project.Root) job {
 	if c.isLeaving(root, today) {
 		return c.jobSince(root, today)
 	}
-	j := c.jobFrom(ctx, root, today.Program == project.Terraform)
-	// If no file shows that OpenTofu runs the root, and this move would prove nothing, assume that Terraform runs it.
-	provesNothing := root.Pins.Pin.IsZero() || c.move.To == "" && j.hasOneProgram()
-	if mayBeTerraforms := today.Program == "" || today.Evidence == project.ByPin; mayBeTerraforms && provesNothing {
-		if _, missing := c.Terraform(root.Variables()); missing == nil {
-			return c.jobFrom(ctx, root, true)
-		}
+	// If no file shows that OpenTofu runs the root, assume that Terraform runs it where there is no pin,
+	// or where the move would otherwise prove nothing.
+	mayBeTerraforms := today.Program == "" || today.Evidence == project.ByPin
+	if mayBeTerraforms {
+		_, missing := c.Terraform(root.Variables())
+		mayBeTerraforms = missing == nil
+	}
+	j := c.jobFrom(ctx, root, today.Program == project.Terraform || mayBeTerraforms && root.Pins.Pin.IsZero())
+	if mayBeTerraforms && c.move.To == "" && j.hasOneProgram() {
+		return c.jobFrom(ctx, root, true)
 	}
 	return j
 }
