@@ -96,3 +96,12 @@ func TestRunTakesAMovingUnitFromTerraform(t *testing.T) {
 	// Only Terraform meets the constraint, so Terragrunt would not plan with any other.
 	m.rehearses(1, "unit fails", "-run", "terragrunt run --all plan")
 }
+
+// Terragrunt asks once above the units, and takes the answer for each unit that has no version file.
+func TestRunGivesTerraformsVersionToTheUnitsThatHaveNotMoved(t *testing.T) {
+	m := newTeam(t, "a/main.tf", doomedByN, "a/terragrunt.hcl", "inputs = { n = 1 }\n", "a/.opentofu-version", "1.11.5",
+		"b/main.tf", doomedByN, "b/terragrunt.hcl", "inputs = { n = 1 }\nterraform_version_constraint = \">= 1.15\"\n")
+	m.inShell("rm .opentofu-version && cd a && tofu init && tofu " + autoApprove + " -var n=1").exits(0)
+	m.inShell("cd b && terraform init && terraform " + autoApprove + " -var n=1").exits(0)
+	m.rehearses(1, "b fails", "-to", "1.11.5", "-run", "terragrunt run --all plan")
+}

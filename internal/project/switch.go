@@ -74,14 +74,7 @@ func (r *Root) unitInQuestion() *Root {
 	dir := r.Pins.Unit
 	switch {
 	case dir == "" && r.Call.Command == cmdline.Version:
-		// With run --all, Terragrunt asks once above the units, and takes the answer for all that have no version file.
-		reader := terragrunt.Reader{Getenv: r.tree.getenv}
-		for below := range reader.UnitsBelow(r.Dir) {
-			if !r.tree.pins.DeclaredOpenTofu(below, pins.Stacked{}).IsShared() {
-				dir = below
-				break
-			}
-		}
+		dir = r.FirstUnpinnedUnit()
 	case r.Call.Command == cmdline.Version:
 		// It asks in the unit's own directory, and the signs may be in the working copy.
 	case dir == r.Dir || safefile.IsDir(r.DataDir()) || r.Today().Evidence != ByLockFile:
@@ -95,4 +88,16 @@ func (r *Root) unitInQuestion() *Root {
 		return unit
 	}
 	return r
+}
+
+// FirstUnpinnedUnit is the directory of the first unit below the root that has no shared pin, or "".
+// With run --all, Terragrunt asks for the version once above the units, and takes the answer for all that have no version file.
+func (r *Root) FirstUnpinnedUnit() string {
+	reader := terragrunt.Reader{Getenv: r.tree.getenv}
+	for below := range reader.UnitsBelow(r.Dir) {
+		if !r.tree.pins.DeclaredOpenTofu(below, pins.Stacked{}).IsShared() {
+			return below
+		}
+	}
+	return ""
 }

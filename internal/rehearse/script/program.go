@@ -74,7 +74,7 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 	byTerragrunt := call.Root.Pins.Unit != "" || isProbe
 	today := call.Owner.Today()
 	if isProbe && f.told.BelowTerragrunt && call.Root.Pins.Unit == "" {
-		today = f.firstUnit().Today() // With run --all, it takes this one answer for the units below.
+		today = f.tellingUnit().Today() // With run --all, it takes this one answer for the units below.
 	}
 	byTerraform := f.told.Programs.isTerraforms(f.name, byTerragrunt, today)
 
@@ -96,8 +96,14 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 	return nil
 }
 
-// firstUnit is the first unit below the call's directory, or else that directory.
-func (f *forwarding) firstUnit() *project.Root {
+// tellingUnit stands for the units below the call's directory: the first that has no pin, or else the first of all.
+// Without any, it is that directory.
+func (f *forwarding) tellingUnit() *project.Root {
+	if dir := f.call.Root.FirstUnpinnedUnit(); dir != "" {
+		if unit, err := f.tree.OpenDir(dir); err == nil {
+			return unit
+		}
+	}
 	reader := terragrunt.Reader{Getenv: f.call.Env.Get}
 	for dir := range reader.UnitsBelow(f.call.Line.Dir) {
 		if unit, err := f.tree.OpenDir(dir); err == nil {
