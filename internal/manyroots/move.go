@@ -113,11 +113,15 @@ func (m *move) isNew() bool { return !m.hasPin() && !m.today.HasRunOpenTofu() }
 // compare finds the errors and warnings that the move would add. What is wrong on both releases does not count,
 // except in a root that Terraform runs now, where every error counts.
 func (m *move) compare() {
+	after := m.root.CheckOn(m.to, m.from)
 	var before []finding.Finding
-	if !m.from.IsZero() {
+	switch {
+	case m.from.IsZero():
+	case m.from == m.to:
+		before = after.Findings
+	default:
 		before = m.root.CheckOn(m.from, m.from).Findings
 	}
-	after := m.root.CheckOn(m.to, m.from)
 	added := finding.Where(after.Findings, func(f *finding.Finding) bool {
 		return isConcern(f) && !leavesUnchecked(f) && !slices.ContainsFunc(before, func(old finding.Finding) bool {
 			return old.Rule == f.Rule && old.Place == f.Place && old.Subject == f.Subject && old.Severity >= f.Severity
