@@ -19,7 +19,7 @@ func TestRunGivesTheCommandTheOutputThatItAlwaysGets(t *testing.T) {
 	t.Parallel()
 	programs, calls := []string{"terraform"}, []string{"plan -detailed-exitcode"}
 	if testtools.Long() {
-		programs = append(programs, "terraform-0.13.7", "terraform-1.3.9", "terraform-1.5.7", "tofu-1.9.1")
+		programs = append(programs, "terraform-0.13.7", "terraform-1.3.9", "terraform-1.5.7", "terraform-1.9.8", "tofu-1.9.1")
 		calls = append(calls, "plan -no-color", "plan -out=saved", "plan -var a=1", "plan -destroy", "plan -json", "console")
 	}
 	for _, program := range programs {
