@@ -80,6 +80,9 @@ func (b bug) title(v release.Version) string {
 	return "OpenTofu " + v.String() + " has a known bug: " + b.what
 }
 
+// givesFinding reports whether a root that is exposed to the bug is told so in a finding.
+func (b bug) givesFinding() bool { return b.response == stop || b.response == warn }
+
 // fixed is the releases that do not have the bug.
 func (b bug) fixed() release.Set { return release.All().Without(b.releases) }
 
@@ -133,7 +136,7 @@ func RuleIDs() []string {
 		}
 	}
 	for b := range bugs() {
-		if b.response == stop || b.response == warn {
+		if b.givesFinding() {
 			ids = append(ids, b.id)
 		}
 	}

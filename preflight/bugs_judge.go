@@ -155,7 +155,7 @@ func (a *Analysis) gateBugs(run Run, v release.Version) (findings []finding.Find
 		candidates = bugs()
 	}
 	for b := range candidates {
-		if b.response != stop && b.response != warn {
+		if !b.givesFinding() {
 			continue
 		}
 		hit := b.hits(run.Call) && search.reachesBug()
@@ -171,7 +171,7 @@ func (a *Analysis) gateBugs(run Run, v release.Version) (findings []finding.Find
 func (a *Analysis) checkBugs(v release.Version) (findings []finding.Finding) {
 	search := a.searchBugs(v, nil)
 	for b := range bugs() {
-		if b.response == stop || b.response == warn {
+		if b.givesFinding() {
 			found := search.exposureTo(b)
 			findings = search.report(findings, b, found, search.surelyFails(b, found) && b.hitsEveryRun())
 		}

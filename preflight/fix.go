@@ -27,7 +27,7 @@ type Repair struct {
 func Repairs(findings []finding.Finding, unsafe bool) ([]Repair, error) {
 	byFile := map[string][]finding.Finding{}
 	for _, f := range findings {
-		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
+		if f.IsFixable(unsafe) {
 			// Root modules often share a file through links, and it must be rewritten only once.
 			target, _ := filepath.EvalSymlinks(f.Place.File)
 			key := cmp.Or(target, f.Place.File)

@@ -271,19 +271,15 @@ func formatsNull(c *cursor) bool { return slices.ContainsFunc(c.call.Args, synta
 // rendersWholeValue matches template variables that are one call of sensitive, or one reference.
 // The reference becomes the related name.
 func rendersWholeValue(c *cursor) answer {
-	call, isCall := syntax.Bare(c.operand(1)).(*hclsyntax.FunctionCallExpr)
 	symbol := syntax.Symbol(c.operand(1))
-	return found(isCall && call.Name == "sensitive" || symbol != "").relatedTo(symbol)
+	return found(syntax.Calls(c.operand(1), "sensitive") || symbol != "").relatedTo(symbol)
 }
 
 func isSensitive(sc scope, m config.Match) certainty {
 	return certainIf(m.Related == "" || sc.Traits(m.Related).Has(config.Sensitive), absent)
 }
 
-func isPlanTimestamp(expr hclsyntax.Expression) bool {
-	call, isCall := syntax.Bare(expr).(*hclsyntax.FunctionCallExpr)
-	return isCall && call.Name == "plantimestamp"
-}
+func isPlanTimestamp(expr hclsyntax.Expression) bool { return syntax.Calls(expr, "plantimestamp") }
 
 // buildsPath is related to the declarations that a call's first argument is joined from.
 func buildsPath(c *cursor) answer {

@@ -118,25 +118,21 @@ func (in Input) noCandidate() error {
 	if unmet.IsZero() {
 		unmet = in.Require
 	}
-	return fmt.Errorf("%s: %w matches %s\nAvailable: %s", unmet.Place, ErrNoRelease, unmet.Text, Summarise(stable))
+	return fmt.Errorf("%s: %w matches %s\nAvailable: %s", unmet.Place, ErrNoRelease, unmet.Text, summarise(stable))
 }
 
-// Summarise lists releases for a message, oldest first. Of many, it gives each minor version's range.
-func Summarise(releases []release.Version) string {
+// summarise lists stable releases for a message, oldest first. Of many, it gives each minor version's range.
+func summarise(releases []release.Version) string {
 	const mostInFull = 8
 	var items []string
-	for first := 0; first < len(releases); first++ {
-		item := releases[first].String()
-		last := first
-		for len(releases) > mostInFull && last+1 < len(releases) &&
-			releases[last+1].MinorVersion() == releases[first].MinorVersion() {
-			last++
+	for _, minor := range release.ByMinorVersion(releases) {
+		if len(releases) > mostInFull && len(minor) > 1 {
+			items = append(items, minor[0].String()+" to "+minor[len(minor)-1].String())
+			continue
 		}
-		if last > first {
-			item += " to " + releases[last].String()
+		for _, v := range minor {
+			items = append(items, v.String())
 		}
-		items = append(items, item)
-		first = last
 	}
 	return strings.Join(items, ", ")
 }

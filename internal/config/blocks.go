@@ -51,11 +51,6 @@ func trait(t Traits, present bool) Traits {
 	return 0
 }
 
-func callsFunction(expr hclsyntax.Expression, name string) bool {
-	call, ok := syntax.Bare(expr).(*hclsyntax.FunctionCallExpr)
-	return ok && call.Name == name
-}
-
 func (e *extractor) block(block *hclsyntax.Block) {
 	labels := labelsOf(block)
 	e.Substantial = e.Substantial || block.Type != "terraform" && block.Type != "language" ||
@@ -76,7 +71,7 @@ func (e *extractor) block(block *hclsyntax.Block) {
 		name.state(Const, syntax.Argument(block, "const"), isTrue)
 		name.state(DefaultsToNull, syntax.Argument(block, "default"), syntax.IsNull)
 		name.state(ObjectTyped, syntax.Argument(block, "type"),
-			func(expr hclsyntax.Expression) bool { return callsFunction(expr, "object") })
+			func(expr hclsyntax.Expression) bool { return syntax.Calls(expr, "object") })
 		e.declare(name)
 		e.values.note(name.Text, syntax.Argument(block, "default"))
 	case "locals":
@@ -132,7 +127,7 @@ func localTraits(expr hclsyntax.Expression) Traits {
 	if _, literal := syntax.Bare(expr).(*hclsyntax.LiteralValueExpr); literal {
 		return trait(Truthy, syntax.Is(expr, true)) | trait(Falsy, syntax.Is(expr, false))
 	}
-	return trait(Sensitive, callsFunction(expr, "sensitive"))
+	return trait(Sensitive, syntax.Calls(expr, "sensitive"))
 }
 
 func (e *extractor) run(block *hclsyntax.Block) {

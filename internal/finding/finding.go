@@ -81,6 +81,9 @@ type Finding struct {
 	Known bool
 }
 
+// IsFixable reports whether the finding has a mechanical fix that may be made. unsafe allows one that can change the meaning.
+func (f *Finding) IsFixable(unsafe bool) bool { return len(f.Edits) > 0 && (unsafe || !f.Unsafe) }
+
 // Module is the call that downloaded a module. Source has no credentials in it.
 type Module struct {
 	Address string `json:"address"`

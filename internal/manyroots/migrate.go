@@ -171,7 +171,7 @@ func (m *Migration) consider(c *catalog.Catalog, root *project.Root, unsafe bool
 // unfixable is the errors that this run cannot fix.
 func unfixable(findings []finding.Finding, unsafe bool) []finding.Finding {
 	return finding.Where(finding.Errors(findings), func(f *finding.Finding) bool {
-		return !leavesUnchecked(f) && (len(f.Edits) == 0 || f.Unsafe && !unsafe)
+		return !leavesUnchecked(f) && !f.IsFixable(unsafe)
 	})
 }
 

@@ -107,7 +107,7 @@ func (c candidate) edits(findings []finding.Finding, unsafe bool) (paths []strin
 		paths = append(paths, c.lock.Path)
 	}
 	for _, f := range findings {
-		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
+		if f.IsFixable(unsafe) {
 			paths = append(paths, f.Place.File)
 		}
 	}

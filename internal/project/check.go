@@ -153,7 +153,7 @@ func (r *Root) AfterFixes(unsafe bool) (Decision, error) {
 	d := r.CheckOn(choice.Version, release.Version{})
 	var fixed []string
 	for _, f := range finding.Errors(d.Findings) {
-		if len(f.Edits) > 0 && (unsafe || !f.Unsafe) {
+		if f.IsFixable(unsafe) {
 			fixed = append(fixed, f.Place.String())
 		}
 	}

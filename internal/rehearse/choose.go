@@ -19,7 +19,10 @@ import (
 )
 
 // The words that -from and -to take besides a release.
-const fromTerraform, toResolved = "terraform", "resolved"
+const (
+	fromTerraform = "terraform"
+	ToResolved    = "resolved"
+)
 
 // Move is the user's -from, -to and -base. Any may be empty.
 type Move struct {
@@ -51,10 +54,10 @@ type outcome struct {
 func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
 	c = &Chooser{Terraform: onpath.Terraform, move: m, catalog: tree.Catalog, programs: map[string]outcome{}}
 	switch {
-	case m.Base != "" && (m.From != "" || m.To != "" && m.To != toResolved):
+	case m.Base != "" && (m.From != "" || m.To != "" && m.To != ToResolved):
 		return nil, errors.New("-base already chooses both programs, from the two checkouts\nLeave out -from and -to")
 	case m.Base != "":
-		c.move.To = toResolved
+		c.move.To = ToResolved
 		c.base, err = tree.OpenBase(cmdline.Within(m.Dir, m.Base), m.Dir, m.Dir)
 	case strings.ContainsAny(m.From, `/\`) && !strings.HasPrefix(m.From, "latest:"):
 		c.path, err = filepath.Abs(cmdline.Within(m.Dir, m.From))
@@ -64,7 +67,7 @@ func (m Move) Chooser(tree *project.Tree) (c *Chooser, err error) {
 			err = fmt.Errorf("%w\n-from also takes terraform, or a path such as ./terraform-1.5", err)
 		}
 	}
-	if err == nil && c.move.To != "" && c.move.To != toResolved {
+	if err == nil && c.move.To != "" && c.move.To != ToResolved {
 		c.to, err = resolve.ParsePin(c.move.To, "-to")
 	}
 	return c, err
@@ -198,7 +201,7 @@ func (c *Chooser) Proposed(root *project.Root, old Program) (Program, error) {
 	switch {
 	case !c.to.IsZero():
 		return c.Release(root.Pinned(c.to))
-	case c.move.To == toResolved || old.Product == terraform:
+	case c.move.To == ToResolved || old.Product == terraform:
 		return c.Release(root)
 	}
 	return c.Release(root.Pinned(resolve.Pin{Text: "latest", Place: "-to", Wish: resolve.Newest}))
@@ -212,7 +215,7 @@ func (c *Chooser) identify(ctx context.Context, path string, root *project.Root)
 	}
 	p, err := identify(ctx, path, existing(root.Dir), root.Variables())
 	if err == nil {
-		err = checkAge(p.release())
+		err = checkAge(p.Release())
 	}
 	// A shim may be OpenTofu in one root and Terraform in the next. So OpenTofu is not remembered,
 	// or the next root would be left out for having the same program on both sides.

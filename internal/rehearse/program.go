@@ -36,7 +36,8 @@ type Program struct {
 
 func (p Program) String() string { return strings.TrimSpace(string(p.Product) + " " + p.Version) }
 
-func (p Program) release() release.Version {
+// Release is Version as a value, or zero for a program that was not found.
+func (p Program) Release() release.Version {
 	v, _ := release.Parse(p.Version)
 	return v
 }

@@ -34,7 +34,7 @@ type rootSetup struct {
 	workspace      string
 	variableFiles  []string
 	lastInit       savedInit
-	// programs, locks and readings are by side. A .tofu file may give each program its own backend.
+	// programs, locks and configs are by side. A .tofu file may give each program its own backend.
 	programs [2]Program
 	locks    [2][]byte
 	configs  [2]sideConfig
@@ -67,7 +67,7 @@ const (
 
 func viewOf(root *project.Root, p Program) *config.View {
 	if p.Product == openTofu {
-		return root.View(p.release())
+		return root.View(p.Release())
 	}
 	return root.Config()[len(root.Config())-1] // It leaves .tofu files out.
 }

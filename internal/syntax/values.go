@@ -128,6 +128,12 @@ func IsNull(expr hclsyntax.Expression) bool {
 	return ok && literal.Val.IsNull()
 }
 
+// Calls reports whether expr is one call of the named function.
+func Calls(expr hclsyntax.Expression, name string) bool {
+	call, ok := Bare(expr).(*hclsyntax.FunctionCallExpr)
+	return ok && call.Name == name
+}
+
 // Length returns the number of items in a list or object that is written out.
 func Length(expr hclsyntax.Expression) (int, bool) {
 	switch expr := Bare(expr).(type) {

@@ -18,7 +18,7 @@ func (f *forwarding) console() (exec.Result, error) {
 // consoleArguments keeps console from locking the state, which in most programs it does for as long as it runs.
 func (f *forwarding) consoleArguments() ([]string, error) {
 	old := f.call.Old
-	version, _ := release.Parse(old.Version) // It was read before.
+	version := old.Release()
 	isFrom := func(minor, patch int) bool {
 		return release.Compare(version, release.Version{Major: 1, Minor: minor, Patch: patch}) >= 0
 	}

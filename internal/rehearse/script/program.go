@@ -90,7 +90,7 @@ func (f *forwarding) chooseOld(ctx context.Context) (err error) {
 	// After a pin has been raised, the move is the one that the root's next command would make.
 	move.From = call.LastRelease(f.chooser, today)
 	if move.From != "" {
-		move.To = cmp.Or(move.To, "resolved")
+		move.To = cmp.Or(move.To, rehearse.ToResolved)
 		return f.chooseOldOf(ctx, move, false)
 	}
 	return nil
