@@ -31,6 +31,18 @@ resource "terraform_data" "large" {
 }
 `
 
+// rehearsalTools finds a section's old program, the new one and the providers. If any is missing, it says so.
+func rehearsalTools(section, oldName string) (old, proposed, providers string, found bool) {
+	old, haveOld := testtools.Find(oldName)
+	proposed, haveProposed := testtools.Find("tofu-1.11.5")
+	providers, haveProviders := testtools.Find("providers")
+	found = haveOld && haveProposed && haveProviders
+	if !found {
+		fmt.Printf("\n%s: not measured; run scripts/tools %s tofu-1.11.5 providers.\n", section, oldName)
+	}
+	return old, proposed, providers, found
+}
+
 // offlineWith returns an environment that fetches nothing, and has the programs on PATH under their names.
 func offlineWith(home, providers string, programs map[string]string) []string {
 	bin := filepath.Join(home, "bin")
@@ -43,11 +55,8 @@ func offlineWith(home, providers string, programs map[string]string) []string {
 }
 
 func (b *bench) rehearse() {
-	old, haveOld := testtools.Find("tofu-1.9.1")
-	proposed, haveProposed := testtools.Find("tofu-1.11.5")
-	providers, haveProviders := testtools.Find("providers")
-	if !haveOld || !haveProposed || !haveProviders {
-		fmt.Println("\nRehearsal: not measured; run scripts/tools tofu-1.9.1 tofu-1.11.5 providers.")
+	old, proposed, providers, found := rehearsalTools("Rehearsal", "tofu-1.9.1")
+	if !found {
 		return
 	}
 	home := b.path("rehearse")

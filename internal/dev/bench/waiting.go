@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"tofuw/internal/dev/testtools"
 )
 
 // waitingRoot waits as a plan does for a cloud, and leaves a line in a log each time.
@@ -22,11 +20,8 @@ resource "terraform_data" "kept" {}
 
 // waiting times rehearsals whose plans mostly wait, so that the number of plans in a row decides.
 func (b *bench) waiting() {
-	terraform, haveOld := testtools.Find("terraform")
-	tofu, haveProposed := testtools.Find("tofu-1.11.5")
-	providers, haveProviders := testtools.Find("providers")
-	if !haveOld || !haveProposed || !haveProviders {
-		fmt.Println("\nPlans that wait: not measured; run scripts/tools terraform tofu-1.11.5 providers.")
+	terraform, tofu, providers, found := rehearsalTools("Plans that wait", "terraform")
+	if !found {
 		return
 	}
 	home := b.path("waiting")
