@@ -189,7 +189,7 @@ func (r *doctorReport) examineRoot(tree *project.Tree, dir string) {
 	if len(r.Problems) > 0 && root.PinFault == nil {
 		return
 	}
-	staysOnTerraform := r.TerraformIsTofuw && r.Today.Program == project.Terraform && !r.Today.Pinned
+	staysOnTerraform := r.TerraformIsTofuw && r.Today.StaysOnTerraform()
 	if staysOnTerraform && r.TerraformRuns == "" {
 		r.problem(errors.New("this directory runs on Terraform, but PATH has none\nInstall Terraform, or run tofuw migrate"))
 	}

@@ -35,14 +35,9 @@ type move struct {
 // newMove describes a root that is left alone. It fails only if it is interrupted.
 func newMove(root *project.Root) (m *move, err error) {
 	m = &move{root: root.WithoutImpossibleConstraint(), today: root.Today()}
-	m.staysUnpinned = isOnTerraform(m.today)
+	m.staysUnpinned = m.today.StaysOnTerraform()
 	m.from, err = releaseOf(m.root)
 	return m, err
-}
-
-// isOnTerraform reports whether Terraform runs a root, and will go on doing so until it gets a pin.
-func isOnTerraform(today project.Today) bool {
-	return today.Program == project.Terraform && !today.Pinned
 }
 
 // releaseOf is the release that a root resolves to, or zero if there is none. It fails only if it is interrupted.
@@ -101,7 +96,7 @@ func (m *move) hasPin() bool { return m.today.Pinned && m.root.Pins.Pin.File != 
 
 // origin says what the root comes from. Its release counts only if Terraform does not run it.
 func (m *move) origin() string {
-	if isOnTerraform(m.today) {
+	if m.today.StaysOnTerraform() {
 		return m.today.Name()
 	}
 	return m.from.String()
@@ -128,7 +123,7 @@ func (m *move) compare() {
 		})
 	})
 	failures := finding.Errors(added)
-	if isOnTerraform(m.today) {
+	if m.today.StaysOnTerraform() {
 		failures = finding.Where(finding.Errors(after.Findings), func(f *finding.Finding) bool { return !leavesUnchecked(f) })
 	}
 	m.judge(failures, after)

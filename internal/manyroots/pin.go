@@ -68,7 +68,7 @@ func Pin(tree *project.Tree, dir string, below discover.Found, version resolve.P
 	if err := p.foresee(tree, append(others, below.Selected...), v); err != nil {
 		return p, err
 	}
-	if taken := where(p.moves, func(m *move) bool { return isOnTerraform(m.today) && placeOf(m.root) != top }); len(taken) > 0 {
+	if taken := where(p.moves, func(m *move) bool { return m.today.StaysOnTerraform() && placeOf(m.root) != top }); len(taken) > 0 {
 		return p, fmt.Errorf("nothing was written, since a pin in %s would also move %s from Terraform: %s\n"+
 			"Move them with tofuw migrate, or pin the other roots with tofuw pin -recursive",
 			nameOf(here.Dir), finding.Plural(len(taken), "root"), reporter{}.roots(taken))
@@ -111,7 +111,7 @@ func PinRecursive(tree *project.Tree, top string, roots discover.Found, version 
 		if err != nil {
 			return Repinning{}, err
 		}
-		if isOnTerraform(m.today) {
+		if m.today.StaysOnTerraform() {
 			onTerraform = append(onTerraform, m)
 			leftAlone = append(leftAlone, root)
 			continue

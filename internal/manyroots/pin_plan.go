@@ -306,7 +306,7 @@ func (p *planner) conclude(draft *Repinning, after *pins.Finder) {
 
 // mustStay names a root that is in the way of another's pin, and says what would help.
 func (m *move) mustStay() string {
-	if isOnTerraform(m.today) { // A pin of its own would move it too.
+	if m.today.StaysOnTerraform() { // A pin of its own would move it too.
 		return nameOf(m.root.Dir) + ", which stays on Terraform. Move both at once"
 	}
 	return nameOf(m.root.Dir) + ", which must stay. Give that root a pin file of its own"

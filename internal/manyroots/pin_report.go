@@ -91,7 +91,7 @@ func stepOf(m *move) step { return step{m.origin(), m.to} }
 
 // changesRelease reports whether the root goes from Terraform, or from one release to another.
 func (m *move) changesRelease() bool {
-	return m.obstacle == "" && !m.to.IsZero() && (isOnTerraform(m.today) || m.from != m.to && !m.from.IsZero())
+	return m.obstacle == "" && !m.to.IsZero() && (m.today.StaysOnTerraform() || m.from != m.to && !m.from.IsZero())
 }
 
 // writeMoved names every root whose program or release changes.
@@ -99,7 +99,7 @@ func (m *move) changesRelease() bool {
 func (w reporter) writeMoved(moves []*move) {
 	for _, same := range groupBy(where(moves, (*move).changesRelease), stepOf) {
 		to := same[0].to.String()
-		if isOnTerraform(same[0].today) {
+		if same[0].today.StaysOnTerraform() {
 			to = "OpenTofu " + to
 		}
 		fmt.Fprintf(w, "Moved %s from %s to %s: %s\n", finding.Plural(len(same), "root"), same[0].origin(), to,
@@ -262,7 +262,7 @@ func (p Repinning) writeNextStep(w io.Writer, moved []*move) {
 	var olds []string
 	for _, m := range moved {
 		old := m.from.String()
-		if isOnTerraform(m.today) {
+		if m.today.StaysOnTerraform() {
 			old = string(project.Terraform)
 		}
 		if !slices.Contains(olds, old) {

@@ -155,7 +155,7 @@ func (r *Row) hasMoved() bool { return r.Today.Program == project.OpenTofu }
 
 // isOutOfSupport is false for a root on Terraform, which is on no release.
 func (r *Row) isOutOfSupport() bool {
-	return !r.Release.IsZero() && !r.Supported && !isOnTerraform(r.Today)
+	return !r.Release.IsZero() && !r.Supported && !r.Today.StaysOnTerraform()
 }
 
 // Has reports whether any root has the verdict.

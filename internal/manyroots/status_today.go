@@ -9,7 +9,7 @@ import (
 // This file has the summary's sentences on how far a migration has come.
 
 func (s Status) countOnTerraform() int {
-	return s.count(func(r *Row) bool { return isOnTerraform(r.Today) })
+	return s.count(func(r *Row) bool { return r.Today.StaysOnTerraform() })
 }
 
 func (s Status) countUnknown() int {
@@ -38,7 +38,7 @@ func (s Status) progress() string {
 
 // pinAdvice is for the roots that have no pin and are not Terraform's. It is empty if there is none.
 func (s Status) pinAdvice() string {
-	n := s.count(func(r *Row) bool { return r.Pin.IsZero() && !r.Release.IsZero() && !isOnTerraform(r.Today) })
+	n := s.count(func(r *Row) bool { return r.Pin.IsZero() && !r.Release.IsZero() && !r.Today.StaysOnTerraform() })
 	if n == 0 {
 		return ""
 	}

@@ -216,7 +216,7 @@ func (s Status) patchAdvice() (sentences []string) {
 	var all []advice
 	for i := range s.Rows {
 		switch row := &s.Rows[i]; {
-		case !row.Supported || isOnTerraform(row.Today) || row.standing.Advised.IsZero():
+		case !row.Supported || row.Today.StaysOnTerraform() || row.standing.Advised.IsZero():
 		case len(preflight.Advisories(row.Release)) > 0:
 			all = append(all, advice{"Lacking security updates", row.standing.Advice()})
 		case row.standing.Support == release.SupportUnknown:
@@ -250,7 +250,7 @@ func (s Status) supportAdvice() string {
 	case movable == 0 || s.isWhatIf:
 		return text + "."
 	case s.count(func(r *Row) bool {
-		return !isOnTerraform(r.Today) && release.Compare(r.Release, next) > 0 && r.Release.MinorVersion() != next.MinorVersion()
+		return !r.Today.StaysOnTerraform() && release.Compare(r.Release, next) > 0 && r.Release.MinorVersion() != next.MinorVersion()
 	}) > 0:
 		// -recursive would downgrade the roots that are on a later minor version.
 		return fmt.Sprintf("%s, which can run %d of them, with tofuw pin %s in each.", text, movable, next.MinorVersion())

@@ -55,6 +55,9 @@ type Today struct {
 // Moving reports whether the root is pinned to OpenTofu, and Terraform still ran it last.
 func (t Today) Moving() bool { return t.Pinned && t.Program == Terraform }
 
+// StaysOnTerraform reports whether Terraform runs the root, and will go on doing so until it gets a pin.
+func (t Today) StaysOnTerraform() bool { return !t.Pinned && t.Program == Terraform }
+
 // HasRunOpenTofu reports whether OpenTofu ran the root last. A pin or a .tofu file alone shows only that it is meant to.
 func (t Today) HasRunOpenTofu() bool {
 	return t.Program == OpenTofu && t.Evidence != ByPin && t.Evidence != ByTofuFile
