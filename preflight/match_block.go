@@ -67,6 +67,10 @@ func relatedHas(traits config.Traits) func(scope, config.Match) certainty {
 	}
 }
 
+func inCalledModule(sc scope, _ config.Match) certainty {
+	return certainIf(sc.Role == config.Child, absent)
+}
+
 func relatedIsMissing(sc scope, m config.Match) certainty {
 	return certainIf(sc.Lacks(m.Related), absent)
 }

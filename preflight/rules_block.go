@@ -179,7 +179,7 @@ var blockRules = []*Rule{
 	{ID: "import-in-child-module", on: "import", What: "import blocks in a called module", Accepts: release.Never,
 		Terraform: "1.16+", Stage: Assemble,
 		Fix:  "Move the block to the root module, and prefix its target with the module's address.",
-		when: func(sc scope, _ config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
+		when: inCalledModule},
 	{ID: "import-target-missing", on: "import.to", What: "an import into {}, which is not called", Accepts: "1.6",
 		Stage: Plan, traits: rootOnly, Fix: "Delete the block, or correct its target.", examine: importsIntoModule,
 		when: relatedIsMissing},

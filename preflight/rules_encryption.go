@@ -19,7 +19,7 @@ var encryptionRules = []*Rule{
 	{ID: "encryption-block", on: "terraform.encryption", What: "encryption blocks", Accepts: "1.7+", Stage: Load},
 	{ID: "encryption-child-module", on: "terraform.encryption", Effect: Differs, Accepts: release.Never,
 		What: "An encryption block in a called module encrypts nothing", Fix: "Move it to the root module.",
-		when: func(sc scope, _ config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
+		when: inCalledModule},
 	encryption("encryption-key-external", keyProvider+"[external]", "the external key provider", "1.10+", nil),
 	encryption("encryption-key-azure-vault", keyProvider+"[azure_vault]", "the azure_vault key provider", "1.11+", nil),
 	encryption("encryption-method-external", "terraform.encryption.method[external]", "the external encryption method",

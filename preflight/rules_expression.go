@@ -69,7 +69,7 @@ var expressionRules = []*Rule{
 		match: func(c *cursor) bool { return c.within("variable") || c.within("output") }},
 	{ID: "provider-function-patch", on: "call:provider::", What: "provider functions in called modules",
 		Accepts: "1.6,1.7.4-1.7,1.8.4+", Terraform: release.Always, Stage: Validate, traits: unsure,
-		when: func(sc scope, _ config.Match) certainty { return certainIf(sc.Role == config.Child, absent) }},
+		when: inCalledModule},
 
 	// References, which are checked whether or not they are evaluated.
 	reference("terraform-applying", "terraform.applying", "1.11+", "1.10+", ""),

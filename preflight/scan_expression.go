@@ -205,10 +205,8 @@ func (s *scanner) call(e *hclsyntax.FunctionCallExpr, cond pathCondition) {
 
 func (s *scanner) include(e *hclsyntax.FunctionCallExpr, cond pathCondition) {
 	// A template is rendered only once its variables are known, as an object is whose keys are written out.
-	computedKey := slices.ContainsFunc(syntax.Items(e.Args[1]), func(item hclsyntax.ObjectConsItem) bool {
-		return syntax.NeedsScope(item.KeyExpr)
-	})
-	if _, written := syntax.Bare(e.Args[1]).(*hclsyntax.ObjectConsExpr); !written || computedKey || cond.logical {
+	_, isObject := syntax.Bare(e.Args[1]).(*hclsyntax.ObjectConsExpr)
+	if _, isKnown := syntax.Length(e.Args[1]); !isObject || !isKnown || cond.logical {
 		cond = cond.under(config.Possible)
 	}
 	if cond.Reach != config.Unreached {
