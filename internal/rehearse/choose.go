@@ -110,18 +110,21 @@ func (c *Chooser) job(ctx context.Context, root *project.Root) job {
 	if c.isLeaving(root, today) {
 		return c.jobSince(root, today)
 	}
-	// If no file shows that OpenTofu runs the root, assume that Terraform runs it where there is no pin,
-	// or where the move would otherwise prove nothing.
-	mayBeTerraforms := today.Program == "" || today.Evidence == project.ByPin
-	if mayBeTerraforms {
-		_, missing := c.Terraform(root.Variables())
-		mayBeTerraforms = missing == nil
-	}
-	j := c.jobFrom(ctx, root, today.Program == project.Terraform || mayBeTerraforms && root.Pins.Pin.IsZero())
-	if mayBeTerraforms && c.move.To == "" && j.hasOneProgram() {
+	// Where Terraform may run the root, assume that it does if there is no pin, or if the move would otherwise prove nothing.
+	j := c.jobFrom(ctx, root, today.Program == project.Terraform || root.Pins.Pin.IsZero() && c.mayBeTerraforms(root))
+	if c.move.To == "" && j.hasOneProgram() && c.mayBeTerraforms(root) {
 		return c.jobFrom(ctx, root, true)
 	}
 	return j
+}
+
+// mayBeTerraforms reports whether no file shows which program has run the root, and there is a Terraform that could have.
+func (c *Chooser) mayBeTerraforms(root *project.Root) bool {
+	if today := root.Today(); today.Program != "" && today.Evidence != project.ByPin {
+		return false
+	}
+	_, missing := c.Terraform(root.Variables())
+	return missing == nil
 }
 
 func (c *Chooser) jobFrom(ctx context.Context, root *project.Root, byTerraform bool) job {
