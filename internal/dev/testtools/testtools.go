@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
+
+	"tofuw/internal/cmdline"
 )
 
 // Top is the top of the checkout.
@@ -78,7 +79,7 @@ func Thrifty(env []string) []string {
 // Launcher is a script that becomes a real program. It stands in for that program where a test packs or copies one,
 // since unpacking and hashing up to 100 MB each time would take most of the suite's time.
 func Launcher(program string) []byte {
-	return []byte("#!/bin/sh\nexec '" + strings.ReplaceAll(program, "'", `'\''`) + "' \"$@\"\n")
+	return []byte("#!/bin/sh\nexec " + cmdline.Quote(program) + " \"$@\"\n")
 }
 
 // Must stops the test on an error.
