@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"tofuw/internal/dev/testaws"
@@ -18,7 +17,7 @@ import (
 // Every run starts from a fresh checkout, as a CI job does, but for the one that says otherwise.
 func (b *bench) aws() {
 	home := b.path("aws")
-	check(os.MkdirAll(filepath.Join(home, "bin"), 0o755))
+	check(os.MkdirAll(home, 0o755))
 	terraform, haveTerraform := testtools.Find("terraform")
 	account, err := testaws.Start(home)
 	if errors.Is(err, testaws.ErrMissing) || !haveTerraform || b.newTofu == "" {
@@ -27,10 +26,7 @@ func (b *bench) aws() {
 	}
 	check(err)
 	defer account.Stop()
-	check(errors.Join(os.Symlink(terraform, filepath.Join(home, "bin", "terraform")),
-		os.Symlink(b.newTofu, filepath.Join(home, "bin", "tofu"))))
-	env := slices.Concat(account.Env,
-		[]string{"PATH=" + home + "/bin:/usr/bin:/bin", "TOFUW_CACHE_DIR=" + home + "/cache", "TOFUW_OFFLINE=1"})
+	env := offlineWith(account.Env, home, map[string]string{"terraform": terraform, "tofu": b.newTofu})
 	shell := func(dir, line string) func() {
 		return process{dir: dir, env: env, args: []string{"/bin/sh", "-ec", line}}.run
 	}

@@ -87,6 +87,10 @@ output "%[1]s" {
 }
 `
 
+// commitAsV1 is a script that makes its directory a git repository, with one commit that is tagged v1.
+const commitAsV1 = "git init -q . && git add . && " +
+	"git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1"
+
 // generatePackages makes git repositories of five files each, and returns their sources.
 func (b *bench) generatePackages(count int) (sources []string) {
 	for i := range count {
@@ -94,10 +98,7 @@ func (b *bench) generatePackages(count int) (sources []string) {
 		for file := range 5 {
 			write(filepath.Join(dir, fmt.Sprint("file", file, ".tf")), fmt.Sprintf(remoteSample, fmt.Sprint("p", i, "f", file)))
 		}
-		process{dir: dir, env: []string{"PATH=/usr/bin:/bin"}, args: []string{
-			"/bin/sh", "-c",
-			"git init -q . && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1",
-		}}.run()
+		process{dir: dir, env: []string{"PATH=/usr/bin:/bin"}, args: []string{"/bin/sh", "-c", commitAsV1}}.run()
 		sources = append(sources, "git::file://"+dir+"?ref=v1")
 	}
 	return sources

@@ -43,15 +43,14 @@ func rehearsalTools(section, oldName string) (old, proposed, providers string, f
 	return old, proposed, providers, found
 }
 
-// offlineWith returns an environment that fetches nothing, and has the programs on PATH under their names.
-func offlineWith(home, providers string, programs map[string]string) []string {
+// offlineWith adds to env what keeps tofuw from fetching, and a PATH that has the programs under their names.
+func offlineWith(env []string, home string, programs map[string]string) []string {
 	bin := filepath.Join(home, "bin")
 	check(os.MkdirAll(bin, 0o755))
 	for name, path := range programs {
 		check(os.Symlink(path, filepath.Join(bin, name)))
 	}
-	return append(must(conformance.Environment(home, providers)),
-		"PATH="+bin+":/usr/bin:/bin", "TOFUW_CACHE_DIR="+home+"/cache", "TOFUW_OFFLINE=1")
+	return slices.Concat(env, []string{"PATH=" + bin + ":/usr/bin:/bin", "TOFUW_CACHE_DIR=" + home + "/cache", "TOFUW_OFFLINE=1"})
 }
 
 func (b *bench) rehearse() {
@@ -60,7 +59,8 @@ func (b *bench) rehearse() {
 		return
 	}
 	home := b.path("rehearse")
-	env := offlineWith(home, providers, map[string]string{"tofu": proposed})
+	check(os.MkdirAll(home, 0o755))
+	env := offlineWith(must(conformance.Environment(home, providers)), home, map[string]string{"tofu": proposed})
 	in := func(dir string, args ...string) process { return process{dir: dir, env: env, args: args} }
 	rehearsal := func(dir string) process {
 		return in(dir, b.tofuw, "rehearse", "-recursive", "-allow-empty", "-from", old, "-to", "1.11.5")
@@ -104,8 +104,7 @@ func (b *bench) sharedModules(home string, in func(string, ...string) process, r
 	for i := range repositories {
 		dir := filepath.Join(home, "repositories", fmt.Sprint(i))
 		write(filepath.Join(dir, "main.tf"), `resource "terraform_data" "a" {}`)
-		in(dir, "/bin/sh", "-ec",
-			"git init -q . && git add . && git -c user.name=bench -c user.email=bench@example.invalid commit -qm first && git tag v1").run()
+		in(dir, "/bin/sh", "-ec", commitAsV1).run()
 		fmt.Fprintf(&calls, "module \"m%d\" { source = \"git::file://%s?ref=v1\" }\n", i, dir)
 	}
 	for i := range roots {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"tofuw/internal/dev/conformance"
 )
 
 // waitingRoot waits as a plan does for a cloud, and leaves a line in a log each time.
@@ -26,7 +28,8 @@ func (b *bench) waiting() {
 	}
 	home := b.path("waiting")
 	log := filepath.Join(home, "plans")
-	env := offlineWith(home, providers, map[string]string{"terraform": terraform, "tofu": tofu})
+	check(os.MkdirAll(home, 0o755))
+	env := offlineWith(must(conformance.Environment(home, providers)), home, map[string]string{"terraform": terraform, "tofu": tofu})
 	in := func(root string, args ...string) process {
 		return process{dir: filepath.Join(home, root), env: env, args: args}
 	}
@@ -41,26 +44,28 @@ func (b *bench) waiting() {
 	}
 
 	jobs := []job{in("same", terraform, "plan").job()}
-	var names []string
-	var plans [4]int
-	for _, verdict := range []string{"same", "differs"} {
-		for _, flags := range [][]string{nil, {"-run", "terraform plan"}} {
-			rehearsal := in(verdict, append([]string{b.tofuw, "rehearse", "-from", "terraform", "-to", "1.11.5"}, flags...)...)
-			counted := &plans[len(names)]
-			names = append(names,
-				fmt.Sprintf("`%s`, %s", strings.Join(append([]string{"rehearse"}, flags[:len(flags)/2]...), " "), verdict))
-			jobs = append(jobs, job{func() { write(log, "") }, func() {
-				if report, _ := rehearsal.command().Output(); !strings.HasPrefix(string(report), verdict) {
-					check(fmt.Errorf("%v should say %s:\n%s", rehearsal.args, verdict, report))
-				}
-				*counted = len(must(os.ReadFile(log)))
-			}})
-		}
+	run := []string{"-run", "terraform plan"}
+	rows := []struct {
+		name, verdict string
+		flags         []string
+	}{
+		{"rehearse", "same", nil}, {"rehearse -run", "same", run},
+		{"rehearse", "differs", nil}, {"rehearse -run", "differs", run},
+	}
+	plans := make([]int, len(rows))
+	for i, row := range rows {
+		rehearsal := in(row.verdict, append([]string{b.tofuw, "rehearse", "-from", "terraform", "-to", "1.11.5"}, row.flags...)...)
+		jobs = append(jobs, job{func() { write(log, "") }, func() {
+			if report, _ := rehearsal.command().Output(); !strings.HasPrefix(string(report), row.verdict) {
+				check(fmt.Errorf("%v should say %s:\n%s", rehearsal.args, row.verdict, report))
+			}
+			plans[i] = len(must(os.ReadFile(log)))
+		}})
 	}
 	ms := race(b.runs/100, jobs...)
 	fmt.Printf("\nRehearsing a root whose plan takes %.1f s, of which it waits for 6\n\n"+
 		"| Work | Plans | Time, in plans |\n|---|---|---|\n", ms[0]/1000)
-	for i, name := range names {
-		fmt.Printf("| %s | %d | %.2f |\n", name, plans[i], ms[i+1]/ms[0])
+	for i, row := range rows {
+		fmt.Printf("| `%s`, %s | %d | %.2f |\n", row.name, row.verdict, plans[i], ms[i+1]/ms[0])
 	}
 }
